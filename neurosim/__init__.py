@@ -1,0 +1,5 @@
+"""Classic neural learners as hardware would run them."""
+
+from neurosim.errors import PrecisionWarning
+
+__all__ = ["PrecisionWarning"]
