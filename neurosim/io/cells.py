@@ -1,0 +1,103 @@
+"""What the text of a cell means: a number, a missing value or a word."""
+
+import re
+import shlex
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+
+BLANK = frozenset({"", "?"})
+# These mark a gap among numbers, but are fair names for classes.
+_MISSING = BLANK | {"na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
+_SPACERS = " '’\u00a0\u2009\u202f"
+_NUMBER = {
+    decimal: re.compile(
+        rf"[-+−]?(([1-9]\d{{0,2}}([{thousands}{_SPACERS}]\d{{3}})+|\d+)({fraction})?|[{decimal}]\d+)"
+        r"([eE][-+]?\d+)?"
+    )
+    for decimal, thousands, fraction in [(".", ",", r"\.\d*"), (",", ".", r",\d+")]
+}
+_TO_PYTHON = {
+    ".": str.maketrans("−", "-", "," + _SPACERS),
+    ",": str.maketrans("−,", "-.", "." + _SPACERS),
+}
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell stands for a number that is not there."""
+    return cell.lower() in _MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number with either decimal mark."""
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
+    """Convert cells to float64, with NaN for each that is not a number."""
+    joined = "".join(cells)
+    # float() is quick, but takes 1_0 for ten and knows only the decimal point.
+    if "_" not in joined and (decimal == "." or "." not in joined):
+        plain = cells if decimal == "." else (cell.replace(",", ".") for cell in cells)
+        with suppress(ValueError):
+            return np.fromiter(map(float, plain), np.float64, len(cells))
+    values = {
+        cell: float(cell.translate(_TO_PYTHON[decimal]))
+        for cell in set(cells)
+        if _NUMBER[decimal].fullmatch(cell)
+    }
+    return np.array([values.get(cell, np.nan) for cell in cells])
+
+
+def find_decimal(cells: np.ndarray, lines: np.ndarray, separator: str) -> str:
+    """Return the decimal mark that the numbers prove, and refuse if they leave it open."""
+    proofs: dict[str, str] = {}
+    doubt = None
+    for mark in ",.":
+        for row, column in islice(np.argwhere(np.strings.find(cells, mark) >= 0), 20_000):
+            cell = cells[row, column]
+            fits = [decimal for decimal, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+            if len(fits) == 2:
+                doubt = doubt or f"{quote(cell)} on line {lines[row]}"
+            elif fits and fits[0] not in proofs:
+                proofs[fits[0]] = f"{quote(cell)} on line {lines[row]}"
+        # Points set off thousands only in files that show commas or semicolons.
+        if not (proofs or doubt or separator == ";"):
+            return "."
+    fix = f"give {option('decimal', '.')} or {option('decimal', ',')}"
+    if len(proofs) == 2:
+        raise ValueError(f"decimal marks are mixed, {proofs['.']} but {proofs[',']}: {fix}")
+    if doubt and not proofs:
+        raise ValueError(f"the mark in {doubt} may set off decimals or thousands: {fix}")
+    return next(iter(proofs), ".")
+
+
+def quote(text: str) -> str:
+    """Quote text for a one-line message, cut short if long."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def option(name: str, value: str | int | list[str | int]) -> str:
+    """Spell an option for the command line and for Python.
+
+    Examples
+    --------
+    >>> option("drop", [0, "lot number"])
+    "--drop 0 --drop 'lot number' (drop=[0, 'lot number'])"
+    """
+    values = value if isinstance(value, list) else [value]
+    flags = " ".join(f"--{name} {shlex.quote(str(each))}" for each in values)
+    return f"{flags} ({name}={value!r})"
+
+
+def count(number: int, noun: str) -> str:
+    """Spell a count with its noun, as in ``1 row`` or ``2 rows``."""
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def listing(items: list, limit: int = 6) -> str:
+    """Join items for a one-line message, cut short if many."""
+    texts = [str(item) for item in items[:limit]]
+    shown = [text if text.isprintable() and len(text) <= 60 else quote(text) for text in texts]
+    return ", ".join(shown + ["..."] * (len(items) > limit))

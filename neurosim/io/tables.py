@@ -1,0 +1,299 @@
+"""Data sets, from the user's files or built in."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosim.io.cells import count, listing, quote
+from neurosim.io.columns import match_name
+from neurosim.io.layout import read_grid
+from neurosim.io.selection import Key, Keys, Selection
+
+BUILT_IN = ("iris", "wine", "digits", "breast-cancer")
+
+
+class Positions(NamedTuple):
+    """Where the features and the label stood among the `width` columns of a file."""
+
+    width: int
+    features: list[int]
+    label: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A data set, and an account of how it was read.
+
+    Attributes
+    ----------
+    X : ndarray of shape (rows, features)
+        Finite float64 values in C order.
+    y : ndarray of shape (rows,) or None
+        int64 if all labels are whole numbers, else str. None if read without a label.
+    feature_names : list of str or None
+        None if the file has no header.
+    label_name : str or None
+        None if the file has no header or no label.
+    source : str
+        The name of the file or of the built-in set.
+    notes : tuple of str
+        Each thing that was decided or dropped.
+    positions : Positions or None
+        Where the columns stood in the file, by which a test file without names is read.
+    """
+
+    X: np.ndarray
+    y: np.ndarray | None
+    feature_names: list[str] | None
+    label_name: str | None
+    source: str
+    notes: tuple[str, ...] = ()
+    positions: Positions | None = field(default=None, repr=False)
+
+    def describe(self) -> str:
+        """Say in one line what was read: rows, features, label and classes."""
+        rows, features = self.X.shape
+        size = f"{self.source}: {count(rows, 'row')}, {count(features, 'feature')}"
+        if self.y is None:
+            return f"{size}, no label"
+        if self.label_name:
+            size += f", label {quote(self.label_name)}"
+        elif self.positions:
+            size += f", label in column {self.positions.label}"
+        classes = np.unique(self.y).tolist()
+        return f"{size}, {count(len(classes), 'class')} ({listing(classes, 10)})"
+
+
+def read_table(
+    path: str | os.PathLike,
+    label: Key | None = None,
+    *,
+    labelled: bool = True,
+    drop: Keys = (),
+    keep: Keys = (),
+    missing: str = "error",
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Read features and labels from a text file, as the command line does.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A text file with a row per sample.
+    label : str or int, optional
+        The column of classes, by name or zero-based index (negative from the end). The default
+        is the only text column, else the last. One that does not look like classes is refused.
+    labelled : bool, default True
+        False makes every column a feature.
+    drop : sequence of str or int
+        Columns to leave out. Indexes always count the columns of the file.
+    keep : sequence of str or int
+        Columns to use although they look like ids.
+    missing : {"error", "drop"}, default "error"
+        Whether a row with a missing cell is refused or left out.
+    header : bool, optional
+        Whether a line names the columns. Worked out by default.
+    separator : str, optional
+        One character, ``"tab"``, or ``"space"`` for runs of white space. Worked out by default.
+    decimal : {".", ","}, optional
+        The decimal mark. Worked out by default.
+    encoding : str, default "utf-8-sig"
+        The default reads UTF-8 with or without a byte-order mark.
+
+    Returns
+    -------
+    X : ndarray of shape (rows, features)
+        Finite float64 values.
+    y : ndarray of shape (rows,) or None
+        int64 if all labels are whole numbers, else str. None if `labelled` is false.
+
+    Raises
+    ------
+    ValueError
+        If the file is unreadable or ambiguous. The message names the cause and the fix.
+    """
+    table = load_table(
+        path,
+        label,
+        labelled=labelled,
+        drop=drop,
+        keep=keep,
+        missing=missing,
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    return table.X, table.y
+
+
+def load_table(
+    path: str | os.PathLike,
+    label: Key | None = None,
+    *,
+    labelled: bool = True,
+    drop: Keys = (),
+    keep: Keys = (),
+    missing: str = "error",
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Table:
+    """Read a file as `read_table` does, keeping its names and what was decided on the way."""
+    with _naming(path):
+        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        selection.choose(label, labelled, drop, keep)
+        if header is None:
+            selection.check_first_row()
+        X, y = selection.extract(missing)
+        if y is not None:
+            _check_classes(selection, np.unique(y).tolist())
+        return _table(path, selection, X, y)
+
+
+def load_test_table(
+    path: str | os.PathLike,
+    training: Table,
+    label: Key | None = None,
+    *,
+    labelled: bool = True,
+    drop: Keys = (),
+    keep: Keys = (),
+    missing: str = "error",
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> Table:
+    """Read a test file so that its features and labels line up with those of `training`.
+
+    Columns are matched by name if both have names, else by position. The options are those of
+    `read_table`, so that one set serves both files, but a training file has already settled
+    what `label`, `labelled`, `drop` and `keep` decide. With a built-in set, `label` and `drop`
+    apply to the test file.
+    """
+    with _naming(path):
+        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        if training.positions:
+            label, drop = None, ()
+        if selection.grid.names and training.feature_names:
+            _match_names(selection, training, label)
+        else:
+            _match_positions(selection, training, label, drop)
+        if training.y is None:
+            return _table(path, selection, *selection.extract(missing))
+
+        known = np.unique(training.y).tolist()
+        text_labels = training.y.dtype.kind != "i"
+        if header is None:
+            selection.check_first_row(known)
+        X, y = selection.extract(missing, text_labels=text_labels)
+        assert y is not None
+        unknown = np.setdiff1d(y.astype(str), training.y.astype(str)).tolist()
+        if len(unknown) == len(np.unique(y)) or (y.dtype.kind != "i" and not text_labels):
+            raise ValueError(
+                f"its labels ({listing(unknown)}) are not those of {training.source} "
+                f"({listing(known)})"
+            )
+        if unknown:
+            selection.notes.append(f"classes not in {training.source}: {listing(unknown)}")
+        return _table(path, selection, X, y)
+
+
+def load_built_in(name: str) -> Table:
+    """Load one of the `BUILT_IN` sets, with the rows and class numbers of scikit-learn."""
+    if name not in BUILT_IN:
+        raise ValueError(f"there is no built-in set {name!r}: choose from {', '.join(BUILT_IN)}")
+    from sklearn import datasets  # Slow to import, and files do without it.
+
+    data = getattr(datasets, f"load_{name.replace('-', '_')}")()
+    X, y = np.ascontiguousarray(data.data, np.float64), data.target.astype(np.int64)
+    return Table(X, y, [str(each) for each in data.feature_names], "class", name)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike) -> Iterator[None]:
+    """Begin each error with the file that it is about."""
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"path must be the name of a file, not a {type(path).__name__}")
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(" ".join(f"{path}: {error}".splitlines())) from None
+
+
+def _table(
+    path: str | os.PathLike, selection: Selection, X: np.ndarray, y: np.ndarray | None
+) -> Table:
+    names, label = selection.grid.names, selection.label
+    features = [column.index for column in selection.features]
+    return Table(
+        X,
+        y,
+        [names[index] for index in features] if names else None,
+        label.name if label else None,
+        Path(path).name,
+        tuple(selection.notes),
+        Positions(len(selection.columns), features, label.index if label else None),
+    )
+
+
+def _check_classes(selection: Selection, classes: list) -> None:
+    """Refuse a single class, and note classes that may be slips of the hand."""
+    if len(classes) < 2:
+        raise ValueError(f"the rows that were read have one class only, {classes[0]!r}")
+    if len({str(each).casefold() for each in classes}) < len(classes):
+        selection.notes.append("some classes differ only in letter case, and were kept apart")
+    if (label := selection.label) and not label.is_text and label.words.any():
+        selection.notes.append(f"read the labels as text, because of {label.first(label.words)}")
+
+
+def _match_names(selection: Selection, training: Table, label: Key | None) -> None:
+    wanted = list(training.feature_names or [])
+    if training.y is not None and label is None:
+        wanted.append(training.label_name or "class")
+    uses = Counter(selection.grid.names)
+    # Looking up plain matches spares wide files a search for each name.
+    exact = {column.name: column for column in selection.columns if uses[column.name or ""] == 1}
+    found = [exact.get(name) or match_name(selection.columns, name) for name in wanted]
+    if absent := [quote(name) for name, column in zip(wanted, found, strict=True) if not column]:
+        raise ValueError(f"it lacks columns that {training.source} has: {listing(absent)}")
+    columns = [column for column in found if column] + selection.find(label)
+    if len(used := set(columns)) < len(columns):
+        raise ValueError(f"one of its columns would stand for two of {training.source}")
+    if extra := [column for column in selection.columns if column not in used]:
+        selection.notes.append(f"dropped {listing(extra)}")
+    if training.y is not None:
+        selection.label = columns.pop()
+    selection.features = columns
+
+
+def _match_positions(selection: Selection, training: Table, label: Key | None, drop: Keys) -> None:
+    dropped = selection.find(drop)
+    columns = [column for column in selection.columns if column not in dropped]
+    needed = training.X.shape[1] + (training.y is not None)
+    width, features, at = training.positions or (needed, [], None)
+    if len(columns) not in (width, needed):
+        raise ValueError(
+            f"it has {count(len(columns), 'column')} where {training.source} has {width}"
+        )
+    if training.positions:
+        # The test file may come without the columns that were dropped from the training file.
+        used = sorted(features if at is None else [*features, at])
+        columns = [columns[index] for index in used] if len(columns) == width else columns
+        selection.label = None if at is None else columns[used.index(at)]
+    elif training.y is not None:
+        selection.label = (selection.find(label) or columns)[-1]
+    selection.features = [column for column in columns if column is not selection.label]
+    if len(selection.features) != training.X.shape[1]:
+        raise ValueError(f"{selection.label} is both dropped and asked for")
