@@ -1,5 +1,62 @@
-"""Classic neural learners as hardware would run them."""
+"""Classic neural learners as hardware would run them, in float or bit-true fixed point."""
 
-from neurosim.errors import PrecisionWarning
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["PrecisionWarning"]
+if TYPE_CHECKING:
+    from neurosim import network
+    from neurosim.errors import DivergenceError, PrecisionError, PrecisionWarning
+    from neurosim.io.tables import read_table
+    from neurosim.learners.lvq import LVQ
+    from neurosim.learners.online import OnlineLearner
+    from neurosim.learners.perceptron import Perceptron
+    from neurosim.numerics.fixed import Fixed
+    from neurosim.numerics.floating import Float, float32, float64
+    from neurosim.numerics.notation import parse_format
+    from neurosim.study.sweep import sweep
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "LVQ",
+    "DivergenceError",
+    "Fixed",
+    "Float",
+    "OnlineLearner",
+    "Perceptron",
+    "PrecisionError",
+    "PrecisionWarning",
+    "float32",
+    "float64",
+    "network",
+    "parse_format",
+    "read_table",
+    "sweep",
+]
+
+# Names load on first use, so that the command line answers without Numba or scikit-learn.
+_SUBMODULES = ("network",)
+_HOMES = {
+    "errors": ("DivergenceError", "PrecisionError", "PrecisionWarning"),
+    "io.tables": ("read_table",),
+    "learners.lvq": ("LVQ",),
+    "learners.online": ("OnlineLearner",),
+    "learners.perceptron": ("Perceptron",),
+    "numerics.fixed": ("Fixed",),
+    "numerics.floating": ("Float", "float32", "float64"),
+    "numerics.notation": ("parse_format",),
+    "study.sweep": ("sweep",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"neurosim.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"neurosim.{home}"), name)
+    raise AttributeError(f"module 'neurosim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

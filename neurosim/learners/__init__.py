@@ -1,0 +1,1 @@
+"""The learners: scikit-learn estimators that wire parts into a network."""

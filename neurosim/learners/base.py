@@ -1,0 +1,212 @@
+"""What all learners share: checking input, showing the datapath, and changing precision."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from neurosim.learners import faults, parameters
+from neurosim.network.blueprint import Blueprint
+from neurosim.network.network import Network
+from neurosim.network.parts import Parts, roles
+from neurosim.network.scaling import Samples, Scale
+from neurosim.numerics.notation import Format
+from neurosim.numerics.precision import Precision
+
+
+class LearnedArray:
+    """An attribute that shows one of the weighted units' arrays as float64 values.
+
+    Assigning to it casts the values into the network. It cannot be changed in place.
+    """
+
+    def __init__(self, field: str) -> None:
+        self.field = field
+
+    def __get__(self, model: Learner | None, owner: type) -> Any:
+        if model is None:
+            return self
+        check_is_fitted(model)
+        values = model.network_.values("units", self.field)
+        values.flags.writeable = False
+        return values
+
+    def __set__(self, model: Learner, values: ArrayLike) -> None:
+        check_is_fitted(model)
+        network, values = model.network_.copy(), np.asarray(values, dtype=np.float64)
+        stored = getattr(network.parts.units, self.field)
+        signal = roles(type(network.parts.units))[self.field].signal.name
+        if signal not in network.formats:
+            raise ValueError(f"this model has no {signal} to set")
+        if values.shape != stored.shape or not np.isfinite(values).all():
+            raise ValueError(f"the {self.field} must be finite numbers of shape {stored.shape}")
+        stored[...] = network.datapath.load(signal, values)
+        faults.report(faults.overflows(network.datapath, model.network_.datapath))
+        model.network_ = network
+
+
+class Learner(BaseEstimator):
+    """An estimator that is a network, run in float or in fixed point.
+
+    Attributes
+    ----------
+    network_ : Network
+        The layers. Print it, or `step` a sample through it.
+    """
+
+    precision: Precision
+    scale: Scale
+    random_state: Any
+    network_: Network
+
+    def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
+        """Check the parameters, and return the parts with their starting values.
+
+        Parameters
+        ----------
+        samples : Samples
+            The training rows; ``samples[rows]`` gives them scaled.
+        targets : ndarray of int
+            Each row's position in ``classes_``, or zeros for a learner without classes.
+        random : RandomState
+            For starting weights.
+
+        Returns
+        -------
+        Parts
+        """
+        raise NotImplementedError
+
+    @property
+    def precision_(self) -> dict[str, Format]:
+        """Every signal's resolved format. Passing it as ``precision=`` repeats the run."""
+        check_is_fitted(self)
+        return dict(self.network_.formats)
+
+    @property
+    def signals_(self) -> pd.DataFrame:
+        """Each signal's format, and what its casts lost in training.
+
+        ``overflows`` leaves out ``near_misses``, the values that a saturating format clipped by
+        one step only. ``underflows`` were not zero and rounded to zero. ``lost_updates`` were to
+        change a stored value and were rounded away.
+        """
+        formats, datapath = self.precision_, self.network_.datapath
+        counters = "overflows", "underflows", "near_misses", "lost_updates"
+        columns = {"format": formats} | {name: datapath.counts(name) for name in counters}
+        return pd.DataFrame(columns).rename_axis("signal")
+
+    def with_precision(self, precision: Precision) -> Self:
+        """Return a copy whose learned state is rounded to `precision`, without training again.
+
+        Parameters
+        ----------
+        precision : int, str, format, dict or None
+            As the constructor takes it. Open binary points suit the learned values.
+
+        Returns
+        -------
+        Learner
+            A fitted copy, whose ``signals_`` count the rounding alone.
+        """
+        check_is_fitted(self)
+        twin = copy.deepcopy(self)
+        twin.precision, twin.network_ = precision, self.network_.with_precision(precision)
+        network = twin.network_
+        faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
+        return twin
+
+    def untrained(self) -> Self | None:
+        """Return an unfitted copy that stops at its starting weights, if it has any."""
+        return None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the model as it was if training fails or is interrupted."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def _read(
+        self, X: ArrayLike, y: Any, first: bool, classes: Any = None
+    ) -> tuple[Samples, np.ndarray]:
+        """Check training rows; the `first` settle the features, the scale and the classes."""
+        options = {"reset": first, "ensure_all_finite": False}  # `Samples` checks that on its way.
+        if is_classifier(self):
+            X, y = validate_data(self, X, y, **options)
+            targets = self._targets(y, first, classes)
+        else:
+            X = validate_data(self, X, **options)
+            targets = np.zeros(len(X), np.int64)
+        return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
+
+    def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
+        if y.dtype.kind not in "iubU":
+            check_classification_targets(y)
+        positions, labels = pd.factorize(y, sort=True)
+        if first:
+            self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
+            if len(self.classes_) < 2:
+                raise ValueError(
+                    "y has only one class, and a classifier needs two; if more are to come, give "
+                    "partial_fit all of them as classes="
+                )
+        known = {label: target for target, label in enumerate(self.classes_.tolist())}
+        if not first and classes is not None and not set(classes) <= set(known):
+            raise ValueError(f"classes must stay as at the first call: {list(known)}")
+        if unknown := [label for label in labels.tolist() if label not in known]:
+            raise ValueError(
+                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
+                "first partial_fit all of them as classes="
+            )
+        return np.array([known[label] for label in labels.tolist()], np.int64)[positions]
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    def _blueprint(self, samples: Samples, targets: np.ndarray, learning_rate: float) -> Blueprint:
+        if isinstance(self.random_state, Integral):
+            seed = parameters.count("random_state", self.random_state, least=0)
+        else:
+            seed = int(check_random_state(self.random_state).randint(2**31))
+        parts = self.wire(samples, targets, generator(seed, "start"))
+        if parts.inputs.width != samples.width:
+            raise ValueError(f"the input layer must take the {samples.width} features of X")
+        classes = getattr(self, "classes_", None)
+        low, high = samples.low, samples.high
+        return Blueprint(parts, samples.scaler, low, high, learning_rate, seed, classes)
+
+    def _recall(self, X: ArrayLike, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's winner and, if asked, every unit's output."""
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        network = self.network_.copy()
+        network.datapath.clear_counts()
+        answers = network.recall(Samples(X, network.blueprint.scaler), outputs)
+        # New readings beyond the range of the training rows are clipped as a matter of course.
+        clips = getattr(network.formats["input"], "saturates", False)
+        faults.report(faults.overflows(network.datapath, spare="input" * clips), stacklevel=3)
+        return answers
+
+
+def generator(seed: int, purpose: str) -> np.random.RandomState:
+    """Return a stream of its own for one purpose, which NumPy keeps the same in every version."""
+    return np.random.RandomState(np.random.PCG64([seed, *purpose.encode()]))

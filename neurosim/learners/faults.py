@@ -1,0 +1,87 @@
+"""Finding what went wrong in a fixed-point run, and saying so in one warning."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from neurosim.errors import PrecisionWarning
+from neurosim.network.network import Network
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.fixed import Fixed
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collect_faults() -> Iterator[list[str]]:
+    """Gather faults in a list instead of warning; unlike `warnings`, this is safe in threads."""
+    faults: list[str] = []
+    token = _collected.set(faults)
+    try:
+        yield faults
+    finally:
+        _collected.reset(token)
+
+
+def report(faults: list[str], stacklevel: int = 2) -> None:
+    """Give one `PrecisionWarning` for all the faults, if there are any."""
+    if (collected := _collected.get()) is not None:
+        collected.extend(faults)
+    elif faults:
+        warnings.warn(" ".join(faults), PrecisionWarning, stacklevel=stacklevel + 1)
+
+
+def overflows(datapath: Datapath, earlier: Datapath | None = None, spare: str = "") -> list[str]:
+    """Describe each signal but `spare` that has overflowed since an `earlier` state."""
+    faults = []
+    for name, count in datapath.counts("overflows", earlier).items():
+        form = datapath.formats[name]
+        if count and name != spare and isinstance(form, Fixed):
+            times = "once" if count == 1 else f"{count:,} times"
+            faults.append(f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}.")
+    return faults
+
+
+def _room(name: str, form: Fixed, datapath: Datapath) -> str:
+    entry, scale = datapath.signal(name), Fraction(2) ** form.point
+    low, high = (Fraction(np.nan_to_num(entry[end])) * scale for end in ("lowest", "highest"))
+    signed = form.signed or low < 0
+    largest = max(math.ceil(high), form.max_code, -math.floor(low) - (form.overflow != "symmetric"))
+    bits = largest.bit_length() + signed
+    whole = bits - form.point
+    cure = f"it needs at least {whole} integer bit{'s' * (whole != 1)}{', sign included' * signed}"
+    return f"{cure}, as in {replace(form, bits=bits, signed=signed)}" if bits < 64 else cure
+
+
+def crushed_inputs(network: Network) -> list[str]:
+    """Describe inputs of which most features vary in the data but not in their codes."""
+    form, low, high = network.formats["input"], network.blueprint.low, network.blueprint.high
+    if not isinstance(form, Fixed) or form.rounding == "stochastic":
+        return []
+    least, greatest = replace(form, overflow="saturate").quantize([low, high])
+    varying = low < high
+    crushed = varying & (least == greatest)
+    if 2 * crushed.sum() <= varying.sum():
+        return []
+    if crushed.sum() == varying.sum() and np.ptp(least) == 0:
+        what = f"every input became {least[0]:g}"
+    else:
+        what = f"{crushed.sum()} of {len(low)} features became a single code"
+    return [f"input ({form}) is too coarse, {what}: give it more fraction bits, or set scale."]
+
+
+def stall(datapath: Datapath, signals: Iterable[str]) -> list[str]:
+    """Describe learning that stopped because these signals rounded its updates away."""
+    names = list(signals)
+    listed = " and ".join(f"{name} ({datapath.formats[name]})" for name in names)
+    return [
+        f"Learning has stalled, as updates round to zero in {listed}: give "
+        f"{'it' if len(names) == 1 else 'them'} more bits or stochastic rounding, or raise "
+        "learning_rate."
+    ]

@@ -1,0 +1,210 @@
+"""Learning vector quantisation (Kohonen, 1990).
+
+    the prototype nearest to x wins;  t = +1 if its label is right, else -1
+    LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
+
+from neurosim.errors import DivergenceError
+from neurosim.learners import parameters
+from neurosim.learners.base import LearnedArray
+from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.schedule import Schedule
+from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
+from neurosim.network.rules.attract_repel import RULES
+from neurosim.network.scaling import Samples, Scale
+from neurosim.numerics.precision import Precision
+
+RUNAWAY = 100
+"""Training has diverged when a prototype is this many times the data's spread outside it."""
+
+
+class LVQ(ClassifierMixin, OnlineLearner):
+    """Labelled prototypes, drawn to samples of their class and pushed from the others.
+
+    Parameters
+    ----------
+    rule : {"lvq1", "olvq1", "lvq2", "lvq2.1", "lvq3", "hybrid"}, default "lvq1"
+        ``lvq1`` moves the winner, and ``olvq1`` gives each prototype a rate of its own. In the
+        window, ``lvq2`` moves the two nearest when the winner is wrong and the second right, and
+        ``lvq2.1`` when exactly one is right. ``lvq3`` also draws in two right ones. ``hybrid``
+        draws in a right winner, and is otherwise ``lvq2``.
+    prototypes_per_class : int, default 3
+    init : str or array_like of shape (prototypes, features), default "random"
+        Starting prototypes in the scaled space: ``"random"`` or ``"first"`` rows of each class,
+        each class's ``"mean"``, ``"zeros"``, or the values themselves.
+    init_labels : array_like of shape (prototypes,), optional
+        The labels of an `init` array. Without them it holds `prototypes_per_class` rows for each
+        class in turn.
+    learning_rate : float, default 0.03125
+        The first rate, at most 1.
+    schedule : {"linear", "exponential", "constant"}, default "linear"
+        How the rate falls in `fit`: to zero step by step, by `decay` after each epoch, or not at
+        all. ``olvq1`` ignores it.
+    decay : float, default 0.9
+    min_learning_rate : float, default 0
+        An epoch starts only while the rate is above this.
+    window : float, default 0.3
+        A sample is in the window when the ratio of its plain distances to the two nearest
+        prototypes is above ``(1 - window) / (1 + window)``.
+    epsilon : float, default 0.1
+        The share of the rate with which ``lvq3`` moves two right prototypes.
+    metric : {"euclidean", "manhattan"}, default "euclidean"
+    epochs : int, default 20
+    shuffle : bool, default True
+        Whether each pass takes the rows in a new order.
+    precision : int, str, format or dict, optional
+        The number formats; float64 by default. The signals are ``input``, ``weight``,
+        ``difference``, ``product``, ``accumulator``, ``output``, ``rate``, ``update``,
+        ``window`` and ``epsilon``.
+    scale : "minmax", "sigmoid" or (low, high), optional
+        How readings are scaled before they are cast.
+    random_state : int or RandomState, optional
+        Seeds the start, the order and stochastic rounding.
+
+    Attributes
+    ----------
+    prototypes_ : ndarray of shape (prototypes, features)
+        In the scaled space.
+    prototype_labels_ : ndarray of shape (prototypes,)
+    classes_, errors_, n_iter_, network_, precision_, signals_
+        As for every `OnlineLearner`.
+
+    Examples
+    --------
+    >>> model = LVQ(prototypes_per_class=1, precision=8, random_state=0)
+    >>> model.fit([[0.1], [0.2], [0.8], [0.9]], list("aabb")).predict([[0.3], [0.7]]).tolist()
+    ['a', 'b']
+    """
+
+    prototypes_ = LearnedArray("weights")
+
+    _headroom = 1.5
+
+    def __init__(
+        self,
+        *,
+        rule: str = "lvq1",
+        prototypes_per_class: int = 3,
+        init: str | ArrayLike = "random",
+        init_labels: ArrayLike | None = None,
+        learning_rate: float = 0.03125,
+        schedule: str = "linear",
+        decay: float = 0.9,
+        min_learning_rate: float = 0.0,
+        window: float = 0.3,
+        epsilon: float = 0.1,
+        metric: str = "euclidean",
+        epochs: int = 20,
+        shuffle: bool = True,
+        precision: Precision = None,
+        scale: Scale = None,
+        random_state: Any = None,
+    ) -> None:
+        self.rule = rule
+        self.prototypes_per_class = prototypes_per_class
+        self.init = init
+        self.init_labels = init_labels
+        self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.decay = decay
+        self.min_learning_rate = min_learning_rate
+        self.window = window
+        self.epsilon = epsilon
+        self.metric = metric
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.precision = precision
+        self.scale = scale
+        self.random_state = random_state
+
+    @property
+    def prototype_labels_(self) -> np.ndarray:
+        """The class of each prototype."""
+        check_is_fitted(self)
+        return self.classes_[self.network_.parts.rule.labels]
+
+    def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
+        """Return distance units, winner-take-all, and one of Kohonen's rules."""
+        rule = parameters.choice("rule", self.rule, RULES)
+        metric = parameters.choice("metric", self.metric, ("euclidean", "manhattan"))
+        window = parameters.number("window", self.window, least=0, most=1)
+        epsilon = parameters.number("epsilon", self.epsilon, least=0, most=1)
+        prototypes, labels = self._start(samples, targets, random)
+        # Euclidean units output squared distances, so their ratio is squared too.
+        ratio = ((1 - window) / (1 + window)) ** (2 if metric == "euclidean" else 1)
+        own_rates = np.full(len(labels) if rule == "olvq1" else 0, float(self.learning_rate))
+        return Parts(
+            InputUnits(samples.width),
+            DistanceUnits.starting_at(prototypes, manhattan=metric == "manhattan"),
+            WinnerTakeAll(),
+            AttractRepel(RULES.index(rule), labels, own_rates, ratio, epsilon),
+        )
+
+    def _start(
+        self, samples: Samples, targets: np.ndarray, random: np.random.RandomState
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the starting prototypes and their targets."""
+        each = parameters.count("prototypes_per_class", self.prototypes_per_class)
+        if self.init_labels is not None:
+            labels = np.searchsorted(self.classes_, self.init_labels).astype(np.int64)
+            if isinstance(self.init, str) or labels.ndim != 1 or len(labels) < 2:
+                raise ValueError("init_labels must label the rows of an init array, two or more")
+            return parameters.given_weights(self.init, samples.width, len(labels)), labels
+        shape = parameters.size(each * len(self.classes_), samples.width)
+        labels = np.arange(shape[0]) // each
+        if not isinstance(self.init, str):
+            prototypes = parameters.given_weights(self.init, samples.width)
+            if prototypes.shape != shape:
+                raise ValueError(
+                    f"init has {len(prototypes)} rows, not {each} for each class: give init_labels"
+                )
+            return prototypes, labels
+        method = parameters.choice("init", self.init, ("random", "first", "mean", "zeros"))
+        prototypes = np.zeros(shape)
+        for target, label in enumerate(self.classes_.tolist() if method != "zeros" else ()):
+            rows = np.flatnonzero(targets == target)
+            if not len(rows):
+                raise ValueError(
+                    f"class {label!r} has no row to start its prototypes from: give the first "
+                    "partial_fit rows of every class, or give init and init_labels"
+                )
+            chosen = np.resize(random.permutation(rows) if method == "random" else rows, each)
+            start = samples[rows].mean(axis=0) if method == "mean" else samples[chosen]
+            prototypes[labels == target] = start
+        return prototypes, labels
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        return labels if self.init_labels is None else unique_labels(labels, self.init_labels)
+
+    def _schedule(self) -> Schedule:
+        parameters.number("learning_rate", self.learning_rate, above=0, most=1)
+        kind = "constant" if self.rule == "olvq1" else self.schedule
+        return Schedule(self.learning_rate, self.epochs, kind, self.decay, self.min_learning_rate)
+
+    def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
+        return network.parts.rule.labels[winners]
+
+    def _check_divergence(self, run: OnlineRun) -> None:
+        network, datapath = run.network, run.network.datapath
+        stored = network.blueprint.stored()
+        low, high = stored["input"].union(stored["weight"])
+        step = float(network.formats["weight"].decode(1)) if datapath.fixed else 0
+        room = RUNAWAY * ((high - low or abs(high)) + step)
+        if low - room <= run.ranges["weight"].low and run.ranges["weight"].high <= high + room:
+            return
+        # Overflow may have thrown the prototypes out, and only warns; a clamp did not.
+        clamps = getattr(network.formats["weight"], "saturates", False)
+        if not any(n for s, n in datapath.counts("overflows").items() if s != "weight" or not clamps):
+            raise DivergenceError(
+                f"training diverged in epoch {len(run.errors) + 1}: prototypes ran far outside the "
+                "data, as they can where classes overlap; lower learning_rate or epochs, use more "
+                "prototypes, or use rule='hybrid'"
+            )

@@ -1,0 +1,278 @@
+"""Training sample by sample: `fit` over epochs, and `partial_fit` over a stream."""
+
+from __future__ import annotations
+
+import copy
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier
+
+from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.learners import faults, parameters
+from neurosim.learners.base import Learner, generator
+from neurosim.learners.placement import Placement, Run
+from neurosim.learners.schedule import Schedule
+from neurosim.network.feed import Feed
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.precision import Precision
+from neurosim.numerics.resolve import Range
+
+FEWEST_FIRST_ROWS = 10
+"""A stream's first call needs this many rows to settle a scale or a binary point."""
+STALLED_ERRORS = 30
+"""A stream has stalled when this many errors in a row have changed no weight."""
+FREE_PARAMETERS = ("learning_rate", "shuffle", "epochs", "schedule", "decay", "min_learning_rate")
+"""The parameters that may change between calls of `partial_fit`."""
+
+
+@dataclass
+class OnlineRun(Run):
+    """A run, with the evidence of whether its latest pass still learned."""
+
+    shuffler: Any = None
+    lessons: int = 0
+    changes: int = 0
+    rounded_away: list[str] = field(default_factory=list)  # The signals that lost updates.
+    idle_errors: int = 0  # Errors since the last pass that changed a weight.
+
+    def end_pass(self, errors: int, before: Datapath) -> None:
+        """Note a pass's errors, and what became of its updates since the state `before` it."""
+        now, rule = self.network.datapath, self.network.parts.rule
+        self.errors.append(errors)
+        if not now.fixed:
+            return
+        self.changes = sum(now.counts("changes", before).values())
+        self.idle_errors = 0 if self.changes else self.idle_errors + errors
+        writes = [e for e, used in rule.equations().items() if used and e.target is not None]
+        stored = {equation.result.signal for equation in writes}
+        on_the_way = {name for equation in writes for name in equation.signals} - {"input"}
+        lost, vanished = now.counts("lost_updates", before), now.counts("underflows", before)
+        self.rounded_away = [
+            name
+            for name in now.formats
+            if name in on_the_way and (lost if name in stored else vanished)[name]
+        ]
+
+
+class OnlineLearner(Learner):
+    """A learner that sees one sample at a time. A subclass has only to `wire` its parts.
+
+    Its constructor takes at least ``learning_rate``, ``epochs``, ``shuffle``, ``precision``,
+    ``scale`` and ``random_state``.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The passes made.
+    errors_ : list of int
+        For each pass, how many samples got the wrong answer as they were presented.
+    """
+
+    learning_rate: float
+    epochs: int
+    shuffle: bool
+
+    _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn from the start, in up to `epochs` passes.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+        y : array_like of shape (samples,)
+            Labels, for a classifier.
+
+        Returns
+        -------
+        self
+        """
+        with self._all_or_nothing():
+            schedule = self._schedule()
+            samples, targets = self._read(X, y, first=True)
+            blueprint = self._blueprint(samples, targets, schedule.learning_rate)
+            train = partial(self._train, samples, targets, schedule)
+            placement = Placement(blueprint, self.precision, train)
+            run = placement.fit()
+            self._adopt(run, earlier_errors=[])
+            found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
+            if self._has_stalled(run, placement, len(samples)):
+                found += faults.stall(run.network.datapath, run.rounded_away)
+        faults.report(found)
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, classes: ArrayLike | None = None
+    ) -> Self:
+        """Go on learning with one pass over some rows, at the constant ``learning_rate``.
+
+        The first call settles the scale, the binary points and the starting weights.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+        y : array_like of shape (samples,)
+            Labels, for a classifier.
+        classes : array_like, optional
+            Every label of the stream, where the first call does not hold them all.
+
+        Returns
+        -------
+        self
+        """
+        with self._all_or_nothing():
+            first = not self.__sklearn_is_fitted__()
+            schedule = Schedule(self._schedule().learning_rate, epochs=1)
+            samples, targets = self._read(X, y, first, classes)
+            train = partial(self._train, samples, targets, schedule)
+            if first:
+                blueprint = self._blueprint(samples, targets, schedule.learning_rate)
+                network = self._open_stream(Placement(blueprint, self.precision, train), samples)
+                run, earlier = train(network), None
+            else:
+                run = train(self._continue_stream(samples), self._shuffler, self._idle_errors)
+                earlier = self.network_.datapath
+            self._adopt(run, earlier_errors=[] if first else self.errors_)
+            found = faults.overflows(run.network.datapath, earlier)
+            if len(samples) >= FEWEST_FIRST_ROWS:
+                found += faults.crushed_inputs(run.network)
+            if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
+                found += faults.stall(run.network.datapath, run.rounded_away)
+        faults.report(found)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's class, or for a learner without classes its winning unit.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples,)
+        """
+        winners, _ = self._recall(X)
+        answers = self._answers(self.network_, winners)
+        return self.classes_[answers] if is_classifier(self) else answers
+
+    def with_precision(self, precision: Precision) -> Self:  # noqa: D102
+        twin = super().with_precision(precision)
+        twin._settled["precision"], twin._idle_errors = precision, 0
+        return twin
+
+    def untrained(self) -> Self | None:
+        """Return an unfitted copy that stops at its starting weights."""
+        return clone(self).set_params(epochs=0)
+
+    def _schedule(self) -> Schedule:
+        return Schedule(self.learning_rate, self.epochs)
+
+    def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
+        """Return the target that each winner stands for."""
+        return winners
+
+    def _is_finished(self, run: OnlineRun) -> bool:
+        """Tell whether further passes would be in vain."""
+        return False
+
+    def _check_divergence(self, run: OnlineRun) -> None:
+        if not all(math.isfinite(end) for seen in run.ranges.values() for end in seen):
+            raise DivergenceError("training diverged to infinite weights: lower learning_rate")
+
+    def _train(
+        self,
+        samples: Samples,
+        targets: np.ndarray,
+        schedule: Schedule,
+        network: Network,
+        shuffler: np.random.RandomState | None = None,
+        idle_errors: int = 0,
+    ) -> OnlineRun:
+        _check_rate(schedule.learning_rate, network)
+        shuffle = parameters.flag("shuffle", self.shuffle)
+        if shuffler is None:
+            shuffler = generator(network.blueprint.seed, "order")
+        elif shuffle:
+            shuffler = copy.deepcopy(shuffler)
+        run = OnlineRun(network, shuffler=shuffler, idle_errors=idle_errors)
+        run.observe()
+        feed = Feed(samples, network.datapath, schedule.epochs)
+        for rates in schedule.passes(len(samples)):
+            order = shuffler.permutation(len(samples)) if shuffle else None
+            errors = run.lessons = 0
+            before = network.datapath.copy()
+            for block in network.blocks(feed, order):
+                wanted = targets[block.chosen]
+                winners, lessons = network.learn(block, wanted, rates(block.steps))
+                errors += np.count_nonzero(self._answers(network, winners) != wanted)
+                run.lessons += lessons
+                run.observe()
+                self._check_divergence(run)
+            run.end_pass(int(errors), before)
+            if self._is_finished(run):
+                break
+        return run
+
+    def _has_stalled(self, run: OnlineRun, placement: Placement, rows: int) -> bool:
+        """Tell whether rounding froze the weights while there was still much to learn."""
+        if not (run.rounded_away and run.errors[-1] and run.changes <= run.lessons / 100):
+            return False
+        if not any(run.network.datapath.counts("changes").values()):
+            return True
+        # A falling rate freezes healthy runs too, so ask how much better float64 ends up.
+        try:
+            errors, float_errors = run.errors[-1], placement.float_run.errors[-1]
+        except DivergenceError:
+            return False
+        return errors - float_errors > max(0.03 * rows, 2 * math.sqrt(errors + float_errors))
+
+    def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
+        self.network_, self._shuffler, self._idle_errors = run.network, run.shuffler, run.idle_errors
+        self.errors_: list[int] = earlier_errors + run.errors
+        self.n_iter_ = len(self.errors_)
+        if not earlier_errors:
+            self._settled = {k: v for k, v in self.get_params().items() if k not in FREE_PARAMETERS}
+
+    def _open_stream(self, placement: Placement, samples: Samples) -> Network:
+        """Build the network of a stream, whose points cannot move later and so get headroom."""
+        unsettled = ["scale=(low, high)"] * (samples.scaler.kind == "minmax")
+        if points := [n for n in placement.open if n != "input" or samples.scaler.kind is None]:
+            unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
+        if unsettled and len(samples) < FEWEST_FIRST_ROWS:
+            raise ValueError(
+                f"the first partial_fit has too few rows ({len(samples)}) to settle ranges from: "
+                f"give it at least {FEWEST_FIRST_ROWS}, or give {' and '.join(unsettled)}"
+            )
+        expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
+        inputs = placement.blueprint.stored()["input"]
+        expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
+        return Network(placement.blueprint, self.precision, expected)
+
+    def _continue_stream(self, samples: Samples) -> Network:
+        for name, settled in self._settled.items():
+            now = getattr(self, name)
+            if now is not settled and not np.array_equal(np.array(now, object), np.array(settled, object)):
+                cure = "call with_precision" if name == "precision" else "fit again"
+                raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
+        network = self.network_.copy()
+        seen = network.blueprint
+        low, high = np.minimum(seen.low, samples.low), np.maximum(seen.high, samples.high)
+        network.blueprint = replace(seen, low=low, high=high, learning_rate=self.learning_rate)
+        return network
+
+
+def _check_rate(learning_rate: float, network: Network) -> None:
+    form = network.formats["rate"]
+    if not network.datapath.is_stochastic("rate") and form.quantize(learning_rate) == 0:
+        raise PrecisionError(
+            f"learning_rate={learning_rate:g} rounds to zero in rate ({form}): give rate a "
+            "format that holds it, or change learning_rate"
+        )

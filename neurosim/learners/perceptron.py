@@ -1,0 +1,132 @@
+"""The perceptron (Rosenblatt, 1958).
+
+    s = w . x + b;  the unit fires when s > threshold
+    on a wrong output:  w += t * r * x,  b += t * r,  where t = +1 if it should fire, else -1
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from neurosim.learners import parameters
+from neurosim.learners.base import LearnedArray
+from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
+from neurosim.network.scaling import Samples, Scale
+from neurosim.numerics.precision import Precision
+
+
+class Perceptron(ClassifierMixin, OnlineLearner):
+    """Threshold units that learn from their errors.
+
+    Two classes use one unit, which fires for the later class. More use one unit for each class
+    against the rest, and the highest sum wins.
+
+    Parameters
+    ----------
+    learning_rate : float, default 0.0625
+        From zero weights it only scales them. A power of two needs no multiplier.
+    threshold : float, default 0
+        A unit fires when its sum is above this.
+    margin : float, optional
+        Learn whenever ``t * (s - threshold) <= margin``, so 0 is scikit-learn's rule. By default
+        only a wrong output teaches.
+    fit_intercept : bool, default True
+        Whether each unit has a bias.
+    init : "zeros", "random" or array_like of shape (units, features), default "zeros"
+        Starting weights, in the scaled space. Random ones lie within 0.1 of zero. Biases start
+        at zero, or from a further last column.
+    epochs : int, default 50
+        The most passes. Training stops after one with nothing to learn.
+    shuffle : bool, default True
+        Whether each pass takes the rows in a new order.
+    precision : int, str, format or dict, optional
+        The number formats; float64 by default. The signals are ``input``, ``weight``,
+        ``product``, ``bias``, ``accumulator``, ``output``, ``rate`` and ``update``.
+    scale : "minmax", "sigmoid" or (low, high), optional
+        How readings are scaled before they are cast.
+    random_state : int or RandomState, optional
+        Seeds the start, the order and stochastic rounding.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (units, features)
+        The weights, in the scaled space.
+    intercept_ : ndarray of shape (units,)
+        The biases.
+    classes_, errors_, n_iter_, network_, precision_, signals_
+        As for every `OnlineLearner`.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
+    >>> Perceptron(precision=6, random_state=0).fit(X, y).predict(X).tolist()
+    [0, 0, 0, 1]
+    """
+
+    coef_ = LearnedArray("weights")
+    intercept_ = LearnedArray("biases")
+
+    _headroom = 8.0
+
+    def __init__(
+        self,
+        *,
+        learning_rate: float = 0.0625,
+        threshold: float = 0.0,
+        margin: float | None = None,
+        fit_intercept: bool = True,
+        init: str | ArrayLike = "zeros",
+        epochs: int = 50,
+        shuffle: bool = True,
+        precision: Precision = None,
+        scale: Scale = None,
+        random_state: Any = None,
+    ) -> None:
+        self.learning_rate = learning_rate
+        self.threshold = threshold
+        self.margin = margin
+        self.fit_intercept = fit_intercept
+        self.init = init
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.precision = precision
+        self.scale = scale
+        self.random_state = random_state
+
+    def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
+        """Return dot-product units, threshold logic and error correction."""
+        threshold = parameters.number("threshold", self.threshold)
+        margin = None if self.margin is None else parameters.number("margin", self.margin, least=0)
+        has_bias = parameters.flag("fit_intercept", self.fit_intercept)
+        units = len(self.classes_) if len(self.classes_) > 2 else 1
+        shape = parameters.size(units, samples.width)
+        weights, biases = parameters.linear_start(self.init, shape, has_bias, random)
+        return Parts(
+            InputUnits(samples.width),
+            DotProductUnits(weights, biases, np.zeros(units), has_bias),
+            ThresholdLogic(threshold),
+            ErrorCorrection.around(threshold, margin, has_bias),
+        )
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return each unit's sum less the threshold.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples, classes), or (samples,) for two classes
+        """
+        _, sums = self._recall(X, outputs=True)
+        sums -= self.network_.blueprint.parts.decision.threshold
+        return sums if sums.shape[1] > 1 else sums[:, 0]
+
+    def _is_finished(self, run: OnlineRun) -> bool:
+        # Where the sums are rounded at random, one clean pass does not promise another.
+        forward = "input", "product", "accumulator", "output"
+        return not run.lessons and not any(map(run.network.datapath.is_stochastic, forward))

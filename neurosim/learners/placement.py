@@ -1,0 +1,92 @@
+"""Training with binary points left open: find where they belong, and move them if need be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.network.blueprint import Blueprint
+from neurosim.network.network import Network
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.precision import Precision
+from neurosim.numerics.resolve import Range
+
+MOST_MOVES = 6
+
+
+@dataclass
+class Run:
+    """A network in training, and what has been seen of it.
+
+    Attributes
+    ----------
+    network : Network
+    ranges : dict of str to Range
+        Where each learned signal has been.
+    errors : list of int
+        One count for each pass.
+    """
+
+    network: Network
+    ranges: dict[str, Range] = field(default_factory=dict)
+    errors: list[int] = field(default_factory=list)
+
+    def observe(self) -> None:
+        """Widen `ranges` to the values that the network holds now."""
+        for name, now in self.network.learned_ranges().items():
+            self.ranges[name] = now.union(self.ranges.get(name))
+
+
+class Placement:
+    """The search for the open binary points of one fit.
+
+    Parameters
+    ----------
+    blueprint : Blueprint
+    precision : int, str, format, dict or None
+    train : callable
+        Trains a new network on the data, always in the same order.
+    """
+
+    def __init__(
+        self, blueprint: Blueprint, precision: Precision, train: Callable[[Network], Run]
+    ) -> None:
+        self.blueprint, self.precision, self.train = blueprint, precision, train
+        requests = blueprint.requests(precision)
+        fixed = any(isinstance(request.format, Fixed) for request in requests.values())
+        used = {s for equation, used in blueprint.equations.items() if used for s in equation.signals}
+        unnamed = [name for name in blueprint.stored() if name in used and name not in requests]
+        named = [name for name, request in requests.items() if request.open_point]
+        self.open = [n for n in named + unnamed if fixed and n not in blueprint.constants()]
+
+    @cached_property
+    def float_run(self) -> Run:
+        """The same training in float64."""
+        return self.train(Network(self.blueprint, None))
+
+    def expected(self) -> dict[str, Range]:
+        """Return where the learned signals go in float64, if an open point depends on that."""
+        stored = self.blueprint.stored()
+        if set(self.open) <= {"input"}:
+            return {}
+        return {n: seen.union(stored[n]) for n, seen in self.float_run.ranges.items() if n in stored}
+
+    def fit(self) -> Run:
+        """Train; while an open point overflows, make room and train again."""
+        expected = self.expected()
+        run = first = self.train(Network(self.blueprint, self.precision, expected))
+        reached: dict[str, Range] = {}
+        for _ in range(MOST_MOVES):
+            if not (beyond := self._overflowed(run.network)):
+                return run
+            reached |= {name: far.union(reached.get(name)) for name, far in beyond.items()}
+            try:
+                run = self.train(Network(self.blueprint, self.precision, expected, reached))
+            except (DivergenceError, PrecisionError):
+                break
+        # Drift that follows the point wherever it goes is only made worse by coarser steps.
+        return first if self._overflowed(run.network) else run
+
+    def _overflowed(self, network: Network) -> dict[str, Range]:
+        entries = {name: network.datapath.signal(name) for name in self.open}
+        return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}

@@ -1,0 +1,88 @@
+"""A network before it has a precision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurosim.network.loop import cast_input, cast_rate
+from neurosim.network.parts import Constant, Equations, Learned, Parts
+from neurosim.network.scaling import Scaler
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.precision import Precision, Request, read_precision
+from neurosim.numerics.resolve import Range
+
+
+def range_of(values: np.ndarray | float) -> Range:
+    """Return the least and the greatest of some values."""
+    return Range(float(np.min(values)), float(np.max(values)))
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """Parts that hold real values, and all else from which a network is built.
+
+    Attributes
+    ----------
+    parts : Parts
+    scaler : Scaler
+    low, high : ndarray
+        The extremes of each scaled column of the rows learned from.
+    learning_rate : float
+        The highest that is planned.
+    seed : int
+        From which the generators of stochastic rounding start.
+    classes : ndarray or None
+        The label of each target.
+    """
+
+    parts: Parts
+    scaler: Scaler
+    low: np.ndarray
+    high: np.ndarray
+    learning_rate: float
+    seed: int
+    classes: np.ndarray | None
+
+    @property
+    def equations(self) -> Equations:
+        """The equations of the loop and of all parts, in the order of a step."""
+        listed = [{cast_input: True}, *(part.equations() for part in self.parts)]
+        listed.insert(-1, {cast_rate: True})
+        return {e: any(part.get(e) for part in listed) for part in listed for e in part}
+
+    def requests(self, precision: Precision) -> dict[str, Request]:
+        """Return what ``precision=`` asks of the signals in use."""
+        equations = self.equations
+        known = dict.fromkeys(name for equation in equations for name in equation.signals)
+        used = {name for equation in equations if equations[equation] for name in equation.signals}
+        return {n: request for n, request in read_precision(precision, known).items() if n in used}
+
+    def constants(self) -> dict[str, Range]:
+        """Return the range of every signal that holds real constants."""
+        ranges = {"rate": Range(0, self.learning_rate)}
+        for _, _, role, value in self.parts.fields(Constant):
+            ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
+        return ranges
+
+    def stored(self) -> dict[str, Range]:
+        """Return the range of the inputs, and of every learned signal as it starts."""
+        ranges = {"input": range_of(np.r_[self.low, self.high])}
+        for _, _, role, value in self.parts.fields(Learned):
+            if np.size(value):
+                ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
+        constants = self.constants()
+        return {name: expected for name, expected in ranges.items() if name not in constants}
+
+    def datapath(
+        self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
+    ) -> Datapath:
+        """Resolve a precision, placing open points by `expected` ranges where they are given."""
+        lengths = {"input": len(self.low)}
+        for _, _, role, value in self.parts.fields():
+            name = role.signal.name
+            lengths[name] = max((lengths.get(name, 1), *np.shape(value)[-1:]))
+        stored, requests = {**self.stored(), **expected}, self.requests(precision)
+        return Datapath(
+            self.equations, requests, stored, self.constants(), lengths, reached, self.seed
+        )

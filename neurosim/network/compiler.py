@@ -1,0 +1,71 @@
+"""Compiling a loop for a combination of parts, and keeping the result on disk."""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import overload, register_jitable
+
+from neurosim.numerics.codegen import make_callable
+from neurosim.numerics.datapath import Datapath
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Counters and constants stay in registers only if the whole step is one function.
+_INLINE = {"forceinline": True, "error_model": "numpy", "fastmath": False}
+_lock = threading.Lock()
+
+
+def inlined(function: Function) -> Function:
+    """Let a part's method call a plain helper function, in compiled code and in Python."""
+    return register_jitable(**_INLINE)(function)
+
+
+def part_method(call: Function) -> Function:
+    """Make a function, in compiled code, stand for its first argument's method of the same name.
+
+    Numba's own ``overload_method`` fails on a part without fields.
+    """
+
+    @overload(call, jit_options=_INLINE, strict=False)
+    @functools.wraps(call)
+    def choose(part: Any, *_: Any) -> Any:
+        return getattr(part.instance_class, call.__name__, None)
+
+    return call
+
+
+def compiled(loop: Function, datapath: Datapath, *parts: Any) -> Function:
+    """Return a loop that compiles, at its first call, for this build and these kinds of part."""
+    with _lock:
+        return _dispatcher(loop, datapath.build, datapath.equations, tuple(map(type, parts)))
+
+
+@functools.cache
+def _dispatcher(loop: Any, build: str, equations: tuple[Any, ...], parts: tuple[type, ...]) -> Any:
+    for equation in equations:
+        make_callable(equation)
+    # Numba names a cache file after the function, and watches only the function's own source
+    # file. A name of its own for each build keeps stale and foreign code out.
+    pieces = [f"{piece.__module__}.{piece.__qualname__}" for piece in (loop, *parts, *equations)]
+    digest = hashlib.sha256(repr((pieces, _source_digest())).encode()).hexdigest()[:16]
+    twin = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
+    twin.__qualname__ = f"{loop.__name__}_{build}_{digest}"
+    jit = functools.partial(numba.njit, twin, nogil=True, error_model="numpy", fastmath=False)
+    try:
+        # An edit to a user's part would go unnoticed, so that is compiled afresh in each run.
+        return jit(cache=all(piece.startswith("neurosim.") for piece in pieces))
+    except RuntimeError:  # No folder can be written to.
+        return jit(cache=False)
+
+
+@functools.cache
+def _source_digest() -> str:
+    package = Path(__file__).parent.parent
+    sources = sorted(p for name in ("numerics", "network") for p in (package / name).rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

@@ -1,0 +1,51 @@
+"""Decision logic: from the units' outputs to a winner. Ties go to the lowest index."""
+
+from typing import Annotated, Any, NamedTuple
+
+from neurosim.network.parts import Equations, Level, Number, Path
+from neurosim.network.signals import output
+
+
+class WinnerTakeAll(NamedTuple):
+    """The unit with the least output wins."""
+
+    def decide(self, path: Path, units: Any, target: int) -> int:
+        """Return the winner's index."""
+        winner, least = 0, units.outputs[0]
+        for unit in range(1, len(units.outputs)):
+            if units.outputs[unit] < least:
+                winner, least = unit, units.outputs[unit]
+        return winner
+
+    def equations(self) -> Equations:
+        """List none: comparisons lose nothing."""
+        return {}
+
+    def __str__(self) -> str:
+        return "winner-take-all"
+
+
+class ThresholdLogic(NamedTuple):
+    """A lone unit fires above a threshold; among several, the highest output wins.
+
+    Parameters
+    ----------
+    threshold : float
+    """
+
+    threshold: Annotated[Number, Level(output)]
+
+    def decide(self, path: Path, units: Any, target: int) -> int:
+        """Return the winner's index, or for a lone unit 1 if it fires and 0 if not."""
+        winner, highest = 0, units.outputs[0]
+        for unit in range(1, len(units.outputs)):
+            if units.outputs[unit] > highest:
+                winner, highest = unit, units.outputs[unit]
+        return winner if len(units.outputs) > 1 else int(highest > self.threshold)
+
+    def equations(self) -> Equations:
+        """List none: comparisons lose nothing."""
+        return {}
+
+    def __str__(self) -> str:
+        return f"threshold logic (at {float(self.threshold):g})"

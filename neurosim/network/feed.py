@@ -1,0 +1,96 @@
+"""Samples on their way into the loop, in blocks short enough for Ctrl-C to be answered."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from neurosim.network.compiler import compiled
+from neurosim.network.loop import convert
+from neurosim.network.scaling import Samples
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.floating import float32
+from neurosim.numerics.registers import COUNTERS
+
+MOST_OPERATIONS = 2**24  # Per block: a tenth of a second in the slowest datapath.
+MOST_ROWS = 2**15
+CONVERTED_VALUES = 2**17  # A block of readings stays in the cache while it is scaled and cast.
+LARGEST_FLOAT32 = 1e16  # Sums of squares stay finite.
+
+
+class Block(NamedTuple):
+    """Some steps of a pass: `codes[rows]` are the samples that `chosen` picks from the data."""
+
+    steps: slice
+    chosen: slice | np.ndarray
+    codes: np.ndarray
+    rows: np.ndarray
+
+
+class Feed:
+    """Scale and cast samples for one or more passes.
+
+    Parameters
+    ----------
+    samples : Samples
+        The rows.
+    datapath : Datapath
+        Counts the casts of each pass, as hardware that casts every presentation would.
+    passes : int
+        How many are planned, or 0 for recall. For several, one converted copy is kept.
+    """
+
+    def __init__(self, samples: Samples, datapath: Datapath, passes: int) -> None:
+        if samples.reach > LARGEST_FLOAT32 and float32 in datapath.formats.values():
+            raise ValueError(f"X holds values beyond {LARGEST_FLOAT32:g}, too large for float32")
+        self.samples, self.datapath, self.learning = samples, datapath, passes > 0
+        self.keeps = passes > 1 and not datapath.is_stochastic("input")
+        self.rows_converted = max(CONVERTED_VALUES // samples.width, 1)
+        self.counted: dict[str, int] = {}
+        X = samples.X
+        as_given = datapath.build == X.dtype == "float64" and X.flags.c_contiguous
+        self.kept = _read_only(X) if as_given and samples.scaler.kind is None else None
+
+    def blocks(self, order: np.ndarray | None, operations: int) -> Iterator[Block]:
+        """Yield one pass, in `order` or as stored, for a network of so many `operations` a step."""
+        for counter, count in self.counted.items():
+            self.datapath.signal("input")[counter] += count
+        if self.keeps and self.kept is None:
+            self._keep()
+        size = MOST_ROWS if self.kept is not None else min(MOST_ROWS, self.rows_converted)
+        for steps in spans(len(self.samples), min(size, max(MOST_OPERATIONS // operations, 1))):
+            chosen = steps if order is None else order[steps]
+            if self.kept is None:
+                codes = self._convert(chosen, self._empty(steps.stop - steps.start))
+                yield Block(steps, chosen, codes, np.arange(len(codes)))
+            else:
+                rows = np.arange(steps.start, steps.stop) if order is None else order[steps]
+                yield Block(steps, chosen, self.kept, rows)
+
+    def _keep(self) -> None:
+        entry, codes = self.datapath.signal("input"), self._empty(len(self.samples))
+        before = entry.copy()
+        for rows in spans(len(codes), self.rows_converted):
+            self._convert(rows, codes[rows])
+        self.counted = {counter: entry[counter] - before[counter] for counter in COUNTERS}
+        self.kept = _read_only(codes)
+
+    def _empty(self, rows: int) -> np.ndarray:
+        return np.empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
+
+    def _convert(self, rows: slice | np.ndarray, codes: np.ndarray) -> np.ndarray:
+        scaled = _read_only(self.samples[rows])
+        compiled(convert, self.datapath)(self.datapath.registers, scaled, codes, self.learning)
+        return _read_only(codes)
+
+
+def spans(count: int, size: int) -> Iterator[slice]:
+    """Cut the range up to `count` into slices."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles apart for read-only arrays, so show it no others."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,90 @@
+"""The compiled loops: one casts rows of readings, and one runs any network over samples."""
+
+from typing import Any
+
+import numpy as np
+
+from neurosim.network.compiler import part_method
+from neurosim.network.parts import RECALL, Number, Parts, Path
+from neurosim.network.signals import input_, rate
+from neurosim.numerics.codegen import borrow, rewind
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import REAL, Term
+
+
+@equation(input_.row, REAL.row)
+def cast_input(x: Term, scaled: Term) -> None:
+    """Take in a sample."""
+    x[:] = input_(scaled)
+
+
+@equation(REAL)
+def cast_rate(scheduled: Term) -> Term:
+    """Take in a step's learning rate."""
+    return rate(scheduled)
+
+
+@part_method
+def present(inputs: Any, path: Path, sample: np.ndarray) -> np.ndarray:
+    """Return what the units see of a sample."""
+    return inputs.present(path, sample)
+
+
+@part_method
+def respond(units: Any, path: Path, x: np.ndarray) -> None:
+    """Fill the units' outputs."""
+    units.respond(path, x)
+
+
+@part_method
+def decide(decision: Any, path: Path, units: Any, target: int) -> int:
+    """Return the winner."""
+    return decision.decide(path, units, target)
+
+
+@part_method
+def learn(
+    rule: Any, path: Path, units: Any, x: np.ndarray, winner: int, target: int, r: Number
+) -> bool:
+    """Change the weights, and return whether there was a lesson."""
+    return rule.learn(path, units, x, winner, target, r)
+
+
+def convert(path: Path, scaled: np.ndarray, samples: np.ndarray, learning: bool) -> None:
+    """Cast scaled rows to the ``input`` signal."""
+    scaled, samples = borrow((scaled, samples))
+    for row in range(len(scaled)):
+        if not learning:
+            rewind(path)
+        cast_input(path, samples[row], scaled[row])
+
+
+def run(
+    path: Path,
+    parts: Parts,
+    samples: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    rates: np.ndarray,
+    winners: np.ndarray,
+    outputs: np.ndarray,
+) -> int:
+    """Present ``samples[rows]`` in turn, and return how many of them taught something.
+
+    Without `rates` nothing is learned, and every sample meets the generators in the same state,
+    so that its answer does not depend on the others. `outputs` may have no columns.
+    """
+    (inputs, units, decision, rule), samples = borrow((parts, samples))
+    learning, lessons = len(rates) > 0, 0
+    for step in range(len(rows)):
+        if not learning:
+            rewind(path)
+        target = targets[step] if learning else RECALL
+        x = present(inputs, path, samples[rows[step]])
+        respond(units, path, x)
+        winners[step] = winner = decide(decision, path, units, target)
+        for unit in range(outputs.shape[1]):
+            outputs[step, unit] = units.outputs[unit]
+        if learning:
+            lessons += learn(rule, path, units, x, winner, target, cast_rate(path, rates[step]))
+    return lessons

@@ -1,0 +1,172 @@
+"""A network: parts and a datapath, ready to run."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurosim.network.blueprint import Blueprint, range_of
+from neurosim.network.compiler import compiled
+from neurosim.network.feed import Block, Feed
+from neurosim.network.loop import run
+from neurosim.network.parts import Learned, Parts, roles
+from neurosim.network.scaling import Samples
+from neurosim.network.step import Step
+from neurosim.numerics.notation import Format
+from neurosim.numerics.precision import Precision
+from neurosim.numerics.resolve import Range
+
+_NO_TARGETS, _NO_RATES = np.empty(0, np.int64), np.empty(0)
+
+
+class Network:
+    """Input units, weighted units, decision logic and a learning rule, at one precision.
+
+    Printing it lists the layers with their formats.
+
+    Parameters
+    ----------
+    blueprint : Blueprint
+        The parts, with their starting values.
+    precision : int, str, format, dict or None
+        As the learners take it.
+    expected, reached : mapping of str to Range, optional
+        Where the stored signals are expected to go, and where overflows went in an earlier run.
+
+    Attributes
+    ----------
+    parts : Parts
+        The layers as they run, holding codes in fixed point.
+    datapath : Datapath
+        Their formats, counters and generators.
+    """
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        precision: Precision,
+        expected: Mapping[str, Range] | None = None,
+        reached: Mapping[str, Range] | None = None,
+    ) -> None:
+        self.blueprint = blueprint
+        self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
+        loaded = {}
+        for layer, name, role, value in blueprint.parts.fields():
+            load = role.load if role.signal.name in self.formats else role.idle
+            loaded[layer, name] = load(value, self.datapath)
+        self.parts: Parts = blueprint.parts.replaced(loaded).copy()
+
+    @property
+    def formats(self) -> dict[str, Format]:
+        """The format of every signal."""
+        return self.datapath.formats
+
+    def copy(self) -> Network:
+        """Return a network that learns, counts and draws on its own from here."""
+        twin = copy.copy(self)
+        twin.parts, twin.datapath = self.parts.copy(), self.datapath.copy()
+        return twin
+
+    def values(self, layer: str, field: str) -> np.ndarray:
+        """Return a field of one of the parts as real values."""
+        part = getattr(self.parts, layer)
+        form = self.formats.get(roles(type(part))[field].signal.name)
+        return form.decode(getattr(part, field)) if form else getattr(part, field).astype(float)
+
+    def learned_ranges(self) -> dict[str, Range]:
+        """Return the range of the values that each learned signal holds now."""
+        ranges: dict[str, Range] = {}
+        for _, _, role, codes in self.parts.fields(Learned):
+            name = role.signal.name
+            if name in self.formats and codes.size:
+                ends = self.formats[name].decode([codes.min(), codes.max()])
+                ranges[name] = range_of(ends).union(ranges.get(name))
+        return ranges
+
+    def with_precision(self, precision: Precision) -> Network:
+        """Return a network that starts from the state of this one, rounded to `precision`."""
+        state = {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned)}
+        parts = self.blueprint.parts.replaced(state)
+        return Network(replace(self.blueprint, parts=parts), precision)
+
+    def blocks(self, feed: Feed, order: np.ndarray | None = None) -> Iterator[Block]:
+        """Yield one pass over a feed, in blocks that suit the size of this network."""
+        return feed.blocks(order, self.parts.units.weights.size)
+
+    def learn(self, block: Block, targets: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, int]:
+        """Learn a block; return each step's winner, and how many steps taught something."""
+        winners = np.empty(len(block.rows), np.int64)
+        no_outputs = np.empty((0, 0), self.datapath.dtype())
+        return winners, self._run(block, targets, rates, winners, no_outputs)
+
+    def recall(self, samples: Samples, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return each sample's winner and, if asked, every unit's output as a real value.
+
+        This moves the counters, so a model that is to stay as it is calls it on a `copy`.
+        """
+        self.datapath.signals["rewound_state"] = self.datapath.signals["state"]
+        winners = np.empty(len(samples), np.int64)
+        shape = len(samples), len(self.parts.units.outputs) if outputs else 0
+        codes = np.empty(shape, self.datapath.dtype())
+        for block in self.blocks(Feed(samples, self.datapath, passes=0)):
+            self._run(block, _NO_TARGETS, _NO_RATES, winners[block.steps], codes[block.steps])
+        return winners, self.formats["output"].decode(codes)
+
+    def _run(self, block: Block, *arrays: np.ndarray) -> int:
+        loop: Any = compiled(run, self.datapath, *self.parts)
+        return loop(self.datapath.registers, self.parts, block.codes, block.rows, *arrays)
+
+    def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
+        """Pass one sample through the layers with every signal visible. The model is unchanged.
+
+        Parameters
+        ----------
+        x : array_like of shape (features,)
+            Raw readings.
+        label : optional
+            Its class. With it, or for a learner without classes, the lesson is shown too.
+        rate : float, optional
+            The learning rate; by default the model's ``learning_rate``.
+
+        Returns
+        -------
+        Step
+            Every signal's values, the winner and the updated units.
+        """
+        row, width = np.asarray(x, dtype=np.float64), len(self.blueprint.low)
+        if row.shape not in ((width,), (1, width)):
+            raise ValueError(f"step takes one sample of {width} features, not shape {row.shape}")
+        scaled = Samples(row.reshape(1, width), self.blueprint.scaler)[0]
+        classes, twin = self.blueprint.classes, self.copy()
+        target: int | None = 0
+        if classes is not None:
+            if label is not None and label not in classes.tolist():
+                raise ValueError(f"unknown label {label!r}: the classes are {classes.tolist()}")
+            target = None if label is None else classes.tolist().index(label)
+        rate = self.blueprint.learning_rate if rate is None else rate
+        return Step(twin.parts, twin.datapath, scaled, target, rate)
+
+    def layers(self) -> list[tuple[str, dict[str, Format]]]:
+        """Return each layer's description, and the formats of the signals that it brings in."""
+        described, unseen = [], dict(self.formats)
+        for layer, part in zip(Parts._fields, self.blueprint.parts, strict=True):
+            equations = [equation for equation, used in part.equations().items() if used]
+            names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
+            names += [name for equation in equations for name in equation.signals]
+            text = str(part) if "__str__" in vars(type(part)) else type(part).__name__
+            if layer == "inputs" and self.blueprint.scaler.kind:
+                text += f" (scaled by {self.blueprint.scaler.kind})"
+            described.append((text, {name: unseen.pop(name) for name in names if name in unseen}))
+        return described
+
+    def __repr__(self) -> str:
+        lines = []
+        for position, (text, formats) in enumerate(self.layers()):
+            lines.append(f"{'-> ' if position else '   '}{text}")
+            lines += [f"     {name:<12} {form}" for name, form in formats.items()]
+        return "\n".join(lines)

@@ -1,0 +1,125 @@
+"""What a part is.
+
+A part is a `NamedTuple` with one compiled method and a list of the equations that it calls.
+It is built from real values. A field's annotation says which signal the field belongs to, and
+the network casts it to codes, or to floats, before the part runs.
+"""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import Equation
+from neurosim.numerics.terms import Signal
+
+Equations = dict[Equation, bool]
+"""Every equation that a part's method can call, and whether it does with these settings."""
+
+Path = Any
+"""What a part hands on to its equations, to tell them the formats."""
+
+Number = Any
+"""A code or a float, whichever the network runs on."""
+
+RECALL = -1
+"""The target of a step that does not learn."""
+
+
+@dataclass(frozen=True)
+class Role:
+    """The annotation that ties a part's field to a signal."""
+
+    signal: Signal
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the field as compiled code takes it."""
+        return np.array(datapath.load(self.signal.name, value), order="C")
+
+    def idle(self, value: Any, datapath: Datapath) -> Any:
+        """Return zeros of the type that `load` gives."""
+        return np.zeros(np.shape(value), datapath.dtype(self.signal.name, rows=True))
+
+
+class Learned(Role):
+    """An array that learning changes. An open binary point comes from a float run."""
+
+
+class Constant(Role):
+    """A real constant, or an array of them, cast once."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the field as compiled code takes it."""
+        return super().load(value, datapath)[()]
+
+    def idle(self, value: Any, datapath: Datapath) -> Any:
+        """Return zeros of the type that `load` gives."""
+        return super().idle(value, datapath)[()]
+
+
+class Wire(Role):
+    """An array in which a part leaves values for the next. Only its shape is used."""
+
+    load = Role.idle
+
+
+class Level(Role):
+    """A threshold. ``value <= level`` and ``value > level`` are exact for the signal's values."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the greatest code, or float, that does not exceed the level."""
+        return datapath.formats[self.signal.name].floor(Fraction(value))
+
+
+class Parts(NamedTuple):
+    """The four layers of a network.
+
+    Attributes
+    ----------
+    inputs
+        ``present(path, sample)`` returns the row ``x`` that the units see.
+    units
+        ``respond(path, x)`` fills its ``outputs`` from its ``weights``, a row per unit.
+    decision
+        ``decide(path, units, target)`` returns the winner.
+    rule
+        ``learn(path, units, x, winner, target, rate)`` returns whether there was a lesson.
+    """
+
+    inputs: Any
+    units: Any
+    decision: Any
+    rule: Any
+
+    def fields(self, kind: type[Role] = Role) -> Iterator[tuple[str, str, Role, Any]]:
+        """Yield the layer, name, role and value of every field with a role of some kind."""
+        for layer, part in zip(self._fields, self, strict=True):
+            for name, role in roles(type(part)).items():
+                if isinstance(role, kind):
+                    yield layer, name, role, getattr(part, name)
+
+    def replaced(self, values: dict[tuple[str, str], Any]) -> "Parts":
+        """Return the parts with new values for some fields, given by layer and name."""
+        parts = self._asdict()
+        for (layer, name), value in values.items():
+            parts[layer] = parts[layer]._replace(**{name: value})
+        return Parts(**parts)
+
+    def copy(self) -> "Parts":
+        """Return parts that share no array with these."""
+        return Parts(*(type(part)(*map(_copied, part)) for part in self))
+
+
+def _copied(value: Any) -> Any:
+    return np.array(value) if isinstance(value, np.ndarray) else value
+
+
+@functools.cache
+def roles(part: type) -> dict[str, Role]:
+    """Return the role of each field of a part that has one."""
+    hints = get_type_hints(part, include_extras=True)
+    return {name: get_args(h)[1] for name, h in hints.items() if get_origin(h) is Annotated}

@@ -1,0 +1,1 @@
+"""Learning rules: how a lesson changes the weights."""

@@ -1,0 +1,69 @@
+"""Rosenblatt's error-correction rule."""
+
+from fractions import Fraction
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from neurosim.network.parts import Equations, Level, Number, Path
+from neurosim.network.signals import bias, input_, output, rate, update, weight
+from neurosim.network.units import DotProductUnits
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import SIGN, Term
+
+
+@equation(weight.row, SIGN, rate, input_.row)
+def correct_weights(w: Term, t: Term, r: Term, x: Term) -> None:
+    """Add the input to the weights, or take it away."""
+    w[:] = weight(w + update(t * r * x))
+
+
+@equation(bias, SIGN, rate)
+def correct_bias(b: Term, t: Term, r: Term) -> Term:
+    """Do the same for an input that is always one."""
+    return bias(b + update(t * r))
+
+
+class ErrorCorrection(NamedTuple):
+    """Correct each unit that fires when it should not, or fails to when it should.
+
+    A lone unit should fire for target 1; among several, the target's unit alone should.
+    Build it with `around`.
+    """
+
+    too_low: Annotated[Number, Level(output)]
+    too_high: Annotated[Number, Level(output)]  # With a margin, a level for the negated output.
+    has_margin: bool
+    has_bias: bool
+
+    @classmethod
+    def around(cls, threshold: float, margin: float | None, has_bias: bool) -> "ErrorCorrection":
+        """Return the rule for a threshold; with a `margin`, it also corrects narrow successes."""
+        if margin is None:
+            return cls(threshold, threshold, False, has_bias)
+        level, room = Fraction(threshold), Fraction(margin)
+        return cls(level + room, room - level, True, has_bias)
+
+    def learn(
+        self, path: Path, units: DotProductUnits, x: np.ndarray, winner: int, target: int, r: Number
+    ) -> bool:
+        """Correct the units that need it."""
+        firing = target if len(units.outputs) > 1 else target - 1
+        corrected = False
+        for unit in range(len(units.outputs)):
+            s = units.outputs[unit]
+            t = 1 if unit == firing else -1
+            too_high = -s <= self.too_high if self.has_margin else s > self.too_high
+            if s <= self.too_low if t > 0 else too_high:
+                correct_weights(path, units.weights[unit], t, r, x)
+                if self.has_bias:
+                    units.biases[unit] = correct_bias(path, units.biases[unit], t, r)
+                corrected = True
+        return corrected
+
+    def equations(self) -> Equations:
+        """List the corrections."""
+        return {correct_weights: True, correct_bias: self.has_bias}
+
+    def __str__(self) -> str:
+        return "error correction" + " with a margin" * self.has_margin

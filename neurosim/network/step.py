@@ -1,0 +1,89 @@
+"""One sample's way through a network, with every signal visible."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from neurosim.network.loop import cast_input, cast_rate
+from neurosim.network.parts import RECALL, Parts
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.interpreter import Probe
+
+
+class Step:
+    """What `Network.step` saw. ``step["product"]`` gives a signal's real values.
+
+    A signal has a row for each unit that used it, and a column for each cast: a sum shows its
+    value after every addition. A single row or column is given as a one-dimensional array.
+
+    Attributes
+    ----------
+    forward, learning : dict of str to ndarray
+        The real values of the signals up to the decision, and of those in the lesson.
+    winner : int
+        The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
+    updated : list of int
+        The units whose weights the rule wrote, in the order of the rows of `learning`.
+    """
+
+    def __init__(
+        self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: float
+    ) -> None:
+        self._formats = datapath.formats
+        probe, weights = Probe(datapath), parts.units.weights
+        sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
+        cast_input(probe, sample, scaled)
+        x = parts.inputs.present(probe, sample)
+        parts.units.respond(probe, x)
+        decided = parts.decision.decide(probe, parts.units, RECALL if target is None else target)
+        self.winner = int(decided)
+        self._forward = _by_signal(probe)
+        probe = Probe(datapath)
+        if target is not None:
+            parts.rule.learn(probe, parts.units, x, self.winner, target, cast_rate(probe, rate))
+        self._learning = _by_signal(probe)
+        self.updated = [
+            (row.ctypes.data - weights.ctypes.data) // weights.strides[0]
+            for row in probe.written
+            if np.shares_memory(row, weights)
+        ]
+        self.forward, self.learning = self._decoded(self._forward), self._decoded(self._learning)
+
+    def _decoded(self, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {name: self._formats[name].decode(values) for name, values in codes.items()}
+
+    def __getitem__(self, signal: str) -> np.ndarray:
+        return (self.learning | self.forward)[signal]
+
+    def codes(self, signal: str) -> np.ndarray:
+        """Return what ``step[signal]`` does, as the stored codes."""
+        return (self._learning | self._forward)[signal]
+
+    def __repr__(self) -> str:
+        lines = [*self._lines(self.forward), f"{'winner':<32}{self.winner}"]
+        if self.learning:
+            lines += [f"{'updated units':<32}{self.updated}", *self._lines(self.learning)]
+        return "\n".join(lines)
+
+    def _lines(self, signals: dict[str, np.ndarray]) -> list[str]:
+        lines = []
+        for name, values in signals.items():
+            head = f"{name:<12} {self._formats[name]!s:<18} "
+            options = {"precision": 6, "threshold": 60, "suppress_small": True}
+            lines.append(head + np.array2string(values, 100, prefix=head, **options))  # type: ignore[call-overload]
+        return lines
+
+
+def _by_signal(probe: Probe) -> dict[str, np.ndarray]:
+    """Lay out each signal's casts: a row for each call of an equation, equations side by side."""
+    calls: dict[str, dict[object, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
+    for term, codes in probe.casts:
+        calls[term.signal][term].append(np.ravel(codes))
+    signals = {}
+    for name, by_term in calls.items():
+        tables = [np.array(rows) for rows in by_term.values()]
+        if len({len(table) for table in tables}) > 1:
+            tables = [table.reshape(1, -1) for table in tables]
+        table = np.hstack(tables)
+        signals[name] = table.ravel() if 1 in table.shape else table
+    return signals

@@ -1,0 +1,105 @@
+"""Weighted units: each holds a row of weights, and answers an input with one output."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from neurosim.network.parts import Equations, Learned, Path, Wire
+from neurosim.network.signals import accumulator, bias, difference, input_, output, product, weight
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import Term
+
+
+@equation(input_.row, weight.row)
+def dot_product(x: Term, w: Term) -> Term:
+    """Weigh the inputs."""
+    return output(accumulator.sum(product(x * w)))
+
+
+@equation(input_.row, weight.row, bias)
+def dot_product_and_bias(x: Term, w: Term, b: Term) -> Term:
+    """Weigh the inputs, and add the bias last."""
+    return output(accumulator.sum(product(x * w), b))
+
+
+class DotProductUnits(NamedTuple):
+    """Units that output a weighted sum of their inputs.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (units, inputs)
+    biases : ndarray of shape (units,)
+    outputs : ndarray of shape (units,)
+    has_bias : bool
+    """
+
+    weights: Annotated[np.ndarray, Learned(weight)]
+    biases: Annotated[np.ndarray, Learned(bias)]
+    outputs: Annotated[np.ndarray, Wire(output)]
+    has_bias: bool
+
+    def respond(self, path: Path, x: np.ndarray) -> None:
+        """Compute every unit's sum."""
+        for unit in range(len(self.weights)):
+            w = self.weights[unit]
+            if self.has_bias:
+                self.outputs[unit] = dot_product_and_bias(path, x, w, self.biases[unit])
+            else:
+                self.outputs[unit] = dot_product(path, x, w)
+
+    def equations(self) -> Equations:
+        """List the two kinds of sum."""
+        return {dot_product_and_bias: self.has_bias, dot_product: not self.has_bias}
+
+    def __str__(self) -> str:
+        return f"{len(self.weights)} dot-product unit{'s' * (len(self.weights) > 1)}"
+
+
+@equation(input_.row, weight.row)
+def squared_distance(x: Term, w: Term) -> Term:
+    """Measure the Euclidean distance, without its root."""
+    e = difference(x - w)
+    return output(accumulator.sum(product(e * e)))
+
+
+@equation(input_.row, weight.row)
+def manhattan_distance(x: Term, w: Term) -> Term:
+    """Measure the city-block distance, which needs no multiplier."""
+    return output(accumulator.sum(abs(difference(x - w))))
+
+
+class DistanceUnits(NamedTuple):
+    """Units that output how far the input is from their weights.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (units, inputs)
+    outputs : ndarray of shape (units,)
+    manhattan : bool
+        Sum absolute differences instead of their squares.
+    """
+
+    weights: Annotated[np.ndarray, Learned(weight)]
+    outputs: Annotated[np.ndarray, Wire(output)]
+    manhattan: bool
+
+    @classmethod
+    def starting_at(cls, weights: np.ndarray, manhattan: bool = False) -> "DistanceUnits":
+        """Return units with these weights."""
+        return cls(weights, np.zeros(len(weights)), manhattan)
+
+    def respond(self, path: Path, x: np.ndarray) -> None:
+        """Compute every unit's distance."""
+        for unit in range(len(self.weights)):
+            if self.manhattan:
+                self.outputs[unit] = manhattan_distance(path, x, self.weights[unit])
+            else:
+                self.outputs[unit] = squared_distance(path, x, self.weights[unit])
+
+    def equations(self) -> Equations:
+        """List the two metrics."""
+        return {squared_distance: not self.manhattan, manhattan_distance: self.manhattan}
+
+    def __str__(self) -> str:
+        metric = "manhattan" if self.manhattan else "euclidean"
+        return f"{len(self.weights)} distance units ({metric})"

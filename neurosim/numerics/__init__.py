@@ -1,0 +1,1 @@
+"""Number formats, and the arithmetic in which parts are written."""

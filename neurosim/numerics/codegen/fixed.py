@@ -1,0 +1,187 @@
+"""Instructions for fixed-point datapaths.
+
+A cast branches on its run-time constants. Each branch goes the same way for a whole run, so it
+costs next to nothing, and a cast that is exact skips all its work.
+"""
+
+import operator
+from fractions import Fraction
+
+from neurosim.numerics.builds import without_casts
+from neurosim.numerics.codegen.emitter import Chunk, Emitter
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT16, INT32, INT64, INT128, Cell, Value
+from neurosim.numerics.generator import DRAW_BITS, leaps
+from neurosim.numerics.ranges import compares_products
+from neurosim.numerics.terms import Term
+
+
+class IntegerEmitter(Emitter):
+    """Every operation on int64, every cast counted."""
+
+    element, lanes = INT64, 16
+    _inexact: Value  # Where the latest cast dropped bits that were set.
+    _events: dict[str, Cell]  # What befell the sum under way, which counts each kind once.
+
+    def literal(self, term: Term) -> Value:
+        """Return the number's code."""
+        return self.number(Fraction(term.value).numerator)
+
+    def real(self, term: Term, value: Value) -> Value:
+        """Return a code with guard bits, which rounds and overflows as the real value would."""
+        scaled = value * self.constant(term, "scale")
+        scaled = scaled.equals(0).choose(value, scaled)  # The least numbers must not vanish.
+        folded = Cell.holding(scaled)
+        huge = abs(scaled) >= 2.0**62
+        with self.builder.if_then((huge.count() > 0).ir, likely=False):
+            size = abs(scaled).minimum(2.0**200)
+            low_bits = size - (size * 2.0**-61).call("floor") * 2.0**61
+            folded.set(huge.choose((low_bits + 2.0**61).call("copysign", scaled.ir), scaled))
+        floor = folded.get().call("floor")
+        return floor.to(INT64) | floor.differs(folded.get())
+
+    def aligned(self, term: Term, first: Value, second: Value) -> tuple[Value, Value]:
+        """Shift the coarser operand to the left."""
+        shifts = self.constant(term, "first_shift"), self.constant(term, "second_shift")
+        return first << shifts[0], second << shifts[1]
+
+    def divide(self, term: Term, dividend: Value, divisor: Value) -> Value:
+        """Return the floor of the quotient with a sticky last bit; zero divides as one code."""
+        dividend <<= self.constant(term, "first_shift")
+        divisor += divisor.equals(0)
+        inexact = (dividend % divisor).differs(0)
+        return (dividend / divisor - (inexact & ((dividend ^ divisor) < 0))) | inexact
+
+    def compute(self, term: Term, chunk: Chunk) -> Value:
+        """Emit one term, comparing products at their full width."""
+        if not compares_products(term):
+            return super().compute(term, chunk)
+        sides = []
+        for side in term.operands:
+            factors = side.operands if side.operation == "multiply" else (side,)
+            wide = [self.value(factor, chunk).to(INT128) for factor in factors]
+            sides.append(wide[0] * wide[1] if len(wide) == 2 else wide[0])
+        return operator.gt(*self.aligned(term, *sides))
+
+    def is_exact(self, addend: Term) -> Value | bool:
+        """Ask at run time."""
+        return ~(self.flag(addend, "rounds") | self.flag(addend, "may_overflow"))
+
+    def sum(self, term: Term) -> Value:
+        """Emit a sum, which counts as one overflow however many of its additions did."""
+        outer = getattr(self, "_events", {})
+        self._events = {c: Cell.holding(self.number(0, BIT)) for c in ("overflows", "underflows")}
+        total = super().sum(term)
+        for counter, happened in self._events.items():
+            with self.builder.if_then(happened.get().ir, likely=False):
+                self.count(term, counter, self.number(1, BIT), self.single)
+        self._events = outer
+        return total
+
+    def store(self, target: Term, term: Term, chunk: Chunk) -> None:
+        """Write a chunk, counting the updates that took effect and those that rounding lost."""
+        if target in term.walk():
+            old = self.value(target, chunk)
+            same = self.value(term, chunk).equals(old)
+            self.count(term, "changes", ~same, chunk)
+            self.count(term, "lost_updates", same & self._inexact, chunk)
+        super().store(target, term, chunk)
+
+    def count(self, term: Term, counter: str, flags: Value, chunk: Chunk) -> None:
+        """Add the true flags to one of a signal's counters."""
+        if term.operation != "addend":
+            cell = self.registers.signal(term.signal, counter)
+            cell.set(cell.get() + chunk.in_use(flags).count())
+        elif counter in self._events:
+            self._events[counter].set(self._events[counter].get() | flags)
+
+    def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
+        """Round, then apply the overflow rule."""
+        rounded = Cell.holding(exact)
+        inexact = Cell.holding(self.number(0, BIT).spread(exact.lanes))
+        with self.builder.if_then(self.flag(term, "rounds").ir):
+            remainder = exact & self.constant(term, "remainder")
+            rounded.set(self._round(term, exact, remainder, chunk))
+            inexact.set(remainder.differs(0))
+            self.count(term, "underflows", inexact.get() & rounded.get().equals(0), chunk)
+        code, self._inexact = rounded.get(), inexact.get()
+        result = Cell.holding(code << self.constant(term, "gain"))
+        with self.builder.if_then(self.flag(term, "may_overflow").ir):
+            outside = (code < self.constant(term, "low")) | (code > self.constant(term, "high"))
+            outside = chunk.in_use(outside)
+            with self.builder.if_then((outside.count() > 0).ir, likely=False):
+                result.set(outside.choose(self._overflow(term, code), result.get()))
+                self._count_overflows(term, code, outside, chunk)
+        return result.get()
+
+    def _round(self, term: Term, exact: Value, remainder: Value, chunk: Chunk) -> Value:
+        floor = exact >> self.constant(term, "drop")
+        carry = Cell.holding(self.number(0, BIT).spread(exact.lanes))
+        with self.builder.if_else(self.flag(term, "stochastic").ir) as (stochastic, by_limit):
+            with stochastic:
+                below = exact >> self.constant(term, "dither_right")
+                below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
+                carry.set(below + self._draw(term, chunk) >= 2**DRAW_BITS)
+            with by_limit:
+                limits = [self.constant(term, f"{sign}_limit") for sign in ("negative", "positive")]
+                odd = floor & self.constant(term, "odd")
+                carry.set(remainder > (exact < 0).choose(*limits) - odd)
+        return floor + carry.get()
+
+    def _draw(self, term: Term, chunk: Chunk) -> Value:
+        cell = self.registers.signal(term.signal, "state")
+        state = cell.get().to(INT32)
+        multipliers, increments = (
+            state.constant(leap.tolist() if chunk.lanes else leap[0])
+            for leap in leaps(chunk.lanes or 1)
+        )
+        states = state * multipliers + increments
+        cell.set(states.lane(chunk.count - 1).to(INT64) & 2**32 - 1)
+        return (states >> 32 - DRAW_BITS) & 2**DRAW_BITS - 1
+
+    def _overflow(self, term: Term, code: Value) -> Value:
+        below, above = self.constant(term, "below"), self.constant(term, "above")
+        shifted = code * self.constant(term, "wrap_gain")
+        wrapped = ((shifted - below) & self.constant(term, "wrap_mask")) + below
+        return self.flag(term, "wraps").choose(wrapped, (code < 0).choose(below, above))
+
+    def _count_overflows(self, term: Term, code: Value, outside: Value, chunk: Chunk) -> None:
+        near = code.equals(self.constant(term, "near_low"))
+        near |= code.equals(self.constant(term, "near_high"))
+        far = outside & ~near
+        self.count(term, "near_misses", outside & near, chunk)
+        self.count(term, "overflows", far, chunk)
+        with self.builder.if_then((far.count() > 0).ir):
+            for name, extreme in ("lowest", Value.minimum), ("highest", Value.maximum):
+                cell = self.registers.signal(term.signal, name)
+                value = far.choose(code, 0).fold(extreme).to(DOUBLE) * self.constant(term, "scale")
+                cell.set(extreme(cell.get(), value))
+
+
+class NarrowEmitter(IntegerEmitter):
+    """As `IntegerEmitter`, but rows are summed in 16 and 32 bits, where no cast can matter."""
+
+    SHORT_LANES = 32
+
+    def is_exact(self, addend: Term) -> Value | bool:
+        """Range analysis has proved it."""
+        return True
+
+    def row_total(self, term: Term) -> Value:
+        """Add up a row in pairs of lanes, the shape of a packed multiply-add."""
+        top, lanes = without_casts(term), self.SHORT_LANES
+        factors = top.operands if top.operation == "multiply" else (top,)
+        partial = Cell.holding(self.number(0, INT32).spread(lanes // 2))
+        for chunk in self.chunks(term, lanes):
+            short = [self._short(factor, chunk).spread(lanes) for factor in factors]
+            wide = [(chunk.mask.choose(s, 0) if chunk.mask else s).to(INT32) for s in short]
+            value = wide[0] * wide[1] if len(wide) == 2 else wide[0]
+            pairs = value.pick(range(0, lanes, 2)) + value.pick(range(1, lanes, 2))
+            partial.set(partial.get() + pairs)
+        return partial.get().fold(operator.add).to(INT64)
+
+    def _short(self, term: Term, chunk: Chunk) -> Value:
+        """Return a term on 16-bit lanes, passing over its casts."""
+        if not (term.row and term.operands):
+            return self.value(term, chunk).to(INT16)
+        operands = [self._short(operand, chunk) for operand in term.operands]
+        return operands[0] if term.operation == "cast" else self.operate(term, operands)

@@ -1,0 +1,156 @@
+"""A datapath: equations, a format for each of their signals, and what the casts have counted."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from neurosim.numerics.builds import NUMBER_TYPES, fixed_build, float_build, summed_signals
+from neurosim.numerics.equation import Equation
+from neurosim.numerics.fixed import Fixed, Outcome
+from neurosim.numerics.floating import Float, float32, float64
+from neurosim.numerics.generator import draw, first_state
+from neurosim.numerics.notation import Format
+from neurosim.numerics.precision import Request
+from neurosim.numerics.ranges import Analysis
+from neurosim.numerics.registers import COUNTERS, SIGNAL, TERM, layout, term_constants
+from neurosim.numerics.resolve import Range, Resolver
+from neurosim.numerics.rounding import split_reals
+
+
+class Datapath:
+    """Equations bound to number formats.
+
+    Parameters
+    ----------
+    equations : mapping of Equation to bool
+        All that the compiled code holds, and whether this run uses each.
+    requests, stored, constants, lengths, reached
+        As for `Resolver`.
+    seed : int
+        From which each signal's generator starts.
+
+    Attributes
+    ----------
+    formats : dict of str to Fixed or Float
+        The format of every signal in use.
+    build : str
+        Which compiled code runs it.
+    fracs : dict of Equation to list of int
+        In fixed point, the fraction bits of each term.
+    """
+
+    def __init__(
+        self,
+        equations: Mapping[Equation, bool],
+        requests: Mapping[str, Request],
+        stored: Mapping[str, Range],
+        constants: Mapping[str, Range],
+        lengths: Mapping[str, int],
+        reached: Mapping[str, Range],
+        seed: int,
+    ) -> None:
+        self.equations = tuple(equations)
+        self.in_use = [equation for equation, used in equations.items() if used]
+        self.fixed = any(isinstance(request.format, Fixed) for request in requests.values())
+        names = dict.fromkeys(name for equation in self.in_use for name in equation.signals)
+        self.formats: dict[str, Format]
+        self.fracs: dict[Equation, list[int]] = {}
+        analysis = None
+        if self.fixed:
+            resolver = Resolver(self.in_use, requests, stored, constants, lengths, reached)
+            analysis = resolver.resolve()
+            self.formats = {name: analysis.formats[name] for name in names}
+            self.build = fixed_build(analysis)
+        else:
+            single = any(request.format.bits <= 32 for request in requests.values())
+            unnamed = Request(float32 if single else float64)
+            self.formats = {name: requests.get(name, unnamed).format for name in names}
+            self.build = float_build(self.formats)
+        self.short = summed_signals(self.in_use) if self.build == "narrow" else set()
+        record = layout(self.build, self.equations)
+        self.rows = {name: row for row, name in enumerate(record["signals"].names or ())}
+        self.memory = np.zeros(record.itemsize // 8, np.int64)
+        self.signals["state"] = [first_state(seed, name) for name in self.rows]
+        for equation in self.in_use:
+            self._write_constants(equation, analysis)
+
+    def _write_constants(self, equation: Equation, analysis: Analysis | None) -> None:
+        table = self.registers[self.build][equation.key].view(TERM)[:, 0]
+        for constants, term in zip(table, equation.terms, strict=True):
+            if analysis is None:
+                constants["rounds"] = self.formats.get(term.signal) == float32
+                continue
+            self.fracs.setdefault(equation, []).append(analysis.spans[term].frac)
+            for name, value in term_constants(term, analysis).items():
+                constants[name] = value
+
+    @property
+    def registers(self) -> Any:
+        """The record that compiled code takes as its `path`."""
+        return self.memory.view(layout(self.build, self.equations))[0]
+
+    @property
+    def signals(self) -> np.ndarray:
+        """Every signal's counters and generator, as a writable structured array."""
+        return self.memory[: len(self.rows) * len(SIGNAL)].view(SIGNAL)
+
+    def signal(self, name: str) -> Any:
+        """Return one signal's entry in `signals`."""
+        return self.signals[self.rows[name]]
+
+    def counts(self, counter: str, since: Datapath | None = None) -> dict[str, int]:
+        """Return one of the counters for every signal in use, less those of an earlier copy."""
+        column = (self.signals[counter] - (since.signals[counter] if since else 0)).tolist()
+        return {name: column[self.rows[name]] for name in self.formats}
+
+    def copy(self) -> Datapath:
+        """Return a datapath that counts and draws on its own from here."""
+        twin = copy.copy(self)
+        twin.memory = self.memory.copy()
+        return twin
+
+    def clear_counts(self) -> None:
+        """Start counting afresh."""
+        for field in (*COUNTERS, "lowest", "highest"):
+            self.signals[field] = 0
+
+    def dtype(self, signal: str = "", rows: bool = False) -> type[np.number]:
+        """Return the type in which single values, or the rows of a signal, are kept."""
+        return np.int16 if rows and signal in self.short else NUMBER_TYPES[self.build]
+
+    def is_stochastic(self, signal: str) -> bool:
+        """Whether casts to a signal draw random numbers."""
+        return getattr(self.formats[signal], "rounding", "") == "stochastic"
+
+    def load(self, signal: str, values: Any) -> np.ndarray:
+        """Cast real values to a signal, counting and drawing as the datapath does."""
+        form = self.formats[signal]
+        if isinstance(form, Float):
+            return form.quantize(values).astype(self.dtype())
+        outcome = self.cast(signal, *split_reals(values), draws=True)
+        self.count(signal, outcome)
+        if outcome.overflowed.any():
+            entry, beyond = self.signal(signal), np.asarray(values)[outcome.overflowed]
+            entry["lowest"] = min(entry["lowest"], beyond.min())
+            entry["highest"] = max(entry["highest"], beyond.max())
+        return outcome.codes.astype(self.dtype(signal, rows=True))
+
+    def cast(self, signal: str, codes: np.ndarray, frac_bits: Any, draws: bool) -> Outcome:
+        """Cast codes to a fixed-point signal, drawing from its generator if it `draws`."""
+        form, entry = self.formats[signal], self.signal(signal)
+        assert isinstance(form, Fixed)
+        numbers: Any = 0
+        if draws and self.is_stochastic(signal):
+            numbers, entry["state"] = draw(entry["state"], np.shape(codes))
+        return form.outcome(codes, frac_bits, numbers)
+
+    def count(self, signal: str, outcome: Outcome) -> None:
+        """Add what a cast lost to a signal's counters."""
+        entry = self.signal(signal)
+        entry["overflows"] += np.count_nonzero(outcome.overflowed)
+        entry["near_misses"] += np.count_nonzero(outcome.near_miss)
+        entry["underflows"] += np.count_nonzero(outcome.underflowed)

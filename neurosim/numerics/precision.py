@@ -1,0 +1,78 @@
+"""What a ``precision=`` argument asks for, signal by signal."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from neurosim.errors import PrecisionError
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.floating import Float
+from neurosim.numerics.notation import Format, parse_format
+
+Precision = int | str | Format | Mapping[str, int | str | Format] | None
+
+STORED_SIGNALS = ("input", "weight")
+
+
+class Request(NamedTuple):
+    """The format that a user named, which may leave the binary point and the sign open."""
+
+    format: Format
+    open_sign: bool = False
+
+    @property
+    def open_point(self) -> bool:
+        """Whether the learner places the binary point."""
+        return isinstance(self.format, Fixed) and self.format.frac_bits is None
+
+    def with_signed(self, signed: bool) -> Fixed:
+        """Return the fixed-point format with its sign settled."""
+        assert isinstance(self.format, Fixed)
+        return replace(self.format, signed=signed)
+
+
+def read_entries(precision: Precision) -> dict[str, Request]:
+    """Return the entries of any form of ``precision=``, with ``"*"`` not yet expanded."""
+    if precision is None:
+        return {}
+    if isinstance(precision, Mapping):
+        entries = {name: _read_entry(f"precision of {name}", v) for name, v in precision.items()}
+    else:
+        entries = dict.fromkeys(STORED_SIGNALS, _read_entry("precision", precision))
+    floating = [name for name, entry in entries.items() if isinstance(entry.format, Float)]
+    if 0 < len(floating) < len(entries):
+        fixed = next(name for name in entries if name not in floating)
+        raise PrecisionError(
+            f"a datapath is all fixed or all floating, but {floating[0]} is "
+            f"{entries[floating[0]].format} and {fixed} is {entries[fixed].format}"
+        )
+    return entries
+
+
+def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, Request]:
+    """Return the request for each of a learner's `signals` that ``precision=`` names."""
+    entries = read_entries(precision)
+    for name in entries:
+        if name != "*" and name not in signals:
+            raise PrecisionError(f"unknown signal {name!r}: the signals are {', '.join(signals)}")
+    if "*" in entries:
+        return {name: entries.get(name, entries["*"]) for name in signals}
+    if "bias" in signals and "weight" in entries:
+        entries.setdefault("bias", entries["weight"])
+    return entries
+
+
+def _read_entry(subject: str, value: Any) -> Request:
+    try:
+        if isinstance(value, Fixed | Float):
+            return Request(value)
+        if isinstance(value, Integral) and not isinstance(value, bool):
+            return Request(Fixed(int(value)), open_sign=True)
+        if isinstance(value, str) and value.partition(":")[0].strip().isdecimal():
+            return Request(parse_format(f"s{value.strip()}"), open_sign=True)
+        if isinstance(value, str):
+            return Request(parse_format(value))
+    except ValueError as error:
+        raise PrecisionError(f"{subject}: {error}") from None
+    raise PrecisionError(f"{subject} must be a number of bits or a format, not {value!r}")

@@ -1,0 +1,104 @@
+"""The record through which compiled code sees a datapath.
+
+Its layout depends only on the build and the equations, and is all that compiled code is
+specialised on. Widths and modes are its contents, so changing them compiles nothing.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from neurosim.numerics.equation import Equation
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.generator import DRAW_BITS
+from neurosim.numerics.ranges import Analysis, Span
+from neurosim.numerics.rounding import LIMITS
+from neurosim.numerics.terms import Term
+
+COUNTERS = ("overflows", "near_misses", "underflows", "changes", "lost_updates")
+
+SIGNAL = np.dtype(
+    [(counter, np.int64) for counter in COUNTERS]
+    + [("state", np.int64), ("rewound_state", np.int64)]  # of the signal's generator
+    + [("lowest", np.float64), ("highest", np.float64)]  # among the values that overflowed
+)
+
+_INTEGER_CONSTANTS = (
+    *("first_shift", "second_shift"),  # to align the operands
+    *("rounds", "drop", "remainder", "positive_limit", "negative_limit", "odd"),
+    *("stochastic", "dither_right", "dither_left"),
+    *("may_overflow", "low", "high", "near_low", "near_high", "below", "above"),
+    *("gain", "wraps", "wrap_gain", "wrap_mask"),
+)
+TERM = np.dtype([(name, np.int64) for name in _INTEGER_CONSTANTS] + [("scale", np.float64)])
+
+
+@functools.cache
+def layout(build: str, equations: tuple[Equation, ...]) -> np.dtype:
+    """Return the record type: each signal's counters, then each term's constants."""
+    signals = dict.fromkeys(name for equation in equations for name in equation.signals)
+    constants = [(e.key, np.int64, (len(e.terms), len(TERM))) for e in equations]
+    return np.dtype([("signals", [(name, SIGNAL) for name in signals]), (build, constants)])
+
+
+def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
+    """Return the run-time constants of one term of a fixed-point equation."""
+    span = analysis.spans[term]
+    operands = [analysis.spans[operand] for operand in term.operands]
+    match term.operation:
+        case "real":
+            return {"scale": math.ldexp(1, span.frac)}
+        case "cast":
+            return _cast_constants(operands[0], analysis.formats[term.signal])
+        case "addend":
+            form = analysis.formats[term.signal]
+            shifts = _shifts(span.frac - form.point, span.frac - operands[0].frac)
+            # A sum that clips at every addition strays further than a step, so none is near.
+            return _cast_constants(span, form) | shifts | {"near_low": 0, "near_high": 0}
+        case "divide":
+            return _shifts(span.frac + operands[1].frac - operands[0].frac, 0)
+        case "add" | "subtract" | "minimum" | "maximum" | "greater":
+            return _shifts(span.frac - operands[0].frac, span.frac - operands[1].frac)
+    return {}
+
+
+def _shifts(first: int, second: int) -> dict[str, Any]:
+    return {"first_shift": first, "second_shift": second}
+
+
+def _cast_constants(exact: Span, form: Fixed) -> dict[str, Any]:
+    drop, gain = max(exact.frac - form.point, 0), max(form.point - exact.frac, 0)
+    constants = {
+        "may_overflow": not exact.within(form),
+        # The range is tested before the shift to the left, which could leave int64.
+        "low": -(-form.min_code >> gain),
+        "high": form.max_code >> gain,
+        "gain": min(gain, 63),
+        "scale": math.ldexp(1, min(gain - form.point, 1023)),
+    }
+    if form.saturates:
+        constants |= {"below": form.min_code, "above": form.max_code}
+        for name, code in ("near_low", form.min_code - 1), ("near_high", form.max_code + 1):
+            constants[name] = code >> gain if code % 2**gain == 0 and abs(code) < 2**63 else 0
+    elif form.overflow == "wrap":
+        constants |= {"wraps": 1, "below": form.min_code}
+        constants |= {"wrap_gain": _int64(1 << gain), "wrap_mask": _int64(2**form.bits - 1)}
+    return constants | _rounding_constants(drop, form.rounding) if drop else constants
+
+
+def _rounding_constants(drop: int, mode: str) -> dict[str, Any]:
+    step = 1 << min(drop, 63)
+    constants = {"rounds": 1, "drop": min(drop, 63), "remainder": step - 1}
+    if mode == "stochastic":
+        right, left = min(max(drop - DRAW_BITS, 0), 63), max(DRAW_BITS - drop, 0)
+        return constants | {"stochastic": 1, "dither_right": right, "dither_left": left}
+    if drop > 63 and mode.startswith("nearest"):  # Every value is under half a step.
+        mode = "toward_zero"
+    positive, negative, odd = LIMITS[mode](step >> 1, step - 1)
+    return constants | {"positive_limit": positive, "negative_limit": negative, "odd": odd}
+
+
+def _int64(bits: int) -> int:
+    return (bits + 2**63) % 2**64 - 2**63

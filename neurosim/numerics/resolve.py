@@ -1,0 +1,202 @@
+"""From what the user named to a format for every signal."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from neurosim.errors import PrecisionError
+from neurosim.numerics.equation import Equation
+from neurosim.numerics.fixed import MOST_FRAC_BITS, Fixed
+from neurosim.numerics.precision import Request
+from neurosim.numerics.ranges import Analysis, MisfitError, Span
+from neurosim.numerics.terms import Term
+
+GENEROUS_BITS = 24
+"""The width of an unnamed signal that cannot be exact."""
+GENEROUS_HEADROOM = 4
+"""An unnamed stored signal reaches this many times as far as its values."""
+
+Real = float | Fraction
+
+
+class Range(NamedTuple):
+    """The least and the greatest value that a signal is expected to take."""
+
+    low: Real
+    high: Real
+
+    def union(self, other: "Range | None") -> "Range":
+        """Return the least range that holds both."""
+        return Range(min(self.low, other.low), max(self.high, other.high)) if other else self
+
+    def widened(self, factor: float) -> "Range":
+        """Return a range that reaches `factor` times as far, on both sides of zero."""
+        reach = factor * max(-self.low, self.high)
+        return Range(-reach, reach)
+
+
+def place(request: Request, expected: Range, allowance: bool = True) -> Fixed:
+    """Settle an open point and sign, keeping as many fraction bits as the range permits.
+
+    With `allowance`, a saturating format may miss the range by one step.
+    """
+    low, high = Fraction(expected.low), Fraction(expected.high)
+    high += not (low or high)  # Zeros alone say nothing about scale.
+    signed = getattr(request.format, "signed", True)
+    if request.open_sign or not signed:
+        unsigned = _finest(request.with_signed(False), 0, high if high > 0 else -low, allowance)
+        if not request.open_sign or _holds(unsigned, low, high, allowance):
+            return unsigned
+    return _finest(request.with_signed(True), low, high, allowance)
+
+
+def _finest(form: Fixed, low: Real, high: Real, allowance: bool) -> Fixed:
+    magnitude = Fraction(max(-low, high))
+    finest = form.bits + 2 + magnitude.denominator.bit_length() - magnitude.numerator.bit_length()
+    if abs(finest) > MOST_FRAC_BITS - 8:
+        raise PrecisionError("the data are too large or too small for fixed point: scale them")
+    candidates = [replace(form, frac_bits=finest - fewer) for fewer in range(7)]
+    return next((c for c in candidates if _holds(c, low, high, allowance)), candidates[-1])
+
+
+def _holds(form: Fixed, low: Real, high: Real, allowance: bool) -> bool:
+    slack, scale = allowance and form.saturates, Fraction(2) ** form.point
+    return form.min_code - slack <= low * scale and high * scale <= form.max_code + slack
+
+
+def _codes(expected: Range, form: Fixed) -> Span:
+    scale = Fraction(2) ** form.point
+    low, high = Fraction(expected.low) * scale, Fraction(expected.high) * scale
+    return Span(form.point, math.floor(low), math.ceil(high)).cast(form)
+
+
+def exact_format(span: Span) -> Fixed:
+    """Return the narrowest format that holds every code of a span."""
+    if abs(span.frac) > MOST_FRAC_BITS:
+        raise PrecisionError("the data are too large or too small for fixed point: scale them")
+    signed = span.low < 0
+    bits = max(span.high, -span.low - 1, 0).bit_length() + signed
+    return Fixed(max(bits, 1), frac_bits=span.frac, signed=signed)
+
+
+class Resolver:
+    """Give every signal of a fixed-point datapath its format.
+
+    Parameters
+    ----------
+    equations : iterable of Equation
+        The datapath.
+    requests : mapping of str to Request
+        What the user named.
+    stored, constants : mapping of str to Range
+        The signals that interval analysis cannot bound, with their expected ranges. A constant
+        is never clipped, so that a rate of one half is exactly that.
+    lengths : mapping of str to int
+        How long a row of each signal is.
+    reached : mapping of str to Range
+        Values that overflowed in an earlier run, for which open points must make room.
+    """
+
+    def __init__(
+        self,
+        equations: Iterable[Equation],
+        requests: Mapping[str, Request],
+        stored: Mapping[str, Range],
+        constants: Mapping[str, Range],
+        lengths: Mapping[str, int],
+        reached: Mapping[str, Range],
+    ) -> None:
+        self.equations, self.requests, self.lengths = list(equations), dict(requests), lengths
+        self.constants, self.reached = constants, reached
+        self.expected = {**stored, **constants}
+        self.caps: dict[str, int] = {}  # The most fraction bits that a narrowed signal keeps.
+
+    def resolve(self) -> Analysis:
+        """Return the analysis of a datapath in which every exact value fits int64."""
+        derived = [name for name in self.requests if name not in self.expected]
+        if any(self.requests[name].open_point for name in derived):
+            # Bounds that follow from the values in use are tighter than those from whole formats.
+            formats = self._narrow_until_it_fits(whole_formats=False).formats
+            self.requests |= {name: Request(formats[name]) for name in derived if name in formats}
+        return self._narrow_until_it_fits(whole_formats=True)
+
+    def _narrow_until_it_fits(self, whole_formats: bool) -> Analysis:
+        self.caps = {}
+        placed = {name: self._place_source(name) for name in self.expected}
+        while True:
+            sources = {}
+            for name, form in placed.items():
+                if name in self.caps:
+                    bits = form.bits - (form.point - self.caps[name])
+                    form = replace(form, bits=bits, frac_bits=self.caps[name])
+                span = Span.of(form) if whole_formats else _codes(self.expected[name], form)
+                sources[name] = form, span
+            self.analysis = Analysis(self.equations, sources, self.lengths, self._choose)
+            try:
+                self.analysis.run()
+                return self.analysis
+            except MisfitError as misfit:
+                self._narrow(misfit)
+
+    def _place_source(self, name: str) -> Fixed:
+        expected = self.expected[name].union(self.reached.get(name))
+        request = self.requests.get(name)
+        if request is None:
+            request = Request(Fixed(GENEROUS_BITS), open_sign=True)
+            if name not in self.constants:
+                expected = expected.widened(GENEROUS_HEADROOM)
+        if request.open_point:
+            return place(request, expected, allowance=name not in self.constants)
+        assert isinstance(request.format, Fixed)
+        return request.format
+
+    def _choose(self, name: str, exact: Span) -> Fixed:
+        request, writers = self.requests.get(name), self.analysis.writers[name]
+        if request is None:
+            exact = exact.at(min(exact.frac, self.caps.get(name, exact.frac)))
+            while exact.magnitude >= 2**63:  # Terms of very different scales share this signal.
+                exact = exact.at(exact.frac - 1)
+            return exact_format(exact)
+        if request.open_point:
+            expected = Range(*exact.values).union(self.reached.get(name))
+            return place(request, expected, allowance=all(w.operation == "cast" for w in writers))
+        assert isinstance(request.format, Fixed)
+        return request.format
+
+    def _narrow(self, misfit: MisfitError) -> None:
+        """Take one bit from the unnamed signals that make a term too wide, or refuse."""
+        culprits = self._culprits(misfit.term, misfit.signal)
+        if not culprits:
+            feeding = dict.fromkeys([misfit.signal, *(t.signal for t in misfit.term.walk())])
+            named = [
+                f"{name} is {self.analysis.formats.get(name, self.requests[name].format)}"
+                for name in feeding
+                if name in self.requests
+            ]
+            raise PrecisionError(
+                f"the exact value of {misfit.signal} does not fit 64 bits when "
+                f"{' and '.join(named)}: narrow one of these, or bring their binary points closer"
+            )
+        for name in culprits:
+            self.caps[name] = self.analysis.formats[name].point - 1
+
+    def _culprits(self, term: Term, signal: str) -> set[str]:
+        spans = self.analysis.spans
+        if term.operation in ("real", "divide"):
+            return self._if_narrowable(signal)
+        if term.signal and term in spans:
+            return self._if_narrowable(term.signal)
+        operands = [o.operands[0] if o.operation == "addend" else o for o in term.operands]
+        if term.operation == "multiply":
+            widest_first = sorted(operands, key=lambda operand: -spans[operand].magnitude)
+            return next(filter(None, (self._culprits(o, signal) for o in widest_first)), set())
+        # Operands are aligned to the finest among them, so all of the finest must give way.
+        finest = max((spans[operand].frac for operand in operands), default=0)
+        each = [self._culprits(o, signal) for o in operands if spans[o].frac == finest]
+        return set().union(*each) if all(each) else set()
+
+    def _if_narrowable(self, name: str) -> set[str]:
+        unnamed = name not in self.requests
+        return {name} if unnamed and self.analysis.formats[name].bits > 2 else set()
