@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from neurosim.numerics.fixed import Fixed
     from neurosim.numerics.floating import Float, float32, float64
     from neurosim.numerics.notation import parse_format
-    from neurosim.study.sweep import sweep
 
 __version__ = "0.1.0"
 
@@ -31,7 +30,6 @@ __all__ = [
     "network",
     "parse_format",
     "read_table",
-    "sweep",
 ]
 
 # Names load on first use, so that the command line answers without Numba or scikit-learn.
@@ -45,7 +43,6 @@ _HOMES = {
     "numerics.fixed": ("Fixed",),
     "numerics.floating": ("Float", "float32", "float64"),
     "numerics.notation": ("parse_format",),
-    "study.sweep": ("sweep",),
 }
 
 

@@ -91,7 +91,9 @@ class Chip:
         counts[name, "near_misses" if near else "overflows"] += code != rounded
         counts[name, "underflows"] += rounded == 0 != number.value
         if old is not None:
-            counts[name, "lost_updates"] += code * step == old.value and rounded * step != number.value
+            counts[name, "lost_updates"] += (
+                code * step == old.value and rounded * step != number.value
+            )
         return Number(code * step, form.frac_bits)
 
     def store(self, name, row, numbers):
@@ -101,7 +103,9 @@ class Chip:
         events, total = Counter(), Number(0, -math.inf)
         for term in terms:
             total = self.cast(name, total + term, events)
-        self.counts[name, "overflows"] += events[name, "overflows"] + events[name, "near_misses"] > 0
+        self.counts[name, "overflows"] += (
+            events[name, "overflows"] + events[name, "near_misses"] > 0
+        )
         self.counts[name, "underflows"] += events[name, "underflows"] > 0
         return total
 

@@ -106,7 +106,9 @@ def test_unnamed_signals_are_exact(problem, inputs, weights):
 def test_any_real_input_is_cast_exactly(form, reals):
     precision = {"input": form, "weight": ns.Fixed(4, frac_bits=form.frac_bits), "rate": "u1/0"}
     model = ns.Perceptron(precision=precision, fit_intercept=False, learning_rate=1, epochs=1)
-    model = fitted(model.set_params(random_state=3, shuffle=False), [reals, reals], [1, 0])
+    model = fitted(
+        model.set_params(random_state=3, shuffle=False, init="zeros"), [reals, reals], [1, 0]
+    )
     chip = slow.Chip(model.precision_, seed=3)
     weights, _ = slow.perceptron(chip, [reals] * 2, [1, 0], [[0] * len(reals)], 1, 0, None, 0, 1)
     assert_array_equal(model.coef_, weights)

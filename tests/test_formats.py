@@ -29,7 +29,9 @@ def test_casts_equal_ap_fixed():
             exact, frac = (a * b, fa + fb) if row["op"] == "mul" else (a, fa)
         kind = "ap_fixed" if row["out_signed"] == "1" else "ap_ufixed"
         fields = ",".join(row[k] for k in ("out_width", "out_int_bits", "rounding", "overflow"))
-        if -(2**63) <= exact < 2**63 and not (kind == "ap_fixed" and fields.startswith("1,") and "SYM" in fields):
+        if -(2**63) <= exact < 2**63 and not (
+            kind == "ap_fixed" and fields.startswith("1,") and "SYM" in fields
+        ):
             form = ns.parse_format(f"{kind}<{fields}>")
             assert form.cast([exact], frac).tolist() == [int(row["expected_raw"])], row
             if row["op"] == "quantise":

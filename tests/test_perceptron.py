@@ -32,7 +32,9 @@ def test_equals_scikit_learn(case):
 @pytest.mark.parametrize("name", ["breast_cancer", "wine"])
 def test_decision_function_equals_scikit_learn(name):
     X, X_test, y, _ = split(name)
-    model = ns.Perceptron(margin=0, learning_rate=1, epochs=3, shuffle=False).fit(X, y)
+    model = ns.Perceptron(margin=0, learning_rate=1, epochs=3, shuffle=False, init="zeros").fit(
+        X, y
+    )
     peer = Peer(max_iter=3, tol=None, shuffle=False).fit(X, y)
     assert_allclose(model.decision_function(X_test), peer.decision_function(X_test), rtol=1e-9)
 
@@ -62,4 +64,4 @@ def test_assigned_weights_take_effect():
 
 def test_infinite_weights_are_an_error():
     with pytest.raises(ns.DivergenceError):
-        ns.Perceptron(learning_rate=1e300).fit([[1e10], [-1e10]], [0, 1])
+        ns.Perceptron(learning_rate=1e300, init="zeros").fit([[1e10], [-1e10]], [0, 1])

@@ -46,7 +46,7 @@ class LearnedArray:
         check_is_fitted(model)
         network, values = model.network_.copy(), np.asarray(values, dtype=np.float64)
         stored = getattr(network.parts.units, self.field)
-        signal = roles(type(network.parts.units))[self.field].signal.name
+        signal = roles(network.parts.units)[self.field].signal.name
         if signal not in network.formats:
             raise ValueError(f"this model has no {signal} to set")
         if values.shape != stored.shape or not np.isfinite(values).all():
@@ -141,15 +141,12 @@ class Learner(BaseEstimator):
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
-    def _read(
-        self, X: ArrayLike, y: Any, first: bool, classes: Any = None
-    ) -> tuple[Samples, np.ndarray]:
+    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        options = {"reset": first, "ensure_all_finite": False}  # `Samples` checks that on its way.
+        options = {"reset": first, "ensure_all_finite": False}  # The feed checks that on its way.
         if is_classifier(self):
             X, y = validate_data(self, X, y, **options)
             targets = self._targets(y, first, classes)
@@ -191,10 +188,9 @@ class Learner(BaseEstimator):
         if parts.inputs.width != samples.width:
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
-        low, high = samples.low, samples.high
-        return Blueprint(parts, samples.scaler, low, high, learning_rate, seed, classes)
+        return Blueprint(parts, samples.scaler, learning_rate, seed, classes)
 
-    def _recall(self, X: ArrayLike, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def _recall(self, X: Any, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winner and, if asked, every unit's output."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=False)

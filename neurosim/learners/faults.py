@@ -61,7 +61,7 @@ def _room(name: str, form: Fixed, datapath: Datapath) -> str:
 
 def crushed_inputs(network: Network) -> list[str]:
     """Describe inputs of which most features vary in the data but not in their codes."""
-    form, low, high = network.formats["input"], network.blueprint.low, network.blueprint.high
+    form, (low, high) = network.formats["input"], network.extremes
     if not isinstance(form, Fixed) or form.rounding == "stochastic":
         return []
     least, greatest = replace(form, overflow="saturate").quantize([low, high])

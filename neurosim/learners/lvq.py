@@ -1,7 +1,7 @@
 """Learning vector quantisation (Kohonen, 1990).
 
-    the prototype nearest to x wins;  t = +1 if its label is right, else -1
-    LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
+the prototype nearest to x wins;  t = +1 if its label is right, else -1
+LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
 """
 
 from typing import Any
@@ -18,6 +18,7 @@ from neurosim.learners.base import LearnedArray
 from neurosim.learners.online import OnlineLearner, OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
+from neurosim.network.blueprint import range_of
 from neurosim.network.rules.attract_repel import RULES
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
@@ -194,15 +195,16 @@ class LVQ(ClassifierMixin, OnlineLearner):
 
     def _check_divergence(self, run: OnlineRun) -> None:
         network, datapath = run.network, run.network.datapath
-        stored = network.blueprint.stored()
-        low, high = stored["input"].union(stored["weight"])
+        low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))
         step = float(network.formats["weight"].decode(1)) if datapath.fixed else 0
         room = RUNAWAY * ((high - low or abs(high)) + step)
         if low - room <= run.ranges["weight"].low and run.ranges["weight"].high <= high + room:
             return
         # Overflow may have thrown the prototypes out, and only warns; a clamp did not.
         clamps = getattr(network.formats["weight"], "saturates", False)
-        if not any(n for s, n in datapath.counts("overflows").items() if s != "weight" or not clamps):
+        if not any(
+            n for s, n in datapath.counts("overflows").items() if s != "weight" or not clamps
+        ):
             raise DivergenceError(
                 f"training diverged in epoch {len(run.errors) + 1}: prototypes ran far outside the "
                 "data, as they can where classes overlap; lower learning_rate or epochs, use more "

@@ -17,7 +17,7 @@ from neurosim.learners import faults, parameters
 from neurosim.learners.base import Learner, generator
 from neurosim.learners.placement import Placement, Run
 from neurosim.learners.schedule import Schedule
-from neurosim.network.feed import Feed
+from neurosim.network.blueprint import range_of
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.numerics.datapath import Datapath
@@ -99,11 +99,11 @@ class OnlineLearner(Learner):
             samples, targets = self._read(X, y, first=True)
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
-            placement = Placement(blueprint, self.precision, train)
+            placement = Placement(blueprint, self.precision, samples, train)
             run = placement.fit()
             self._adopt(run, earlier_errors=[])
             found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
-            if self._has_stalled(run, placement, len(samples)):
+            if self._has_stalled(run, placement):
                 found += faults.stall(run.network.datapath, run.rounded_away)
         faults.report(found)
         return self
@@ -134,10 +134,10 @@ class OnlineLearner(Learner):
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
-                network = self._open_stream(Placement(blueprint, self.precision, train), samples)
+                network = self._open_stream(Placement(blueprint, self.precision, samples, train))
                 run, earlier = train(network), None
             else:
-                run = train(self._continue_stream(samples), self._shuffler, self._idle_errors)
+                run = train(self._continue_stream(), self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = faults.overflows(run.network.datapath, earlier)
@@ -204,7 +204,7 @@ class OnlineLearner(Learner):
             shuffler = copy.deepcopy(shuffler)
         run = OnlineRun(network, shuffler=shuffler, idle_errors=idle_errors)
         run.observe()
-        feed = Feed(samples, network.datapath, schedule.epochs)
+        feed = network.feed(samples, schedule.epochs)
         for rates in schedule.passes(len(samples)):
             order = shuffler.permutation(len(samples)) if shuffle else None
             errors = run.lessons = 0
@@ -212,16 +212,18 @@ class OnlineLearner(Learner):
             for block in network.blocks(feed, order):
                 wanted = targets[block.chosen]
                 winners, lessons = network.learn(block, wanted, rates(block.steps))
-                errors += np.count_nonzero(self._answers(network, winners) != wanted)
+                errors += int(np.count_nonzero(self._answers(network, winners) != wanted))
                 run.lessons += lessons
                 run.observe()
                 self._check_divergence(run)
-            run.end_pass(int(errors), before)
+            run.end_pass(errors, before)
             if self._is_finished(run):
                 break
+        if not run.errors:
+            network.extremes = samples.extremes
         return run
 
-    def _has_stalled(self, run: OnlineRun, placement: Placement, rows: int) -> bool:
+    def _has_stalled(self, run: OnlineRun, placement: Placement) -> bool:
         """Tell whether rounding froze the weights while there was still much to learn."""
         if not (run.rounded_away and run.errors[-1] and run.changes <= run.lessons / 100):
             return False
@@ -232,17 +234,23 @@ class OnlineLearner(Learner):
             errors, float_errors = run.errors[-1], placement.float_run.errors[-1]
         except DivergenceError:
             return False
-        return errors - float_errors > max(0.03 * rows, 2 * math.sqrt(errors + float_errors))
+        chance = 2 * math.sqrt(errors + float_errors)
+        return errors - float_errors > max(0.03 * len(placement.samples), chance)
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
-        self.network_, self._shuffler, self._idle_errors = run.network, run.shuffler, run.idle_errors
+        self.network_, self._shuffler, self._idle_errors = (
+            run.network,
+            run.shuffler,
+            run.idle_errors,
+        )
         self.errors_: list[int] = earlier_errors + run.errors
         self.n_iter_ = len(self.errors_)
         if not earlier_errors:
             self._settled = {k: v for k, v in self.get_params().items() if k not in FREE_PARAMETERS}
 
-    def _open_stream(self, placement: Placement, samples: Samples) -> Network:
+    def _open_stream(self, placement: Placement) -> Network:
         """Build the network of a stream, whose points cannot move later and so get headroom."""
+        samples = placement.samples
         unsettled = ["scale=(low, high)"] * (samples.scaler.kind == "minmax")
         if points := [n for n in placement.open if n != "input" or samples.scaler.kind is None]:
             unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
@@ -252,20 +260,21 @@ class OnlineLearner(Learner):
                 f"give it at least {FEWEST_FIRST_ROWS}, or give {' and '.join(unsettled)}"
             )
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
-        inputs = placement.blueprint.stored()["input"]
+        inputs = range_of(samples.extremes)
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return Network(placement.blueprint, self.precision, expected)
 
-    def _continue_stream(self, samples: Samples) -> Network:
+    def _continue_stream(self) -> Network:
         for name, settled in self._settled.items():
             now = getattr(self, name)
-            if now is not settled and not np.array_equal(np.array(now, object), np.array(settled, object)):
+            if now is not settled and not np.array_equal(
+                np.array(now, object), np.array(settled, object)
+            ):
                 cure = "call with_precision" if name == "precision" else "fit again"
                 raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
         network = self.network_.copy()
-        seen = network.blueprint
-        low, high = np.minimum(seen.low, samples.low), np.maximum(seen.high, samples.high)
-        network.blueprint = replace(seen, low=low, high=high, learning_rate=self.learning_rate)
+        if self.learning_rate != network.blueprint.learning_rate:
+            network.blueprint = replace(network.blueprint, learning_rate=self.learning_rate)
         return network
 
 

@@ -64,7 +64,7 @@ def linear_start(
     units, width = shape
     if isinstance(init, str):
         zeros = choice("init", init, ("zeros", "random")) == "zeros"
-        return np.zeros(shape) if zeros else random.uniform(-0.1, 0.1, shape), np.zeros(units)
+        return np.zeros(shape) if zeros else random.uniform(-0.5, 0.5, shape), np.zeros(units)
     given = given_weights(init, width, units, spare=has_bias)
     return given[:, :width], given[:, width] if given.shape[1] > width else np.zeros(units)
 

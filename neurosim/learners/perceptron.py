@@ -1,7 +1,7 @@
 """The perceptron (Rosenblatt, 1958).
 
-    s = w . x + b;  the unit fires when s > threshold
-    on a wrong output:  w += t * r * x,  b += t * r,  where t = +1 if it should fire, else -1
+s = w . x + b;  the unit fires when s > threshold
+on a wrong output:  w += t * r * x,  b += t * r,  where t = +1 if it should fire, else -1
 """
 
 from typing import Any
@@ -26,8 +26,8 @@ class Perceptron(ClassifierMixin, OnlineLearner):
 
     Parameters
     ----------
-    learning_rate : float, default 0.0625
-        From zero weights it only scales them. A power of two needs no multiplier.
+    learning_rate : float, default 0.03125
+        A power of two needs no multiplier.
     threshold : float, default 0
         A unit fires when its sum is above this.
     margin : float, optional
@@ -35,10 +35,10 @@ class Perceptron(ClassifierMixin, OnlineLearner):
         only a wrong output teaches.
     fit_intercept : bool, default True
         Whether each unit has a bias.
-    init : "zeros", "random" or array_like of shape (units, features), default "zeros"
-        Starting weights, in the scaled space. Random ones lie within 0.1 of zero. Biases start
+    init : "zeros", "random" or array_like of shape (units, features), default "random"
+        Starting weights, in the scaled space. Random ones lie within 0.5 of zero. Biases start
         at zero, or from a further last column.
-    epochs : int, default 50
+    epochs : int, default 100
         The most passes. Training stops after one with nothing to learn.
     shuffle : bool, default True
         Whether each pass takes the rows in a new order.
@@ -74,12 +74,12 @@ class Perceptron(ClassifierMixin, OnlineLearner):
     def __init__(
         self,
         *,
-        learning_rate: float = 0.0625,
+        learning_rate: float = 0.03125,
         threshold: float = 0.0,
         margin: float | None = None,
         fit_intercept: bool = True,
-        init: str | ArrayLike = "zeros",
-        epochs: int = 50,
+        init: str | ArrayLike = "random",
+        epochs: int = 100,
         shuffle: bool = True,
         precision: Precision = None,
         scale: Scale = None,

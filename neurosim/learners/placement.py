@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Generic, TypeVar
 
 from neurosim.errors import DivergenceError, PrecisionError
-from neurosim.network.blueprint import Blueprint
+from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.network import Network
+from neurosim.network.scaling import Samples
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
@@ -37,41 +39,51 @@ class Run:
             self.ranges[name] = now.union(self.ranges.get(name))
 
 
-class Placement:
+Trained = TypeVar("Trained", bound=Run)
+
+
+class Placement(Generic[Trained]):
     """The search for the open binary points of one fit.
 
     Parameters
     ----------
     blueprint : Blueprint
     precision : int, str, format, dict or None
+    samples : Samples
     train : callable
         Trains a new network on the data, always in the same order.
     """
 
     def __init__(
-        self, blueprint: Blueprint, precision: Precision, train: Callable[[Network], Run]
+        self,
+        blueprint: Blueprint,
+        precision: Precision,
+        samples: Samples,
+        train: Callable[[Network], Trained],
     ) -> None:
-        self.blueprint, self.precision, self.train = blueprint, precision, train
+        self.blueprint, self.precision = blueprint, precision
+        self.samples, self.train = samples, train
         requests = blueprint.requests(precision)
         fixed = any(isinstance(request.format, Fixed) for request in requests.values())
-        used = {s for equation, used in blueprint.equations.items() if used for s in equation.signals}
-        unnamed = [name for name in blueprint.stored() if name in used and name not in requests]
+        used = {
+            s for equation, used in blueprint.equations.items() if used for s in equation.signals
+        }
+        unnamed = [name for name in blueprint.stored if name in used and name not in requests]
         named = [name for name, request in requests.items() if request.open_point]
-        self.open = [n for n in named + unnamed if fixed and n not in blueprint.constants()]
+        self.open = [n for n in named + unnamed if fixed and n not in blueprint.constants]
 
     @cached_property
-    def float_run(self) -> Run:
+    def float_run(self) -> Trained:
         """The same training in float64."""
         return self.train(Network(self.blueprint, None))
 
     def expected(self) -> dict[str, Range]:
-        """Return where the learned signals go in float64, if an open point depends on that."""
-        stored = self.blueprint.stored()
-        if set(self.open) <= {"input"}:
-            return {}
-        return {n: seen.union(stored[n]) for n, seen in self.float_run.ranges.items() if n in stored}
+        """Return the range of the inputs, and of a float64 run, where open points need them."""
+        ranges = self.float_run.ranges if set(self.open) - {"input"} else {}
+        expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
+        return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
-    def fit(self) -> Run:
+    def fit(self) -> Trained:
         """Train; while an open point overflows, make room and train again."""
         expected = self.expected()
         run = first = self.train(Network(self.blueprint, self.precision, expected))

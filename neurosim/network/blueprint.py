@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from neurosim.numerics.resolve import Range
 
 def range_of(values: np.ndarray | float) -> Range:
     """Return the least and the greatest of some values."""
-    return Range(float(np.min(values)), float(np.max(values)))
+    array = np.asarray(values)
+    return Range(float(array.min()), float(array.max()))
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,6 @@ class Blueprint:
     ----------
     parts : Parts
     scaler : Scaler
-    low, high : ndarray
-        The extremes of each scaled column of the rows learned from.
     learning_rate : float
         The highest that is planned.
     seed : int
@@ -38,13 +38,11 @@ class Blueprint:
 
     parts: Parts
     scaler: Scaler
-    low: np.ndarray
-    high: np.ndarray
     learning_rate: float
     seed: int
     classes: np.ndarray | None
 
-    @property
+    @cached_property
     def equations(self) -> Equations:
         """The equations of the loop and of all parts, in the order of a step."""
         listed = [{cast_input: True}, *(part.equations() for part in self.parts)]
@@ -58,31 +56,32 @@ class Blueprint:
         used = {name for equation in equations if equations[equation] for name in equation.signals}
         return {n: request for n, request in read_precision(precision, known).items() if n in used}
 
+    @cached_property
     def constants(self) -> dict[str, Range]:
-        """Return the range of every signal that holds real constants."""
+        """The range of every signal that holds real constants."""
         ranges = {"rate": Range(0, self.learning_rate)}
         for _, _, role, value in self.parts.fields(Constant):
             ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
         return ranges
 
+    @cached_property
     def stored(self) -> dict[str, Range]:
-        """Return the range of the inputs, and of every learned signal as it starts."""
-        ranges = {"input": range_of(np.r_[self.low, self.high])}
+        """The range of every learned signal as it starts, and of no inputs yet."""
+        ranges = {"input": Range(0, 0)}
         for _, _, role, value in self.parts.fields(Learned):
             if np.size(value):
                 ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
-        constants = self.constants()
-        return {name: expected for name, expected in ranges.items() if name not in constants}
+        return {name: expected for name, expected in ranges.items() if name not in self.constants}
 
     def datapath(
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Datapath:
         """Resolve a precision, placing open points by `expected` ranges where they are given."""
-        lengths = {"input": len(self.low)}
+        lengths = {"input": self.parts.inputs.width}
         for _, _, role, value in self.parts.fields():
             name = role.signal.name
             lengths[name] = max((lengths.get(name, 1), *np.shape(value)[-1:]))
-        stored, requests = {**self.stored(), **expected}, self.requests(precision)
+        stored, requests = {**self.stored, **expected}, self.requests(precision)
         return Datapath(
-            self.equations, requests, stored, self.constants(), lengths, reached, self.seed
+            self.equations, requests, stored, self.constants, lengths, reached, self.seed
         )

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numba
 from numba.extending import overload, register_jitable
 
-from neurosim.numerics.codegen import make_callable
+from neurosim.numerics.codegen.calls import make_callable
 from neurosim.numerics.datapath import Datapath
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -4,6 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 from neurosim.network.parts import Equations, Level, Number, Path
 from neurosim.network.signals import output
+from neurosim.numerics.codegen.primitives import first_least
 
 
 class WinnerTakeAll(NamedTuple):
@@ -11,11 +12,7 @@ class WinnerTakeAll(NamedTuple):
 
     def decide(self, path: Path, units: Any, target: int) -> int:
         """Return the winner's index."""
-        winner, least = 0, units.outputs[0]
-        for unit in range(1, len(units.outputs)):
-            if units.outputs[unit] < least:
-                winner, least = unit, units.outputs[unit]
-        return winner
+        return first_least(units.outputs)
 
     def equations(self) -> Equations:
         """List none: comparisons lose nothing."""

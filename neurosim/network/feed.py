@@ -7,7 +7,8 @@ import numpy as np
 
 from neurosim.network.compiler import compiled
 from neurosim.network.loop import convert
-from neurosim.network.scaling import Samples
+from neurosim.network.parts import aligned_empty
+from neurosim.network.scaling import LARGEST, Samples
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.floating import float32
 from neurosim.numerics.registers import COUNTERS
@@ -15,7 +16,6 @@ from neurosim.numerics.registers import COUNTERS
 MOST_OPERATIONS = 2**24  # Per block: a tenth of a second in the slowest datapath.
 MOST_ROWS = 2**15
 CONVERTED_VALUES = 2**17  # A block of readings stays in the cache while it is scaled and cast.
-LARGEST_FLOAT32 = 1e16  # Sums of squares stay finite.
 
 
 class Block(NamedTuple):
@@ -36,20 +36,23 @@ class Feed:
         The rows.
     datapath : Datapath
         Counts the casts of each pass, as hardware that casts every presentation would.
+    extremes : ndarray of shape (2, features)
+        The least and the greatest scaled value of each column, which the feed widens.
     passes : int
         How many are planned, or 0 for recall. For several, one converted copy is kept.
     """
 
-    def __init__(self, samples: Samples, datapath: Datapath, passes: int) -> None:
-        if samples.reach > LARGEST_FLOAT32 and float32 in datapath.formats.values():
-            raise ValueError(f"X holds values beyond {LARGEST_FLOAT32:g}, too large for float32")
-        self.samples, self.datapath, self.learning = samples, datapath, passes > 0
-        self.keeps = passes > 1 and not datapath.is_stochastic("input")
-        self.rows_converted = max(CONVERTED_VALUES // samples.width, 1)
+    def __init__(
+        self, samples: Samples, datapath: Datapath, extremes: np.ndarray, passes: int
+    ) -> None:
+        self.samples, self.datapath, self.extremes = samples, datapath, extremes
+        self.learning = passes > 0
+        plain = samples.X.flags.c_contiguous and samples.scaler.kind is None
+        self.as_given = plain and datapath.build == samples.X.dtype.name == "float64"
+        self.keeps = self.as_given or (passes > 1 and not datapath.is_stochastic("input"))
+        self.kept: np.ndarray | None = None
         self.counted: dict[str, int] = {}
-        X = samples.X
-        as_given = datapath.build == X.dtype == "float64" and X.flags.c_contiguous
-        self.kept = _read_only(X) if as_given and samples.scaler.kind is None else None
+        self.rows_converted = max(CONVERTED_VALUES // samples.width, 1)
 
     def blocks(self, order: np.ndarray | None, operations: int) -> Iterator[Block]:
         """Yield one pass, in `order` or as stored, for a network of so many `operations` a step."""
@@ -57,7 +60,7 @@ class Feed:
             self.datapath.signal("input")[counter] += count
         if self.keeps and self.kept is None:
             self._keep()
-        size = MOST_ROWS if self.kept is not None else min(MOST_ROWS, self.rows_converted)
+        size = MOST_ROWS if self.keeps else min(MOST_ROWS, self.rows_converted)
         for steps in spans(len(self.samples), min(size, max(MOST_OPERATIONS // operations, 1))):
             chosen = steps if order is None else order[steps]
             if self.kept is None:
@@ -68,19 +71,22 @@ class Feed:
                 yield Block(steps, chosen, self.kept, rows)
 
     def _keep(self) -> None:
-        entry, codes = self.datapath.signal("input"), self._empty(len(self.samples))
-        before = entry.copy()
-        for rows in spans(len(codes), self.rows_converted):
+        count, entry = len(self.samples), self.datapath.signal("input")
+        before, codes = entry.copy(), self._empty(0 if self.as_given else count)
+        for rows in spans(count, self.rows_converted):
             self._convert(rows, codes[rows])
-        self.counted = {counter: entry[counter] - before[counter] for counter in COUNTERS}
-        self.kept = _read_only(codes)
+        self.counted = {c: entry[c] - before[c] for c in COUNTERS if entry[c] != before[c]}
+        self.kept = _read_only(self.samples.X if self.as_given else codes)
 
     def _empty(self, rows: int) -> np.ndarray:
-        return np.empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
+        return aligned_empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
 
     def _convert(self, rows: slice | np.ndarray, codes: np.ndarray) -> np.ndarray:
-        scaled = _read_only(self.samples[rows])
-        compiled(convert, self.datapath)(self.datapath.registers, scaled, codes, self.learning)
+        scaled = _read_only(self.samples.scaler(self.samples.X[rows]))
+        kind = "float32" if float32 in self.datapath.formats.values() else "float64"
+        path, loop = self.datapath.registers, compiled(convert, self.datapath)
+        if not loop(path, scaled, codes, self.extremes, LARGEST[kind], self.learning):
+            self.samples.refuse(kind)
         return _read_only(codes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from neurosim.network.compiler import part_method
 from neurosim.network.parts import RECALL, Number, Parts, Path
 from neurosim.network.signals import input_, rate
-from neurosim.numerics.codegen import borrow, rewind
+from neurosim.numerics.codegen.primitives import borrow, rewind, survey
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Term
 
@@ -50,13 +50,28 @@ def learn(
     return rule.learn(path, units, x, winner, target, r)
 
 
-def convert(path: Path, scaled: np.ndarray, samples: np.ndarray, learning: bool) -> None:
-    """Cast scaled rows to the ``input`` signal."""
-    scaled, samples = borrow((scaled, samples))
+def convert(
+    path: Path,
+    scaled: np.ndarray,
+    samples: np.ndarray,
+    extremes: np.ndarray,
+    largest: float,
+    learning: bool,
+) -> bool:
+    """Check scaled rows, widen the `extremes` of their columns, and cast them into any `samples`.
+
+    One pass does all three, since reading the data takes longer than any of them. The result is
+    false if a value is NaN or beyond `largest`.
+    """
+    scaled, samples, extremes = borrow((scaled, samples, extremes))
     for row in range(len(scaled)):
+        if not survey(scaled[row], extremes[0], extremes[1], largest):
+            return False
         if not learning:
             rewind(path)
-        cast_input(path, samples[row], scaled[row])
+        if len(samples):
+            cast_input(path, samples[row], scaled[row])
+    return True
 
 
 def run(

@@ -44,6 +44,8 @@ class Network:
         The layers as they run, holding codes in fixed point.
     datapath : Datapath
         Their formats, counters and generators.
+    extremes : ndarray of shape (2, features)
+        The least and the greatest scaled value that it has seen in each column.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Network:
     ) -> None:
         self.blueprint = blueprint
         self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
+        self.extremes = np.outer([np.inf, -np.inf], np.ones(blueprint.parts.inputs.width))
         loaded = {}
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
@@ -70,12 +73,13 @@ class Network:
         """Return a network that learns, counts and draws on its own from here."""
         twin = copy.copy(self)
         twin.parts, twin.datapath = self.parts.copy(), self.datapath.copy()
+        twin.extremes = self.extremes.copy()
         return twin
 
     def values(self, layer: str, field: str) -> np.ndarray:
         """Return a field of one of the parts as real values."""
         part = getattr(self.parts, layer)
-        form = self.formats.get(roles(type(part))[field].signal.name)
+        form = self.formats.get(roles(part)[field].signal.name)
         return form.decode(getattr(part, field)) if form else getattr(part, field).astype(float)
 
     def learned_ranges(self) -> dict[str, Range]:
@@ -92,7 +96,14 @@ class Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
         state = {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned)}
         parts = self.blueprint.parts.replaced(state)
-        return Network(replace(self.blueprint, parts=parts), precision)
+        inputs = {"input": range_of(self.extremes)}
+        twin = Network(replace(self.blueprint, parts=parts), precision, inputs)
+        twin.extremes = self.extremes.copy()
+        return twin
+
+    def feed(self, samples: Samples, passes: int) -> Feed:
+        """Return a feed for so many passes of learning, or with none for recall."""
+        return Feed(samples, self.datapath, self.extremes, passes)
 
     def blocks(self, feed: Feed, order: np.ndarray | None = None) -> Iterator[Block]:
         """Yield one pass over a feed, in blocks that suit the size of this network."""
@@ -113,7 +124,7 @@ class Network:
         winners = np.empty(len(samples), np.int64)
         shape = len(samples), len(self.parts.units.outputs) if outputs else 0
         codes = np.empty(shape, self.datapath.dtype())
-        for block in self.blocks(Feed(samples, self.datapath, passes=0)):
+        for block in self.blocks(self.feed(samples, passes=0)):
             self._run(block, _NO_TARGETS, _NO_RATES, winners[block.steps], codes[block.steps])
         return winners, self.formats["output"].decode(codes)
 
@@ -138,7 +149,7 @@ class Network:
         Step
             Every signal's values, the winner and the updated units.
         """
-        row, width = np.asarray(x, dtype=np.float64), len(self.blueprint.low)
+        row, width = np.asarray(x, dtype=np.float64), self.parts.inputs.width
         if row.shape not in ((width,), (1, width)):
             raise ValueError(f"step takes one sample of {width} features, not shape {row.shape}")
         scaled = Samples(row.reshape(1, width), self.blueprint.scaler)[0]

@@ -6,6 +6,7 @@ the network casts it to codes, or to floats, before the part runs.
 """
 
 import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -98,7 +99,7 @@ class Parts(NamedTuple):
     def fields(self, kind: type[Role] = Role) -> Iterator[tuple[str, str, Role, Any]]:
         """Yield the layer, name, role and value of every field with a role of some kind."""
         for layer, part in zip(self._fields, self, strict=True):
-            for name, role in roles(type(part)).items():
+            for name, role in roles(part).items():
                 if isinstance(role, kind):
                     yield layer, name, role, getattr(part, name)
 
@@ -115,11 +116,26 @@ class Parts(NamedTuple):
 
 
 def _copied(value: Any) -> Any:
-    return np.array(value) if isinstance(value, np.ndarray) else value
+    if not isinstance(value, np.ndarray):
+        return value
+    copied = aligned_empty(value.shape, value.dtype)
+    copied[...] = value
+    return copied
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Return an array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % 64)
+
+
+def roles(part: Any) -> dict[str, Role]:
+    """Return the role of each field of a part that has one."""
+    return _roles(part.__class__)
 
 
 @functools.cache
-def roles(part: type) -> dict[str, Role]:
-    """Return the role of each field of a part that has one."""
+def _roles(part: type) -> dict[str, Role]:
     hints = get_type_hints(part, include_extras=True)
     return {name: get_args(h)[1] for name, h in hints.items() if get_origin(h) is Annotated}

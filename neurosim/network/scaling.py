@@ -1,11 +1,15 @@
 """The front end of the input layer, which scales raw readings before they are cast."""
 
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from scipy.special import expit
 
 Scale = str | tuple[Any, Any] | None
+
+LARGEST = {"float64": 1e150, "float32": 1e16}
+"""The largest scaled readings, so that sums of their squares stay finite."""
 
 
 class Scaler(NamedTuple):
@@ -16,20 +20,20 @@ class Scaler(NamedTuple):
     high: Any = None
 
     @classmethod
-    def settle(cls, scale: Scale, least: np.ndarray, greatest: np.ndarray) -> "Scaler":
-        """Read ``scale=``, given the extremes of each column of the training rows."""
+    def settle(cls, scale: Scale, samples: "Samples") -> "Scaler":
+        """Read ``scale=`` for some training rows."""
         if scale is None:
             return cls()
         if isinstance(scale, str) and scale == "sigmoid":
             return cls(scale)
         if isinstance(scale, str) and scale == "minmax":
-            return cls(scale, least, greatest)
+            return cls(scale, *samples.raw_extremes)
         try:
-            low, high = (np.full(least.shape, end, dtype=np.float64) for end in scale)
+            low, high = (np.full(samples.width, end, dtype=np.float64) for end in scale)
         except (TypeError, ValueError):
             raise ValueError(
                 "scale must be None, 'minmax', 'sigmoid' or (low, high), each a number or one "
-                f"for each of the {len(least)} features, not {scale!r}"
+                f"for each of the {samples.width} features, not {scale!r}"
             ) from None
         if not (np.isfinite([low, high]).all() and (low <= high).all() and (low < high).any()):
             raise ValueError(f"scale=(low, high) needs finite bounds with low < high: {scale!r}")
@@ -41,14 +45,15 @@ class Scaler(NamedTuple):
         if self.kind is None:
             return X
         if self.kind == "sigmoid":
-            return expit(X)
-        scaled = X - self.low
-        scaled /= np.where(self.high > self.low, self.high - self.low, 1)
+            return np.where(np.isinf(X), X, expit(X))  # Infinity is left, to be refused.
+        with np.errstate(all="ignore"):
+            scaled = X - self.low
+            scaled /= np.where(self.high > self.low, self.high - self.low, 1)
         return scaled
 
 
 class Samples:
-    """Rows of raw readings, left where they are, and their extremes after scaling.
+    """Rows of raw readings, left where they are. ``samples[rows]`` gives some of them, scaled.
 
     Parameters
     ----------
@@ -56,35 +61,43 @@ class Samples:
         A row per sample, of any numeric type and order.
     scale : Scaler, or what ``scale=`` takes
         The latter is settled on these rows.
-
-    Attributes
-    ----------
-    low, high : ndarray
-        The least and the greatest scaled value of each column.
     """
 
-    LARGEST = 1e150  # Sums of squares stay finite.
-
     def __init__(self, X: np.ndarray, scale: Scaler | Scale) -> None:
-        extremes = _extremes(X)
-        if not np.isfinite(extremes).all():
-            row, column = np.argwhere(~np.isfinite(X))[0]
-            what = "NaN" if np.isnan(X[row, column]) else "infinity"
-            raise ValueError(f"Input X contains {what}, in row {row} and column {column}")
         self.X, self.width = X, X.shape[1]
-        with np.errstate(all="ignore"):
-            self.scaler = scale if isinstance(scale, Scaler) else Scaler.settle(scale, *extremes)
-            self.low, self.high = scaled = self.scaler(extremes)
-        self.reach = float(abs(scaled).max())
-        if not self.reach <= self.LARGEST:
-            raise ValueError(f"X holds values beyond {self.LARGEST:g}: scale the data")
+        self.scaler = scale if isinstance(scale, Scaler) else Scaler.settle(scale, self)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, rows: Any) -> np.ndarray:
-        """Return some rows, scaled."""
-        return self.scaler(self.X[rows])
+        return self._scaled(self.X[rows])
+
+    @cached_property
+    def raw_extremes(self) -> np.ndarray:
+        """The least and the greatest reading of each column, as two rows."""
+        extremes = _extremes(self.X)
+        if not np.isfinite(extremes).all():
+            self.refuse()
+        return extremes
+
+    @property
+    def extremes(self) -> np.ndarray:
+        """The same, scaled."""
+        return self._scaled(self.raw_extremes)
+
+    def _scaled(self, readings: np.ndarray) -> np.ndarray:
+        scaled = self.scaler(readings)
+        if not (abs(scaled) <= LARGEST["float64"]).all():
+            self.refuse()
+        return scaled
+
+    def refuse(self, kind: str = "float64") -> NoReturn:
+        """Raise the error for a reading that is not finite, or too large for a kind of float."""
+        for row, column in np.argwhere(~np.isfinite(self.X))[:1]:
+            what = "NaN" if np.isnan(self.X[row, column]) else "infinity"
+            raise ValueError(f"Input X contains {what}, in row {row} and column {column}")
+        raise ValueError(f"X holds values beyond {LARGEST[kind]:g}, too large for {kind}: scale it")
 
 
 def _extremes(X: np.ndarray) -> np.ndarray:

@@ -69,8 +69,7 @@ class Step:
         lines = []
         for name, values in signals.items():
             head = f"{name:<12} {self._formats[name]!s:<18} "
-            options = {"precision": 6, "threshold": 60, "suppress_small": True}
-            lines.append(head + np.array2string(values, 100, prefix=head, **options))  # type: ignore[call-overload]
+            lines.append(head + np.array2string(values, 100, 6, True, prefix=head, threshold=60))
         return lines
 
 

@@ -40,12 +40,10 @@ class DotProductUnits(NamedTuple):
 
     def respond(self, path: Path, x: np.ndarray) -> None:
         """Compute every unit's sum."""
-        for unit in range(len(self.weights)):
-            w = self.weights[unit]
-            if self.has_bias:
-                self.outputs[unit] = dot_product_and_bias(path, x, w, self.biases[unit])
-            else:
-                self.outputs[unit] = dot_product(path, x, w)
+        if self.has_bias:
+            dot_product_and_bias(path, x, self.weights, self.biases, out=self.outputs)
+        else:
+            dot_product(path, x, self.weights, out=self.outputs)
 
     def equations(self) -> Equations:
         """List the two kinds of sum."""
@@ -90,11 +88,10 @@ class DistanceUnits(NamedTuple):
 
     def respond(self, path: Path, x: np.ndarray) -> None:
         """Compute every unit's distance."""
-        for unit in range(len(self.weights)):
-            if self.manhattan:
-                self.outputs[unit] = manhattan_distance(path, x, self.weights[unit])
-            else:
-                self.outputs[unit] = squared_distance(path, x, self.weights[unit])
+        if self.manhattan:
+            manhattan_distance(path, x, self.weights, out=self.outputs)
+        else:
+            squared_distance(path, x, self.weights, out=self.outputs)
 
     def equations(self) -> Equations:
         """List the two metrics."""

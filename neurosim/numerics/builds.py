@@ -1,4 +1,4 @@
-"""The few ways in which a datapath is compiled, and which of them some formats need."""
+"""The few ways in which a datapath is compiled, and how narrow its lanes may be at run time."""
 
 from collections.abc import Iterable, Mapping
 
@@ -13,9 +13,12 @@ NUMBER_TYPES: dict[str, type[np.number]] = {
     "float64": np.float64,
     "float32": np.float32,
     "rounded": np.float64,  # Floats of several formats, rounded at each cast.
-    "narrow": np.int64,  # As below, but rows of 16 bits are summed in 32, with no cast.
+    "narrow": np.int64,  # As below, but the rows that sums read are stored in 16 bits.
     "integer": np.int64,
 }
+
+PACKINGS = ((16, 32), (16, 64), (32, 64))
+"""The widths of the factors and of the total, fastest first, for a sum that no cast alters."""
 
 
 def float_build(formats: Mapping[str, Format]) -> str:
@@ -25,15 +28,15 @@ def float_build(formats: Mapping[str, Format]) -> str:
 
 
 def fixed_build(analysis: Analysis) -> str:
-    """Return "narrow" where range analysis proves every sum of rows exact and small."""
-    sums = _row_addends(analysis.equations)
-    return "narrow" if sums and all(_is_narrow(addend, analysis) for addend in sums) else "integer"
+    """Return the build for a fixed-point datapath."""
+    spans = [Span.of(analysis.formats[name]) for name in summed_signals(analysis.equations)]
+    return "narrow" if all(_fits(span, 16) for span in spans) else "integer"
 
 
 def summed_signals(equations: Iterable[Equation]) -> set[str]:
     """Return the signals whose rows the narrow build stores in 16 bits."""
-    terms = (term for addend in _row_addends(equations) for term in addend.walk())
-    return {term.signal for term in terms if term.operation == "argument" and term.row}
+    addends = [term for e in equations for term in e.terms if term.operation == "addend"]
+    return {t.signal for a in addends for t in a.walk() if t.operation == "argument" and t.row}
 
 
 def without_casts(term: Term) -> Term:
@@ -41,25 +44,43 @@ def without_casts(term: Term) -> Term:
     return without_casts(term.operands[0]) if term.operation in ("cast", "addend") else term
 
 
-def _row_addends(equations: Iterable[Equation]) -> list[Term]:
-    return [t for e in equations for t in e.terms if t.operation == "addend" and t.row]
-
-
-def _is_narrow(addend: Term, analysis: Analysis) -> bool:
+def packing(addend: Term, analysis: Analysis) -> int:
+    """Return the first of the `PACKINGS` that range analysis proves exact for a row, or -1."""
     spans, form, top = analysis.spans, analysis.formats[addend.signal], without_casts(addend)
-    total = Span(spans[top].frac, 0, 0).plus(spans[top], analysis.count(addend))
-    if spans[addend].frac > form.point or not spans[addend].within(form) or not _fits(total, 32):
-        return False
-    for term in addend.operands[0].walk():
-        span, operands = spans[term], [spans[operand] for operand in term.operands]
-        if term.operation == "cast":
-            narrow = span == operands[0] and operands[0].within(analysis.formats[term.signal])
-        elif term.operation == "multiply":
-            narrow = _fits(span, 16) or term is top
-        else:
-            aligned = [operand.at(span.frac) for operand in operands]
-            narrow = term.operation != "divide" and all(_fits(s, 16) for s in (span, *aligned))
-        if not narrow:
+    terms = list(addend.operands[0].walk())
+    idle = all(
+        spans[term] == spans[term.operands[0]]
+        and spans[term.operands[0]].within(analysis.formats[term.signal])
+        for term in terms
+        if term.operation == "cast"
+    )
+    if not idle or spans[addend].frac > form.point or not spans[addend].within(form):
+        return -1
+    factors = top.operands if top.operation == "multiply" else (top,)
+    nothing = Span(spans[top].frac, 0, 0)
+    for index, (factor_bits, total_bits) in enumerate(PACKINGS):
+        if (
+            all(fits_lanes(factor, analysis, factor_bits) for factor in factors)
+            and _fits(nothing.plus(spans[top], 2), 2 * factor_bits)
+            and _fits(nothing.plus(spans[top], analysis.count(addend)), total_bits)
+        ):
+            return index
+    return -1
+
+
+def fits_lanes(row: Term, analysis: Analysis, bits: int) -> bool:
+    """Whether every step of a row term, its casts' constants included, fits so many bits."""
+    for term in row.walk():
+        span, operands = analysis.spans[term], [analysis.spans[o] for o in term.operands]
+        if term.operation == "cast" and not operands[0].within(analysis.formats[term.signal]):
+            operands.append(Span.of(analysis.formats[term.signal]).plus(Span(span.frac, 0, 1)))
+        elif term.operation not in ("cast", "multiply"):
+            operands += [operand.at(span.frac) for operand in operands]
+        shifts = term.operation != "multiply" and any(
+            abs(span.frac - operand.frac) >= bits - 1 for operand in operands
+        )
+        fits = all(_fits(each, bits) for each in (span, *operands))
+        if shifts or not fits or term.operation in ("divide", "greater"):
             return False
     return True
 

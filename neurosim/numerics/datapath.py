@@ -96,7 +96,7 @@ class Datapath:
     @property
     def signals(self) -> np.ndarray:
         """Every signal's counters and generator, as a writable structured array."""
-        return self.memory[: len(self.rows) * len(SIGNAL)].view(SIGNAL)
+        return self.memory[: len(self.rows) * SIGNAL.itemsize // 8].view(SIGNAL)
 
     def signal(self, name: str) -> Any:
         """Return one signal's entry in `signals`."""

@@ -5,6 +5,8 @@ import hashlib
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from neurosim.numerics.terms import Argument, Signal, Term
 
 
@@ -69,13 +71,25 @@ class Equation:
         return self.result.operation == "greater"
 
     @property
+    def plain_row(self) -> Term | None:
+        """The first row that it sums, if that is made of row arguments alone."""
+        addend = next((term for term in self.terms if term.operation == "addend"), None)
+        return addend if addend is not None and all(t.row for t in addend.walk()) else None
+
+    @property
     def signals(self) -> list[str]:
         """The signals that it reads or casts to, in order."""
         return list(dict.fromkeys(term.signal for term in self.terms if term.signal))
 
-    def __call__(self, path: Any, *arguments: Any) -> Any:
+    def __call__(self, path: Any, *arguments: Any, out: Any = None) -> Any:
         """Evaluate in Python; compiled code never comes here."""
-        return path.evaluate(self, arguments)
+        if out is None:
+            return path.evaluate(self, arguments)
+        each = [np.ndim(a) > kind.is_row for a, kind in zip(arguments, self.arguments, strict=True)]
+        for unit in range(len(out)):
+            own = [a[unit] if per_unit else a for a, per_unit in zip(arguments, each, strict=True)]
+            out[unit] = path.evaluate(self, own)
+        return None
 
     def __reduce__(self) -> str:
         return self.__qualname__
@@ -90,6 +104,9 @@ def equation(*arguments: Signal | Argument) -> Callable[[Callable[..., Term | No
     The function runs once, here, to record its arithmetic. It either returns one value or stores
     one row. A part calls it with its `path` first and then codes or floats, whichever the network
     runs on; in compiled code the call becomes vector instructions in place.
+
+    With ``out=``, a call covers a layer: an argument with one more dimension than was declared has
+    an entry for each unit, and `out` receives each unit's result.
 
     Parameters
     ----------

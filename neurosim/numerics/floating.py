@@ -6,7 +6,10 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
-_TYPES = {(11, 52): np.dtype(np.float64), (8, 23): np.dtype(np.float32)}
+_TYPES: dict[tuple[int, int], np.dtype] = {
+    (11, 52): np.dtype(np.float64),
+    (8, 23): np.dtype(np.float32),
+}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.numerics.builds import fits_lanes, packing
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.generator import DRAW_BITS
@@ -26,6 +27,7 @@ SIGNAL = np.dtype(
 )
 
 _INTEGER_CONSTANTS = (
+    *("packing", "fits_32"),  # how narrow the lanes of a row may be
     *("first_shift", "second_shift"),  # to align the operands
     *("rounds", "drop", "remainder", "positive_limit", "negative_limit", "odd"),
     *("stochastic", "dither_right", "dither_left"),
@@ -39,7 +41,7 @@ TERM = np.dtype([(name, np.int64) for name in _INTEGER_CONSTANTS] + [("scale", n
 def layout(build: str, equations: tuple[Equation, ...]) -> np.dtype:
     """Return the record type: each signal's counters, then each term's constants."""
     signals = dict.fromkeys(name for equation in equations for name in equation.signals)
-    constants = [(e.key, np.int64, (len(e.terms), len(TERM))) for e in equations]
+    constants = [(e.key, np.int64, (len(e.terms), TERM.itemsize // 8)) for e in equations]
     return np.dtype([("signals", [(name, SIGNAL) for name in signals]), (build, constants)])
 
 
@@ -51,12 +53,15 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
         case "real":
             return {"scale": math.ldexp(1, span.frac)}
         case "cast":
-            return _cast_constants(operands[0], analysis.formats[term.signal])
+            lanes: dict[str, int] = {"fits_32": term.row and fits_lanes(term, analysis, 32)}
+            return _cast_constants(operands[0], analysis.formats[term.signal]) | lanes
         case "addend":
             form = analysis.formats[term.signal]
             shifts = _shifts(span.frac - form.point, span.frac - operands[0].frac)
             # A sum that clips at every addition strays further than a step, so none is near.
-            return _cast_constants(span, form) | shifts | {"near_low": 0, "near_high": 0}
+            never_near = {"near_low": 0, "near_high": 0}
+            lanes = {"packing": packing(term, analysis) if term.row else -1}
+            return _cast_constants(span, form) | shifts | never_near | lanes
         case "divide":
             return _shifts(span.frac + operands[1].frac - operands[0].frac, 0)
         case "add" | "subtract" | "minimum" | "maximum" | "greater":

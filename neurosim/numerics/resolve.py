@@ -9,14 +9,18 @@ from typing import NamedTuple
 from neurosim.errors import PrecisionError
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import MOST_FRAC_BITS, Fixed
-from neurosim.numerics.precision import Request
+from neurosim.numerics.precision import STORED_SIGNALS, Request
 from neurosim.numerics.ranges import Analysis, MisfitError, Span
 from neurosim.numerics.terms import Term
 
 GENEROUS_BITS = 24
-"""The width of an unnamed signal that cannot be exact."""
+"""The width of an unnamed stored signal."""
+CONSTANT_BITS = 16
+"""The width of an unnamed constant, unless a stored signal is wider."""
 GENEROUS_HEADROOM = 4
 """An unnamed stored signal reaches this many times as far as its values."""
+
+_GENEROUS = Request(Fixed(GENEROUS_BITS))
 
 Real = float | Fraction
 
@@ -143,10 +147,11 @@ class Resolver:
     def _place_source(self, name: str) -> Fixed:
         expected = self.expected[name].union(self.reached.get(name))
         request = self.requests.get(name)
-        if request is None:
-            request = Request(Fixed(GENEROUS_BITS), open_sign=True)
-            if name not in self.constants:
-                expected = expected.widened(GENEROUS_HEADROOM)
+        if request is None and name in self.constants:
+            stored = [self.requests.get(n, _GENEROUS).format.bits for n in STORED_SIGNALS]
+            request = Request(Fixed(min(max(CONSTANT_BITS, *stored), 32)), open_sign=True)
+        elif request is None:
+            request, expected = _GENEROUS, expected.widened(GENEROUS_HEADROOM)
         if request.open_point:
             return place(request, expected, allowance=name not in self.constants)
         assert isinstance(request.format, Fixed)

@@ -5,17 +5,18 @@ from __future__ import annotations
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from neurosim.numerics.codegen.lanes import DOUBLE, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, Cell, Value
+from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.registers import SIGNAL, TERM
 from neurosim.numerics.terms import Term
+
+Emit = Callable[[], object]
 
 _ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
     "add": operator.add,
@@ -24,28 +25,6 @@ _ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
     "maximum": Value.maximum,
     "greater": operator.gt,
 }
-
-
-class Row(NamedTuple):
-    """A contiguous array argument."""
-
-    data: ir.Value
-    length: Value
-
-
-@dataclass
-class Chunk:
-    """The stretch of the rows that one turn of a loop handles; no lanes for single values."""
-
-    lanes: int = 0
-    start: Any = None
-    count: Any = 1
-    mask: Value | None = None  # The lanes in use, where the rows end within the chunk.
-    values: dict[Term, Value] = field(default_factory=dict)
-
-    def in_use(self, flags: Value) -> Value:
-        """Clear the flags of the lanes past the end of the rows."""
-        return flags if self.mask is None else flags & self.mask
 
 
 class Registers:
@@ -78,12 +57,11 @@ class Emitter(ABC):
     element: ir.Type
     lanes: int
 
-    def __init__(
-        self, registers: Registers, equation: Equation, arguments: list[Value | Row]
-    ) -> None:
+    def __init__(self, registers: Registers, equation: Equation, arguments: list[Any]) -> None:
         self.registers, self.builder = registers, registers.builder
         self.equation, self.arguments = equation, arguments
-        self.single = Chunk()
+        self.single = Chunk(self.element)
+        self.totalled: dict[Term, Value] = {}  # Rows that were added up for the whole layer.
 
     @abstractmethod
     def literal(self, term: Term) -> Value:
@@ -106,18 +84,53 @@ class Emitter(ABC):
         """Cast a value to the signal of a cast or an addend."""
 
     @abstractmethod
-    def is_exact(self, addend: Term) -> Value | bool:
-        """Whether a row may be added up in any order; a bool where the build settles it."""
+    def add_row(self, addend: Term, total: Cell) -> None:
+        """Add a row to a sum: at once where the order cannot matter, and else in order."""
+
+    @abstractmethod
+    def total_layer(self, addend: Term, totals: Array) -> Value:
+        """Add up a row for all units at once, if no cast can matter; return whether it did."""
 
     def emit(self) -> Value | None:
-        """Emit the whole equation and return its result."""
+        """Emit the equation once, and return its result."""
         result, target = self.equation.result, self.equation.target
         if target is None:
             return self.value(result, self.single)
         self.hoist(result)
-        for chunk in self.chunks(result, self.lanes, target):
-            self.store(target, result, chunk)
+        self.store_row(target, result)
         return None
+
+    def emit_layer(self, out: Array) -> None:
+        """Emit the equation for every unit, with the results in `out`."""
+        for kind, passed in zip(self.equation.arguments, self.arguments, strict=True):
+            if isinstance(passed, Array) and len(passed.shape) > kind.is_row:
+                out = Array(out.data, [out.shape[0].minimum(passed.shape[0])])
+        addend, totalled = self.equation.plain_row, self.number(0, BIT)
+        if addend is not None and out.data.type.pointee == self.element:
+            totalled = self.total_layer(addend, out)
+        self.first_of(
+            (totalled, lambda: self.finish_layer(out, addend)),
+            otherwise=lambda: self.finish_layer(out, None),
+        )
+
+    def finish_layer(self, out: Array, totalled: Term | None) -> None:
+        """Emit the equation unit by unit; `out` may hold the totals of one row already."""
+        for unit in count_up(self.number(0, INT64), out.shape[0]):
+            cell, self.single = out.cell(unit), Chunk(self.element, unit=unit)
+            self.totalled = {} if totalled is None else {totalled: cell.get()}
+            cell.set(self.value(self.equation.result, self.single).to(cell.kind))
+
+    def first_of(self, *cases: tuple[Value, Emit], otherwise: Emit = lambda: None) -> None:
+        """Emit several ways of doing one thing, of which the first that applies is taken."""
+        if not cases:
+            otherwise()
+            return
+        condition, emit = cases[0]
+        with self.builder.if_else(condition.ir) as (if_so, if_not):
+            with if_so:
+                emit()
+            with if_not:
+                self.first_of(*cases[1:], otherwise=otherwise)
 
     def constant(self, term: Term, name: str) -> Value:
         """Load one of a term's run-time constants."""
@@ -140,31 +153,32 @@ class Emitter(ABC):
         for operand in term.operands if term.row else ():
             self.hoist(operand)
 
-    def chunks(self, term: Term, lanes: int, *more: Term) -> Iterator[Chunk]:
-        """Yield twice: inside a loop over whole vectors, then for the masked rest of the rows."""
-        rows = [self.row(t) for t in (*term.walk(), *more) if t.row and not t.operands]
-        length = rows[0].length
-        for row in rows[1:]:
-            length = length.minimum(row.length)
-        whole = length & -lanes
-        with cgutils.for_range_slice(self.builder, INT64(0), whole.ir, INT64(lanes)) as (start, _):
-            yield Chunk(lanes, whole.new(start), whole.constant(lanes))
-        with self.builder.if_then((whole < length).ir):
-            rest = length - whole
-            short = rest.to(ir.IntType(16))
-            yield Chunk(lanes, whole, rest, short.constant(list(range(lanes))) < short)
+    def length(self, *terms: Term) -> Value:
+        """Return the length of the shortest row that some terms read."""
+        leaves = [leaf for term in terms for leaf in term.walk() if leaf.row and not leaf.operands]
+        length, *others = (self.arguments[leaf.value].shape[-1] for leaf in leaves)
+        for other in others:
+            length = length.minimum(other)
+        return length
 
-    def row(self, term: Term) -> Row:
-        """Return the array that a row argument stands for."""
-        row = self.arguments[term.value]
-        assert isinstance(row, Row)
-        return row
+    def chunks(self, *terms: Term, element: ir.Type = None) -> Iterator[Chunk]:
+        """Loop over the rows of some terms."""
+        return chunks(self.length(*terms), element or self.element, self.lanes, self.single.unit)
 
     def cell(self, term: Term, chunk: Chunk) -> Cell:
-        """Return a chunk of a row argument."""
-        data = self.row(term).data
-        pointer = self.builder.gep(data, [chunk.start.ir], inbounds=True)
-        return Cell(self.builder, pointer, ir.VectorType(data.type.pointee, chunk.lanes))
+        """Return where an argument that was passed as an array has its value, or its chunk."""
+        array = self.arguments[term.value]
+        assert isinstance(array, Array)
+        if not term.row:
+            return array.cell(chunk.unit)
+        return (array[chunk.unit] if len(array.shape) == 2 else array).cell(
+            chunk.start, chunk.lanes
+        )
+
+    def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
+        """Write a term into a row."""
+        for chunk in self.chunks(term, target, element=element):
+            self.store(target, term, chunk)
 
     def store(self, target: Term, term: Term, chunk: Chunk) -> None:
         """Write a chunk of a term into a row."""
@@ -184,7 +198,7 @@ class Emitter(ABC):
             case "literal":
                 return self.literal(term)
             case "argument" | "sign":
-                return self.argument(term, chunk).to(self.element)
+                return self.argument(term, chunk).to(chunk.element)
             case "real":
                 return self.real(term, self.argument(term, chunk).to(DOUBLE))
             case "sum":
@@ -210,22 +224,16 @@ class Emitter(ABC):
         return passed if isinstance(passed, Value) else self.cell(term, chunk).get(chunk.mask)
 
     def sum(self, term: Term) -> Value:
-        """Emit a sum: by vectors where the order cannot matter, else one addition at a time."""
+        """Emit a sum."""
         total = Cell.holding(self.number(0))
         for addend in term.operands:
-            if not addend.row:
-                self.add(addend, total, self.value(addend.operands[0], self.single))
-                continue
             self.hoist(addend.operands[0])
-            exact = self.is_exact(addend)
-            if exact is True:
-                self.add_at_once(addend, total)
-                continue
-            with self.builder.if_else(exact.ir) as (at_once, in_order):  # type: ignore[union-attr]
-                with at_once:
-                    self.add_at_once(addend, total)
-                with in_order:
-                    self.add_in_order(addend, total)
+            if addend in self.totalled:
+                self.add_exactly(addend, total, self.totalled[addend])
+            elif addend.row:
+                self.add_row(addend, total)
+            else:
+                self.add(addend, total, self.value(addend.operands[0], self.single))
         return total.get()
 
     def add(self, addend: Term, total: Cell, value: Value) -> None:
@@ -233,24 +241,22 @@ class Emitter(ABC):
         first, second = self.aligned(addend, total.get(), value)
         total.set(self.cast(addend, first + second, self.single))
 
-    def add_at_once(self, addend: Term, total: Cell) -> None:
-        """Add a row to a sum that neither rounds nor overflows."""
-        first, second = self.aligned(addend, total.get(), self.row_total(addend.operands[0]))
+    def add_exactly(self, addend: Term, total: Cell, value: Value) -> None:
+        """Add one value to a sum that neither rounds nor overflows."""
+        first, second = self.aligned(addend, total.get(), value)
         total.set(first + second)
 
-    def row_total(self, term: Term) -> Value:
-        """Add up a row, with a partial sum in each lane."""
+    def add_at_once(self, addend: Term, total: Cell) -> None:
+        """Add a row to such a sum, with a partial sum in each lane."""
         partial = Cell.holding(self.number(0).spread(self.lanes))
-        for chunk in self.chunks(term, self.lanes):
-            value = self.value(term, chunk)
-            partial.set(partial.get() + (chunk.mask.choose(value, 0) if chunk.mask else value))
-        return partial.get().fold(operator.add)
+        for chunk in self.chunks(addend):
+            partial.set(partial.get() + chunk.filled(self.value(addend.operands[0], chunk)))
+        self.add_exactly(addend, total, partial.get().fold(operator.add))
 
     def add_in_order(self, addend: Term, total: Cell) -> None:
         """Add a row to a sum, casting after every addition."""
-        for chunk in self.chunks(addend.operands[0], self.lanes):
+        for chunk in self.chunks(addend):
             values = Cell.holding(self.value(addend.operands[0], chunk))
-            first = self.builder.bitcast(values.pointer, self.element.as_pointer())
-            with cgutils.for_range(self.builder, chunk.count.ir) as loop:
-                lane = Cell(self.builder, self.builder.gep(first, [loop.index]), self.element)
-                self.add(addend, total, lane.get())
+            lanes = Array(self.builder.bitcast(values.pointer, self.element.as_pointer()), [])
+            for lane in count_up(chunk.count.constant(0), chunk.count):
+                self.add(addend, total, lanes.cell(lane).get())

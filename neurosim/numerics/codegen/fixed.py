@@ -6,17 +6,21 @@ costs next to nothing, and a cast that is exact skips all its work.
 
 import operator
 from fractions import Fraction
+from functools import partial
 
-from neurosim.numerics.builds import without_casts
-from neurosim.numerics.codegen.emitter import Chunk, Emitter
-from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT16, INT32, INT64, INT128, Cell, Value
+from llvmlite import ir
+
+from neurosim.numerics.builds import PACKINGS, without_casts
+from neurosim.numerics.codegen.emitter import Emitter
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT32, INT64, INT128, Cell, Value
+from neurosim.numerics.codegen.rows import Array, Chunk, chunks, total_rows
 from neurosim.numerics.generator import DRAW_BITS, leaps
 from neurosim.numerics.ranges import compares_products
 from neurosim.numerics.terms import Term
 
 
 class IntegerEmitter(Emitter):
-    """Every operation on int64, every cast counted."""
+    """Exact integer operations, with every cast counted."""
 
     element, lanes = INT64, 16
     _inexact: Value  # Where the latest cast dropped bits that were set.
@@ -62,9 +66,64 @@ class IntegerEmitter(Emitter):
             sides.append(wide[0] * wide[1] if len(wide) == 2 else wide[0])
         return operator.gt(*self.aligned(term, *sides))
 
-    def is_exact(self, addend: Term) -> Value | bool:
-        """Ask at run time."""
-        return ~(self.flag(addend, "rounds") | self.flag(addend, "may_overflow"))
+    def add_row(self, addend: Term, total: Cell) -> None:
+        """Take any order where the accumulator neither rounds nor can overflow."""
+        exact = ~(self.flag(addend, "rounds") | self.flag(addend, "may_overflow"))
+        at_once = exact, partial(self.add_at_once, addend, total)
+        self.first_of(at_once, otherwise=partial(self.add_in_order, addend, total))
+
+    def total_layer(self, addend: Term, totals: Array) -> Value:
+        """Take the narrowest lanes that range analysis has proved exact."""
+        packing = self.constant(addend, "packing")
+        ways = [partial(self._total_packed, addend, totals, *widths) for widths in PACKINGS]
+        self.first_of(*((packing.equals(index), way) for index, way in enumerate(ways)))
+        return packing >= 0
+
+    def _total_packed(self, addend: Term, totals: Array, factor_bits: int, total_bits: int) -> None:
+        top, lanes = without_casts(addend), 512 // factor_bits
+        factors = top.operands if top.operation == "multiply" else (top,)
+        narrow, double, wide = (ir.IntType(b) for b in (factor_bits, 2 * factor_bits, total_bits))
+
+        def pairs(chunk: Chunk) -> Value:
+            # Neighbouring products, added, are the shape of a packed multiply-add.
+            values = [chunk.filled(self._uncast(f, chunk).to(narrow)).to(double) for f in factors]
+            value = values[0] * values[1] if len(values) == 2 else values[0]
+            halves = (
+                (range(0, lanes, 2), range(1, lanes, 2))
+                if factor_bits == 16
+                else (range(lanes // 2), range(lanes // 2, lanes))
+            )
+            return (value.pick(halves[0]) + value.pick(halves[1])).to(wide)
+
+        loop = partial(chunks, self.length(addend), narrow, lanes)
+        total_rows(totals, loop, pairs, self.number(0, wide).spread(lanes // 2))
+
+    def finish_layer(self, out: Array, totalled: Term | None) -> None:
+        """Skip all that is left of an equation where it would change no total."""
+        rest = [term for term in self.equation.terms if term is totalled or not term.row]
+        if totalled is None or any(
+            term.operation not in ("addend", "sum", "cast") for term in rest
+        ):
+            return super().finish_layer(out, totalled)
+        busy = self.number(0)
+        for term in rest:
+            for name in "rounds", "may_overflow", "gain", "second_shift":
+                busy |= self.constant(term, name)
+        self.first_of((busy.differs(0), partial(super().finish_layer, out, totalled)))
+
+    def _uncast(self, term: Term, chunk: Chunk) -> Value:
+        """Return a row term, passing over its casts."""
+        if not (term.row and term.operands):
+            return self.value(term, chunk)
+        operands = [self._uncast(operand, chunk) for operand in term.operands]
+        return operands[0] if term.operation == "cast" else self.operate(term, operands)
+
+    def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
+        """Write a term into a row, on 32-bit lanes where they suffice."""
+        store = partial(super().store_row, target, term)
+        if any(inner.operation in ("real", "divide", "greater") for inner in term.walk()):
+            return store()
+        self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
 
     def sum(self, term: Term) -> Value:
         """Emit a sum, which counts as one overflow however many of its additions did."""
@@ -122,7 +181,8 @@ class IntegerEmitter(Emitter):
                 below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
                 carry.set(below + self._draw(term, chunk) >= 2**DRAW_BITS)
             with by_limit:
-                limits = [self.constant(term, f"{sign}_limit") for sign in ("negative", "positive")]
+                sides = "negative_limit", "positive_limit"
+                limits = [self.constant(term, side).to(exact.element) for side in sides]
                 odd = floor & self.constant(term, "odd")
                 carry.set(remainder > (exact < 0).choose(*limits) - odd)
         return floor + carry.get()
@@ -139,7 +199,7 @@ class IntegerEmitter(Emitter):
         return (states >> 32 - DRAW_BITS) & 2**DRAW_BITS - 1
 
     def _overflow(self, term: Term, code: Value) -> Value:
-        below, above = self.constant(term, "below"), self.constant(term, "above")
+        below, above = (self.constant(term, end).to(code.element) for end in ("below", "above"))
         shifted = code * self.constant(term, "wrap_gain")
         wrapped = ((shifted - below) & self.constant(term, "wrap_mask")) + below
         return self.flag(term, "wraps").choose(wrapped, (code < 0).choose(below, above))
@@ -155,33 +215,3 @@ class IntegerEmitter(Emitter):
                 cell = self.registers.signal(term.signal, name)
                 value = far.choose(code, 0).fold(extreme).to(DOUBLE) * self.constant(term, "scale")
                 cell.set(extreme(cell.get(), value))
-
-
-class NarrowEmitter(IntegerEmitter):
-    """As `IntegerEmitter`, but rows are summed in 16 and 32 bits, where no cast can matter."""
-
-    SHORT_LANES = 32
-
-    def is_exact(self, addend: Term) -> Value | bool:
-        """Range analysis has proved it."""
-        return True
-
-    def row_total(self, term: Term) -> Value:
-        """Add up a row in pairs of lanes, the shape of a packed multiply-add."""
-        top, lanes = without_casts(term), self.SHORT_LANES
-        factors = top.operands if top.operation == "multiply" else (top,)
-        partial = Cell.holding(self.number(0, INT32).spread(lanes // 2))
-        for chunk in self.chunks(term, lanes):
-            short = [self._short(factor, chunk).spread(lanes) for factor in factors]
-            wide = [(chunk.mask.choose(s, 0) if chunk.mask else s).to(INT32) for s in short]
-            value = wide[0] * wide[1] if len(wide) == 2 else wide[0]
-            pairs = value.pick(range(0, lanes, 2)) + value.pick(range(1, lanes, 2))
-            partial.set(partial.get() + pairs)
-        return partial.get().fold(operator.add).to(INT64)
-
-    def _short(self, term: Term, chunk: Chunk) -> Value:
-        """Return a term on 16-bit lanes, passing over its casts."""
-        if not (term.row and term.operands):
-            return self.value(term, chunk).to(INT16)
-        operands = [self._short(operand, chunk) for operand in term.operands]
-        return operands[0] if term.operation == "cast" else self.operate(term, operands)

@@ -1,7 +1,8 @@
 """Instructions for floating-point datapaths."""
 
-from neurosim.numerics.codegen.emitter import Chunk, Emitter
-from neurosim.numerics.codegen.lanes import DOUBLE, SINGLE, Value
+from neurosim.numerics.codegen.emitter import Emitter
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, SINGLE, Cell, Value
+from neurosim.numerics.codegen.rows import Array, Chunk, total_rows
 from neurosim.numerics.terms import Term
 
 
@@ -30,9 +31,19 @@ class DoubleEmitter(Emitter):
         """Leave the value as it is."""
         return exact
 
-    def is_exact(self, addend: Term) -> Value | bool:
-        """Allow any order."""
-        return True
+    def add_row(self, addend: Term, total: Cell) -> None:
+        """Take any order."""
+        self.add_at_once(addend, total)
+
+    def total_layer(self, addend: Term, totals: Array) -> Value:
+        """Do so always."""
+        total_rows(
+            totals,
+            lambda: self.chunks(addend),
+            lambda chunk: chunk.filled(self.value(addend.operands[0], chunk)),
+            self.number(0).spread(self.lanes),
+        )
+        return self.number(1, BIT)
 
 
 class SingleEmitter(DoubleEmitter):
@@ -48,6 +59,11 @@ class RoundedEmitter(DoubleEmitter):
         """Round where the signal is float32."""
         return self.flag(term, "rounds").choose(exact.to(SINGLE).to(DOUBLE), exact)
 
-    def is_exact(self, addend: Term) -> Value | bool:
-        """Allow any order in a float64 accumulator."""
-        return ~self.flag(addend, "rounds")
+    def add_row(self, addend: Term, total: Cell) -> None:
+        """Take any order in a float64 accumulator."""
+        in_order = self.flag(addend, "rounds"), lambda: self.add_in_order(addend, total)
+        self.first_of(in_order, otherwise=lambda: self.add_at_once(addend, total))
+
+    def total_layer(self, addend: Term, totals: Array) -> Value:
+        """Leave it to `add_row`."""
+        return self.number(0, BIT)

@@ -85,9 +85,10 @@ class Value:
         return self.new(self.builder.insert_element(blank, self.ir, INT32(0))).pick([0] * lanes)
 
     def beside(self, other: Value | float) -> tuple[Value, Value]:
-        """Return this value and another, with the same lanes and element type."""
-        right = other.to(self.element) if isinstance(other, Value) else self.constant(other)
-        return self.spread(right.lanes), right.spread(self.lanes)
+        """Return this value and another in one type: that of the first vector among them."""
+        right = other if isinstance(other, Value) else self.constant(other)
+        like = right if right.lanes and not self.lanes else self
+        return self.to(like.element).spread(like.lanes), right.to(like.element).spread(like.lanes)
 
     def to(self, element: ir.Type) -> Value:
         """Convert to another element type: integers keep their sign, and true becomes one."""
@@ -105,7 +106,7 @@ class Value:
 
     def choose(self, if_true: Value, if_false: Value | float) -> Value:
         """Select lane by lane, with this value as the condition."""
-        first, second = if_true.spread(self.lanes).beside(if_false)
+        first, second = (value.spread(self.lanes) for value in if_true.beside(if_false))
         return self.new(self.builder.select(self.ir, first.ir, second.ir))
 
     def minimum(self, other: Value | float) -> Value:
@@ -116,11 +117,11 @@ class Value:
         """Return the greater, lane by lane."""
         return (self > other).choose(self, other)
 
-    def pick(self, lanes: Iterable[int]) -> Value:
-        """Return a vector of the listed lanes."""
+    def pick(self, lanes: Iterable[int], following: Value | None = None) -> Value:
+        """Return a vector of the listed lanes, which may run on into a `following` vector."""
         listed = list(lanes)
         indices = ir.Constant(ir.VectorType(INT32, len(listed)), listed)
-        return self.new(self.builder.shuffle_vector(self.ir, self.ir, indices))
+        return self.new(self.builder.shuffle_vector(self.ir, (following or self).ir, indices))
 
     def lane(self, index: Value | int) -> Value:
         """Return one lane; a single number is its own only lane."""
@@ -140,7 +141,7 @@ class Value:
         if not self.lanes:
             return self.to(INT64)
         bits = self.builder.bitcast(self.ir, ir.IntType(self.lanes))
-        return self.new(self.builder.zext(self.builder.ctpop(bits), INT64))
+        return self.new(self.builder.ctpop(self.builder.zext(bits, INT64)))
 
     def call(self, name: str, *more: ir.Value) -> Value:
         """Apply one of LLVM's lane-wise intrinsics."""
@@ -174,6 +175,12 @@ class Cell:
             return Value(self.builder, self.builder.load(self.pointer, align=1))
         name, zeros = f"llvm.masked.load.{_suffix(self.kind)}.p0", ir.Constant(self.kind, None)
         return mask.new(call(self.builder, name, self.kind, self.pointer, INT32(1), mask.ir, zeros))
+
+    def prefetch(self, ahead: int = 4096) -> None:
+        """Ask for the memory so many bytes further on, which need not exist."""
+        here = self.builder.bitcast(self.pointer, ir.IntType(8).as_pointer())
+        address = self.builder.gep(here, [INT64(ahead)])
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
 
     def set(self, value: Value, mask: Value | None = None) -> None:
         """Store; the lanes outside `mask` are not written."""

@@ -1,0 +1,73 @@
+"""Small operations for compiled loops that Numba alone would not make fast."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, lower_builtin, type_callable
+
+from neurosim.numerics.codegen import rows
+from neurosim.numerics.codegen.calls import dimensions, unpack
+from neurosim.numerics.codegen.emitter import Registers
+
+
+def first_least(row: np.ndarray) -> int:
+    """Return the position of the least element, the first among equals; vectorised if compiled."""
+    return int(np.argmin(row))
+
+
+@type_callable(first_least)
+def _type_first_least(_: Any) -> Callable[..., Any]:
+    return lambda row: types.int64 if dimensions(row) == 1 else None
+
+
+@lower_builtin(first_least, types.Array)
+def _lower_first_least(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+    return rows.first_least(unpack(context, builder, signature.args[0], values[0])).ir
+
+
+@intrinsic
+def survey(_: Any, row: Any, low: Any, high: Any, largest: Any) -> Any:
+    """Widen `low` and `high` to hold a row; return whether its magnitudes are within `largest`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+        passed = zip(signature.args, values, strict=True)
+        return rows.survey(*(unpack(context, builder, *each) for each in passed)).ir
+
+    return types.boolean(row, low, high, largest), emit
+
+
+@intrinsic
+def rewind(_: Any, path: Any) -> Any:
+    """Put every signal's generator back to its ``rewound_state``."""
+
+    def emit(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
+        registers = Registers(builder, values[0], path)
+        for name in path.typeof("signals").fields:
+            registers.signal(name, "state").set(registers.signal(name, "rewound_state").get())
+        return context.get_dummy_value()
+
+    return types.none(path), emit
+
+
+@intrinsic
+def borrow(_: Any, held: Any) -> Any:
+    """Return an array, or tuples of arrays, that take no part in reference counting.
+
+    Counting costs an atomic operation for each row view. The caller keeps the arrays alive.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
+        def strip(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                owner = builder.extract_value(value, 0)
+                return builder.insert_value(value, owner.type(None), 0)
+            for position, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+                stripped = strip(member, builder.extract_value(value, position))
+                value = builder.insert_value(value, stripped, position)
+            return value
+
+        return strip(held, values[0])
+
+    return held(held), emit

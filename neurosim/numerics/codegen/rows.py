@@ -1,0 +1,138 @@
+"""Loops over rows, a vector at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value
+from neurosim.numerics.terms import Term
+
+
+@dataclass
+class Array:
+    """A contiguous array of one or two dimensions."""
+
+    data: ir.Value
+    shape: list[Value]
+
+    def __getitem__(self, index: Value) -> Array:
+        start = index * self.shape[1] if len(self.shape) == 2 else index
+        return Array(index.builder.gep(self.data, [start.ir], inbounds=True), self.shape[1:])
+
+    def cell(self, start: Value, lanes: int = 0) -> Cell:
+        """Return an element of a row, or a vector of them."""
+        element = self.data.type.pointee
+        return Cell(
+            start.builder, self[start].data, ir.VectorType(element, lanes) if lanes else element
+        )
+
+
+@dataclass
+class Chunk:
+    """The stretch of the rows that one turn of a loop handles; no lanes for single values."""
+
+    element: Any
+    lanes: int = 0
+    start: Any = None
+    count: Any = 1
+    mask: Value | None = None  # The lanes in use, where the rows end within the chunk.
+    unit: Any = None  # Whose rows they are, when an equation is applied to a whole layer.
+    values: dict[Term, Value] = field(default_factory=dict)
+
+    def in_use(self, flags: Value) -> Value:
+        """Clear the flags of the lanes past the end of the rows."""
+        return flags if self.mask is None else flags & self.mask
+
+    def filled(self, value: Value, filler: Value | int = 0) -> Value:
+        """Put a filler in the lanes past the end of the rows."""
+        return value.spread(self.lanes) if self.mask is None else self.mask.choose(value, filler)
+
+
+def count_up(start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+    """Yield the counter, once, inside a loop."""
+    builder = start.builder
+    with cgutils.for_range_slice(builder, start.ir, stop.ir, INT64(step)) as (index, _):
+        yield start.new(index)
+
+
+def chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+    """Yield twice: inside a loop over whole vectors, then for the masked rest of a row."""
+    whole = length & -lanes
+    for start in count_up(length.constant(0), whole, lanes):
+        yield Chunk(element, lanes, start, whole.constant(lanes), None, unit)
+    with length.builder.if_then((whole < length).ir):
+        rest = length - whole
+        mask = rest.to(INT16).constant(list(range(lanes))) < rest.to(INT16)
+        yield Chunk(element, lanes, whole, rest, mask, unit)
+
+
+def total_rows(
+    totals: Array,
+    loop: Callable[[], Iterator[Chunk]],
+    addition: Callable[[Chunk], Value],
+    zeros: Value,
+) -> None:
+    """Add up a row for every unit, several units abreast so that they share loads and folding.
+
+    Each chunk of `loop` makes an `addition` to partial sums that start as `zeros`.
+    """
+    [count], abreast = totals.shape, 8 if zeros.element == INT32 else 4
+    whole = count & -abreast
+    for start, stop, step in (count.constant(0), whole, abreast), (whole, count, 1):
+        for first in count_up(start, stop, step):
+            sums = [Cell.holding(zeros) for _ in range(step)]
+            for chunk in loop():
+                for offset, partial in enumerate(sums):
+                    own = replace(chunk, unit=first + offset, values={})
+                    partial.set(partial.get() + addition(own))
+            cell = totals.cell(first, step)
+            cell.set(_fold_each([partial.get() for partial in sums]).to(cell.kind.element))
+
+
+def _fold_each(vectors: list[Value]) -> Value:
+    """Return a vector of the sums of several vectors, each added by halves as in `Value.fold`."""
+    width, groups = vectors[0].lanes, 1
+    while width > 1:
+        pairs = list(zip(vectors[::2], vectors[1::2], strict=False))
+        groups, width = groups * (2 if pairs else 1), width // 2
+        lower = [2 * width * group + lane for group in range(groups) for lane in range(width)]
+        upper = [lane + width for lane in lower]
+        vectors = [a.pick(lower, b) + a.pick(upper, b) for a, b in pairs or [(vectors[0],) * 2]]
+    return vectors[0]
+
+
+def survey(row: Array, low: Array, high: Array, largest: Value, lanes: int = 8) -> Value:
+    """Widen `low` and `high` to hold a row; return whether its magnitudes are within `largest`."""
+    beyond = Cell.holding(largest.new(BIT(0)).spread(lanes))
+    for chunk in chunks(row.shape[0], largest.element, lanes):
+        cell = row.cell(chunk.start, lanes)
+        cell.prefetch()
+        values = cell.get(chunk.mask)
+        for ends, extreme in (low, Value.minimum), (high, Value.maximum):
+            end = ends.cell(chunk.start, lanes)
+            end.set(extreme(values, end.get(chunk.mask)), chunk.mask)
+        beyond.set(beyond.get() | ~(abs(values) <= largest))
+    return beyond.get().count().equals(0)
+
+
+def first_least(row: Array, lanes: int = 8) -> Value:
+    """Return the position of a row's least element, the first among equals."""
+    [length] = row.shape
+    first = row.cell(length.constant(0)).get()
+    least = Cell.holding(first.spread(lanes))
+    for chunk in chunks(length, first.element, lanes):
+        values = chunk.filled(row.cell(chunk.start, lanes).get(chunk.mask), first)
+        least.set(values.minimum(least.get()))
+    wanted = least.get().fold(Value.minimum)
+    positions = Cell.holding(length.spread(lanes))
+    for chunk in chunks(length, first.element, lanes):
+        found = row.cell(chunk.start, lanes).get(chunk.mask).equals(wanted)
+        here = chunk.start + length.constant(list(range(lanes)))
+        positions.set(found.choose(here.minimum(positions.get()), positions.get()))
+    position = positions.get().fold(Value.minimum)
+    return (position < length).choose(position, 0)  # A NaN equals nothing.
