@@ -33,16 +33,34 @@ __all__ = [
 ]
 
 # Names load on first use, so that the command line answers without Numba or scikit-learn.
-_SUBMODULES = ("network",)
+_SUBMODULES = ("network", "plot")
 _HOMES = {
     "errors": ("DivergenceError", "PrecisionError", "PrecisionWarning"),
+    "io.c_export": ("export_c",),
+    "io.saving": ("load", "save"),
     "io.tables": ("read_table",),
+    "io.vectors": ("export_vectors", "verify"),
+    "learners.fuzzy_art": ("FuzzyART",),
+    "learners.fuzzy_artmap": ("FuzzyARTMAP",),
+    "learners.fuzzy_c_means": ("FuzzyCMeans",),
     "learners.lvq": ("LVQ",),
+    "learners.mark_one": ("MarkI",),
     "learners.online": ("OnlineLearner",),
     "learners.perceptron": ("Perceptron",),
+    "learners.single_layer": ("SingleLayerNet",),
+    "learners.traced": ("TRACED",),
+    "network.devices": ("Device", "potentiometer"),
     "numerics.fixed": ("Fixed",),
-    "numerics.floating": ("Float", "float32", "float64"),
+    "numerics.floating": (
+        *("Float", "float64", "float32", "float16", "bfloat16"),
+        *("float8_e4m3fn", "float8_e5m2"),
+    ),
     "numerics.notation": ("parse_format",),
+    "study.comparing": ("compare",),
+    "study.drift": ("make_stream",),
+    "study.minimizing": ("minimize_bits",),
+    "study.streams": ("test_then_train",),
+    "study.sweeping": ("sweep",),
 }
 
 
