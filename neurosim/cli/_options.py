@@ -1,0 +1,261 @@
+"""The options that commands share. Each decorator hands its command one object that holds them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import neurosim as ns
+from neurosim.cli._values import read_precision, read_scale, read_setting
+
+if TYPE_CHECKING:
+    from neurosim.io.tables import Table
+    from neurosim.study.report import Origin
+
+MODELS = {
+    "perceptron": "Perceptron",
+    "single-layer": "SingleLayerNet",
+    "lvq": "LVQ",
+    "fuzzy-art": "FuzzyART",
+    "fuzzy-artmap": "FuzzyARTMAP",
+    "fuzzy-c-means": "FuzzyCMeans",
+    "traced": "TRACED",
+    "mark1": "MarkI",
+}
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+@dataclass(frozen=True)
+class Data:
+    """A file or a built-in set, and how to read it."""
+
+    source: str
+    label: str | None
+    no_label: bool
+    drop: tuple[str, ...]
+    keep: tuple[str, ...]
+    missing: str
+    header: bool | None
+    separator: str | None
+    decimal: str | None
+    encoding: str
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options, as `read_table` takes them."""
+        options = {"labelled": not self.no_label, **vars(self)}
+        return {name: v for name, v in options.items() if name not in ("source", "no_label")}
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the source names one of scikit-learn's sets."""
+        from neurosim.io.tables import BUILT_IN
+
+        return self.source in BUILT_IN
+
+    def load(self, test: str | None = None) -> Table:
+        """Read the data and say what was read. With a built-in set, options suit a `test` file."""
+        from neurosim.io.tables import load_built_in, load_table
+
+        if not self.is_built_in:
+            return announce(load_table(self.source, **self.reading))
+        if Path(self.source).is_file():
+            raise ValueError(
+                f"{self.source} is both a built-in set and a file here: write ./{self.source} for "
+                "the file, or rename it"
+            )
+        if not test and (self.label or self.drop or self.keep):
+            raise ValueError("--label, --drop and --keep are for files, not for built-in sets")
+        table = load_built_in(self.source)
+        return announce(replace(table, y=None, label_name=None) if self.no_label else table)
+
+    def load_test(self, path: str, training: Table) -> Table:
+        """Read a second file so that it lines up with the first, and say what was read."""
+        from neurosim.io.tables import load_test_table
+
+        return announce(load_test_table(path, training, **self.reading))
+
+    def python(self, path: str | None = None, names: str = "X, y") -> str:
+        """Return the Python that reads the data, or another file with the same options."""
+        from neurosim.study.calls import spell_call
+
+        if path is None and self.is_built_in:
+            call = f"sklearn.datasets.load_{self.source.replace('-', '_')}(return_X_y=True)"
+            return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
+        options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
+        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A learner as the options describe it."""
+
+    name: str
+    settings: tuple[str, ...]
+    precisions: tuple[str, ...]
+    scale: str
+
+    @property
+    def precision(self) -> Any:
+        """What ``--precision`` says, as ``precision=`` takes it."""
+        return read_precision(self.precisions)
+
+    def build(self, **more: Any) -> Any:
+        """Return the unfitted learner, with `more` parameters such as ``random_state``."""
+        model = getattr(ns, MODELS[self.name])()
+        settings = dict(map(read_setting, self.settings))
+        own = {"precision": "--precision", "scale": "--scale", "random_state": "the seed option"}
+        known = [name for name in model.get_params(deep=False) if name not in own]
+        for name in settings:
+            if name in own:
+                raise ValueError(f"{name} is set by {own[name]}, not by --param")
+            if name.partition("__")[0] not in known:
+                raise ValueError(f"{self.name} has no parameter {name!r}: use {', '.join(known)}")
+        given = {"precision": self.precision, "scale": read_scale(self.scale)}
+        return model.set_params(**settings | given | more)
+
+
+@dataclass(frozen=True)
+class Study:
+    """How a study judges its models, and where it runs and writes."""
+
+    test: str | None
+    test_size: float
+    scoring: str | None
+    jobs: int
+    scheduler: str | None
+    out: Path | None
+
+    def judging(self, data: Data, table: Table) -> dict[str, Any]:
+        """Return ``scoring``, ``test_size`` and ``test``, reading the test file if there is one."""
+        rows = data.load_test(self.test, table) if self.test else None
+        test = None if rows is None else (rows.X, rows.y)
+        return {"scoring": self.scoring, "test_size": self.test_size, "test": test}
+
+    def running(self) -> dict[str, Any]:
+        """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
+        return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
+
+    def sign(self, origin: Origin, data: Data, table: Table) -> None:
+        """Add the command and its data to a result's origin, and print the equal Python."""
+        lines = [data.python(), origin.call]
+        if self.test:
+            lines.insert(1, data.python(self.test, "X_test, y_test"))
+        origin.command = click.get_current_context().meta["command"]
+        origin.data, origin.call = table.describe(), show_python(*lines)
+
+
+def announce(table: Table) -> Table:
+    """Say what was read, and each thing that was decided on the way."""
+    click.echo("\n  ".join([table.describe(), *table.notes]))
+    return table
+
+
+def show_python(*lines: str) -> str:
+    """Print the Python that equals a command, with its imports, and return it."""
+    imports = ["import sklearn.datasets"] * any("= sklearn.datasets." in line for line in lines)
+    script = ["import neurosim as ns", *imports, *lines]
+    click.echo("\n    ".join(["\nIn Python:", *script]))
+    return "\n".join(script)
+
+
+def _gathered(name: str, kind: Any, *options: Decorator) -> Decorator:
+    """Return a decorator that adds options, and passes their values as one `kind` called `name`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            own = {field.name: values.pop(field.name) for field in fields(kind)}
+            return command(**values, **{name: kind(**own)})
+
+        decorated: Callable[..., Any] = gather
+        for add in reversed(options):
+            decorated = add(decorated)
+        return decorated
+
+    return decorate
+
+
+def option(*names: str, **settings: Any) -> Decorator:
+    """Return a click option whose help shows its default."""
+    return click.option(*names, show_default=True, **settings)
+
+
+data_options = _gathered(
+    "data",
+    Data,
+    click.argument("source", metavar="DATA"),
+    option(
+        "--label", metavar="COLUMN", help="The classes: by default the text column, else the last."
+    ),
+    option("--no-label", is_flag=True, help="Every column is a feature."),
+    option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out, by name or index."),
+    option("--keep", metavar="COLUMN", multiple=True, help="Use a column that looks like an id."),
+    option(
+        "--missing",
+        type=click.Choice(["error", "drop"]),
+        default="error",
+        help="What to do about rows with missing cells.",
+    ),
+    option("--header/--no-header", default=None, help="Whether a line names the columns."),
+    option("--separator", metavar="CHARACTER", help="One character, tab or space."),
+    option("--decimal", metavar="MARK", help="The decimal mark, a point or a comma."),
+    option("--encoding", metavar="NAME", default="utf-8-sig", help="The file's text encoding."),
+)
+
+model_options = _gathered(
+    "model",
+    Model,
+    option(
+        "--model",
+        "name",
+        type=click.Choice(list(MODELS), case_sensitive=False),
+        metavar="NAME",
+        required=True,
+        help=f"The learner: {', '.join(MODELS)}.",
+    ),
+    option(
+        "--param",
+        "-p",
+        "settings",
+        metavar="NAME=VALUE",
+        multiple=True,
+        help="A parameter of the learner, such as epochs=10 or learning_rate=2^-6.",
+    ),
+    option(
+        "--precision",
+        "precisions",
+        metavar="[SIGNAL=]FORMAT",
+        multiple=True,
+        help="Bits or a format, such as 8 or weight=s10/9:stochastic. Repeat it for more signals.",
+    ),
+    option("--scale", metavar="KIND", default="minmax", help="minmax, sigmoid, none or LOW,HIGH."),
+)
+
+study_options = _gathered(
+    "study",
+    Study,
+    option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
+    option("--test-size", metavar="SHARE", default=0.3, help="The share of rows to hold out."),
+    option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
+    option("--jobs", metavar="N", default=-1, help="How many threads; -1 is one for each core."),
+    option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    option(
+        "--out",
+        metavar="FOLDER",
+        type=click.Path(file_okay=False, writable=True, path_type=Path),
+        help="Write the results and the report here. An interrupted study resumes from it.",
+    ),
+)
+
+seed_option = option("--seed", metavar="N", default=0, help="Seeds all that is random.")
+seeds_option = option("--seeds", metavar="N", default=5, help="How many seeds, counting from 0.")
+tolerance_option = option(
+    "--tolerance", metavar="LOSS", default=0.01, help="How far the score may fall below float64's."
+)

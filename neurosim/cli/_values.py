@@ -1,0 +1,74 @@
+"""Reading the values of options."""
+
+import ast
+import re
+from collections.abc import Sequence
+from typing import Any
+
+_WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
+
+
+def read_value(text: str) -> Any:
+    """Read a number, a power, a fraction, a Python literal or else a word.
+
+    Examples
+    --------
+    >>> [read_value(text) for text in ("10", "2^-6", "1/64", "false", "lvq2.1", "[0, 1]")]
+    [10, 0.015625, 0.015625, False, 'lvq2.1', [0, 1]]
+    """
+    text = text.strip()
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if match := re.fullmatch(r"(2|10)(?:\^|\*\*)(-?\d{1,2})", text):
+        return int(match[1]) ** int(match[2])
+    if match := re.fullmatch(r"(-?\d{1,18})/([1-9]\d{0,18})", text):
+        return int(match[1]) / int(match[2])
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError):
+        return text
+
+
+def split_setting(text: str, option: str) -> tuple[str, str]:
+    """Return the name, as Python spells it, and the rest of ``NAME=VALUE``."""
+    name, _, value = (part.strip() for part in text.partition("="))
+    if not name or not value:
+        raise ValueError(f"{option} takes NAME=VALUE, not {text!r}")
+    return name.replace("-", "_").replace(".", "__"), value
+
+
+def read_setting(text: str) -> tuple[str, Any]:
+    """Read one ``--param``."""
+    name, value = split_setting(text, "--param")
+    return name, read_value(value)
+
+
+def read_scale(text: str) -> Any:
+    """Read ``--scale``."""
+    scale = read_value(text.lower())
+    if scale not in (None, "minmax", "sigmoid") and not isinstance(scale, tuple):
+        raise ValueError(f"--scale takes minmax, sigmoid, none or LOW,HIGH, not {text!r}")
+    return scale
+
+
+def read_precision(texts: Sequence[str]) -> Any:
+    """Read every ``--precision``. One without a signal is for the stored signals not named.
+
+    Examples
+    --------
+    >>> read_precision(["8"]), read_precision(["8", "weight=s10/9"])
+    (8, {'input': 8, 'weight': 's10/9'})
+    """
+    from neurosim.numerics.precision import STORED_SIGNALS, read_entries
+
+    named: dict[str, Any] = {}
+    for text in texts:
+        signal, _, form = (part.strip() for part in text.rpartition("="))
+        if signal in named:
+            raise ValueError(f"--precision is given twice for {signal or 'the stored signals'}")
+        named[signal] = int(form) if form.isdecimal() else form
+    precision = stored = named.pop("", None)
+    if named:
+        precision = named if stored is None else dict.fromkeys(STORED_SIGNALS, stored) | named
+    read_entries(precision)
+    return precision

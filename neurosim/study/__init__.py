@@ -1,0 +1,1 @@
+"""Studies, which train a learner many times to judge its precision."""

@@ -1,0 +1,284 @@
+"""How every study trains and judges a learner: its seeds, held-out rows and score."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import adjusted_rand_score, get_scorer, get_scorer_names
+from sklearn.model_selection import train_test_split
+from sklearn.utils import check_array, check_X_y
+from sklearn.utils.multiclass import check_classification_targets
+
+from neurosim.errors import DivergenceError
+from neurosim.learners import parameters
+from neurosim.learners.base import Learner
+from neurosim.learners.faults import collect_faults
+from neurosim.numerics.precision import Precision
+
+MOST_SEEDS = 10_000
+
+Change = Callable[[Any], Any]
+"""Makes an altered copy of a trained model, as ``with_precision`` does."""
+
+
+class Split(NamedTuple):
+    """The rows of one seed. The labels are None where the study has none."""
+
+    X_train: np.ndarray
+    X_test: np.ndarray
+    y_train: np.ndarray | None
+    y_test: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A trained model and how it did, or the `error` that stopped it.
+
+    Attributes
+    ----------
+    seed : int
+    model : Learner or None
+    score : float
+    predictions : ndarray or None
+        For the rows that it was judged on.
+    faults : tuple of str
+        What it would have given a `PrecisionWarning` for.
+    error : str or None
+    """
+
+    seed: int
+    model: Any = None
+    score: float = math.nan
+    predictions: np.ndarray | None = None
+    faults: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class Experiment:
+    """A learner, data and a score. Threads may share it, and the learner is never fitted.
+
+    Parameters
+    ----------
+    model : Learner
+    X : array_like of shape (samples, features)
+    y : array_like of shape (samples,), optional
+        Without it, a clusterer is scored against its float64 twin.
+    scoring : str or callable, optional
+        A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
+    test_size : float, default 0.3
+        The share of each class that a seed holds out.
+    test : (X, y), optional
+        Rows to judge on instead, with all of `X` for training.
+    """
+
+    def __init__(
+        self,
+        model: Learner,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        scoring: Any = None,
+        test_size: float = 0.3,
+        test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    ) -> None:
+        if not isinstance(model, Learner):
+            raise ValueError(f"a study takes a neurosim learner, such as ns.LVQ(), not {model!r}")
+        if y is None and is_classifier(model):
+            raise ValueError(f"{type(model).__name__} is a classifier, so it needs labels")
+        self.model, self.scoring = clone(model), _check_scoring(scoring)
+        self.X, self.y = _check_rows(X, y)
+        self.test_size = parameters.number("test_size", test_size, above=0, below=1)
+        self.test = None if test is None else self._check_test(test)
+        self._forget()
+
+    @property
+    def score_name(self) -> str:
+        """What the score is, in words."""
+        if isinstance(self.scoring, str):
+            return self.scoring.replace("_", " ")
+        if self.scoring is not None:
+            return getattr(self.scoring, "__name__", "score")
+        return "accuracy" if is_classifier(self.model) else "adjusted Rand index"
+
+    def describe(self) -> str:
+        """Say in a sentence how models are judged."""
+        rows = f"{self.test_size:.0%} of the {len(self.X):,} rows, held out anew for each seed"
+        if self.test is not None:
+            rows = f"{len(self.test[0]):,} test rows, after training on {len(self.X):,}"
+        against = " against the float64 twin" * (self.y is None)
+        return f"The score is {self.score_name}{against} on {rows}."
+
+    def split(self, seed: int) -> Split:
+        """Return the training and test rows of a seed, with each class in proportion."""
+        if self.test is not None:
+            return Split(self.X, self.test[0], self.y, self.test[1])
+        train, test = self._remember(("rows", seed), lambda: self._divide(seed))
+        labels = (None, None) if self.y is None else (self.y[train], self.y[test])
+        return Split(self.X[train], self.X[test], *labels)
+
+    def prepare(self, seed: int, precision: Precision, **settings: Any) -> Any:
+        """Return an unfitted copy of the model with a seed, a precision and other parameters."""
+        return clone(self.model).set_params(**settings, precision=precision, random_state=seed)
+
+    def trial(self, seed: int, precision: Precision, **settings: Any) -> Trial:
+        """Train and judge the model. What fails here, but not in float64, is a trial's `error`."""
+        twin = self.baseline(seed, **settings)  # Bad parameters raise here.
+        if precision is None:
+            return twin
+        return self._attempt(seed, self.prepare(seed, precision, **settings), ValueError)
+
+    def baseline(self, seed: int, **settings: Any) -> Trial:
+        """Return the trial in float64, which is run once only."""
+        return self._remember(
+            ("baseline", seed, repr(settings)),
+            lambda: self._attempt(
+                seed, self.prepare(seed, None, **settings), DivergenceError, own_twin=not settings
+            ),
+        )
+
+    def altered(self, trial: Trial, change: Change) -> Trial:
+        """Judge ``change(model)`` in place of a trial's model, without training again."""
+        if trial.error:
+            return trial
+        with collect_faults() as faults:
+            try:
+                model = change(trial.model)
+                return Trial(trial.seed, model, *self.judge(model, trial.seed), tuple(faults))
+            except ValueError as error:
+                return Trial(trial.seed, error=str(error))
+
+    def rounded(self, seed: int, precision: Precision, **settings: Any) -> Trial:
+        """Judge the float64 model after ``with_precision``, as for inference only."""
+        return self.altered(self.baseline(seed, **settings), lambda m: m.with_precision(precision))
+
+    def untrained(self, seed: int) -> Trial:
+        """Judge the starting weights in float64; the score is NaN for a learner without any."""
+        start = self.prepare(seed, None).untrained()
+        if start is None:
+            return Trial(seed)
+        return self._remember(("untrained", seed), lambda: self._attempt(seed, start, ValueError))
+
+    def agreement(self, trial: Trial) -> float:
+        """Return the share of answers that equal float64's, or for clusters their adjusted Rand."""
+        twin = self.baseline(trial.seed).predictions
+        if twin is None or trial.predictions is None:
+            return math.nan
+        return self._match(twin, trial.predictions)
+
+    def judge(self, model: Any, seed: int, own_twin: bool = False) -> tuple[float, np.ndarray]:
+        """Return a fitted model's score and predictions on the test rows of a seed."""
+        _, X, _, truth = self.split(seed)
+        predictions = model.predict(X)
+        if truth is None:
+            truth = predictions if own_twin else self.baseline(seed).predictions
+        if truth is None:
+            return math.nan, predictions
+        if self.scoring is None:
+            return self._match(truth, predictions), predictions
+        return float(get_scorer(self.scoring)(model, X, truth)), predictions
+
+    def _match(self, truth: np.ndarray, predictions: np.ndarray) -> float:
+        if is_classifier(self.model):
+            return float(np.mean(truth == predictions))
+        return float(adjusted_rand_score(truth, predictions))
+
+    def _attempt(
+        self, seed: int, model: Any, tolerated: type[Exception], own_twin: bool = False
+    ) -> Trial:
+        with collect_faults() as faults:
+            try:
+                return Trial(seed, *self._run(model, seed, own_twin), tuple(faults))
+            except tolerated as error:
+                return Trial(seed, error=str(error))
+
+    def _run(self, model: Any, seed: int, own_twin: bool) -> tuple[Any, float, np.ndarray]:
+        X, _, y, _ = self.split(seed)
+        model.fit(X, y if is_classifier(model) else None)
+        return model, *self.judge(model, seed, own_twin)
+
+    def _divide(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        labels = np.zeros(len(self.X)) if self.y is None else self.y
+        _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        alone = counts[classes] == 1  # A class of one row can only be trained on.
+        rows = np.flatnonzero(~alone)
+        held = math.ceil(self.test_size * len(rows))
+        if min(held, len(rows) - held) < max(int(np.sum(counts > 1)), 1):
+            raise ValueError(
+                f"{len(self.X)} rows are too few to hold out {self.test_size:.0%} of each class: "
+                "give more rows, another test size, or separate test rows"
+            )
+        train, test = train_test_split(
+            rows, test_size=self.test_size, stratify=classes[rows], random_state=seed
+        )
+        return np.concatenate([train, np.flatnonzero(alone)]), test
+
+    def _check_test(self, test: Any) -> tuple[np.ndarray, np.ndarray | None]:
+        if not isinstance(test, tuple | list) or len(test) != 2:
+            raise ValueError("test must be a pair (X, y), with y None where there are no labels")
+        X, y = _check_rows(*test)
+        if X.shape[1] != self.X.shape[1]:
+            raise ValueError(f"the test rows have {X.shape[1]} features, not {self.X.shape[1]}")
+        if (y is None) != (self.y is None):
+            raise ValueError(
+                "the test rows need labels if, and only if, the training rows have any"
+            )
+        if y is not None and self.y is not None and not set(y.tolist()) & set(self.y.tolist()):
+            raise ValueError("the test rows have no class in common with the training rows")
+        return X, y
+
+    def _remember(self, key: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._known:
+                self._known[key] = compute()
+            return self._known[key]
+
+    def _forget(self) -> None:
+        self._known: dict[tuple[Any, ...], Any] = {}
+        self._locks: dict[tuple[Any, ...], threading.Lock] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._forget()
+
+
+def read_seeds(seeds: int | Iterable[int]) -> list[int]:
+    """Return the seeds that ``seeds=`` stands for: so many from 0, or those listed."""
+    if isinstance(seeds, Integral) or not isinstance(seeds, Iterable):
+        seeds = range(parameters.count("seeds", seeds))
+    chosen = [parameters.count("a seed", s, 0) for s in islice(seeds, MOST_SEEDS + 1)]
+    if not 0 < len(chosen) <= MOST_SEEDS:
+        raise ValueError(f"a study takes from 1 to {MOST_SEEDS:,} seeds")
+    if len(set(chosen)) < len(chosen) or max(chosen) >= 2**32:
+        raise ValueError("seeds must differ from each other, and be below 2**32")
+    return chosen
+
+
+def _check_rows(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    if y is None:
+        return check_array(X, input_name="X"), None
+    X, y = check_X_y(X, y)
+    check_classification_targets(y)
+    return X, y
+
+
+def _check_scoring(scoring: Any) -> Any:
+    if scoring is None or callable(scoring):
+        return scoring
+    if not isinstance(scoring, str) or scoring not in get_scorer_names():
+        raise ValueError(
+            "scoring must be one scikit-learn scorer, such as accuracy, balanced_accuracy or "
+            f"f1_macro, not {scoring!r}"
+        )
+    return scoring

@@ -1,0 +1,73 @@
+"""Formats as the tools of hardware design spell them."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.notation import Format
+
+# For ap_fixed, VHDL's fixed_pkg and MATLAB's fi; None where the tool has no such mode.
+_MODES: dict[str, tuple[str | None, str | None, str | None]] = {
+    "nearest_even": ("AP_RND_CONV", "fixed_round", "Convergent"),
+    "nearest_up": ("AP_RND", None, "Nearest"),
+    "nearest_down": ("AP_RND_MIN_INF", None, None),
+    "nearest_away": ("AP_RND_INF", None, "Round"),
+    "nearest_zero": ("AP_RND_ZERO", None, None),
+    "floor": ("AP_TRN", "fixed_truncate", "Floor"),
+    "ceil": (None, None, "Ceiling"),
+    "toward_zero": ("AP_TRN_ZERO", None, "Zero"),
+    "stochastic": (None, None, None),
+    "saturate": ("AP_SAT", "fixed_saturate", "Saturate"),
+    "wrap": ("AP_WRAP", "fixed_wrap", "Wrap"),
+    "symmetric": ("AP_SAT_SYM", None, None),
+    "zero": ("AP_SAT_ZERO", None, None),
+}
+_FLOATS = {
+    "float64": ("double", "float64", "double"),
+    "float32": ("float", "float32", "single"),
+    "float16": ("half", "float(5 downto -10)", "half"),
+}
+TOOLS = ("ap_fixed", "VHDL", "MATLAB")
+
+
+def spellings(form: Format) -> dict[str, str]:
+    """Return a format in each tool's words, naming any mode that the tool lacks.
+
+    Examples
+    --------
+    >>> for tool, words in spellings(Fixed(16, frac_bits=12, rounding="nearest_up")).items():
+    ...     print(words)
+    ap_fixed<16,4,AP_RND,AP_SAT>
+    sfixed(3 downto -12), fixed_saturate (nearest_up needs your own logic)
+    fi(x,1,16,12,'RoundingMethod','Nearest','OverflowAction','Saturate')
+    """
+    if not isinstance(form, Fixed):
+        return dict(zip(TOOLS, _FLOATS.get(str(form), ("", "", "")), strict=True))
+    modes, whole = (form.rounding, form.overflow), form.bits - form.point
+    ap, vhdl, matlab = zip(*(_MODES[mode] for mode in modes), strict=True)
+    settings = zip(("RoundingMethod", "OverflowAction"), matlab, strict=True)
+    words = (
+        f"ap_{'u' * (not form.signed)}fixed<{form.bits},{whole},{ap[0] or 'AP_TRN'},{ap[1]}>",
+        f"{'s' if form.signed else 'u'}fixed({whole - 1} downto {-form.point})"
+        + "".join(f", {mode}" for mode in vhdl if mode),
+        f"fi(x,{form.signed:d},{form.bits},{form.point}"
+        + "".join(f",'{name}','{mode}'" for name, mode in settings if mode)
+        + ")",
+    )
+    result = {}
+    for column, (tool, text) in enumerate(zip(TOOLS, words, strict=True)):
+        lacking = [mode for mode in modes if not _MODES[mode][column]]
+        verb = "needs" if len(lacking) == 1 else "need"
+        result[tool] = (
+            f"{text} ({' and '.join(lacking)} {verb} your own logic)" if lacking else text
+        )
+    return result
+
+
+def signal_table(formats: Mapping[str, Format]) -> pd.DataFrame:
+    """Return a row for each signal of a ``precision_``, with its format in each tool's words."""
+    return pd.DataFrame(
+        {"signal": name, "bits": form.bits, "format": str(form), **spellings(form)}
+        for name, form in formats.items()
+    )
