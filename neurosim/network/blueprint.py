@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from neurosim.network.loop import cast_input, cast_rate
-from neurosim.network.parts import Constant, Equations, Learned, Parts
+from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.precision import Precision, Request, read_precision
-from neurosim.numerics.resolve import Range
+from neurosim.numerics.resolve import Expectations, Range
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -65,13 +65,20 @@ class Blueprint:
         return ranges
 
     @cached_property
+    def bounds(self) -> dict[str, Range]:
+        """The range of every signal that has one whatever the data."""
+        roles = (role for _, _, role, _ in self.parts.fields())
+        return {role.signal.name: Range(*role.within) for role in roles if role.within}
+
+    @cached_property
     def stored(self) -> dict[str, Range]:
         """The range of every learned signal as it starts, and of no inputs yet."""
         ranges = {"input": Range(0, 0)}
         for _, _, role, value in self.parts.fields(Learned):
             if np.size(value):
                 ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
-        return {name: expected for name, expected in ranges.items() if name not in self.constants}
+        settled = self.constants | self.bounds
+        return {name: expected for name, expected in ranges.items() if name not in settled}
 
     def datapath(
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
@@ -81,7 +88,7 @@ class Blueprint:
         for _, _, role, value in self.parts.fields():
             name = role.signal.name
             lengths[name] = max((lengths.get(name, 1), *np.shape(value)[-1:]))
-        stored, requests = {**self.stored, **expected}, self.requests(precision)
-        return Datapath(
-            self.equations, requests, stored, self.constants, lengths, reached, self.seed
-        )
+        additions = {role.signal.name: n for _, _, role, n in self.parts.fields(Additions)}
+        stored = {**self.stored, **expected}
+        known = Expectations(stored, self.constants, self.bounds, reached, lengths, additions)
+        return Datapath(self.equations, self.requests(precision), known, self.seed)

@@ -33,9 +33,17 @@ RECALL = -1
 
 @dataclass(frozen=True)
 class Role:
-    """The annotation that ties a part's field to a signal."""
+    """The annotation that ties a part's field to a signal.
+
+    Parameters
+    ----------
+    signal : Signal
+    within : (low, high), optional
+        Bounds that the signal keeps whatever the data. An open binary point follows from them.
+    """
 
     signal: Signal
+    within: tuple[float, float] | None = None
 
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the field as compiled code takes it."""
@@ -74,6 +82,16 @@ class Level(Role):
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the greatest code, or float, that does not exceed the level."""
         return datapath.formats[self.signal.name].floor(Fraction(value))
+
+
+class Additions(Role):
+    """How often at most ``s = signal(s + v)`` adds to a running sum before it is cleared."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the count as it is."""
+        return int(value)
+
+    idle = load
 
 
 class Parts(NamedTuple):

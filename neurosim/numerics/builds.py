@@ -6,8 +6,9 @@ import numpy as np
 
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.notation import Format
-from neurosim.numerics.ranges import Analysis, Span
-from neurosim.numerics.terms import Term
+from neurosim.numerics.ranges import Analysis
+from neurosim.numerics.span import Span
+from neurosim.numerics.terms import UNENDING, Term
 
 NUMBER_TYPES: dict[str, type[np.number]] = {
     "float64": np.float64,
@@ -19,6 +20,9 @@ NUMBER_TYPES: dict[str, type[np.number]] = {
 
 PACKINGS = ((16, 32), (16, 64), (32, 64))
 """The widths of the factors and of the total, fastest first, for a sum that no cast alters."""
+
+FULL_WIDTH = (*UNENDING, "real", "greater", "log2", "sigmoid")
+"""The operations that never run on narrow lanes."""
 
 
 def float_build(formats: Mapping[str, Format]) -> str:
@@ -80,7 +84,7 @@ def fits_lanes(row: Term, analysis: Analysis, bits: int) -> bool:
             abs(span.frac - operand.frac) >= bits - 1 for operand in operands
         )
         fits = all(_fits(each, bits) for each in (span, *operands))
-        if shifts or not fits or term.operation in ("divide", "greater"):
+        if shifts or not fits or term.operation in FULL_WIDTH:
             return False
     return True
 

@@ -17,7 +17,7 @@ from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Request
 from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.registers import COUNTERS, SIGNAL, TERM, layout, term_constants
-from neurosim.numerics.resolve import Range, Resolver
+from neurosim.numerics.resolve import Expectations, Resolver
 from neurosim.numerics.rounding import split_reals
 
 
@@ -28,7 +28,7 @@ class Datapath:
     ----------
     equations : mapping of Equation to bool
         All that the compiled code holds, and whether this run uses each.
-    requests, stored, constants, lengths, reached
+    requests, known
         As for `Resolver`.
     seed : int
         From which each signal's generator starts.
@@ -41,16 +41,15 @@ class Datapath:
         Which compiled code runs it.
     fracs : dict of Equation to list of int
         In fixed point, the fraction bits of each term.
+    addresses : dict of str to Span
+        In fixed point, the sums for which a signal's sigmoid table has entries.
     """
 
     def __init__(
         self,
         equations: Mapping[Equation, bool],
         requests: Mapping[str, Request],
-        stored: Mapping[str, Range],
-        constants: Mapping[str, Range],
-        lengths: Mapping[str, int],
-        reached: Mapping[str, Range],
+        known: Expectations,
         seed: int,
     ) -> None:
         self.equations = tuple(equations)
@@ -61,8 +60,8 @@ class Datapath:
         self.fracs: dict[Equation, list[int]] = {}
         analysis = None
         if self.fixed:
-            resolver = Resolver(self.in_use, requests, stored, constants, lengths, reached)
-            analysis = resolver.resolve()
+            analysis = Resolver(self.in_use, requests, known).resolve()
+            self.addresses = analysis.addresses
             self.formats = {name: analysis.formats[name] for name in names}
             self.build = fixed_build(analysis)
         else:

@@ -31,8 +31,8 @@ class Equation:
     def __init__(self, function: Callable[..., Term | None], arguments: list[Argument]) -> None:
         functools.update_wrapper(self, function)
         leaves = [
-            Term("argument" if kind.signal else kind.kind, (), kind.signal, position, kind.is_row)
-            for position, kind in enumerate(arguments)
+            Term("argument" if a.signal else a.kind, (), a.signal, position, a.is_row, most=a.most)
+            for position, a in enumerate(arguments)
         ]
         returned = function(*leaves)
         targets = [leaf for leaf in leaves if leaf.stored is not None]
@@ -110,7 +110,7 @@ def equation(*arguments: Signal | Argument) -> Callable[[Callable[..., Term | No
 
     Parameters
     ----------
-    *arguments : Signal, Signal.row or SIGN
+    *arguments : Signal, Signal.row, SIGN or whole(most)
         What the function takes in each position.
 
     Returns

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.numerics import functions
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.floating import Float
@@ -21,8 +22,8 @@ _ALIGNED: dict[str, Callable[..., Any]] = {
 }
 _UNALIGNED: dict[str, Callable[..., Any]] = {
     "multiply": operator.mul,
-    "divide": operator.truediv,
     "absolute": abs,
+    "greatest": np.max,
 }
 
 
@@ -68,7 +69,7 @@ class Probe:
     def _evaluate(self, term: Term, arguments: Sequence[Any]) -> Any:
         fixed, operands = self.datapath.fixed, [self._values[o] for o in term.operands]
         match term.operation:
-            case "argument" | "sign":
+            case "argument" | "sign" | "whole":
                 return self._exact(arguments[term.value])
             case "real":
                 return np.asarray(arguments[term.value], dtype=np.float64)
@@ -83,11 +84,16 @@ class Probe:
             case "cast":
                 frac = self._fracs[term.operands[0]]
                 return self._noted(term, self._cast(term.signal, operands[0], frac))
-            case "divide" if fixed:
-                top, bottom = (self._fracs[operand] for operand in term.operands)
-                dividend = operands[0] << self._fracs[term] + bottom - top
-                divisor = operands[1] + (operands[1] == 0)
-                return dividend // divisor | (dividend % divisor != 0)
+            case "sigmoid" if fixed:
+                addresses = self.datapath.addresses[term.operands[1].signal]
+                frac = self._fracs[term.operands[0]]
+                return operands[1][functions.address(operands[0], frac, addresses)]
+            case name if name in functions.ON_FLOATS:
+                fracs = [self._fracs[each] for each in (term, *term.operands)]
+                return functions.evaluate(name, operands, fracs if fixed else None)
+            case "choose":
+                both = (self._aligned(operand, self._fracs[term]) for operand in term.operands[:2])
+                return np.where(operands[2], *both)
             case name if name in _UNALIGNED:
                 return _UNALIGNED[name](*operands)
         aligned = [self._aligned(operand, self._fracs[term]) for operand in term.operands]

@@ -2,73 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
-from typing import NamedTuple
 
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.generator import DRAW_BITS
-from neurosim.numerics.terms import Term
+from neurosim.numerics.span import Span, align
+from neurosim.numerics.tables import ENTRY_FRAC, sigmoid_addresses
+from neurosim.numerics.terms import UNENDING, Term
 
-
-class Span(NamedTuple):
-    """The codes from `low` to `high`, with `frac` fraction bits."""
-
-    frac: int
-    low: int
-    high: int
-
-    @classmethod
-    def of(cls, form: Fixed) -> Span:
-        """Return all the codes of a format."""
-        return cls(form.point, form.min_code, form.max_code)
-
-    @classmethod
-    def union(cls, spans: Iterable[Span]) -> Span:
-        """Return the least span that holds all of `spans`."""
-        aligned = align(*spans)
-        return cls(aligned[0].frac, min(s.low for s in aligned), max(s.high for s in aligned))
-
-    def at(self, frac: int) -> Span:
-        """Return the span at another binary point, wide enough for any rounding."""
-        if frac >= self.frac:
-            return Span(frac, self.low << frac - self.frac, self.high << frac - self.frac)
-        return Span(frac, self.low >> self.frac - frac, -(-self.high >> self.frac - frac))
-
-    def within(self, form: Fixed) -> bool:
-        """Whether a cast to `form` can never overflow."""
-        rounded = self.at(form.point)
-        return form.min_code <= rounded.low and rounded.high <= form.max_code
-
-    def cast(self, form: Fixed) -> Span:
-        """Return what is left of the span after a cast."""
-        frac, low, high = self.at(form.point)
-        if not (form.saturates or self.within(form)):
-            return Span.of(form)
-        return Span(frac, *(max(form.min_code, min(end, form.max_code)) for end in (low, high)))
-
-    def plus(self, other: Span, times: int = 1) -> Span:
-        """Return the span after adding `other` any number of times up to `times`."""
-        own, other = align(self, other)
-        low, high = times * min(other.low, 0), times * max(other.high, 0)
-        return Span(own.frac, own.low + low, own.high + high)
-
-    @property
-    def magnitude(self) -> int:
-        """The greatest absolute code."""
-        return max(-self.low, self.high)
-
-    @property
-    def values(self) -> tuple[Fraction, Fraction]:
-        """The least and the greatest value."""
-        step = Fraction(2) ** -self.frac
-        return self.low * step, self.high * step
-
-
-def align(*spans: Span) -> list[Span]:
-    """Bring spans to the finest of their binary points."""
-    return [span.at(max(other.frac for other in spans)) for span in spans]
+HUGE = 2**62
+"""Quotients, with their guard bits, go no further than this, which lies outside their format."""
+_SKETCH_FRAC = 2048  # Finer than any format.
 
 
 def guard_bits(form: Fixed) -> int:
@@ -97,6 +44,8 @@ class Analysis:
         The signals whose values come from outside or feed themselves.
     lengths : mapping of str to int
         How long a row of each signal is.
+    additions : mapping of str to int
+        For each running sum, ``s = signal(s + v)``, the most additions before it is cleared.
     choose : callable
         Gives the format of any other signal from its name and the span of all that is cast to it.
     """
@@ -106,12 +55,14 @@ class Analysis:
         equations: Iterable[Equation],
         sources: Mapping[str, tuple[Fixed, Span]],
         lengths: Mapping[str, int],
+        additions: Mapping[str, int],
         choose: Callable[[str, Span], Fixed],
     ) -> None:
         self.equations, self.sources = list(equations), sources
-        self.lengths, self.choose = lengths, choose
+        self.lengths, self.additions, self.choose = lengths, additions, choose
         self.formats = {name: form for name, (form, _) in sources.items()}
         self.spans: dict[Term, Span] = {}  # For an addend: the exact sum, before its cast.
+        self.addresses: dict[str, Span] = {}  # The sums that a signal's sigmoid table covers.
         self.writers: dict[str, list[Term]] = {}
         self._choosing: set[str] = set()
         for equation in self.equations:
@@ -130,9 +81,32 @@ class Analysis:
             if signal in self._choosing or signal not in self.writers:
                 raise TypeError(f"no bound follows for {signal}: a part must hold it in a field")
             self._choosing.add(signal)
-            exact = Span.union(self._before_cast(writer) for writer in self.writers[signal])
+            exact = Span.union(self._reach(writer) for writer in self.writers[signal])
             self.formats[signal] = self.choose(signal, exact)
         return self.formats[signal]
+
+    def _reach(self, writer: Term) -> Span:
+        """Return the span of what is cast to a signal that has no format yet."""
+        if writer.signal in self.additions:
+            added, span = self._added(writer)
+            total = Span(span.frac, 0, 0).plus(span, self.additions[writer.signal] + 1)
+            return self._fitting(total, added, writer.signal)
+        if writer.operation == "cast":
+            return self._sketch(writer.operands[0], writer.signal)
+        return self._before_cast(writer)
+
+    def _added(self, writer: Term) -> tuple[Term, Span]:
+        _, added = writer.operands[0].operands
+        return added, self.span(added, writer.signal)
+
+    def _sketch(self, term: Term, signal: str) -> Span:
+        """Return a span however wide, as the bits of a quotient follow from its signal's."""
+        if not term.unending:
+            return self.span(term, signal)
+        spans = [self._sketch(operand, signal) for operand in term.operands]
+        if term.operation in UNENDING:
+            return _unending(term.operation, spans, _SKETCH_FRAC)
+        return _exact(term, spans)
 
     def count(self, term: Term) -> int:
         """Return how many values a term has."""
@@ -164,11 +138,17 @@ class Analysis:
         match term.operation:
             case "sign":
                 return Span(0, -1, 1)
+            case "whole":
+                return Span(0, 0, term.most)
             case "literal":
                 code, step = Fraction(term.value).as_integer_ratio()
                 return Span(step.bit_length() - 1, code, code)
             case "argument" if term.signal in self.sources:
                 return self.sources[term.signal][1]
+            case "argument" if term.signal in self.additions:
+                form, times = self.format(term.signal), self.additions[term.signal]
+                added = Span.union(self._added(w)[1] for w in self.writers[term.signal])
+                return Span(form.point, 0, 0).plus(added.at(form.point), times).cast(form)
             case "argument":
                 self.format(term.signal)
                 return Span.union(self.span(w, term.signal) for w in self.writers[term.signal])
@@ -176,7 +156,7 @@ class Analysis:
                 # Huge values are folded to 62 bits, which must still lie outside the format.
                 form = self.format(signal)
                 self._fitting(Span.of(form).at(form.point + guard_bits(form)), term, signal, 61)
-                return Span(form.point + guard_bits(form), -(2**62), 2**62)
+                return Span(form.point + guard_bits(form), -HUGE, HUGE)
             case "cast":
                 form = self.format(term.signal)
                 return self._before_cast(term).cast(form)
@@ -191,31 +171,23 @@ class Analysis:
         return self._operate(term, spans, signal)
 
     def _operate(self, term: Term, spans: list[Span], signal: str) -> Span:
-        first, second = spans[0], spans[-1]
-        match term.operation:
-            case "absolute":
-                return Span(first.frac, max(0, first.low, -first.high), first.magnitude)
-            case "multiply":
-                corners = [a * b for a in first[1:] for b in second[1:]]
-                square = term.operands[0] is term.operands[1]
-                low = max(0, min(corners)) if square else min(corners)
-                return Span(first.frac + second.frac, low, max(corners))
-            case "divide":
-                form = self.format(signal)
-                frac = max(form.point + guard_bits(form), first.frac - second.frac)
-                dividend = self._fitting(first.at(frac + second.frac), term, signal)
-                most = dividend.magnitude // max(1, second.low, -second.high) + 1
-                return Span(frac, 0 if min(first.low, second.low) >= 0 else -most, most)
-        bits = 128 if compares_products(term) else 64
-        first, second = (self._fitting(span, term, signal, bits) for span in align(first, second))
-        ends = {
-            "add": (first.low + second.low, first.high + second.high),
-            "subtract": (first.low - second.high, first.high - second.low),
-            "minimum": (min(first.low, second.low), min(first.high, second.high)),
-            "maximum": (max(first.low, second.low), max(first.high, second.high)),
-            "greater": (0, 1),
-        }
-        return Span(first.frac, *ends[term.operation])
+        if term.operation == "sigmoid":
+            table = term.operands[1].signal
+            self.addresses[table] = sigmoid_addresses(self.lengths[table], spans[0])
+            return spans[1]
+        if term.operation in UNENDING:
+            # Long division and the root shift a remainder, which needs two bits of room.
+            self._fitting(spans[-1], term.operands[-1], signal, 62)
+            form = self.format(signal)
+            self._fitting(Span.of(form).at(form.point + guard_bits(form)), term, signal, 61)
+            frac, low, high = _unending(term.operation, spans, form.point + guard_bits(form))
+            if term.operation == "divide":
+                return Span(frac, max(low, -HUGE), min(high, HUGE))
+            return self._fitting(Span(frac, low, high), term, signal, 61)
+        if len(spans) > 1 and term.operation != "multiply":
+            for span in align(*spans[:2]):
+                self._fitting(span, term, signal, 128 if compares_products(term) else 64)
+        return _exact(term, spans)
 
     def _sum(self, term: Term) -> Span:
         form = self.format(term.signal)
@@ -226,6 +198,47 @@ class Analysis:
             self.spans[addend] = self._fitting(before_last.plus(span), term, term.signal)
             total = self.spans[addend].cast(form)
         return total
+
+
+def _exact(term: Term, spans: list[Span]) -> Span:
+    """Return the span of an operation that loses nothing."""
+    first = spans[0]
+    match term.operation:
+        case "absolute":
+            return Span(first.frac, max(0, first.low, -first.high), first.magnitude)
+        case "greatest":
+            return first
+        case "log2":
+            ends = Span(0, -first.frac, max(first.high, 1).bit_length() - first.frac)
+            return ends.at(ENTRY_FRAC)
+        case "multiply":
+            corners = [a * b for a in first[1:] for b in spans[1][1:]]
+            square = term.operands[0] is term.operands[1]
+            low = max(0, min(corners)) if square else min(corners)
+            return Span(first.frac + spans[1].frac, low, max(corners))
+    first, second = align(*spans[:2])
+    ends = {
+        "add": (first.low + second.low, first.high + second.high),
+        "subtract": (first.low - second.high, first.high - second.low),
+        "minimum": (min(first.low, second.low), min(first.high, second.high)),
+        "maximum": (max(first.low, second.low), max(first.high, second.high)),
+        "choose": (min(first.low, second.low), max(first.high, second.high)),
+        "greater": (0, 1),
+    }
+    return Span(first.frac, *ends[term.operation])
+
+
+def _unending(operation: str, spans: list[Span], frac: int) -> Span:
+    """Return the span of a quotient, root or power that is taken to at least `frac` bits."""
+    first, second = spans[0], spans[-1]
+    if operation == "exp2":
+        return Span(0, 0, 1).at(max(frac, ENTRY_FRAC))
+    if operation == "root":
+        frac = max(frac, -(-first.frac // 2))
+        return Span(frac, 0, math.isqrt(max(first.at(2 * frac).high, 0)) + 1)
+    frac = max(frac, first.frac - second.frac)
+    most = first.at(frac + second.frac).magnitude // max(1, second.low, -second.high) + 1
+    return Span(frac, 0 if min(first.low, second.low) >= 0 else -most, most)
 
 
 def compares_products(term: Term) -> bool:

@@ -14,8 +14,10 @@ from neurosim.numerics.builds import fits_lanes, packing
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.generator import DRAW_BITS
-from neurosim.numerics.ranges import Analysis, Span
+from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.rounding import LIMITS
+from neurosim.numerics.span import Span
+from neurosim.numerics.tables import ADDRESS_BITS, ENTRY_FRAC
 from neurosim.numerics.terms import Term
 
 COUNTERS = ("overflows", "near_misses", "underflows", "changes", "lost_updates")
@@ -63,14 +65,32 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
             lanes = {"packing": packing(term, analysis) if term.row else -1}
             return _cast_constants(span, form) | shifts | never_near | lanes
         case "divide":
-            return _shifts(span.frac + operands[1].frac - operands[0].frac, 0)
-        case "add" | "subtract" | "minimum" | "maximum" | "greater":
+            # What does not fit at once follows by long division, so many bits at a time.
+            shift = span.frac + operands[1].frac - operands[0].frac
+            first = max(min(shift, 62 - operands[0].magnitude.bit_length()), 0)
+            return _shifts(first, shift - first) | {"gain": 62 - operands[1].magnitude.bit_length()}
+        case "root":
+            shift = 2 * span.frac - operands[0].frac
+            later = max(shift + operands[0].magnitude.bit_length() - 61, 0) // 2
+            return _shifts(shift - 2 * later, later)
+        case "log2":
+            return {"low": -operands[0].frac}
+        case "exp2":
+            return _rescaling(operands[0], ADDRESS_BITS) | {"gain": span.frac - ENTRY_FRAC}
+        case "sigmoid":
+            frac, low, high = analysis.addresses[term.operands[1].signal]
+            return {"drop": min(operands[0].frac - frac, 63), "low": low, "high": high}
+        case "add" | "subtract" | "minimum" | "maximum" | "greater" | "choose":
             return _shifts(span.frac - operands[0].frac, span.frac - operands[1].frac)
     return {}
 
 
 def _shifts(first: int, second: int) -> dict[str, Any]:
     return {"first_shift": first, "second_shift": second}
+
+
+def _rescaling(span: Span, frac: int) -> dict[str, Any]:
+    return _shifts(min(max(span.frac - frac, 0), 63), min(max(frac - span.frac, 0), 32))
 
 
 def _cast_constants(exact: Span, form: Fixed) -> dict[str, Any]:

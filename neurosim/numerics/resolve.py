@@ -10,11 +10,12 @@ from neurosim.errors import PrecisionError
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import MOST_FRAC_BITS, Fixed
 from neurosim.numerics.precision import STORED_SIGNALS, Request
-from neurosim.numerics.ranges import Analysis, MisfitError, Span
-from neurosim.numerics.terms import Term
+from neurosim.numerics.ranges import Analysis, MisfitError
+from neurosim.numerics.span import Span
+from neurosim.numerics.terms import UNENDING, Term
 
 GENEROUS_BITS = 24
-"""The width of an unnamed stored signal."""
+"""The width of an unnamed stored signal, and the least of an unnamed quotient or root."""
 CONSTANT_BITS = 16
 """The width of an unnamed constant, unless a stored signal is wider."""
 GENEROUS_HEADROOM = 4
@@ -39,6 +40,31 @@ class Range(NamedTuple):
         """Return a range that reaches `factor` times as far, on both sides of zero."""
         reach = factor * max(-self.low, self.high)
         return Range(-reach, reach)
+
+
+class Expectations(NamedTuple):
+    """What is known of the signals of a datapath, beyond its equations.
+
+    Attributes
+    ----------
+    stored : mapping of str to Range
+        Where the signals that interval analysis cannot bound are expected to go.
+    constants : mapping of str to Range
+        The real constants. They are never clipped, so that a rate of one half is exactly that.
+    bounds : mapping of str to Range
+        Limits that hold whatever the data, and that need no headroom.
+    reached : mapping of str to Range
+        Values that overflowed in an earlier run, for which open points must make room.
+    lengths, additions : mapping of str to int
+        As for `Analysis`.
+    """
+
+    stored: Mapping[str, Range]
+    constants: Mapping[str, Range]
+    bounds: Mapping[str, Range]
+    reached: Mapping[str, Range]
+    lengths: Mapping[str, int]
+    additions: Mapping[str, int]
 
 
 def place(request: Request, expected: Range, allowance: bool = True) -> Fixed:
@@ -94,27 +120,14 @@ class Resolver:
         The datapath.
     requests : mapping of str to Request
         What the user named.
-    stored, constants : mapping of str to Range
-        The signals that interval analysis cannot bound, with their expected ranges. A constant
-        is never clipped, so that a rate of one half is exactly that.
-    lengths : mapping of str to int
-        How long a row of each signal is.
-    reached : mapping of str to Range
-        Values that overflowed in an earlier run, for which open points must make room.
+    known : Expectations
     """
 
     def __init__(
-        self,
-        equations: Iterable[Equation],
-        requests: Mapping[str, Request],
-        stored: Mapping[str, Range],
-        constants: Mapping[str, Range],
-        lengths: Mapping[str, int],
-        reached: Mapping[str, Range],
+        self, equations: Iterable[Equation], requests: Mapping[str, Request], known: Expectations
     ) -> None:
-        self.equations, self.requests, self.lengths = list(equations), dict(requests), lengths
-        self.constants, self.reached = constants, reached
-        self.expected = {**stored, **constants}
+        self.equations, self.requests, self.known = list(equations), dict(requests), known
+        self.expected = {**known.stored, **known.constants, **known.bounds}
         self.caps: dict[str, int] = {}  # The most fraction bits that a narrowed signal keeps.
 
     def resolve(self) -> Analysis:
@@ -132,40 +145,50 @@ class Resolver:
         while True:
             sources = {}
             for name, form in placed.items():
-                if name in self.caps:
-                    bits = form.bits - (form.point - self.caps[name])
-                    form = replace(form, bits=bits, frac_bits=self.caps[name])
+                form = self._capped(name, form)
                 span = Span.of(form) if whole_formats else _codes(self.expected[name], form)
                 sources[name] = form, span
-            self.analysis = Analysis(self.equations, sources, self.lengths, self._choose)
+            sizes = self.known.lengths, self.known.additions
+            self.analysis = Analysis(self.equations, sources, *sizes, self._choose)
             try:
                 self.analysis.run()
                 return self.analysis
             except MisfitError as misfit:
                 self._narrow(misfit)
 
+    def _capped(self, name: str, form: Fixed) -> Fixed:
+        point = min(form.point, self.caps.get(name, form.point))
+        return replace(form, bits=max(form.bits - (form.point - point), 2), frac_bits=point)
+
+    def _as_wide_as_stored(self, least: int) -> Request:
+        stored = [self.requests.get(name, _GENEROUS).format.bits for name in STORED_SIGNALS]
+        return Request(Fixed(min(max(least, *stored), 32)), open_sign=True)
+
     def _place_source(self, name: str) -> Fixed:
-        expected = self.expected[name].union(self.reached.get(name))
-        request = self.requests.get(name)
-        if request is None and name in self.constants:
-            stored = [self.requests.get(n, _GENEROUS).format.bits for n in STORED_SIGNALS]
-            request = Request(Fixed(min(max(CONSTANT_BITS, *stored), 32)), open_sign=True)
-        elif request is None:
+        expected = self.expected[name].union(self.known.reached.get(name))
+        request, constant = self.requests.get(name), name in self.known.constants
+        if request is None and (constant or name in self.known.bounds):
+            least = GENEROUS_BITS if name in STORED_SIGNALS else CONSTANT_BITS
+            return place(self._as_wide_as_stored(least), expected, allowance=False)
+        if request is None:
             request, expected = _GENEROUS, expected.widened(GENEROUS_HEADROOM)
         if request.open_point:
-            return place(request, expected, allowance=name not in self.constants)
+            return place(request, expected, allowance=not constant)
         assert isinstance(request.format, Fixed)
         return request.format
 
     def _choose(self, name: str, exact: Span) -> Fixed:
         request, writers = self.requests.get(name), self.analysis.writers[name]
+        if request is None and any(writer.operands[0].unending for writer in writers):
+            generous = self._as_wide_as_stored(GENEROUS_BITS)
+            return self._capped(name, place(generous, Range(*exact.values), allowance=False))
         if request is None:
             exact = exact.at(min(exact.frac, self.caps.get(name, exact.frac)))
             while exact.magnitude >= 2**63:  # Terms of very different scales share this signal.
                 exact = exact.at(exact.frac - 1)
             return exact_format(exact)
         if request.open_point:
-            expected = Range(*exact.values).union(self.reached.get(name))
+            expected = Range(*exact.values).union(self.known.reached.get(name))
             return place(request, expected, allowance=all(w.operation == "cast" for w in writers))
         assert isinstance(request.format, Fixed)
         return request.format
@@ -189,11 +212,15 @@ class Resolver:
 
     def _culprits(self, term: Term, signal: str) -> set[str]:
         spans = self.analysis.spans
-        if term.operation in ("real", "divide"):
+        if term.operation == "real":
             return self._if_narrowable(signal)
+        if term.operation in UNENDING:
+            return self._if_narrowable(signal) or self._culprits(term.operands[0], signal)
         if term.signal and term in spans:
             return self._if_narrowable(term.signal)
         operands = [o.operands[0] if o.operation == "addend" else o for o in term.operands]
+        if term.operation == "choose":
+            operands.pop()
         if term.operation == "multiply":
             widest_first = sorted(operands, key=lambda operand: -spans[operand].magnitude)
             return next(filter(None, (self._culprits(o, signal) for o in widest_first)), set())

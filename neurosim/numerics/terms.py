@@ -10,6 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
+UNENDING = ("divide", "root", "exp2")
+"""The operations whose results have no last bit, so that the cast they lead to must end them."""
+
 
 @dataclass(eq=False)
 class Term:
@@ -21,6 +24,7 @@ class Term:
     value: Any = None  # An argument's position, or a literal's number.
     row: bool = False
     stored: Term | None = None  # What `row[:] = ...` assigned.
+    most: int = 0  # The greatest value of a whole-number argument.
 
     def __add__(self, other: Term | float) -> Term:
         return apply("add", self, other)
@@ -74,6 +78,13 @@ class Term:
             yield from operand.walk()
         yield self
 
+    @property
+    def unending(self) -> bool:
+        """Whether the value rests on a quotient or the like that has not been cast yet."""
+        if self.signal:
+            return False
+        return self.operation in UNENDING or any(operand.unending for operand in self.operands)
+
 
 def apply(operation: str, *operands: Term | float, signal: str = "", value: Any = None) -> Term:
     """Make the term for an operation; a plain number becomes an exact literal."""
@@ -91,13 +102,44 @@ def maximum(first: Term | float, second: Term | float) -> Term:
     return apply("maximum", first, second)
 
 
+def choose(condition: Term, if_true: Term | float, if_false: Term | float) -> Term:
+    """Return one of two terms, as a comparison decides. Both are computed."""
+    return apply("choose", if_true, if_false, condition)
+
+
+def greatest(row: Term) -> Term:
+    """Return the greatest value of a row."""
+    return Term("greatest", (row,))
+
+
+def root(square: Term) -> Term:
+    """Return the square root, or zero for a negative value."""
+    return apply("root", square)
+
+
+def log2(positive: Term) -> Term:
+    """Return the binary logarithm: in fixed point, from the leading one and a table."""
+    return apply("log2", positive)
+
+
+def exp2(power: Term) -> Term:
+    """Return two to a power of at most zero: in fixed point, from a table and a shift."""
+    return apply("exp2", minimum(power, 0))
+
+
+def sigmoid(net: Term, table: Term) -> Term:
+    """Return ``1 / (1 + exp(-net))``: in fixed point, the nearest entry of a `SigmoidTable`."""
+    return Term("sigmoid", (net, table), row=net.row)
+
+
 @dataclass(frozen=True)
 class Argument:
     """What an equation takes in one position."""
 
-    kind: str  # "code" of a signal, "real" or "sign"
+    kind: str  # "code" of a signal, "real", "sign" or "whole"
     signal: str = ""
     is_row: bool = False
+    most: int = 0
 
     @property
     def row(self) -> Argument:
@@ -109,6 +151,11 @@ REAL = Argument("real")
 """A float64 from outside the datapath, which must be cast at once."""
 SIGN = Argument("sign")
 """The integer -1, 0 or +1."""
+
+
+def whole(most: int) -> Argument:
+    """Return the argument that is an integer from 0 to `most`, such as a count."""
+    return Argument("whole", most=most)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -76,8 +77,8 @@ class Emitter(ABC):
         """Bring two operands to the same binary point."""
 
     @abstractmethod
-    def divide(self, term: Term, dividend: Value, divisor: Value) -> Value:
-        """Return a quotient, ready for its cast."""
+    def function(self, term: Term, chunk: Chunk, *operands: Value) -> Value:
+        """Return a quotient, root, logarithm, power or sigmoid, ready for its cast."""
 
     @abstractmethod
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
@@ -197,14 +198,19 @@ class Emitter(ABC):
         match term.operation:
             case "literal":
                 return self.literal(term)
-            case "argument" | "sign":
+            case "argument" | "sign" | "whole":
                 return self.argument(term, chunk).to(chunk.element)
             case "real":
                 return self.real(term, self.argument(term, chunk).to(DOUBLE))
             case "sum":
                 return self.sum(term)
+            case "greatest":
+                return self.greatest(term.operands[0])
             case "cast":
                 return self.cast(term, self.value(term.operands[0], chunk), chunk)
+            case "divide" | "root" | "log2" | "exp2" | "sigmoid":
+                operands = term.operands[: 1 + (term.operation == "divide")]
+                return self.function(term, chunk, *(self.value(o, chunk) for o in operands))
         return self.operate(term, [self.value(operand, chunk) for operand in term.operands])
 
     def operate(self, term: Term, operands: list[Value]) -> Value:
@@ -214,14 +220,23 @@ class Emitter(ABC):
                 return abs(operands[0])
             case "multiply":
                 return operands[0] * operands[1]
-            case "divide":
-                return self.divide(term, *operands)
+            case "choose":
+                return operands[2].choose(*self.aligned(term, *operands[:2]))
         return _ALIGNED[term.operation](*self.aligned(term, *operands))
 
     def argument(self, term: Term, chunk: Chunk) -> Value:
         """Return an argument as it was passed."""
         passed = self.arguments[term.value]
         return passed if isinstance(passed, Value) else self.cell(term, chunk).get(chunk.mask)
+
+    def greatest(self, row: Term) -> Value:
+        """Emit the greatest value of a row."""
+        self.hoist(row)
+        lowest = self.number(-(2**63) if self.element == INT64 else -math.inf)
+        found = Cell.holding(lowest.spread(self.lanes))
+        for chunk in self.chunks(row):
+            found.set(chunk.filled(self.value(row, chunk), lowest).maximum(found.get()))
+        return found.get().fold(Value.maximum)
 
     def sum(self, term: Term) -> Value:
         """Emit a sum."""
@@ -257,6 +272,5 @@ class Emitter(ABC):
         """Add a row to a sum, casting after every addition."""
         for chunk in self.chunks(addend):
             values = Cell.holding(self.value(addend.operands[0], chunk))
-            lanes = Array(self.builder.bitcast(values.pointer, self.element.as_pointer()), [])
             for lane in count_up(chunk.count.constant(0), chunk.count):
-                self.add(addend, total, lanes.cell(lane).get())
+                self.add(addend, total, values.lane(lane).get())

@@ -10,7 +10,8 @@ from functools import partial
 
 from llvmlite import ir
 
-from neurosim.numerics.builds import PACKINGS, without_casts
+from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, without_casts
+from neurosim.numerics.codegen import functions
 from neurosim.numerics.codegen.emitter import Emitter
 from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT32, INT64, INT128, Cell, Value
 from neurosim.numerics.codegen.rows import Array, Chunk, chunks, total_rows
@@ -48,12 +49,12 @@ class IntegerEmitter(Emitter):
         shifts = self.constant(term, "first_shift"), self.constant(term, "second_shift")
         return first << shifts[0], second << shifts[1]
 
-    def divide(self, term: Term, dividend: Value, divisor: Value) -> Value:
-        """Return the floor of the quotient with a sticky last bit; zero divides as one code."""
-        dividend <<= self.constant(term, "first_shift")
-        divisor += divisor.equals(0)
-        inexact = (dividend % divisor).differs(0)
-        return (dividend / divisor - (inexact & ((dividend ^ divisor) < 0))) | inexact
+    def function(self, term: Term, chunk: Chunk, *operands: Value) -> Value:
+        """Take one value at a time, as CPUs have no such instructions for integer vectors."""
+        function = partial(getattr(functions, term.operation), partial(self.constant, term))
+        if term.operation == "sigmoid":
+            function = partial(function, self.arguments[term.operands[1].value])
+        return chunk.lane_by_lane(function, *operands)
 
     def compute(self, term: Term, chunk: Chunk) -> Value:
         """Emit one term, comparing products at their full width."""
@@ -121,7 +122,7 @@ class IntegerEmitter(Emitter):
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
         store = partial(super().store_row, target, term)
-        if any(inner.operation in ("real", "divide", "greater") for inner in term.walk()):
+        if any(inner.operation in FULL_WIDTH for inner in term.walk()):
             return store()
         self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
 

@@ -23,9 +23,17 @@ class DoubleEmitter(Emitter):
         """Leave the operands as they are."""
         return first, second
 
-    def divide(self, term: Term, dividend: Value, divisor: Value) -> Value:
-        """Divide as IEEE 754 does."""
-        return dividend / divisor
+    def function(self, term: Term, chunk: Chunk, *operands: Value) -> Value:
+        """Divide and take roots as IEEE 754 does, and leave the rest to the maths library."""
+        first = operands[0]
+        match term.operation:
+            case "divide":
+                return first / operands[1]
+            case "root":
+                return first.maximum(0).call("sqrt")
+            case "sigmoid":
+                return first.constant(1) / ((first * -1).call("exp") + 1)
+        return chunk.lane_by_lane(lambda value: value.call(term.operation), first)
 
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
         """Leave the value as it is."""

@@ -176,6 +176,11 @@ class Cell:
         name, zeros = f"llvm.masked.load.{_suffix(self.kind)}.p0", ir.Constant(self.kind, None)
         return mask.new(call(self.builder, name, self.kind, self.pointer, INT32(1), mask.ir, zeros))
 
+    def lane(self, index: Value) -> Cell:
+        """Return the place of one element of a vector."""
+        first = self.builder.bitcast(self.pointer, self.kind.element.as_pointer())
+        return Cell(self.builder, self.builder.gep(first, [index.ir]), self.kind.element)
+
     def prefetch(self, ahead: int = 4096) -> None:
         """Ask for the memory so many bytes further on, which need not exist."""
         here = self.builder.bitcast(self.pointer, ir.IntType(8).as_pointer())

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, Cell, Value
 from neurosim.numerics.terms import Term
 
 
@@ -52,11 +52,21 @@ class Chunk:
         """Put a filler in the lanes past the end of the rows."""
         return value.spread(self.lanes) if self.mask is None else self.mask.choose(value, filler)
 
+    def lane_by_lane(self, function: Callable[..., Value], *operands: Value) -> Value:
+        """Apply a function of single values to the lanes in use; the others become zero."""
+        if not any(operand.lanes for operand in operands):
+            return function(*operands)
+        vectors = [Cell.holding(operand.spread(self.lanes)) for operand in operands]
+        results = Cell.holding(operands[0].constant(0).spread(self.lanes))
+        for lane in count_up(self.count.constant(0), self.count):
+            results.lane(lane).set(function(*(vector.lane(lane).get() for vector in vectors)))
+        return results.get()
 
-def count_up(start: Value, stop: Value, step: int = 1) -> Iterator[Value]:
+
+def count_up(start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value]:
     """Yield the counter, once, inside a loop."""
-    builder = start.builder
-    with cgutils.for_range_slice(builder, start.ir, stop.ir, INT64(step)) as (index, _):
+    stride = start.beside(step)[1]
+    with cgutils.for_range_slice(start.builder, start.ir, stop.ir, stride.ir) as (index, _):
         yield start.new(index)
 
 
