@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from neurosim.cli._values import read_precision, read_scale, read_setting
 
 if TYPE_CHECKING:
     from neurosim.io.tables import Table
-    from neurosim.study.report import Origin
 
 MODELS = {
     "perceptron": "Perceptron",
@@ -106,6 +105,15 @@ class Model:
         """What ``--precision`` says, as ``precision=`` takes it."""
         return read_precision(self.precisions)
 
+    @property
+    def pins(self) -> dict[str, Any]:
+        """The same where a study chooses the other signals, so that each must be named."""
+        if unnamed := [text for text in self.precisions if "=" not in text]:
+            raise ValueError(
+                f"here --precision pins one signal, as in accumulator=24, not {unnamed[0]!r}"
+            )
+        return self.precision or {}
+
     def build(self, **more: Any) -> Any:
         """Return the unfitted learner, with `more` parameters such as ``random_state``."""
         model = getattr(ns, MODELS[self.name])()
@@ -128,27 +136,38 @@ class Study:
     test: str | None
     test_size: float
     scoring: str | None
+    chunk_size: int | None
     jobs: int
     scheduler: str | None
     out: Path | None
 
     def judging(self, data: Data, table: Table) -> dict[str, Any]:
-        """Return ``scoring``, ``test_size`` and ``test``, reading the test file if there is one."""
+        """Return how to judge models, reading the test file if there is one."""
         rows = data.load_test(self.test, table) if self.test else None
         test = None if rows is None else (rows.X, rows.y)
-        return {"scoring": self.scoring, "test_size": self.test_size, "test": test}
+        options = {"scoring": self.scoring, "test_size": self.test_size, "test": test}
+        return options | ({} if self.chunk_size is None else {"chunk_size": self.chunk_size})
 
     def running(self) -> dict[str, Any]:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
-    def sign(self, origin: Origin, data: Data, table: Table) -> None:
-        """Add the command and its data to a result's origin, and print the equal Python."""
+    def present(
+        self, result: Any, data: Data, table: Table, files: Mapping[str, Callable[[Path], None]]
+    ) -> None:
+        """Print a result and the Python that equals it, and write its report and other files."""
+        origin = result.origin
+        click.echo(f"{origin.method}\n\n{result}")
         lines = [data.python(), origin.call]
         if self.test:
             lines.insert(1, data.python(self.test, "X_test, y_test"))
         origin.command = click.get_current_context().meta["command"]
         origin.data, origin.call = table.describe(), show_python(*lines)
+        if self.out is not None:
+            writers = {"report.html": result.report, **files}
+            for name, write in writers.items():
+                write(self.out / name)
+            click.echo(f"\nWrote {' and '.join(str(self.out / name) for name in writers)}.")
 
 
 def announce(table: Table) -> Table:
@@ -244,6 +263,7 @@ study_options = _gathered(
     option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
     option("--test-size", metavar="SHARE", default=0.3, help="The share of rows to hold out."),
     option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
+    option("--chunk-size", type=int, help="Take the rows as a stream: test a chunk, then train."),
     option("--jobs", metavar="N", default=-1, help="How many threads; -1 is one for each core."),
     option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     option(

@@ -72,3 +72,32 @@ def read_precision(texts: Sequence[str]) -> Any:
         precision = named if stored is None else dict.fromkeys(STORED_SIGNALS, stored) | named
     read_entries(precision)
     return precision
+
+
+def split_list(texts: Sequence[str]) -> list[str] | None:
+    """Return the items of some comma-separated lists, or None if there are none."""
+    items = (item.strip() for text in texts for item in re.findall(r"(?:<.*?>|[^,])+", text))
+    return [item for item in items if item] or None
+
+
+def read_bits(text: str) -> list[int | str]:
+    """Read ``--bits``.
+
+    Examples
+    --------
+    >>> read_bits("2-4,8,s8/6:floor")
+    [2, 3, 4, 8, 's8/6:floor']
+    """
+    from neurosim.numerics.precision import read_entries
+
+    listed: list[int | str] = []
+    for item in split_list([text]) or [""]:
+        if match := re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", item):
+            low, high = int(match[1]), int(match[2] or match[1])
+            if not 1 <= low <= high <= 32:
+                raise ValueError(f"--bits takes word lengths rising from 1 to 32, not {item!r}")
+            listed += range(low, high + 1)
+        else:
+            read_entries(item)
+            listed.append(item)
+    return list(dict.fromkeys(listed))

@@ -217,7 +217,7 @@ def _exact(term: Term, spans: list[Span]) -> Span:
             low = max(0, min(corners)) if square else min(corners)
             return Span(first.frac + spans[1].frac, low, max(corners))
     first, second = align(*spans[:2])
-    ends = {
+    bounds = {
         "add": (first.low + second.low, first.high + second.high),
         "subtract": (first.low - second.high, first.high - second.low),
         "minimum": (min(first.low, second.low), min(first.high, second.high)),
@@ -225,7 +225,7 @@ def _exact(term: Term, spans: list[Span]) -> Span:
         "choose": (min(first.low, second.low), max(first.high, second.high)),
         "greater": (0, 1),
     }
-    return Span(first.frac, *ends[term.operation])
+    return Span(first.frac, *bounds[term.operation])
 
 
 def _unending(operation: str, spans: list[Span], frac: int) -> Span:

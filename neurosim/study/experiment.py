@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -23,8 +24,11 @@ from neurosim.learners import parameters
 from neurosim.learners.base import Learner
 from neurosim.learners.faults import collect_faults
 from neurosim.numerics.precision import Precision
+from neurosim.study.calls import Code, spell_call
+from neurosim.study.report import Origin
 
 MOST_SEEDS = 10_000
+MOST_FAULTS = 5  # Each chunk of a stream may add some.
 
 Change = Callable[[Any], Any]
 """Makes an altered copy of a trained model, as ``with_precision`` does."""
@@ -61,6 +65,11 @@ class Trial:
     predictions: np.ndarray | None = None
     faults: tuple[str, ...] = ()
     error: str | None = None
+
+    @property
+    def formats(self) -> dict[str, str]:
+        """The model's ``precision_`` as text; empty after an error."""
+        return {} if self.error else {n: str(form) for n, form in self.model.precision_.items()}
 
 
 class Experiment:
@@ -109,6 +118,19 @@ class Experiment:
             return getattr(self.scoring, "__name__", "score")
         return "accuracy" if is_classifier(self.model) else "adjusted Rand index"
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that say how models are judged."""
+        test = None if self.test is None else Code("(X_test, y_test)")
+        return {"scoring": self.scoring, "test_size": self.test_size, "test": test}
+
+    def origin(self, study: Callable[..., Any], used: list[int], **options: Any) -> Origin:
+        """Return what repeats a study of this experiment, which `used` some seeds."""
+        seeds: dict[str, Any] = {"seeds": len(used) if used == list(range(len(used))) else used}
+        options |= ({} if "seed" in options else seeds) | self.options
+        call = spell_call(study, self.model, Code("X"), Code("y"), **options)
+        return Origin(f"result = {call}", used, self.describe())
+
     def describe(self) -> str:
         """Say in a sentence how models are judged."""
         rows = f"{self.test_size:.0%} of the {len(self.X):,} rows, held out anew for each seed"
@@ -134,27 +156,24 @@ class Experiment:
         twin = self.baseline(seed, **settings)  # Bad parameters raise here.
         if precision is None:
             return twin
-        return self._attempt(seed, self.prepare(seed, precision, **settings), ValueError)
+        return self._attempt(
+            seed, lambda: self._run(self.prepare(seed, precision, **settings), seed)
+        )
 
     def baseline(self, seed: int, **settings: Any) -> Trial:
         """Return the trial in float64, which is run once only."""
-        return self._remember(
-            ("baseline", seed, repr(settings)),
-            lambda: self._attempt(
-                seed, self.prepare(seed, None, **settings), DivergenceError, own_twin=not settings
-            ),
-        )
+
+        def run() -> tuple[Any, float, np.ndarray]:
+            return self._run(self.prepare(seed, None, **settings), seed, own_twin=not settings)
+
+        key = "baseline", seed, repr(settings)
+        return self._remember(key, lambda: self._attempt(seed, run, DivergenceError))
 
     def altered(self, trial: Trial, change: Change) -> Trial:
         """Judge ``change(model)`` in place of a trial's model, without training again."""
         if trial.error:
             return trial
-        with collect_faults() as faults:
-            try:
-                model = change(trial.model)
-                return Trial(trial.seed, model, *self.judge(model, trial.seed), tuple(faults))
-            except ValueError as error:
-                return Trial(trial.seed, error=str(error))
+        return self._attempt(trial.seed, lambda: self._judged(change(trial.model), trial.seed))
 
     def rounded(self, seed: int, precision: Precision, **settings: Any) -> Trial:
         """Judge the float64 model after ``with_precision``, as for inference only."""
@@ -165,7 +184,8 @@ class Experiment:
         start = self.prepare(seed, None).untrained()
         if start is None:
             return Trial(seed)
-        return self._remember(("untrained", seed), lambda: self._attempt(seed, start, ValueError))
+        run = partial(self._run, start, seed)
+        return self._remember(("untrained", seed), lambda: self._attempt(seed, run))
 
     def agreement(self, trial: Trial) -> float:
         """Return the share of answers that equal float64's, or for clusters their adjusted Rand."""
@@ -174,17 +194,21 @@ class Experiment:
             return math.nan
         return self._match(twin, trial.predictions)
 
-    def judge(self, model: Any, seed: int, own_twin: bool = False) -> tuple[float, np.ndarray]:
-        """Return a fitted model's score and predictions on the test rows of a seed."""
+    def _judged(
+        self, model: Any, seed: int, own_twin: bool = False
+    ) -> tuple[Any, float, np.ndarray]:
+        """Return a fitted model with its score and predictions on the test rows of a seed."""
         _, X, _, truth = self.split(seed)
         predictions = model.predict(X)
         if truth is None:
             truth = predictions if own_twin else self.baseline(seed).predictions
-        if truth is None:
-            return math.nan, predictions
+        score = math.nan if truth is None else self._score(model, X, truth, predictions)
+        return model, score, predictions
+
+    def _score(self, model: Any, X: np.ndarray, truth: np.ndarray, answers: np.ndarray) -> float:
         if self.scoring is None:
-            return self._match(truth, predictions), predictions
-        return float(get_scorer(self.scoring)(model, X, truth)), predictions
+            return self._match(truth, answers)
+        return float(get_scorer(self.scoring)(model, X, truth))
 
     def _match(self, truth: np.ndarray, predictions: np.ndarray) -> float:
         if is_classifier(self.model):
@@ -192,18 +216,19 @@ class Experiment:
         return float(adjusted_rand_score(truth, predictions))
 
     def _attempt(
-        self, seed: int, model: Any, tolerated: type[Exception], own_twin: bool = False
+        self, seed: int, run: Callable[[], Any], tolerated: type[Exception] = ValueError
     ) -> Trial:
         with collect_faults() as faults:
             try:
-                return Trial(seed, *self._run(model, seed, own_twin), tuple(faults))
+                model, score, answers = run()
+                return Trial(seed, model, score, answers, tuple(faults[:MOST_FAULTS]))
             except tolerated as error:
                 return Trial(seed, error=str(error))
 
-    def _run(self, model: Any, seed: int, own_twin: bool) -> tuple[Any, float, np.ndarray]:
+    def _run(self, model: Any, seed: int, own_twin: bool = False) -> tuple[Any, float, np.ndarray]:
         X, _, y, _ = self.split(seed)
         model.fit(X, y if is_classifier(model) else None)
-        return model, *self.judge(model, seed, own_twin)
+        return self._judged(model, seed, own_twin)
 
     def _divide(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
         labels = np.zeros(len(self.X)) if self.y is None else self.y

@@ -1,20 +1,21 @@
-"""Running a study's jobs on all cores."""
+"""Running a study's jobs on all cores, or on a cluster."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from neurosim.study.experiment import Experiment
+from neurosim.study.journal import Journal
 
-Result = TypeVar("Result")
+CONNECT_SECONDS = 10
 
 
 class Runner:
@@ -44,27 +45,69 @@ class Runner:
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}")
-        self.experiment, self.n_jobs, self.progress = experiment, n_jobs, progress
-        self.scheduler, self.folder = scheduler, folder
-        self._stack = ExitStack()
+        self.experiment: Any = experiment
+        self.n_jobs: Any = n_jobs
+        self.progress, self.scheduler = progress, scheduler
+        self.journal = Journal(folder, experiment)
 
     def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(closing(self.journal))
+            if self.scheduler is not None:
+                client = stack.enter_context(_connect(self.scheduler))
+                stack.enter_context(parallel_config("dask", client=client))
+                # Unlike scattered data, a task can be run again if its worker is killed.
+                self.experiment, self.n_jobs = client.submit(_same, self.experiment, pure=False), -1
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
     def map(
-        self, job: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], title: str = "Training"
-    ) -> list[Result]:
+        self, job: Callable[..., Any], tasks: Iterable[tuple[Any, ...]], title: str = "Training"
+    ) -> list[Any]:
         """Return ``job(experiment, *task)`` for each task, in order.
 
         A job is a function at the top of a module. Its result must follow from its arguments
-        alone, and be small plain data (numbers, text, None, lists and dicts), not a model.
+        alone, and be what JSON can hold.
         """
-        calls = [delayed(job)(self.experiment, *task) for task in tasks]
-        results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(calls)
-        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+        tasks = list(tasks)
+        keys = [self.journal.key(job, task) for task in tasks]
+        results = {n: kept for n, key in enumerate(keys) if (kept := self.journal.read(key))}
+        calls = [
+            delayed(_numbered)(number, job, self.experiment, task)
+            for number, task in enumerate(tasks)
+            if number not in results
+        ]
         console = Console(stderr=True)
-        with Progress(*columns, console=console, transient=True, disable=not self.progress) as bar:
-            return list(bar.track(results, len(calls), description=title))
+        if results and self.progress:
+            console.print(f"{title}: {len(results):,} of {len(tasks):,} runs were already done.")
+        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+        with Progress(*columns, console=console, disable=not self.progress) as bar:
+            line = bar.add_task(title, total=len(tasks), completed=len(results))
+            workers = Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")
+            for number, result in workers(calls):
+                results[number] = result
+                self.journal.write(keys[number], result)
+                bar.advance(line)
+        return [results[number] for number in range(len(tasks))]
+
+
+def _numbered(number: int, job: Callable[..., Any], experiment: Experiment, task: Any) -> Any:
+    return number, job(experiment, *task)
+
+
+def _same(experiment: Experiment) -> Experiment:
+    return experiment
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: pip install distributed") from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS)
+    except OSError:
+        raise ValueError(f"no Dask scheduler answers at {address}") from None

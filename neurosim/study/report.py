@@ -16,7 +16,7 @@ import jinja2
 import pandas as pd
 
 import neurosim
-from neurosim.study.output import write_text
+from neurosim.io.writing import write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

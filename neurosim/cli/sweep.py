@@ -1,0 +1,51 @@
+"""``neurosim sweep``."""
+
+from typing import Any
+
+import click
+
+import neurosim as ns
+from neurosim.cli import _options as shared
+from neurosim.cli._options import option
+from neurosim.cli._values import read_bits, read_value, split_list, split_setting
+
+
+@click.command("sweep")
+@shared.data_options
+@shared.model_options
+@option("--bits", metavar="LIST", help="Word lengths or formats: 2-16 (default), or 8,float16.")
+@option("--rounding", metavar="MODES", multiple=True, help="A curve each: floor,stochastic.")
+@option("--signal", metavar="NAMES", multiple=True, help="Sweep these, not input and weight.")
+@option("--vary", metavar="NAME=LIST", help="A parameter or a fault: faults.flipped=0,0.01,0.1.")
+@shared.seeds_option
+@shared.tolerance_option
+@shared.study_options
+def command(
+    data: shared.Data,
+    model: shared.Model,
+    study: shared.Study,
+    bits: str | None,
+    rounding: tuple[str, ...],
+    signal: tuple[str, ...],
+    vary: str | None,
+    seeds: int,
+    tolerance: float,
+) -> None:
+    """Train at each word length, and say how many bits learning and inference need.
+
+    DATA is a file, or iris, wine, digits or breast-cancer. --precision pins other signals.
+    """
+    options: dict[str, Any] = {"rounding": split_list(rounding), "signals": split_list(signal)}
+    if vary:
+        name, values = split_setting(vary, "--vary")
+        options["vary"] = {name: [read_value(value) for value in split_list([values]) or ()]}
+    learner = model.build()
+    if bits or not vary:
+        options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
+        learner.precision = None
+    table = data.load(study.test)
+    options |= study.judging(data, table) | study.running()
+    result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
+    if result.table["score"].isna().all():
+        raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
+    study.present(result, data, table, {"results.csv": result.to_csv})

@@ -1,0 +1,62 @@
+"""What all pictures share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which most colour-blind readers can tell apart, and three more.
+COLORS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
+    *("#56B4E9", "#7B3294", "#8C510A", "#B8B000", "#4D4D4D"),
+)
+INK, FAINT = "#1C2330", "#8A93A1"
+
+
+def color(index: int) -> str:
+    """Return the colour of a curve or a class."""
+    return COLORS[index % len(COLORS)]
+
+
+def axes(ax: Any, columns: int = 1, size: tuple[float, float] = (7.5, 4.5), rows: int = 1) -> Any:
+    """Return the axes given, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(rows, columns, figsize=size, layout="constrained")[1]
+
+
+def figure_of(
+    draw: Callable[[Any], Any],
+    columns: int = 1,
+    size: tuple[float, float] = (8.5, 4.5),
+    rows: int = 1,
+) -> Figure:
+    """Return what `draw` puts on new axes, in a figure that pyplot does not keep or show."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(size, layout="constrained")
+    draw(figure.subplots(rows, columns))
+    return figure
+
+
+def finish(ax: Axes, across: str, up: str, legend: bool = True) -> Axes:
+    """Label a chart, and give it a light grid and its legend."""
+    ax.set(xlabel=plain(across), ylabel=plain(up))
+    ax.grid(color="#E6E9EE")
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right"]].set_visible(False)
+    if legend:
+        ax.legend(fontsize="small", framealpha=0.9)
+    return ax
+
+
+def plain(text: object) -> str:
+    """Return users' text so that matplotlib neither typesets nor hides it."""
+    words = str(text).replace("$", r"\$")
+    return f" {words}" if words.startswith("_") else words
