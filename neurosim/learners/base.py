@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -69,6 +70,8 @@ class Learner(BaseEstimator):
     scale: Scale
     random_state: Any
     network_: Network
+
+    _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Check the parameters, and return the parts with their starting values.
@@ -161,13 +164,16 @@ class Learner(BaseEstimator):
         positions, labels = pd.factorize(y, sort=True)
         if first:
             self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
-            if len(self.classes_) < 2:
+            if len(self.classes_) < 2 and not self._welcomes_classes:
                 raise ValueError(
                     "y has only one class, and a classifier needs two; if more are to come, give "
                     "partial_fit all of them as classes="
                 )
+        if self._welcomes_classes and not set(labels.tolist()) <= set(self.classes_.tolist()):
+            self._add_classes(labels, first)
         known = {label: target for target, label in enumerate(self.classes_.tolist())}
-        if not first and classes is not None and not set(classes) <= set(known):
+        fixed = not (first or self._welcomes_classes)
+        if fixed and classes is not None and not set(classes) <= set(known):
             raise ValueError(f"classes must stay as at the first call: {list(known)}")
         if unknown := [label for label in labels.tolist() if label not in known]:
             raise ValueError(
@@ -176,10 +182,21 @@ class Learner(BaseEstimator):
             )
         return np.array([known[label] for label in labels.tolist()], np.int64)[positions]
 
+    def _add_classes(self, labels: np.ndarray, first: bool) -> None:
+        """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
+        earlier, self.classes_ = self.classes_, unique_labels(self.classes_, labels)
+        if not first:
+            self.network_ = network = self.network_.copy()
+            network.blueprint = replace(network.blueprint, classes=self.classes_)
+            self._renumber(network, np.searchsorted(self.classes_, earlier))
+
+    def _renumber(self, network: Network, targets: np.ndarray) -> None:
+        network.parts.units.labels[:] = targets[network.parts.units.labels]
+
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels
 
-    def _blueprint(self, samples: Samples, targets: np.ndarray, learning_rate: float) -> Blueprint:
+    def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
         if isinstance(self.random_state, Integral):
             seed = parameters.count("random_state", self.random_state, least=0)
         else:
@@ -188,19 +205,24 @@ class Learner(BaseEstimator):
         if parts.inputs.width != samples.width:
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
-        return Blueprint(parts, samples.scaler, learning_rate, seed, classes)
+        return Blueprint(parts, samples.scaler, rate, seed, classes)
 
     def _recall(self, X: Any, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winner and, if asked, every unit's output."""
+        with self._recalling(X) as (network, samples):
+            return network.recall(samples, outputs)
+
+    @contextmanager
+    def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
+        """Lend a copy of the network with some checked rows, and then report its overflows."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=False)
         network = self.network_.copy()
         network.datapath.clear_counts()
-        answers = network.recall(Samples(X, network.blueprint.scaler), outputs)
+        yield network, Samples(X, network.blueprint.scaler)
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
-        faults.report(faults.overflows(network.datapath, spare="input" * clips), stacklevel=3)
-        return answers
+        faults.report(faults.overflows(network.datapath, spare="input" * clips), stacklevel=5)
 
 
 def generator(seed: int, purpose: str) -> np.random.RandomState:

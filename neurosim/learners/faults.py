@@ -85,3 +85,23 @@ def stall(datapath: Datapath, signals: Iterable[str]) -> list[str]:
         f"{'it' if len(names) == 1 else 'them'} more bits or stochastic rounding, or raise "
         "learning_rate."
     ]
+
+
+def stuck_centers(network: Network) -> list[str]:
+    """Describe the centres of c-means that rounding has left without pull, or has merged."""
+    formats, centers = network.formats, network.parts.units.weights
+    vanished = [
+        n for n in ("membership", "pull", "mass") if network.datapath.counts("underflows")[n]
+    ]
+    if vanished and not network.parts.rule.masses.all():
+        return [
+            f"Learning has stalled, as all that pulls a centre rounds to zero in {vanished[-1]} "
+            f"({formats[vanished[-1]]}): give it more bits, or lower m."
+        ]
+    merged = network.datapath.fixed and len(np.unique(centers, axis=0)) < len(centers)
+    if merged and np.ptp(network.extremes, axis=0).any():
+        return [
+            f"Centres have merged in weight ({formats['weight']}), and cannot part again: give it "
+            "more bits, start them further apart, or use fewer clusters."
+        ]
+    return []

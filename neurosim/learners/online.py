@@ -18,7 +18,8 @@ from neurosim.learners.base import Learner, generator
 from neurosim.learners.placement import Placement, Run
 from neurosim.learners.schedule import Schedule
 from neurosim.network.blueprint import range_of
-from neurosim.network.network import Network
+from neurosim.network.feed import Block
+from neurosim.network.network import Lesson, Network
 from neurosim.network.scaling import Samples
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.precision import Precision
@@ -37,6 +38,8 @@ class OnlineRun(Run):
     """A run, with the evidence of whether its latest pass still learned."""
 
     shuffler: Any = None
+    winners: Any = None  # Each row's in the latest pass, for a learner without classes.
+    losses: list[float] = field(default_factory=list)
     lessons: int = 0
     changes: int = 0
     rounded_away: list[str] = field(default_factory=list)  # The signals that lost updates.
@@ -72,14 +75,19 @@ class OnlineLearner(Learner):
     n_iter_ : int
         The passes made.
     errors_ : list of int
-        For each pass, how many samples got the wrong answer as they were presented.
+        For each pass, how many samples got the wrong answer as they were presented. Without
+        classes, how many got another winner than in the pass before.
+    labels_ : ndarray of int
+        Without classes, each training row's winner in the latest pass.
     """
 
-    learning_rate: float
+    learning_rate: Any
     epochs: int
     shuffle: bool
 
     _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
+    _notes_outputs = False  # Whether `_note` needs the units' outputs.
+    _free: tuple[str, ...] = FREE_PARAMETERS
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from the start, in up to `epochs` passes.
@@ -95,8 +103,8 @@ class OnlineLearner(Learner):
         self
         """
         with self._all_or_nothing():
-            schedule = self._schedule()
             samples, targets = self._read(X, y, first=True)
+            schedule = self._schedule(len(samples))
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
             placement = Placement(blueprint, self.precision, samples, train)
@@ -129,15 +137,17 @@ class OnlineLearner(Learner):
         """
         with self._all_or_nothing():
             first = not self.__sklearn_is_fitted__()
-            schedule = Schedule(self._schedule().learning_rate, epochs=1)
             samples, targets = self._read(X, y, first, classes)
+            schedule = Schedule(self._schedule(len(samples) if first else 0).learning_rate, 1)
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
                 network = self._open_stream(Placement(blueprint, self.precision, samples, train))
                 run, earlier = train(network), None
             else:
-                run = train(self._continue_stream(), self._shuffler, self._idle_errors)
+                run = train(
+                    self._continue_stream(schedule.learning_rate), self._shuffler, self._idle_errors
+                )
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = faults.overflows(run.network.datapath, earlier)
@@ -172,8 +182,20 @@ class OnlineLearner(Learner):
         """Return an unfitted copy that stops at its starting weights."""
         return clone(self).set_params(epochs=0)
 
-    def _schedule(self) -> Schedule:
+    def _schedule(self, rows: int) -> Schedule:
+        """Return the rates for a start on so many rows; none for a stream that goes on."""
         return Schedule(self.learning_rate, self.epochs)
+
+    def _start_pass(self, run: OnlineRun, rows: int) -> None:
+        """Make ready for a pass over so many rows."""
+
+    def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
+        """Keep what is wanted of a block that was just learned, and return its errors."""
+        if run.winners is None:
+            return int(np.count_nonzero(self._answers(run.network, lesson.winners) != targets))
+        moved = np.count_nonzero(run.winners[block.chosen] != lesson.winners)
+        run.winners[block.chosen] = lesson.winners
+        return int(moved)
 
     def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
         """Return the target that each winner stands for."""
@@ -203,17 +225,19 @@ class OnlineLearner(Learner):
         elif shuffle:
             shuffler = copy.deepcopy(shuffler)
         run = OnlineRun(network, shuffler=shuffler, idle_errors=idle_errors)
+        run.winners = None if is_classifier(self) else np.full(len(samples), -1)
         run.observe()
         feed = network.feed(samples, schedule.epochs)
         for rates in schedule.passes(len(samples)):
             order = shuffler.permutation(len(samples)) if shuffle else None
             errors = run.lessons = 0
             before = network.datapath.copy()
+            self._start_pass(run, len(samples))
             for block in network.blocks(feed, order):
                 wanted = targets[block.chosen]
-                winners, lessons = network.learn(block, wanted, rates(block.steps))
-                errors += int(np.count_nonzero(self._answers(network, winners) != wanted))
-                run.lessons += lessons
+                lesson = network.learn(block, wanted, rates(block.steps), self._notes_outputs)
+                errors += self._note(run, block, lesson, wanted)
+                run.lessons += lesson.taught
                 run.observe()
                 self._check_divergence(run)
             run.end_pass(errors, before)
@@ -245,8 +269,11 @@ class OnlineLearner(Learner):
         )
         self.errors_: list[int] = earlier_errors + run.errors
         self.n_iter_ = len(self.errors_)
+        if run.winners is not None:
+            self.labels_ = run.winners
         if not earlier_errors:
-            self._settled = {k: v for k, v in self.get_params().items() if k not in FREE_PARAMETERS}
+            given = self.get_params(deep=False).items()
+            self._settled = {name: value for name, value in given if name not in self._free}
 
     def _open_stream(self, placement: Placement) -> Network:
         """Build the network of a stream, whose points cannot move later and so get headroom."""
@@ -264,7 +291,7 @@ class OnlineLearner(Learner):
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return Network(placement.blueprint, self.precision, expected)
 
-    def _continue_stream(self) -> Network:
+    def _continue_stream(self, learning_rate: float) -> Network:
         for name, settled in self._settled.items():
             now = getattr(self, name)
             if now is not settled and not np.array_equal(
@@ -273,8 +300,8 @@ class OnlineLearner(Learner):
                 cure = "call with_precision" if name == "precision" else "fit again"
                 raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
         network = self.network_.copy()
-        if self.learning_rate != network.blueprint.learning_rate:
-            network.blueprint = replace(network.blueprint, learning_rate=self.learning_rate)
+        if learning_rate != network.blueprint.learning_rate:
+            network.blueprint = replace(network.blueprint, learning_rate=learning_rate)
         return network
 
 

@@ -1,6 +1,6 @@
 """Training with binary points left open: find where they belong, and move them if need be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -52,6 +52,8 @@ class Placement(Generic[Trained]):
     samples : Samples
     train : callable
         Trains a new network on the data, always in the same order.
+    known : mapping of str to Range, optional
+        Ranges of learned signals that need no float run.
     """
 
     def __init__(
@@ -60,8 +62,9 @@ class Placement(Generic[Trained]):
         precision: Precision,
         samples: Samples,
         train: Callable[[Network], Trained],
+        known: Mapping[str, Range] | None = None,
     ) -> None:
-        self.blueprint, self.precision = blueprint, precision
+        self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train = samples, train
         requests = blueprint.requests(precision)
         fixed = any(isinstance(request.format, Fixed) for request in requests.values())
@@ -70,7 +73,8 @@ class Placement(Generic[Trained]):
         }
         unnamed = [name for name in blueprint.stored if name in used and name not in requests]
         named = [name for name, request in requests.items() if request.open_point]
-        self.open = [n for n in named + unnamed if fixed and n not in blueprint.constants]
+        settled = blueprint.constants | blueprint.bounds
+        self.open = [name for name in named + unnamed if fixed and name not in settled]
 
     @cached_property
     def float_run(self) -> Trained:
@@ -79,7 +83,8 @@ class Placement(Generic[Trained]):
 
     def expected(self) -> dict[str, Range]:
         """Return the range of the inputs, and of a float64 run, where open points need them."""
-        ranges = self.float_run.ranges if set(self.open) - {"input"} else {}
+        unknown = set(self.blueprint.stored) - {"input", *self.known}
+        ranges = self.float_run.ranges if unknown and set(self.open) - {"input"} else self.known
         expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 

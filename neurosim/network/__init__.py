@@ -3,11 +3,15 @@
 from neurosim.network import signals
 from neurosim.network.compiler import inlined
 from neurosim.network.decisions import ThresholdLogic, WinnerTakeAll
-from neurosim.network.inputs import InputUnits
+from neurosim.network.inputs import ComplementCoding, InputUnits
+from neurosim.network.membership import Centroid, ClusterUnits, FuzzyMembership
 from neurosim.network.network import Network
 from neurosim.network.parts import Additions, Constant, Learned, Level, Parts, Wire
+from neurosim.network.resonance import OverlapUnits, Resonance, VigilantSearch
 from neurosim.network.rules.attract_repel import AttractRepel
+from neurosim.network.rules.delta import DeltaRule
 from neurosim.network.rules.error_correction import ErrorCorrection
+from neurosim.network.sigmoids import ActivationThreshold, SigmoidUnits
 from neurosim.network.step import Step
 from neurosim.network.units import DistanceUnits, DotProductUnits
 from neurosim.numerics.equation import equation
@@ -26,20 +30,30 @@ from neurosim.numerics.terms import (
 
 __all__ = [
     "SIGN",
+    "ActivationThreshold",
     "Additions",
     "AttractRepel",
+    "Centroid",
+    "ClusterUnits",
+    "ComplementCoding",
     "Constant",
+    "DeltaRule",
     "DistanceUnits",
     "DotProductUnits",
     "ErrorCorrection",
+    "FuzzyMembership",
     "InputUnits",
     "Learned",
     "Level",
     "Network",
+    "OverlapUnits",
     "Parts",
+    "Resonance",
+    "SigmoidUnits",
     "Signal",
     "Step",
     "ThresholdLogic",
+    "VigilantSearch",
     "WinnerTakeAll",
     "Wire",
     "choose",

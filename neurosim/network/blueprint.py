@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from neurosim.network.loop import cast_input, cast_rate
-from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts
+from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts, SigmoidTable
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.precision import Precision, Request, read_precision
@@ -28,8 +28,8 @@ class Blueprint:
     ----------
     parts : Parts
     scaler : Scaler
-    learning_rate : float
-        The highest that is planned.
+    learning_rate : float or None
+        The highest that is planned; None for a rule without one.
     seed : int
         From which the generators of stochastic rounding start.
     classes : ndarray or None
@@ -38,7 +38,7 @@ class Blueprint:
 
     parts: Parts
     scaler: Scaler
-    learning_rate: float
+    learning_rate: float | None
     seed: int
     classes: np.ndarray | None
 
@@ -46,7 +46,7 @@ class Blueprint:
     def equations(self) -> Equations:
         """The equations of the loop and of all parts, in the order of a step."""
         listed = [{cast_input: True}, *(part.equations() for part in self.parts)]
-        listed.insert(-1, {cast_rate: True})
+        listed.insert(-2, {cast_rate: self.learning_rate is not None})
         return {e: any(part.get(e) for part in listed) for part in listed for e in part}
 
     def requests(self, precision: Precision) -> dict[str, Request]:
@@ -59,7 +59,7 @@ class Blueprint:
     @cached_property
     def constants(self) -> dict[str, Range]:
         """The range of every signal that holds real constants."""
-        ranges = {"rate": Range(0, self.learning_rate)}
+        ranges = {} if self.learning_rate is None else {"rate": Range(0, self.learning_rate)}
         for _, _, role, value in self.parts.fields(Constant):
             ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
         return ranges
@@ -88,6 +88,7 @@ class Blueprint:
         for _, _, role, value in self.parts.fields():
             name = role.signal.name
             lengths[name] = max((lengths.get(name, 1), *np.shape(value)[-1:]))
+        lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
         additions = {role.signal.name: n for _, _, role, n in self.parts.fields(Additions)}
         stored = {**self.stored, **expected}
         known = Expectations(stored, self.constants, self.bounds, reached, lengths, additions)

@@ -61,7 +61,9 @@ class Feed:
         if self.keeps and self.kept is None:
             self._keep()
         size = MOST_ROWS if self.keeps else min(MOST_ROWS, self.rows_converted)
-        for steps in spans(len(self.samples), min(size, max(MOST_OPERATIONS // operations, 1))):
+        for steps in spans(
+            len(self.samples), min(size, max(MOST_OPERATIONS // (operations or 1), 1))
+        ):
             chosen = steps if order is None else order[steps]
             if self.kept is None:
                 codes = self._convert(chosen, self._empty(steps.stop - steps.start))

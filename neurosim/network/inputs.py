@@ -1,10 +1,16 @@
 """Input units: what the weighted units see of a sample, once it is scaled and cast."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from neurosim.network.parts import Equations, Path
+from neurosim.network.parts import Equations, Number, Path, Role, Wire
+from neurosim.network.signals import input_
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import equation
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.terms import Term
 
 
 class InputUnits(NamedTuple):
@@ -28,3 +34,56 @@ class InputUnits(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width} input units"
+
+
+def full_scale(datapath: Datapath) -> float:
+    """Return the input that stands for 1.0: in ``u8/8``, which ends short of it, 255/256."""
+    form = datapath.formats["input"]
+    if not isinstance(form, Fixed):
+        return float(form.quantize(1))
+    return float(replace(form, rounding="ceil", overflow="saturate").quantize(1))
+
+
+class FullScale(Role):
+    """The code of `full_scale`."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return it as compiled code takes it."""
+        one = full_scale(datapath) / datapath.formats["input"].decode(1)
+        return datapath.dtype()(one)
+
+
+@equation(input_.row, input_, input_.row)
+def complement(off: Term, one: Term, on: Term) -> None:
+    """Give each feature its opposite."""
+    off[:] = input_(one - on)
+
+
+class ComplementCoding(NamedTuple):
+    """Two units for each feature in [0, 1]: the feature, and what it lacks of one.
+
+    Build it with `of`.
+    """
+
+    width: int
+    one: Annotated[Number, FullScale(input_)]
+    coded: Annotated[np.ndarray, Wire(input_, within=(0, 1))]
+
+    @classmethod
+    def of(cls, width: int) -> "ComplementCoding":
+        """Return the layer for so many features."""
+        return cls(width, 1.0, np.zeros(2 * width))
+
+    def present(self, path: Path, sample: np.ndarray) -> np.ndarray:
+        """Return the sample, followed by its complement."""
+        for feature in range(self.width):
+            self.coded[feature] = sample[feature]
+        complement(path, self.coded[self.width :], self.one, sample)
+        return self.coded
+
+    def equations(self) -> Equations:
+        """List the complement."""
+        return {complement: True}
+
+    def __str__(self) -> str:
+        return f"{self.width} input units and their complements"

@@ -50,6 +50,12 @@ def learn(
     return rule.learn(path, units, x, winner, target, r)
 
 
+@part_method
+def settle(device: Any, path: Path, units: Any, taught: bool) -> None:
+    """Let the device that holds the weights have its way with them."""
+    device.settle(path, units, taught)
+
+
 def convert(
     path: Path,
     scaled: np.ndarray,
@@ -89,7 +95,7 @@ def run(
     Without `rates` nothing is learned, and every sample meets the generators in the same state,
     so that its answer does not depend on the others. `outputs` may have no columns.
     """
-    (inputs, units, decision, rule), samples = borrow((parts, samples))
+    (inputs, units, decision, rule, device), samples = borrow((parts, samples))
     learning, lessons = len(rates) > 0, 0
     for step in range(len(rows)):
         if not learning:
@@ -101,5 +107,7 @@ def run(
         for unit in range(outputs.shape[1]):
             outputs[step, unit] = units.outputs[unit]
         if learning:
-            lessons += learn(rule, path, units, x, winner, target, cast_rate(path, rates[step]))
+            taught = learn(rule, path, units, x, winner, target, cast_rate(path, rates[step]))
+            settle(device, path, units, taught)
+            lessons += taught
     return lessons

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.compiler import compiled
 from neurosim.network.feed import Block, Feed
+from neurosim.network.growth import stretches
 from neurosim.network.loop import run
-from neurosim.network.parts import Learned, Parts, roles
+from neurosim.network.parts import IdealWeights, Learned, Parts, Wire, roles
 from neurosim.network.scaling import Samples
 from neurosim.network.step import Step
 from neurosim.numerics.notation import Format
@@ -22,6 +23,14 @@ from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
 
 _NO_TARGETS, _NO_RATES = np.empty(0, np.int64), np.empty(0)
+
+
+class Lesson(NamedTuple):
+    """Each step's winner, how many steps taught something, and if asked the real outputs."""
+
+    winners: np.ndarray
+    taught: int
+    outputs: np.ndarray
 
 
 class Network:
@@ -92,45 +101,60 @@ class Network:
                 ranges[name] = range_of(ends).union(ranges.get(name))
         return ranges
 
+    def real_parts(self) -> Parts:
+        """Return the parts as they are now, with real values in place of codes."""
+        real = {(layer, name): value for layer, name, _, value in self.blueprint.parts.fields()}
+        real |= {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned)}
+        real |= {field[:2]: np.zeros(np.shape(field[3])) for field in self.parts.fields(Wire)}
+        return self.parts.replaced(real).copy()
+
     def with_precision(self, precision: Precision) -> Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
-        state = {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned)}
-        parts = self.blueprint.parts.replaced(state)
         inputs = {"input": range_of(self.extremes)}
-        twin = Network(replace(self.blueprint, parts=parts), precision, inputs)
+        twin = Network(replace(self.blueprint, parts=self.real_parts()), precision, inputs)
         twin.extremes = self.extremes.copy()
         return twin
 
     def feed(self, samples: Samples, passes: int) -> Feed:
         """Return a feed for so many passes of learning, or with none for recall."""
+        if not passes:
+            self.datapath.signals["rewound_state"] = self.datapath.signals["state"]
         return Feed(samples, self.datapath, self.extremes, passes)
 
     def blocks(self, feed: Feed, order: np.ndarray | None = None) -> Iterator[Block]:
         """Yield one pass over a feed, in blocks that suit the size of this network."""
         return feed.blocks(order, self.parts.units.weights.size)
 
-    def learn(self, block: Block, targets: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, int]:
-        """Learn a block; return each step's winner, and how many steps taught something."""
-        winners = np.empty(len(block.rows), np.int64)
-        no_outputs = np.empty((0, 0), self.datapath.dtype())
-        return winners, self._run(block, targets, rates, winners, no_outputs)
+    def learn(
+        self, block: Block, targets: np.ndarray, rates: np.ndarray, outputs: bool = False
+    ) -> Lesson:
+        """Learn a block, with a target and a learning rate for each step."""
+        (winners, codes), taught = self._blanks(len(block.rows), outputs), 0
+        for steps in stretches(self, len(block.rows)):
+            arrays = (array[steps] for array in (block.rows, targets, rates, winners, codes))
+            taught += self._run(block.codes, *arrays)
+        return Lesson(winners, taught, self._real_outputs(codes))
 
     def recall(self, samples: Samples, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return each sample's winner and, if asked, every unit's output as a real value.
 
         This moves the counters, so a model that is to stay as it is calls it on a `copy`.
         """
-        self.datapath.signals["rewound_state"] = self.datapath.signals["state"]
-        winners = np.empty(len(samples), np.int64)
-        shape = len(samples), len(self.parts.units.outputs) if outputs else 0
-        codes = np.empty(shape, self.datapath.dtype())
-        for block in self.blocks(self.feed(samples, passes=0)):
-            self._run(block, _NO_TARGETS, _NO_RATES, winners[block.steps], codes[block.steps])
-        return winners, self.formats["output"].decode(codes)
+        winners, codes = self._blanks(len(samples), outputs)
+        for steps, _, block, rows in self.blocks(self.feed(samples, passes=0)):
+            self._run(block, rows, _NO_TARGETS, _NO_RATES, winners[steps], codes[steps])
+        return winners, self._real_outputs(codes)
 
-    def _run(self, block: Block, *arrays: np.ndarray) -> int:
+    def _blanks(self, steps: int, outputs: bool) -> tuple[np.ndarray, np.ndarray]:
+        shape = steps, len(self.parts.units.outputs) if outputs else 0
+        return np.empty(steps, np.int64), np.empty(shape, self.datapath.dtype())
+
+    def _real_outputs(self, codes: np.ndarray) -> np.ndarray:
+        return self.formats[roles(self.parts.units)["outputs"].signal.name].decode(codes)
+
+    def _run(self, *arrays: np.ndarray) -> int:
         loop: Any = compiled(run, self.datapath, *self.parts)
-        return loop(self.datapath.registers, self.parts, block.codes, block.rows, *arrays)
+        return loop(self.datapath.registers, self.parts, *arrays)
 
     def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
         """Pass one sample through the layers with every signal visible. The model is unchanged.
@@ -159,13 +183,20 @@ class Network:
             if label is not None and label not in classes.tolist():
                 raise ValueError(f"unknown label {label!r}: the classes are {classes.tolist()}")
             target = None if label is None else classes.tolist().index(label)
+        return twin.advance(scaled, target, rate)
+
+    def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:
+        """Take a visible step with a scaled row, and keep what it teaches; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
-        return Step(twin.parts, twin.datapath, scaled, target, rate)
+        [step] = [Step(self.parts, self.datapath, scaled, target, rate) for _ in stretches(self, 1)]
+        return step
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:
         """Return each layer's description, and the formats of the signals that it brings in."""
         described, unseen = [], dict(self.formats)
-        for layer, part in zip(Parts._fields, self.blueprint.parts, strict=True):
+        for layer, part in zip(Parts._fields, self.real_parts(), strict=True):
+            if isinstance(part, IdealWeights):
+                continue
             equations = [equation for equation, used in part.equations().items() if used]
             names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
             names += [name for equation in equations for name in equation.signals]

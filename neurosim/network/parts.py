@@ -16,6 +16,7 @@ import numpy as np
 
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import Equation
+from neurosim.numerics.tables import sigmoid_entries
 from neurosim.numerics.terms import Signal
 
 Equations = dict[Equation, bool]
@@ -94,8 +95,30 @@ class Additions(Role):
     idle = load
 
 
+class SigmoidTable(Role):
+    """The table that `sigmoid` reads. Only its length is used, as the most entries allowed."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the sigmoid of each address, cast to the signal; floats need no table."""
+        if not datapath.fixed or self.signal.name not in datapath.addresses:
+            return self.idle([0], datapath)
+        frac, low, high = datapath.addresses[self.signal.name]
+        return super().load(sigmoid_entries(np.ldexp(np.arange(low, high + 1), -frac)), datapath)
+
+
+class IdealWeights(NamedTuple):
+    """Weights that hold exactly what the rule writes, at no cost."""
+
+    def settle(self, path: Path, units: Any, taught: bool) -> None:
+        """Do nothing."""
+
+    def equations(self) -> Equations:
+        """List none."""
+        return {}
+
+
 class Parts(NamedTuple):
-    """The four layers of a network.
+    """The four layers of a network, and the device that holds its weights.
 
     Attributes
     ----------
@@ -107,12 +130,15 @@ class Parts(NamedTuple):
         ``decide(path, units, target)`` returns the winner.
     rule
         ``learn(path, units, x, winner, target, rate)`` returns whether there was a lesson.
+    device
+        ``settle(path, units, taught)`` may alter the weights after each step.
     """
 
     inputs: Any
     units: Any
     decision: Any
     rule: Any
+    device: Any = IdealWeights()
 
     def fields(self, kind: type[Role] = Role) -> Iterator[tuple[str, str, Role, Any]]:
         """Yield the layer, name, role and value of every field with a role of some kind."""

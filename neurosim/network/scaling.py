@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 Scale = str | tuple[Any, Any] | None
 
@@ -18,6 +18,7 @@ class Scaler(NamedTuple):
     kind: str | None = None
     low: Any = None
     high: Any = None
+    clips: bool = False  # To [0, 1].
 
     @classmethod
     def settle(cls, scale: Scale, samples: "Samples") -> "Scaler":
@@ -41,6 +42,13 @@ class Scaler(NamedTuple):
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return scaled rows, as contiguous float64."""
+        scaled = self.unclipped(X)
+        if not self.clips or (scaled.min(initial=0) >= 0 and scaled.max(initial=1) <= 1):
+            return scaled
+        return np.where(np.isinf(X), X, np.clip(scaled, 0, 1))
+
+    def unclipped(self, X: np.ndarray) -> np.ndarray:
+        """Return the same before any clipping."""
         X = np.ascontiguousarray(X, dtype=np.float64)
         if self.kind is None:
             return X
@@ -50,6 +58,14 @@ class Scaler(NamedTuple):
             scaled = X - self.low
             scaled /= np.where(self.high > self.low, self.high - self.low, 1)
         return scaled
+
+    def readings(self, scaled: np.ndarray) -> np.ndarray:
+        """Return the raw readings that scaled rows stand for."""
+        if self.kind == "sigmoid":
+            return logit(np.clip(scaled, 1e-12, 1 - 1e-12))
+        if self.kind is None:
+            return np.asarray(scaled)
+        return self.low + scaled * np.where(self.high > self.low, self.high - self.low, 1)
 
 
 class Samples:

@@ -1,6 +1,7 @@
 """One sample's way through a network, with every signal visible."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Step:
     """
 
     def __init__(
-        self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: float
+        self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: Any
     ) -> None:
         self._formats = datapath.formats
         probe, weights = Probe(datapath), parts.units.weights
@@ -40,7 +41,9 @@ class Step:
         self._forward = _by_signal(probe)
         probe = Probe(datapath)
         if target is not None:
-            parts.rule.learn(probe, parts.units, x, self.winner, target, cast_rate(probe, rate))
+            r = None if rate is None else cast_rate(probe, rate)
+            taught = parts.rule.learn(probe, parts.units, x, self.winner, target, r)
+            parts.device.settle(probe, parts.units, taught)
         self._learning = _by_signal(probe)
         self.updated = [
             (row.ctypes.data - weights.ctypes.data) // weights.strides[0]

@@ -19,6 +19,7 @@ from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.registers import COUNTERS, SIGNAL, TERM, layout, term_constants
 from neurosim.numerics.resolve import Expectations, Resolver
 from neurosim.numerics.rounding import split_reals
+from neurosim.numerics.span import Span
 
 
 class Datapath:
@@ -58,6 +59,7 @@ class Datapath:
         names = dict.fromkeys(name for equation in self.in_use for name in equation.signals)
         self.formats: dict[str, Format]
         self.fracs: dict[Equation, list[int]] = {}
+        self.addresses: dict[str, Span] = {}
         analysis = None
         if self.fixed:
             analysis = Resolver(self.in_use, requests, known).resolve()
@@ -111,6 +113,23 @@ class Datapath:
         twin = copy.copy(self)
         twin.memory = self.memory.copy()
         return twin
+
+    def absorb(self, twin: Datapath) -> None:
+        """Add what a copy has counted since its `clear_counts`."""
+        own, other = self.signals, twin.signals
+        for counter in COUNTERS:
+            own[counter] += other[counter]
+        own["lowest"] = np.minimum(own["lowest"], other["lowest"])
+        own["highest"] = np.maximum(own["highest"], other["highest"])
+
+    def rounds(self, signal: str) -> bool:
+        """Whether any fixed-point cast to a signal drops bits."""
+        return any(
+            fracs[equation.index[term.operands[0]]] > fracs[equation.index[term]]
+            for equation, fracs in self.fracs.items()
+            for term in equation.terms
+            if term.operation == "cast" and term.signal == signal
+        )
 
     def clear_counts(self) -> None:
         """Start counting afresh."""

@@ -1,6 +1,7 @@
 """The tables through which fixed point takes logarithms, powers and the sigmoid."""
 
 import numpy as np
+from scipy.special import expit
 
 from neurosim.numerics.span import Span
 
@@ -23,3 +24,8 @@ def sigmoid_addresses(entries: int, sums: Span) -> Span:
     frac = min(entries.bit_length() - 1 - SIGMOID_INTEGER_BITS, sums.frac)
     half = 1 << max(frac + SIGMOID_INTEGER_BITS - 1, 0)
     return Span(frac, *(max(-half, min(end, half - 1)) for end in sums.at(frac)[1:]))
+
+
+def sigmoid_entries(sums: np.ndarray) -> np.ndarray:
+    """Return the sigmoid to 36 bits, short of those on which maths libraries differ."""
+    return np.ldexp(np.rint(np.ldexp(expit(sums), 36)), -36)

@@ -1,0 +1,220 @@
+"""The single-layer net: sigmoid units, or ADALINE's linear ones, under the delta rule.
+
+a = f(w . x + b);  w += r * (t - a) * f' * x,  b += r * (t - a) * f'
+sigmoid: t is 0 or 1 and f' = a * (1 - a);  linear: t is -1 or 1 and f' = 1
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from neurosim.errors import DivergenceError
+from neurosim.learners import parameters
+from neurosim.learners.base import LearnedArray
+from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.schedule import Schedule
+from neurosim.network import (
+    ActivationThreshold,
+    DeltaRule,
+    DotProductUnits,
+    InputUnits,
+    Parts,
+    SigmoidUnits,
+    ThresholdLogic,
+)
+from neurosim.network.feed import Block
+from neurosim.network.network import Lesson
+from neurosim.network.scaling import Samples, Scale
+from neurosim.numerics.precision import Precision
+
+ACTIVATIONS = ("sigmoid", "plan", "linear")
+TABLE_SIZES = [2**bits for bits in range(2, 21)]
+BATCH_ROOM = 2**16
+"""The sum of a batch has room for this many rows, or for the first call's if they are more."""
+RUNAWAY = 1000
+"""Linear units have diverged when one product is this many times the largest starting sum."""
+
+
+class SingleLayerNet(ClassifierMixin, OnlineLearner):
+    """Units with a smooth output, trained by gradient descent on the squared error.
+
+    Two classes use one unit, which is high for the later class. More use one unit for each class,
+    and the highest activation wins.
+
+    Parameters
+    ----------
+    activation : "sigmoid", "plan" or "linear", default "sigmoid"
+        In fixed point the sigmoid is a table. PLAN approximates it with shifts and additions, and
+        linear units are ADALINE.
+    learning_rate : float, optional
+        By default a power of two that suits inputs in [0, 1]: 1/4 for the sigmoids and 1/128 for
+        linear units, and less in large batches.
+    batch_size : int or None, default 1
+        How many rows' updates are summed before they are applied; None is all of them. A batch
+        also ends with each pass, and so with each `partial_fit`.
+    table_size : int, default 256
+        The entries of the sigmoid's table over [-8, 8), a power of two. It shrinks if the
+        ``output`` signal cannot address them all.
+    fit_intercept : bool, default True
+        Whether each unit has a bias.
+    init : "zeros", "random" or array_like of shape (units, features), default "zeros"
+        Starting weights, as for `Perceptron`.
+    epochs : int, default 30
+    shuffle : bool, default True
+        Whether each pass takes the rows in a new order.
+    precision : int, str, format or dict, optional
+        The number formats; float64 by default. The signals are those of `Perceptron`, with
+        ``activation``, ``error``, ``slope``, ``delta``, ``gain`` and ``batch``.
+    scale : "minmax", "sigmoid" or (low, high), optional
+        How readings are scaled before they are cast.
+    random_state : int or RandomState, optional
+        Seeds the start, the order and stochastic rounding.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (units, features)
+        The weights, in the scaled space.
+    intercept_ : ndarray of shape (units,)
+        The biases.
+    loss_curve_ : list of float
+        For each pass, the sum of the squared errors that the rows had as they were presented.
+    classes_, errors_, n_iter_, network_, precision_, signals_
+        As for every `OnlineLearner`.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 1]
+    >>> SingleLayerNet(epochs=200, precision=12, random_state=0).fit(X, y).predict(X).tolist()
+    [0, 1, 1, 1]
+    """
+
+    coef_ = LearnedArray("weights")
+    intercept_ = LearnedArray("biases")
+
+    _headroom = 16.0
+    _notes_outputs = True
+
+    def __init__(
+        self,
+        *,
+        activation: str = "sigmoid",
+        learning_rate: float | None = None,
+        batch_size: int | None = 1,
+        table_size: int = 256,
+        fit_intercept: bool = True,
+        init: str | ArrayLike = "zeros",
+        epochs: int = 30,
+        shuffle: bool = True,
+        precision: Precision = None,
+        scale: Scale = None,
+        random_state: Any = None,
+    ) -> None:
+        self.activation = activation
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.table_size = table_size
+        self.fit_intercept = fit_intercept
+        self.init = init
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.precision = precision
+        self.scale = scale
+        self.random_state = random_state
+
+    def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
+        """Return sigmoid or dot-product units, threshold logic and the delta rule."""
+        kind = parameters.choice("activation", self.activation, ACTIVATIONS)
+        if parameters.count("table_size", self.table_size) not in TABLE_SIZES:
+            raise ValueError(f"table_size must be a power of two from 4 to {TABLE_SIZES[-1]:,}")
+        has_bias = parameters.flag("fit_intercept", self.fit_intercept)
+        shape = parameters.size(len(self.classes_) if len(self.classes_) > 2 else 1, samples.width)
+        weights, biases = parameters.linear_start(self.init, shape, has_bias, random)
+        batch_size = self._batch(max(len(samples), BATCH_ROOM))
+        rule = DeltaRule.over(shape, batch_size, kind == "linear", has_bias)
+        if kind == "linear":
+            linear = DotProductUnits(weights, biases, np.zeros(len(weights)), has_bias)
+            return Parts(InputUnits(samples.width), linear, ThresholdLogic(0), rule)
+        table_size = None if kind == "plan" else self.table_size
+        units = SigmoidUnits.starting_at(weights, biases, has_bias, table_size)
+        return Parts(InputUnits(samples.width), units, ActivationThreshold(0.5), rule)
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return each unit's activation less its midpoint.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples, classes), or (samples,) for two classes
+        """
+        _, activations = self._recall(X, outputs=True)
+        activations -= self.network_.blueprint.parts.decision.threshold
+        return activations if activations.shape[1] > 1 else activations[:, 0]
+
+    @available_if(lambda model: model.activation != "linear")
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the activations, scaled to sum to one; equal shares where all are zero.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples, classes)
+        """
+        shares = np.clip(self._recall(X, outputs=True)[1], 0, 1)
+        if shares.shape[1] == 1:
+            return np.hstack([1 - shares, shares])
+        shares[~shares.any(axis=1)] = 1
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def _batch(self, rows: int) -> int:
+        if self.batch_size is None:
+            return rows
+        return min(parameters.count("batch_size", self.batch_size), rows)
+
+    def _schedule(self, rows: int) -> Schedule:
+        if self.learning_rate is not None:
+            return Schedule(self.learning_rate, self.epochs)
+        if not rows:
+            return Schedule(self.network_.blueprint.learning_rate or 0, self.epochs)
+        alone, summed = (2**-7, 2**-3) if self.activation == "linear" else (2**-2, 2**2)
+        return Schedule(min(alone, summed / 2 ** (self._batch(rows) - 1).bit_length()), self.epochs)
+
+    def _start_pass(self, run: OnlineRun, rows: int) -> None:
+        rule = run.network.parts.rule
+        if rule.batched and self._batch(rows) > rule.batch_size:
+            raise ValueError(f"a batch holds at most {rule.batch_size:,} rows: give fewer at once")
+        rule.rows_left[0] = rows
+        run.losses.append(0.0)
+
+    def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
+        low, units = -int(run.network.parts.rule.linear), lesson.outputs.shape[1]
+        high = targets[:, None] == np.arange(units) + (units == 1)
+        with np.errstate(over="ignore", invalid="ignore"):  # Divergence is caught next.
+            run.losses[-1] += float(np.square(np.where(high, 1, low) - lesson.outputs).sum())
+        return super()._note(run, block, lesson, targets)
+
+    def _check_divergence(self, run: OnlineRun) -> None:
+        network = run.network
+        if network.parts.rule.linear and not any(network.datapath.counts("overflows").values()):
+            x = np.abs(network.extremes).max(axis=0)
+            start = 1 + (np.abs(network.blueprint.parts.units.weights) @ x).max()
+            with np.errstate(over="ignore", invalid="ignore"):
+                sane = (np.abs(network.values("units", "weights")) * x < RUNAWAY * start).all()
+            if not (sane and np.abs(network.values("units", "biases")).max() < RUNAWAY * start):
+                raise DivergenceError(
+                    f"training diverged in epoch {len(run.errors) + 1}: lower learning_rate, or "
+                    "scale the inputs"
+                )
+        super()._check_divergence(run)
+
+    def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
+        super()._adopt(run, earlier_errors)
+        self.loss_curve_: list[float] = (self.loss_curve_ if earlier_errors else []) + run.losses

@@ -1,0 +1,179 @@
+"""The parts of fuzzy c-means: clusters, their shares of a sample, and the centroid rule."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from neurosim.network.compiler import inlined
+from neurosim.network.parts import Additions, Constant, Equations, Learned, Number, Path, Wire
+from neurosim.network.signals import input_, output, weight
+from neurosim.network.units import squared_distance
+from neurosim.numerics.codegen.primitives import first_least
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import REAL, Signal, Term, choose, exp2, log2, maximum
+
+closeness = Signal("closeness")
+sharpness = Signal("sharpness")
+total = Signal("total")
+reciprocal = Signal("reciprocal")
+membership = Signal("membership")
+fuzzifier = Signal("fuzzifier")
+pull = Signal("pull")
+moment = Signal("moment")
+mass = Signal("mass")
+
+
+class ClusterUnits(NamedTuple):
+    """Centres that output their squared distance, and hold their share of the latest sample."""
+
+    weights: Annotated[np.ndarray, Learned(weight)]
+    outputs: Annotated[np.ndarray, Wire(output)]
+    memberships: Annotated[np.ndarray, Wire(membership, within=(0, 1))]
+
+    def respond(self, path: Path, x: np.ndarray) -> None:
+        """Compute every centre's distance."""
+        squared_distance(path, x, self.weights, out=self.outputs)
+
+    def equations(self) -> Equations:
+        """List the distance."""
+        return {squared_distance: True}
+
+    def __str__(self) -> str:
+        return f"{len(self.weights)} distance units (euclidean)"
+
+
+# Distances are set against the least of them, so no power overflows and zero needs no special case.
+@equation(closeness.row, output.row, output)
+def compare_distances(c: Term, d: Term, least: Term) -> None:
+    """Give each centre a closeness up to one, for m = 2."""
+    c[:] = closeness(choose(d > least, least / d, 1))
+
+
+@equation(closeness.row, output.row, output, sharpness)
+def compare_powers(c: Term, d: Term, least: Term, power: Term) -> None:
+    """Do so for any m, with the power 1 / (m - 1)."""
+    farther = choose(least > 0, exp2(power * (log2(least) - log2(d))), 0)
+    c[:] = closeness(choose(d > least, farther, 1))
+
+
+@equation(membership.row, closeness.row)
+def share_out(u: Term, c: Term) -> None:
+    """Scale the closenesses to sum to one."""
+    u[:] = membership(c * reciprocal(1 / maximum(total.sum(c), 1)))
+
+
+class FuzzyMembership(NamedTuple):
+    """Share a sample out among all centres; the nearest is the winner.
+
+    Parameters
+    ----------
+    closenesses : ndarray of shape (clusters,)
+    power : float
+        1 / (m - 1).
+    quadratic : bool
+        Whether m is 2.
+    """
+
+    closenesses: Annotated[np.ndarray, Wire(closeness, within=(0, 1))]
+    power: Annotated[Number, Constant(sharpness)]
+    quadratic: bool
+
+    def decide(self, path: Path, units: ClusterUnits, target: int) -> int:
+        """Fill the units' memberships, and return the nearest centre."""
+        winner = first_least(units.outputs)
+        if self.quadratic:
+            compare_distances(path, self.closenesses, units.outputs, units.outputs[winner])
+        else:
+            compare_powers(path, self.closenesses, units.outputs, units.outputs[winner], self.power)
+        share_out(path, units.memberships, self.closenesses)
+        return winner
+
+    def equations(self) -> Equations:
+        """List the two closenesses, and the shares."""
+        quadratic = self.quadratic
+        return {compare_distances: quadratic, compare_powers: not quadratic, share_out: True}
+
+    def __str__(self) -> str:
+        return "fuzzy membership"
+
+
+@equation(membership.row, REAL.row)
+def take_partition(u: Term, given: Term) -> None:
+    """Take in memberships from which training starts."""
+    u[:] = membership(given)
+
+
+@equation(pull.row, membership.row)
+def square_memberships(p: Term, u: Term) -> None:
+    """Give how hard a sample pulls each centre, for m = 2."""
+    p[:] = pull(u * u)
+
+
+@equation(pull.row, membership.row, fuzzifier)
+def raise_memberships(p: Term, u: Term, m: Term) -> None:
+    """Do so for any m."""
+    p[:] = pull(choose(u > 0, exp2(m * log2(u)), 0))
+
+
+@equation(moment.row, pull, input_.row)
+def add_moment(sums: Term, p: Term, x: Term) -> None:
+    """Add a sample to one centre's weighted sum."""
+    sums[:] = moment(sums + p * x)
+
+
+@equation(mass.row, pull.row)
+def add_masses(sums: Term, p: Term) -> None:
+    """Add its pulls to all centres' divisors."""
+    sums[:] = mass(sums + p)
+
+
+@equation(weight.row, moment.row, mass)
+def centroid(w: Term, sums: Term, divisor: Term) -> None:
+    """Put a centre at its weighted mean."""
+    w[:] = weight(sums / divisor)
+
+
+class Centroid(NamedTuple):
+    """Gather each centre's weighted mean over a pass. Build it with `over`."""
+
+    pulls: Annotated[np.ndarray, Wire(pull)]
+    moments: Annotated[np.ndarray, Wire(moment)]
+    masses: Annotated[np.ndarray, Wire(mass)]
+    moment_rows: Annotated[int, Additions(moment)]
+    mass_rows: Annotated[int, Additions(mass)]
+    m: Annotated[Number, Constant(fuzzifier)]
+    quadratic: bool
+
+    @classmethod
+    def over(cls, shape: tuple[int, int], rows: int, m: float) -> "Centroid":
+        """Return the rule for centres of some shape, and passes of so many rows."""
+        return cls(np.zeros(shape[0]), np.zeros(shape), np.zeros(shape[0]), rows, rows, m, m == 2)
+
+    def learn(
+        self, path: Path, units: ClusterUnits, x: np.ndarray, winner: int, target: int, r: Number
+    ) -> bool:
+        """Add a sample to the sums. The centres stay until `move_centers`."""
+        if self.quadratic:
+            square_memberships(path, self.pulls, units.memberships)
+        else:
+            raise_memberships(path, self.pulls, units.memberships, self.m)
+        for unit in range(len(self.pulls)):
+            add_moment(path, self.moments[unit], self.pulls[unit], x)
+        add_masses(path, self.masses, self.pulls)
+        return True
+
+    def equations(self) -> Equations:
+        """List the two pulls, the sums and the mean."""
+        pulls = {square_memberships: self.quadratic, raise_memberships: not self.quadratic}
+        return pulls | dict.fromkeys([take_partition, add_moment, add_masses, centroid], True)
+
+    def __str__(self) -> str:
+        return "centroid rule"
+
+
+@inlined
+def move_centers(path: Path, units: ClusterUnits, rule: Centroid) -> None:
+    """Move each centre that anything pulled."""
+    for unit in range(len(rule.masses)):
+        if rule.masses[unit] > 0:
+            centroid(path, units.weights[unit], rule.moments[unit], rule.masses[unit])

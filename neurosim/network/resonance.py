@@ -1,0 +1,215 @@
+"""The parts of adaptive resonance: categories, the vigilant search among them, and their rule."""
+
+import math
+from fractions import Fraction
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from neurosim.network.compiler import inlined
+from neurosim.network.growth import with_rows
+from neurosim.network.inputs import full_scale
+from neurosim.network.parts import RECALL, Constant, Equations, Learned, Number, Path, Role, Wire
+from neurosim.network.signals import accumulator, difference, input_, output, rate, update, weight
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import Signal, Term, minimum
+
+choice = Signal("choice")
+norm = Signal("norm")
+
+
+@equation(input_.row, weight.row)
+def overlap(x: Term, w: Term) -> Term:
+    """Measure how much of the input a category holds."""
+    return output(accumulator.sum(minimum(x, w)))
+
+
+class OverlapUnits(NamedTuple):
+    """Categories, each of which outputs its fuzzy overlap with the input. Start with `none`.
+
+    Parameters
+    ----------
+    weights, outputs, labels : ndarray
+        A row, an output and a target for each category.
+    used : ndarray of one int
+        How many there are.
+    limit : int
+        How many the memory holds.
+    resonant : ndarray of one int
+        Whether the latest search ended in resonance.
+    """
+
+    weights: Annotated[np.ndarray, Learned(weight, within=(0, 1))]
+    outputs: Annotated[np.ndarray, Wire(output)]
+    labels: np.ndarray
+    used: np.ndarray
+    limit: int
+    resonant: np.ndarray
+
+    @classmethod
+    def none(cls, width: int, limit: int) -> "OverlapUnits":
+        """Return a layer without categories, for rows of some width."""
+        labels, used, resonant = (np.zeros(length, np.int64) for length in (0, 1, 1))
+        return cls(np.zeros((0, width)), np.zeros(0), labels, used, limit, resonant)
+
+    def resized(self, rows: int) -> "OverlapUnits":
+        """Return the layer with room for so many categories."""
+        grown: Any = {
+            n: with_rows(getattr(self, n), rows) for n in ("weights", "outputs", "labels")
+        }
+        return self._replace(**grown)
+
+    def respond(self, path: Path, x: np.ndarray) -> None:
+        """Compute every category's overlap."""
+        overlap(path, x, self.weights, out=self.outputs[: self.used[0]])
+
+    def equations(self) -> Equations:
+        """List the overlap."""
+        return {overlap: True}
+
+    def __str__(self) -> str:
+        return f"{self.used[0]} fuzzy overlap unit{'s' * int(self.used[0] != 1)}"
+
+
+class Overlap(Role):
+    """So many full-scale inputs. ``output >= level`` is exact for the signal's values."""
+
+    def load(self, value: Any, datapath: Datapath) -> Any:
+        """Return the least code, or float, that is not below the level."""
+        level = Fraction(value) * Fraction(full_scale(datapath))
+        return -datapath.formats[self.signal.name].floor(-level)
+
+
+@equation(weight.row, choice)
+def category_norm(w: Term, alpha: Term) -> Term:
+    """Give the divisor of a category's choice."""
+    return norm.sum(w, alpha)
+
+
+@equation(output, norm, output, norm)
+def outranks(s: Term, n: Term, rival_s: Term, rival_n: Term) -> Term:
+    """Tell whether ``s / n`` is the higher choice, without a division."""
+    return s * rival_n > rival_s * n
+
+
+@inlined
+def next_choice(
+    path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int, last_n: Number
+) -> tuple[int, Number]:
+    """Return the best category that reaches a level and ranks after `last`, with its norm."""
+    s, best, best_n = units.outputs, -1, last_n
+    for unit in range(units.used[0]):
+        if s[unit] >= level and unit != last:
+            n = category_norm(path, units.weights[unit], alpha)
+            if last > unit and not outranks(path, s[last], last_n, s[unit], n):
+                continue
+            if 0 <= last < unit and outranks(path, s[unit], n, s[last], last_n):
+                continue
+            if best < 0 or outranks(path, s[unit], n, s[best], best_n):
+                best, best_n = unit, n
+    return best, best_n
+
+
+class VigilantSearch(NamedTuple):
+    """Try the categories from the highest choice down, until one matches and has the right label.
+
+    Build it with `at`.
+    """
+
+    alpha: Annotated[Number, Constant(choice)]
+    level: Annotated[Number, Overlap(output)]
+    tracking: Annotated[Number, Overlap(output)]
+    anything: Annotated[Number, Overlap(output)]  # A level that every output reaches.
+    vigilance: float
+    vigilant_recall: bool
+
+    @classmethod
+    def at(cls, vigilance: float, alpha: float, epsilon: float, features: int) -> "VigilantSearch":
+        """Return the search for a vigilance, which a wrong label moves to its match + `epsilon`."""
+        # All that rounds to the vigilance passes, so a match of 9/10 is not below the float 0.9.
+        least = (Fraction(vigilance) + Fraction(math.nextafter(vigilance, -1))) / 2
+        return cls(alpha, least * features, Fraction(epsilon) * features, -1e30, vigilance, False)
+
+    def decide(self, path: Path, units: OverlapUnits, target: int) -> int:
+        """Return the category that resonates, else that of a new one, else the highest choice."""
+        count, recall = units.used[0], target == RECALL
+        searching = self.vigilant_recall or not recall
+        level = self.level if searching else self.anything
+        unit, n = -1, self.alpha
+        while True:
+            unit, n = next_choice(path, units, self.alpha, level, unit, n)
+            if unit >= 0 and (recall or not searching or units.labels[unit] == target):
+                units.resonant[0] = searching
+                return unit
+            if unit >= 0:
+                level = units.outputs[unit] + self.tracking
+            elif recall or count < units.limit:
+                units.resonant[0] = False
+                return count
+            else:
+                searching, level = False, self.anything
+
+    def equations(self) -> Equations:
+        """List the norm and the comparison."""
+        return {category_norm: True, outranks: True}
+
+    def __str__(self) -> str:
+        return f"search by choice, with vigilance {self.vigilance:g}"
+
+
+@equation(weight.row, input_.row)
+def commit(w: Term, x: Term) -> None:
+    """Start a category at the input."""
+    w[:] = weight(x)
+
+
+@equation(weight.row, input_.row)
+def learn_fast(w: Term, x: Term) -> None:
+    """Stretch a category just enough to hold the input."""
+    w[:] = weight(minimum(x, w))
+
+
+@equation(weight.row, rate, input_.row)
+def learn_slowly(w: Term, r: Term, x: Term) -> None:
+    """Go a part of that way."""
+    w[:] = weight(w + update(r * difference(minimum(x, w) - w)))
+
+
+class Resonance(NamedTuple):
+    """A category that resonates learns; otherwise a new one is made, while there is room.
+
+    Parameters
+    ----------
+    fast : bool
+        Whether the learning rate is one.
+    misses : ndarray of one int
+        Counts the samples without resonance.
+    """
+
+    fast: bool
+    misses: np.ndarray
+
+    def learn(
+        self, path: Path, units: OverlapUnits, x: np.ndarray, winner: int, target: int, r: Number
+    ) -> bool:
+        """Change or make one category, or none in a full memory."""
+        if not units.resonant[0]:
+            self.misses[0] += 1
+            if winner < units.used[0]:
+                return False
+            commit(path, units.weights[winner], x)
+            units.labels[winner] = target
+            units.used[0] += 1
+        elif self.fast:
+            learn_fast(path, units.weights[winner], x)
+        else:
+            learn_slowly(path, units.weights[winner], r, x)
+        return True
+
+    def equations(self) -> Equations:
+        """List the start of a category, and the two speeds."""
+        return {commit: True, learn_fast: self.fast, learn_slowly: not self.fast}
+
+    def __str__(self) -> str:
+        return f"resonance ({'fast' if self.fast else 'slow'} learning)"
