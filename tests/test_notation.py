@@ -73,7 +73,9 @@ def both_ways(name, named, a, b):
     stored = dict.fromkeys(["first", "second"], Range(-1, 1))
     lengths = dict.fromkeys(["first", "second", "result"], LENGTH)
     requests = {signal: Request(form) for signal, form in named.items()}
-    datapath = Datapath({apply: True}, requests, Expectations(stored, {}, {}, {}, lengths, {}), 0)
+    datapath = Datapath(
+        {apply: True}, requests, Expectations(stored, {}, {}, {}, lengths, {}, {}), 0
+    )
     outs = np.zeros((2, LENGTH), a.dtype)
     compiled(datapath.registers, outs[0], a, b, COUNT)
     apply(Probe(datapath), outs[1], a, b, COUNT)

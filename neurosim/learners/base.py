@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
@@ -71,6 +71,7 @@ class Learner(BaseEstimator):
     random_state: Any
     network_: Network
 
+    _settled: Mapping[str, Any] = {}  # The parameters as training began.
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
@@ -125,7 +126,8 @@ class Learner(BaseEstimator):
         """
         check_is_fitted(self)
         twin = copy.deepcopy(self)
-        twin.precision, twin.network_ = precision, self.network_.with_precision(precision)
+        twin.precision, twin.network_ = precision, self._rounded(precision)
+        twin._settled = {**twin._settled, "precision": precision}
         network = twin.network_
         faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
         return twin
@@ -136,6 +138,12 @@ class Learner(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in vars(self)
+
+    def _rounded(self, precision: Precision) -> Network:
+        return self.network_.with_precision(precision)
+
+    def _working_copy(self) -> Network:
+        return self.network_.copy()
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -217,7 +225,7 @@ class Learner(BaseEstimator):
         """Lend a copy of the network with some checked rows, and then report its overflows."""
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=False)
-        network = self.network_.copy()
+        network = self._working_copy()
         network.datapath.clear_counts()
         yield network, Samples(X, network.blueprint.scaler)
         # New readings beyond the range of the training rows are clipped as a matter of course.

@@ -14,6 +14,7 @@ from neurosim.errors import PrecisionWarning
 from neurosim.network.network import Network
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.notation import Format
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
@@ -42,13 +43,15 @@ def overflows(datapath: Datapath, earlier: Datapath | None = None, spare: str = 
     faults = []
     for name, count in datapath.counts("overflows", earlier).items():
         form = datapath.formats[name]
-        if count and name != spare and isinstance(form, Fixed):
+        if count and name != spare:
             times = "once" if count == 1 else f"{count:,} times"
             faults.append(f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}.")
     return faults
 
 
-def _room(name: str, form: Fixed, datapath: Datapath) -> str:
+def _room(name: str, form: Format, datapath: Datapath) -> str:
+    if not isinstance(form, Fixed):
+        return f"it ends at {form.largest:g}, so give it more exponent bits, or set scale"
     entry, scale = datapath.signal(name), Fraction(2) ** form.point
     low, high = (Fraction(np.nan_to_num(entry[end])) * scale for end in ("lowest", "highest"))
     signed = form.signed or low < 0

@@ -282,6 +282,6 @@ class FuzzyCMeans(ClusterMixin, Learner):
         if any(map(datapath.is_stochastic, datapath.formats)):
             return False
         if not datapath.fixed:
-            return all(datapath.formats[name].bits >= 32 for name in sums)
+            return all(getattr(datapath.formats[name], "is_native", False) for name in sums)
         named = network.blueprint.requests(self.precision)
         return not any(name in named or datapath.rounds(name) for name in sums)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
 from neurosim.errors import DivergenceError, PrecisionError
-from neurosim.learners import faults, parameters
+from neurosim.learners import faults, parameters, streaming
 from neurosim.learners.base import Learner, generator
 from neurosim.learners.placement import Placement, Run
 from neurosim.learners.schedule import Schedule
@@ -25,8 +25,6 @@ from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
 
-FEWEST_FIRST_ROWS = 10
-"""A stream's first call needs this many rows to settle a scale or a binary point."""
 STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
 FREE_PARAMETERS = ("learning_rate", "shuffle", "epochs", "schedule", "decay", "min_learning_rate")
@@ -49,7 +47,7 @@ class OnlineRun(Run):
         """Note a pass's errors, and what became of its updates since the state `before` it."""
         now, rule = self.network.datapath, self.network.parts.rule
         self.errors.append(errors)
-        if not now.fixed:
+        if not now.is_counted:
             return
         self.changes = sum(now.counts("changes", before).values())
         self.idle_errors = 0 if self.changes else self.idle_errors + errors
@@ -151,7 +149,7 @@ class OnlineLearner(Learner):
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = faults.overflows(run.network.datapath, earlier)
-            if len(samples) >= FEWEST_FIRST_ROWS:
+            if len(samples) >= streaming.FEWEST_FIRST_ROWS:
                 found += faults.crushed_inputs(run.network)
             if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
                 found += faults.stall(run.network.datapath, run.rounded_away)
@@ -175,7 +173,7 @@ class OnlineLearner(Learner):
 
     def with_precision(self, precision: Precision) -> Self:  # noqa: D102
         twin = super().with_precision(precision)
-        twin._settled["precision"], twin._idle_errors = precision, 0
+        twin._idle_errors = 0
         return twin
 
     def untrained(self) -> Self | None:
@@ -207,7 +205,10 @@ class OnlineLearner(Learner):
 
     def _check_divergence(self, run: OnlineRun) -> None:
         if not all(math.isfinite(end) for seen in run.ranges.values() for end in seen):
-            raise DivergenceError("training diverged to infinite weights: lower learning_rate")
+            raise DivergenceError(
+                f"training diverged beyond the range of weight ({run.network.formats['weight']}): "
+                "lower learning_rate, or scale the inputs"
+            )
 
     def _train(
         self,
@@ -272,33 +273,19 @@ class OnlineLearner(Learner):
         if run.winners is not None:
             self.labels_ = run.winners
         if not earlier_errors:
-            given = self.get_params(deep=False).items()
-            self._settled = {name: value for name, value in given if name not in self._free}
+            self._settled = self.get_params(deep=False)
 
     def _open_stream(self, placement: Placement) -> Network:
         """Build the network of a stream, whose points cannot move later and so get headroom."""
         samples = placement.samples
-        unsettled = ["scale=(low, high)"] * (samples.scaler.kind == "minmax")
-        if points := [n for n in placement.open if n != "input" or samples.scaler.kind is None]:
-            unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
-        if unsettled and len(samples) < FEWEST_FIRST_ROWS:
-            raise ValueError(
-                f"the first partial_fit has too few rows ({len(samples)}) to settle ranges from: "
-                f"give it at least {FEWEST_FIRST_ROWS}, or give {' and '.join(unsettled)}"
-            )
+        streaming.check_first_rows(samples, placement.open)
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
         inputs = range_of(samples.extremes)
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return Network(placement.blueprint, self.precision, expected)
 
     def _continue_stream(self, learning_rate: float) -> Network:
-        for name, settled in self._settled.items():
-            now = getattr(self, name)
-            if now is not settled and not np.array_equal(
-                np.array(now, object), np.array(settled, object)
-            ):
-                cure = "call with_precision" if name == "precision" else "fit again"
-                raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
+        streaming.check_unchanged(self, self._settled, self._free)
         network = self.network_.copy()
         if learning_rate != network.blueprint.learning_rate:
             network.blueprint = replace(network.blueprint, learning_rate=learning_rate)

@@ -3,6 +3,9 @@
 from neurosim.network import signals
 from neurosim.network.compiler import inlined
 from neurosim.network.decisions import ThresholdLogic, WinnerTakeAll
+from neurosim.network.ellipsoids.decision import TrendRules
+from neurosim.network.ellipsoids.rule import GrowAndMerge
+from neurosim.network.ellipsoids.units import EllipsoidUnits
 from neurosim.network.inputs import ComplementCoding, InputUnits
 from neurosim.network.membership import Centroid, ClusterUnits, FuzzyMembership
 from neurosim.network.network import Network
@@ -40,8 +43,10 @@ __all__ = [
     "DeltaRule",
     "DistanceUnits",
     "DotProductUnits",
+    "EllipsoidUnits",
     "ErrorCorrection",
     "FuzzyMembership",
+    "GrowAndMerge",
     "InputUnits",
     "Learned",
     "Level",
@@ -53,6 +58,7 @@ __all__ = [
     "Signal",
     "Step",
     "ThresholdLogic",
+    "TrendRules",
     "VigilantSearch",
     "WinnerTakeAll",
     "Wire",

@@ -1,7 +1,7 @@
 """A network before it has a precision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from neurosim.network.parts import Additions, Constant, Equations, Learned, Part
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.precision import Precision, Request, read_precision
-from neurosim.numerics.resolve import Expectations, Range
+from neurosim.numerics.resolve import Bound, Expectations, Range
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -34,6 +34,8 @@ class Blueprint:
         From which the generators of stochastic rounding start.
     classes : ndarray or None
         The label of each target.
+    declared : mapping of str to Bound
+        Ranges that the learner has worked out from the data.
     """
 
     parts: Parts
@@ -41,6 +43,7 @@ class Blueprint:
     learning_rate: float | None
     seed: int
     classes: np.ndarray | None
+    declared: Mapping[str, Bound] = field(default_factory=dict)
 
     @cached_property
     def equations(self) -> Equations:
@@ -68,7 +71,8 @@ class Blueprint:
     def bounds(self) -> dict[str, Range]:
         """The range of every signal that has one whatever the data."""
         roles = (role for _, _, role, _ in self.parts.fields())
-        return {role.signal.name: Range(*role.within) for role in roles if role.within}
+        ranges = {role.signal.name: Range(*role.within) for role in roles if role.within}
+        return ranges | {name: Range(*bound[:2]) for name, bound in self.declared.items()}
 
     @cached_property
     def stored(self) -> dict[str, Range]:
@@ -91,5 +95,6 @@ class Blueprint:
         lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
         additions = {role.signal.name: n for _, _, role, n in self.parts.fields(Additions)}
         stored = {**self.stored, **expected}
-        known = Expectations(stored, self.constants, self.bounds, reached, lengths, additions)
+        sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
+        known = Expectations(stored, self.constants, self.bounds, reached, *sizes)
         return Datapath(self.equations, self.requests(precision), known, self.seed)

@@ -26,6 +26,11 @@ def inlined(function: Function) -> Function:
     return register_jitable(**_INLINE)(function)
 
 
+def outlined(function: Function) -> Function:
+    """Do the same for a long helper, which is compiled once instead of at each call."""
+    return register_jitable(error_model="numpy", fastmath=False)(function)
+
+
 def part_method(call: Function) -> Function:
     """Make a function, in compiled code, stand for its first argument's method of the same name.
 

@@ -72,6 +72,12 @@ class Feed:
                 rows = np.arange(steps.start, steps.stop) if order is None else order[steps]
                 yield Block(steps, chosen, self.kept, rows)
 
+    def whole(self) -> np.ndarray:
+        """Return all rows at once, for a learner that sees each only once."""
+        self._keep()
+        assert self.kept is not None
+        return self.kept
+
     def _keep(self) -> None:
         count, entry = len(self.samples), self.datapath.signal("input")
         before, codes = entry.copy(), self._empty(0 if self.as_given else count)

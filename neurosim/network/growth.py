@@ -1,8 +1,8 @@
 """Layers that gain units as they learn.
 
-Such units have a count ``used`` of one element, a ``limit``, and a method ``resized(rows)``. Compiled
-code never allocates: it runs for no more steps than there are spare rows. Between blocks, the
-arrays are exactly as long as the count.
+Such units have a count ``used`` of one element, a ``limit``, and a method ``resized(rows)``.
+Compiled code never grows them: it runs for no more steps than there are spare rows. Between
+blocks, the arrays are exactly as long as the count.
 """
 
 import math

@@ -40,7 +40,7 @@ def full_scale(datapath: Datapath) -> float:
     """Return the input that stands for 1.0: in ``u8/8``, which ends short of it, 255/256."""
     form = datapath.formats["input"]
     if not isinstance(form, Fixed):
-        return float(form.quantize(1))
+        return 1.0
     return float(replace(form, rounding="ceil", overflow="saturate").quantize(1))
 
 

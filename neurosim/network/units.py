@@ -53,11 +53,16 @@ class DotProductUnits(NamedTuple):
         return f"{len(self.weights)} dot-product unit{'s' * (len(self.weights) > 1)}"
 
 
+def squared_gap(first: Term, second: Term) -> Term:
+    """Return the Euclidean distance between two rows, without its root."""
+    e = difference(first - second)
+    return output(accumulator.sum(product(e * e)))
+
+
 @equation(input_.row, weight.row)
 def squared_distance(x: Term, w: Term) -> Term:
-    """Measure the Euclidean distance, without its root."""
-    e = difference(x - w)
-    return output(accumulator.sum(product(e * e)))
+    """Measure it from the input to a unit."""
+    return squared_gap(x, w)
 
 
 @equation(input_.row, weight.row)

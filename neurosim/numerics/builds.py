@@ -1,10 +1,12 @@
 """The few ways in which a datapath is compiled, and how narrow its lanes may be at run time."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from neurosim.numerics.equation import Equation
+from neurosim.numerics.floating import float32
 from neurosim.numerics.notation import Format
 from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.span import Span
@@ -28,7 +30,22 @@ FULL_WIDTH = (*UNENDING, "real", "greater", "log2", "sigmoid")
 def float_build(formats: Mapping[str, Format]) -> str:
     """Return the build for a floating-point datapath."""
     names = {str(form) for form in formats.values()}
-    return names.pop() if len(names) == 1 else "rounded"
+    return names.pop() if names in ({"float64"}, {"float32"}) else "rounded"
+
+
+def is_single(row: Term, formats: Mapping[str, Any]) -> bool:
+    """Whether float32 arithmetic gives exactly the casts of a row term."""
+    for term in row.walk():
+        form = formats.get(term.signal)
+        if term.operation == "argument":
+            fits = form is not None and form.largest <= float32.largest and form.mantissa_bits <= 23
+        elif form is not None:
+            fits = form == float32
+        else:
+            fits = all(operand.signal for operand in term.operands)
+        if not fits:
+            return False
+    return True
 
 
 def fixed_build(analysis: Analysis) -> str:

@@ -16,7 +16,14 @@ from neurosim.numerics.generator import draw, first_state
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Request
 from neurosim.numerics.ranges import Analysis
-from neurosim.numerics.registers import COUNTERS, SIGNAL, TERM, layout, term_constants
+from neurosim.numerics.registers import (
+    COUNTERS,
+    SIGNAL,
+    TERM,
+    float_constants,
+    layout,
+    term_constants,
+)
 from neurosim.numerics.resolve import Expectations, Resolver
 from neurosim.numerics.rounding import split_reals
 from neurosim.numerics.span import Span
@@ -83,10 +90,11 @@ class Datapath:
         table = self.registers[self.build][equation.key].view(TERM)[:, 0]
         for constants, term in zip(table, equation.terms, strict=True):
             if analysis is None:
-                constants["rounds"] = self.formats.get(term.signal) == float32
-                continue
-            self.fracs.setdefault(equation, []).append(analysis.spans[term].frac)
-            for name, value in term_constants(term, analysis).items():
+                values = float_constants(term, self.formats)
+            else:
+                values = term_constants(term, analysis)
+                self.fracs.setdefault(equation, []).append(analysis.spans[term].frac)
+            for name, value in values.items():
                 constants[name] = value
 
     @property
@@ -136,6 +144,11 @@ class Datapath:
         for field in (*COUNTERS, "lowest", "highest"):
             self.signals[field] = 0
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether casts count what they lose, as in fixed point and beside small floats."""
+        return self.build not in ("float64", "float32")
+
     def dtype(self, signal: str = "", rows: bool = False) -> type[np.number]:
         """Return the type in which single values, or the rows of a signal, are kept."""
         return np.int16 if rows and signal in self.short else NUMBER_TYPES[self.build]
@@ -148,10 +161,12 @@ class Datapath:
         """Cast real values to a signal, counting and drawing as the datapath does."""
         form = self.formats[signal]
         if isinstance(form, Float):
-            return form.quantize(values).astype(self.dtype())
-        outcome = self.cast(signal, *split_reals(values), draws=True)
-        self.count(signal, outcome)
-        if outcome.overflowed.any():
+            outcome = form.outcome(values, self._draws(signal, np.shape(values)))
+        else:
+            outcome = self.cast(signal, *split_reals(values), draws=True)
+        if not getattr(form, "is_native", False):
+            self.count(signal, outcome)
+        if self.fixed and outcome.overflowed.any():
             entry, beyond = self.signal(signal), np.asarray(values)[outcome.overflowed]
             entry["lowest"] = min(entry["lowest"], beyond.min())
             entry["highest"] = max(entry["highest"], beyond.max())
@@ -159,12 +174,16 @@ class Datapath:
 
     def cast(self, signal: str, codes: np.ndarray, frac_bits: Any, draws: bool) -> Outcome:
         """Cast codes to a fixed-point signal, drawing from its generator if it `draws`."""
-        form, entry = self.formats[signal], self.signal(signal)
+        form = self.formats[signal]
         assert isinstance(form, Fixed)
-        numbers: Any = 0
-        if draws and self.is_stochastic(signal):
-            numbers, entry["state"] = draw(entry["state"], np.shape(codes))
-        return form.outcome(codes, frac_bits, numbers)
+        return form.outcome(codes, frac_bits, self._draws(signal, np.shape(codes)) if draws else 0)
+
+    def _draws(self, signal: str, shape: tuple[int, ...]) -> Any:
+        if not self.is_stochastic(signal):
+            return 0
+        entry = self.signal(signal)
+        numbers, entry["state"] = draw(entry["state"], shape)
+        return numbers
 
     def count(self, signal: str, outcome: Outcome) -> None:
         """Add what a cast lost to a signal's counters."""

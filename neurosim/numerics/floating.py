@@ -1,36 +1,81 @@
 """Floating-point formats."""
 
-from dataclasses import dataclass
+import math
+import secrets
+from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_TYPES: dict[tuple[int, int], np.dtype] = {
-    (11, 52): np.dtype(np.float64),
-    (8, 23): np.dtype(np.float32),
+from neurosim.numerics.fixed import Outcome
+from neurosim.numerics.generator import DRAW_BITS, draw, first_state
+
+FLOAT_ROUNDING_MODES = ("nearest_even", "toward_zero", "stochastic")
+_NAMES = {
+    "e11m52": "float64",
+    "e8m23": "float32",
+    "e5m10": "float16",
+    "e8m7": "bfloat16",
+    "e4m3fn": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
 }
 
 
 @dataclass(frozen=True)
 class Float:
-    """An IEEE 754 binary format, rounding to the nearest value with ties to even.
+    """A binary floating-point format, laid out as in IEEE 754.
 
     Parameters
     ----------
-    exponent_bits, mantissa_bits : int
-        11 and 52 for `float64`, or 8 and 23 for `float32`.
+    exponent_bits : int
+        From 2 to 11.
+    mantissa_bits : int
+        From 1 to 52, not counting the leading one.
+    rounding : "nearest_even", "toward_zero" or "stochastic", default "nearest_even"
+    saturate : bool, default False
+        Whether overflow gives the largest value, instead of infinity or NaN.
+    subnormals : bool, default True
+        Without them, results below the least normal value become zero.
+    infinities : bool, default True
+        Without them the highest exponent holds numbers too, as in `float8_e4m3fn`, and only its
+        last code is NaN.
+
+    Examples
+    --------
+    >>> Float(4, 3, saturate=True).quantize([0.3, 1000]).tolist()
+    [0.3125, 240.0]
     """
 
     exponent_bits: int
     mantissa_bits: int
+    _: KW_ONLY
+    rounding: str = "nearest_even"
+    saturate: bool = False
+    subnormals: bool = True
+    infinities: bool = True
 
     def __post_init__(self) -> None:
-        if (self.exponent_bits, self.mantissa_bits) not in _TYPES:
-            raise ValueError("the floating-point formats are float64 and float32")
+        for name, most in ("exponent_bits", 10 + bool(self.infinities)), ("mantissa_bits", 52):
+            value, least = getattr(self, name), 1 + (name == "exponent_bits")
+            if not isinstance(value, Integral) or not least <= int(value) <= most:
+                raise ValueError(f"{name} must be a whole number from {least} to {most}: {value!r}")
+            object.__setattr__(self, name, int(value))
+        for name in "saturate", "subnormals", "infinities":
+            if getattr(self, name) not in (True, False):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
+            object.__setattr__(self, name, bool(getattr(self, name)))
+        if self.rounding not in FLOAT_ROUNDING_MODES:
+            modes = ", ".join(FLOAT_ROUNDING_MODES)
+            raise ValueError(f"a float's rounding is one of {modes}, not {self.rounding!r}")
 
     def __str__(self) -> str:
-        return self.dtype.name
+        layout = f"e{self.exponent_bits}m{self.mantissa_bits}" + "fn" * (not self.infinities)
+        modes = f":{self.rounding}" * (self.rounding != "nearest_even")
+        modes += ":saturate" * self.saturate + ":flush" * (not self.subnormals)
+        return _NAMES.get(layout, layout) + modes
 
     @property
     def bits(self) -> int:
@@ -38,18 +83,92 @@ class Float:
         return 1 + self.exponent_bits + self.mantissa_bits
 
     @property
-    def dtype(self) -> np.dtype:
-        """NumPy's type of the same layout."""
-        return _TYPES[self.exponent_bits, self.mantissa_bits]
+    def least_exponent(self) -> int:
+        """The exponent of the least normal value."""
+        return 2 - 2 ** (self.exponent_bits - 1)
 
-    def quantize(self, values: ArrayLike) -> np.ndarray:
-        """Round real values to this format, and return them as float64."""
-        with np.errstate(over="ignore"):
-            return np.asarray(values, dtype=np.float64).astype(self.dtype).astype(np.float64)
+    @property
+    def smallest(self) -> float:
+        """The least value above zero."""
+        return math.ldexp(1, self.least_exponent - self.mantissa_bits * self.subnormals)
+
+    @property
+    def largest(self) -> float:
+        """The greatest finite value."""
+        spare = not self.infinities
+        return math.ldexp(2 - 2.0 ** (spare - self.mantissa_bits), 1 - self.least_exponent + spare)
+
+    @property
+    def beyond(self) -> float:
+        """What an infinity becomes."""
+        return self.largest if self.saturate else math.inf if self.infinities else math.nan
+
+    @property
+    def is_native(self) -> bool:
+        """Whether this is float64 or float32, whose casts are not counted."""
+        return self in (float64, float32)
+
+    @property
+    def plain(self) -> "Float":
+        """The same values, rounding to the nearest and saturating."""
+        return replace(self, rounding="nearest_even", saturate=True)
+
+    def quantize(self, values: ArrayLike, *, random_state: int | None = None) -> np.ndarray:
+        """Round real values to this format.
+
+        Parameters
+        ----------
+        values : array_like
+        random_state : int, optional
+            Seed for stochastic rounding.
+
+        Returns
+        -------
+        ndarray of float64
+        """
+        draws: Any = 0
+        if self.rounding == "stochastic":
+            state = secrets.randbits(32) if random_state is None else first_state(random_state, "")
+            draws, _ = draw(state, np.shape(values))
+        return self.outcome(values, draws).codes
+
+    def outcome(self, values: ArrayLike, draws: Any = 0) -> Outcome:
+        """Round as `quantize` does, with given draws, and tell what was lost where."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            exact = np.asarray(values, dtype=np.float64)
+            place = np.maximum(np.frexp(exact)[1] - 1, self.least_exponent) - self.mantissa_bits
+            steps = np.ldexp(np.abs(exact), -place)
+            whole = np.rint(steps) if self.rounding == "nearest_even" else np.floor(steps)
+            if self.rounding == "stochastic":
+                whole += steps - whole >= 1 - draws / 2**DRAW_BITS
+            size = np.ldexp(whole, place)
+        outside = size > self.largest
+        stops = (self.rounding == "toward_zero") & np.isfinite(exact)
+        size = np.where(outside, np.where(stops, self.largest, self.beyond), size)
+        size = np.where(size < self.smallest, 0, size)
+        nothing = np.zeros(exact.shape, bool)
+        return Outcome(np.copysign(size, exact), outside, nothing, (size == 0) & (exact != 0))
 
     def decode(self, values: ArrayLike) -> np.ndarray:
         """Return stored values as a new float64 array."""
         return np.array(values, dtype=np.float64)
+
+    def to_words(self, values: ArrayLike) -> np.ndarray:
+        """Return the bits that hold finite values of this format, as uint64."""
+        size = np.abs(np.asarray(values, dtype=np.float64))
+        exponent = np.frexp(np.maximum(size, 2.0**self.least_exponent))[1].astype(np.int64) - 1
+        steps = np.ldexp(size, self.mantissa_bits - exponent).astype(np.int64)
+        words = (steps + (exponent - self.least_exponent << self.mantissa_bits)).astype(np.uint64)
+        return words | np.signbit(values).astype(np.uint64) << np.uint64(self.bits - 1)
+
+    def from_words(self, words: np.ndarray) -> np.ndarray:
+        """Return the values that some bits hold; those of infinity and NaN give the largest."""
+        rest = (words & np.uint64(2 ** (self.bits - 1) - 1)).astype(np.int64)
+        rises = np.maximum((rest >> self.mantissa_bits) - 1, 0)
+        steps = (rest - (rises << self.mantissa_bits)).astype(np.float64)
+        with np.errstate(over="ignore"):
+            size = np.ldexp(steps, rises + self.least_exponent - self.mantissa_bits)
+        return self.plain.quantize(np.where(words >> np.uint64(self.bits - 1), -size, size))
 
     def floor(self, value: Fraction) -> float:
         """Return the greatest float64 that is at most `value`, for exact comparisons."""
@@ -59,3 +178,8 @@ class Float:
 
 float64 = Float(11, 52)
 float32 = Float(8, 23)
+float16 = Float(5, 10)
+bfloat16 = Float(8, 7)
+float8_e4m3fn = Float(4, 3, infinities=False)
+float8_e5m2 = Float(5, 2)
+LAYOUTS = {name: layout for layout, name in _NAMES.items()}

@@ -105,7 +105,7 @@ class Probe:
     def _cast(self, signal: str, exact: Any, frac: int) -> np.ndarray:
         form = self.datapath.formats[signal]
         if isinstance(form, Float):
-            return form.quantize(exact)
+            return self.datapath.load(signal, exact)
         codes = np.asarray(exact, dtype=np.int64)
         return self.datapath.cast(signal, codes, frac, draws=frac > form.point).codes
 

@@ -3,11 +3,10 @@
 import re
 
 from neurosim.numerics.fixed import OVERFLOW_MODES, Fixed
-from neurosim.numerics.floating import Float, float32, float64
+from neurosim.numerics.floating import FLOAT_ROUNDING_MODES, LAYOUTS, Float
 
 Format = Fixed | Float
 
-_FLOATS = {str(named): named for named in (float64, float32)}
 _AP_ROUNDING = {
     "ap_trn": "floor",
     "ap_trn_zero": "toward_zero",
@@ -32,8 +31,9 @@ def parse_format(text: str) -> Format:
     ----------
     text : str
         ``s8/6`` (signed, 8 bits, 6 of them fractional), ``u8/8``, ``s8`` (binary point left open),
-        ``s8/6:floor``, ``s8/6:floor:wrap``, ``ap_fixed<8,2,AP_RND,AP_SAT>``, ``float32`` or
-        ``float64``. An ``ap_fixed`` without modes has its vendor's: floor and wrap.
+        ``s8/6:floor``, ``s8/6:floor:wrap``, ``ap_fixed<8,2,AP_RND,AP_SAT>``, a float's name such
+        as ``float16``, or its layout as in ``e4m3:stochastic:saturate:flush``. An ``ap_fixed``
+        without modes has its vendor's: floor and wrap.
 
     Returns
     -------
@@ -48,8 +48,9 @@ def parse_format(text: str) -> Format:
     if not isinstance(text, str):
         raise ValueError(f"a format is text such as 's8/6', not {text!r}")
     plain = re.sub(r"\s*([<>,:/])\s*", r"\1", text.strip().lower())
-    if plain in _FLOATS:
-        return _FLOATS[plain]
+    name, *modes = plain.split(":")
+    if match := re.fullmatch(r"e(\d+)m(\d+)(fn)?", LAYOUTS.get(name, name)):
+        return _float(int(match[1]), int(match[2]), not match[3], modes)
     if match := re.fullmatch(r"([su])(\d+)(?:/([-+]?\d+))?(?::(\w+))?(?::(\w+))?", plain):
         sign, bits, point, rounding, overflow = match.groups()
         if rounding in OVERFLOW_MODES and overflow is None:
@@ -78,8 +79,17 @@ def parse_format(text: str) -> Format:
         )
     raise ValueError(
         f"cannot read the format {text!r}: write it like s8/6, u8/8, s8, s8/6:floor:wrap, "
-        f"ap_fixed<8,2,AP_RND,AP_SAT>, {' or '.join(_FLOATS)}"
+        f"ap_fixed<8,2,AP_RND,AP_SAT>, e4m3, {', '.join(LAYOUTS)}"
     )
+
+
+def _float(exponent_bits: int, mantissa_bits: int, infinities: bool, modes: list[str]) -> Float:
+    rounding = [mode for mode in modes if mode not in ("saturate", "flush")] or ["nearest_even"]
+    if len(rounding) > 1 or rounding[0] not in FLOAT_ROUNDING_MODES:
+        wanted = f"one of {', '.join(FLOAT_ROUNDING_MODES)}, and saturate and flush"
+        raise ValueError(f"a float's modes are {wanted}, not {':'.join(rounding)}")
+    flags = dict(saturate="saturate" in modes, subnormals="flush" not in modes)
+    return Float(exponent_bits, mantissa_bits, rounding=rounding[0], infinities=infinities, **flags)
 
 
 def _vendor_mode(name: str, modes: dict[str, str]) -> str:

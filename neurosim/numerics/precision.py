@@ -50,6 +50,11 @@ def read_entries(precision: Precision) -> dict[str, Request]:
     return entries
 
 
+def is_fixed(precision: Precision) -> bool:
+    """Whether ``precision=`` asks for fixed point."""
+    return any(isinstance(entry.format, Fixed) for entry in read_entries(precision).values())
+
+
 def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, Request]:
     """Return the request for each of a learner's `signals` that ``precision=`` names."""
     entries = read_entries(precision)

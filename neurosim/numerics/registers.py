@@ -6,13 +6,15 @@ specialised on. Widths and modes are its contents, so changing them compiles not
 
 import functools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from neurosim.numerics.builds import fits_lanes, packing
+from neurosim.numerics.builds import fits_lanes, is_single, packing
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.floating import Float, float32
 from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.rounding import LIMITS
@@ -34,9 +36,18 @@ _INTEGER_CONSTANTS = (
     *("rounds", "drop", "remainder", "positive_limit", "negative_limit", "odd"),
     *("stochastic", "dither_right", "dither_left"),
     *("may_overflow", "low", "high", "near_low", "near_high", "below", "above"),
-    *("gain", "wraps", "wrap_gain", "wrap_mask"),
+    *("gain", "wraps", "wrap_gain", "wrap_mask", "single"),
 )
-TERM = np.dtype([(name, np.int64) for name in _INTEGER_CONSTANTS] + [("scale", np.float64)])
+_REAL_CONSTANTS = (
+    "scale",
+    "last_place",
+    "least_normal",
+    "smallest",
+    "largest",
+    "overflowed",
+    "beyond",
+)
+TERM = np.dtype([(n, np.int64) for n in _INTEGER_CONSTANTS] + [(n, float) for n in _REAL_CONSTANTS])
 
 
 @functools.cache
@@ -83,6 +94,27 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
         case "add" | "subtract" | "minimum" | "maximum" | "greater" | "choose":
             return _shifts(span.frac - operands[0].frac, span.frac - operands[1].frac)
     return {}
+
+
+def float_constants(term: Term, formats: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the run-time constants of one term of a floating-point equation."""
+    if term.operation not in ("cast", "addend"):
+        return {}
+    form: Float = formats[term.signal]
+    if form.is_native:
+        return {"single": form == float32, "packing": term.row and is_single(term, formats)}
+    return {
+        "rounds": 1,
+        "odd": form.rounding == "nearest_even",
+        "stochastic": form.rounding == "stochastic",
+        "scale": 2.0**form.mantissa_bits,
+        "last_place": 2.0**-form.mantissa_bits,
+        "least_normal": 2.0**form.least_exponent,
+        "smallest": form.smallest,
+        "largest": form.largest,
+        "overflowed": form.largest if form.rounding == "toward_zero" else form.beyond,
+        "beyond": form.beyond,
+    }
 
 
 def _shifts(first: int, second: int) -> dict[str, Any]:

@@ -42,6 +42,14 @@ class Range(NamedTuple):
         return Range(-reach, reach)
 
 
+class Bound(NamedTuple):
+    """Limits that a learner has worked out for a signal, and its bits if the user names none."""
+
+    low: float
+    high: float
+    bits: int
+
+
 class Expectations(NamedTuple):
     """What is known of the signals of a datapath, beyond its equations.
 
@@ -57,6 +65,8 @@ class Expectations(NamedTuple):
         Values that overflowed in an earlier run, for which open points must make room.
     lengths, additions : mapping of str to int
         As for `Analysis`.
+    widths : mapping of str to int
+        The least bits of some bounded signals, if they are unnamed.
     """
 
     stored: Mapping[str, Range]
@@ -65,6 +75,7 @@ class Expectations(NamedTuple):
     reached: Mapping[str, Range]
     lengths: Mapping[str, int]
     additions: Mapping[str, int]
+    widths: Mapping[str, int]
 
 
 def place(request: Request, expected: Range, allowance: bool = True) -> Fixed:
@@ -162,14 +173,15 @@ class Resolver:
 
     def _as_wide_as_stored(self, least: int) -> Request:
         stored = [self.requests.get(name, _GENEROUS).format.bits for name in STORED_SIGNALS]
-        return Request(Fixed(min(max(least, *stored), 32)), open_sign=True)
+        return Request(Fixed(max(least, min(max(stored), 32))), open_sign=True)
 
     def _place_source(self, name: str) -> Fixed:
         expected = self.expected[name].union(self.known.reached.get(name))
         request, constant = self.requests.get(name), name in self.known.constants
         if request is None and (constant or name in self.known.bounds):
             least = GENEROUS_BITS if name in STORED_SIGNALS else CONSTANT_BITS
-            return place(self._as_wide_as_stored(least), expected, allowance=False)
+            generous = self._as_wide_as_stored(self.known.widths.get(name, least))
+            return place(generous, expected, allowance=False)
         if request is None:
             request, expected = _GENEROUS, expected.widened(GENEROUS_HEADROOM)
         if request.open_point:

@@ -12,20 +12,18 @@ from llvmlite import ir
 
 from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, without_casts
 from neurosim.numerics.codegen import functions
-from neurosim.numerics.codegen.emitter import Emitter
+from neurosim.numerics.codegen.counting import CountingEmitter
 from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT32, INT64, INT128, Cell, Value
 from neurosim.numerics.codegen.rows import Array, Chunk, chunks, total_rows
-from neurosim.numerics.generator import DRAW_BITS, leaps
+from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.ranges import compares_products
 from neurosim.numerics.terms import Term
 
 
-class IntegerEmitter(Emitter):
+class IntegerEmitter(CountingEmitter):
     """Exact integer operations, with every cast counted."""
 
     element, lanes = INT64, 16
-    _inexact: Value  # Where the latest cast dropped bits that were set.
-    _events: dict[str, Cell]  # What befell the sum under way, which counts each kind once.
 
     def literal(self, term: Term) -> Value:
         """Return the number's code."""
@@ -87,7 +85,7 @@ class IntegerEmitter(Emitter):
 
         def pairs(chunk: Chunk) -> Value:
             # Neighbouring products, added, are the shape of a packed multiply-add.
-            values = [chunk.filled(self._uncast(f, chunk).to(narrow)).to(double) for f in factors]
+            values = [chunk.filled(self.uncast(f, chunk).to(narrow)).to(double) for f in factors]
             value = values[0] * values[1] if len(values) == 2 else values[0]
             halves = (
                 (range(0, lanes, 2), range(1, lanes, 2))
@@ -112,47 +110,12 @@ class IntegerEmitter(Emitter):
                 busy |= self.constant(term, name)
         self.first_of((busy.differs(0), partial(super().finish_layer, out, totalled)))
 
-    def _uncast(self, term: Term, chunk: Chunk) -> Value:
-        """Return a row term, passing over its casts."""
-        if not (term.row and term.operands):
-            return self.value(term, chunk)
-        operands = [self._uncast(operand, chunk) for operand in term.operands]
-        return operands[0] if term.operation == "cast" else self.operate(term, operands)
-
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
         store = partial(super().store_row, target, term)
         if any(inner.operation in FULL_WIDTH for inner in term.walk()):
             return store()
         self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
-
-    def sum(self, term: Term) -> Value:
-        """Emit a sum, which counts as one overflow however many of its additions did."""
-        outer = getattr(self, "_events", {})
-        self._events = {c: Cell.holding(self.number(0, BIT)) for c in ("overflows", "underflows")}
-        total = super().sum(term)
-        for counter, happened in self._events.items():
-            with self.builder.if_then(happened.get().ir, likely=False):
-                self.count(term, counter, self.number(1, BIT), self.single)
-        self._events = outer
-        return total
-
-    def store(self, target: Term, term: Term, chunk: Chunk) -> None:
-        """Write a chunk, counting the updates that took effect and those that rounding lost."""
-        if target in term.walk():
-            old = self.value(target, chunk)
-            same = self.value(term, chunk).equals(old)
-            self.count(term, "changes", ~same, chunk)
-            self.count(term, "lost_updates", same & self._inexact, chunk)
-        super().store(target, term, chunk)
-
-    def count(self, term: Term, counter: str, flags: Value, chunk: Chunk) -> None:
-        """Add the true flags to one of a signal's counters."""
-        if term.operation != "addend":
-            cell = self.registers.signal(term.signal, counter)
-            cell.set(cell.get() + chunk.in_use(flags).count())
-        elif counter in self._events:
-            self._events[counter].set(self._events[counter].get() | flags)
 
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
         """Round, then apply the overflow rule."""
@@ -180,24 +143,13 @@ class IntegerEmitter(Emitter):
             with stochastic:
                 below = exact >> self.constant(term, "dither_right")
                 below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
-                carry.set(below + self._draw(term, chunk) >= 2**DRAW_BITS)
+                carry.set(below + self.draw(term, chunk) >= 2**DRAW_BITS)
             with by_limit:
                 sides = "negative_limit", "positive_limit"
                 limits = [self.constant(term, side).to(exact.element) for side in sides]
                 odd = floor & self.constant(term, "odd")
                 carry.set(remainder > (exact < 0).choose(*limits) - odd)
         return floor + carry.get()
-
-    def _draw(self, term: Term, chunk: Chunk) -> Value:
-        cell = self.registers.signal(term.signal, "state")
-        state = cell.get().to(INT32)
-        multipliers, increments = (
-            state.constant(leap.tolist() if chunk.lanes else leap[0])
-            for leap in leaps(chunk.lanes or 1)
-        )
-        states = state * multipliers + increments
-        cell.set(states.lane(chunk.count - 1).to(INT64) & 2**32 - 1)
-        return (states >> 32 - DRAW_BITS) & 2**DRAW_BITS - 1
 
     def _overflow(self, term: Term, code: Value) -> Value:
         below, above = (self.constant(term, end).to(code.element) for end in ("below", "above"))

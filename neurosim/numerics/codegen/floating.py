@@ -1,8 +1,12 @@
 """Instructions for floating-point datapaths."""
 
+import math
+
+from neurosim.numerics.codegen.counting import CountingEmitter
 from neurosim.numerics.codegen.emitter import Emitter
-from neurosim.numerics.codegen.lanes import BIT, DOUBLE, SINGLE, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, SINGLE, Cell, Value
 from neurosim.numerics.codegen.rows import Array, Chunk, total_rows
+from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.terms import Term
 
 
@@ -60,18 +64,52 @@ class SingleEmitter(DoubleEmitter):
     element, lanes = SINGLE, 32
 
 
-class RoundedEmitter(DoubleEmitter):
-    """Signals of both widths: compute in float64, and round at each cast to a float32 signal."""
+class RoundedEmitter(CountingEmitter, DoubleEmitter):
+    """Signals of several formats: compute in float64, and round at each cast."""
 
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
-        """Round where the signal is float32."""
-        return self.flag(term, "rounds").choose(exact.to(SINGLE).to(DOUBLE), exact)
+        """Round to the signal's format."""
+        result = Cell.holding(self.flag(term, "single").choose(exact.to(SINGLE).to(DOUBLE), exact))
+        with self.builder.if_then(self.flag(term, "rounds").ir):
+            result.set(self._round(term, exact, chunk))
+        self._inexact = result.get().differs(exact)
+        return result.get()
+
+    def _round(self, term: Term, exact: Value, chunk: Chunk) -> Value:
+        size, normal = abs(exact), self.constant(term, "least_normal")
+        binade = (size.maximum(normal).minimum(2.0**1022).as_type(INT64) >> 52) << 52
+        inverse = (binade.constant(2046 << 52) - binade).as_type(DOUBLE)
+        steps = size * inverse * self.constant(term, "scale")
+        floor = steps.call("floor")
+        whole = Cell.holding(self.flag(term, "odd").choose(steps.call("rint"), floor))
+        with self.builder.if_then(self.flag(term, "stochastic").ir):
+            chance = self.draw(term, chunk).to(DOUBLE) * -(2.0**-DRAW_BITS) + 1
+            whole.set((steps - floor >= chance).choose(floor + 1, floor))
+        rounded = whole.get() * self.constant(term, "last_place") * binade.as_type(DOUBLE)
+        vanished = rounded < self.constant(term, "smallest")
+        outside = chunk.in_use(rounded > self.constant(term, "largest"))
+        self.count(term, "underflows", vanished & (size > 0), chunk)
+        result = Cell.holding(vanished.choose(size.constant(0), rounded))
+        with self.builder.if_then((outside.count() > 0).ir, likely=False):
+            self.count(term, "overflows", outside, chunk)
+            ends = self.constant(term, "overflowed"), self.constant(term, "beyond")
+            result.set(outside.choose((size < math.inf).choose(*ends), result.get()))
+        return result.get().call("copysign", exact.ir)
 
     def add_row(self, addend: Term, total: Cell) -> None:
         """Take any order in a float64 accumulator."""
-        in_order = self.flag(addend, "rounds"), lambda: self.add_in_order(addend, total)
+        rounds = self.flag(addend, "rounds") | self.flag(addend, "single")
+        in_order = rounds, lambda: self.add_in_order(addend, total)
         self.first_of(in_order, otherwise=lambda: self.add_at_once(addend, total))
 
     def total_layer(self, addend: Term, totals: Array) -> Value:
-        """Leave it to `add_row`."""
-        return self.number(0, BIT)
+        """Take float32 lanes where all that is summed is float32, as beside small floats."""
+        single = self.flag(addend, "packing")
+        with self.builder.if_then(single.ir):
+            total_rows(
+                totals,
+                lambda: self.chunks(addend, element=SINGLE),
+                lambda chunk: chunk.filled(self.uncast(addend.operands[0], chunk)),
+                self.number(0, SINGLE).spread(self.lanes),
+            )
+        return single

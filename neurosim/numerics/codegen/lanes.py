@@ -104,6 +104,11 @@ class Value:
         kind = ir.VectorType(element, self.lanes) if self.lanes else element
         return self.new(getattr(self.builder, name)(self.ir, kind))
 
+    def as_type(self, element: ir.Type) -> Value:
+        """Read the same bits as another element type."""
+        kind = ir.VectorType(element, self.lanes) if self.lanes else element
+        return self.new(self.builder.bitcast(self.ir, kind))
+
     def choose(self, if_true: Value, if_false: Value | float) -> Value:
         """Select lane by lane, with this value as the condition."""
         first, second = (value.spread(self.lanes) for value in if_true.beside(if_false))

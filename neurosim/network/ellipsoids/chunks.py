@@ -1,0 +1,117 @@
+"""The loop of TRACED over one class's rows of a chunk, which are its pool."""
+
+from typing import Any
+
+import numpy as np
+
+from neurosim.network.compiler import compiled, outlined
+from neurosim.network.ellipsoids import equations as do
+from neurosim.network.ellipsoids.rule import MERGED, create, join, merge, nearest, take_mean, update
+from neurosim.network.feed import MOST_OPERATIONS, spans
+from neurosim.network.network import Network
+from neurosim.network.parts import Parts, Path
+from neurosim.network.units import squared_distance
+from neurosim.numerics.codegen.primitives import borrow
+
+MEASURE, FIRST, FEED, COVER = range(4)
+"""A new class's spacing and first neuron; feeding the neurons; covering the rest with new ones."""
+SPARE_NEURONS = 4
+
+
+def learn_chunk(network: Network, samples: np.ndarray, targets: np.ndarray) -> None:
+    """Learn the cast rows of a chunk, class by class."""
+    features, path = samples.shape[1], network.datapath.registers
+    loop: Any = compiled(take_turns, network.datapath, *network.parts)
+    known = set(network.parts.units.labels.tolist())
+    network.parts.rule.events[: MERGED + 1] = 0
+    for label in sorted(set(targets.tolist())):
+        pool, phase = np.flatnonzero(targets == label), FEED if label in known else FIRST
+        # Each call is short, so that Ctrl-C is answered and the neurons get room.
+        turns = max(MOST_OPERATIONS // (len(pool) * features + 30 * features**3), 1)
+        if phase == FIRST:
+            network.parts.rule.spacing[0] = 0
+            for rows in spans(len(pool), max(MOST_OPERATIONS // (len(pool) * features), 1)):
+                loop(path, network.parts, samples, pool, label, MEASURE, rows.start, rows.stop)
+        while len(pool):
+            units = network.parts.units
+            if units.used[0] == len(units.weights) < units.limit:
+                rows_wanted = min(2 * len(units.weights) + SPARE_NEURONS, units.limit)
+                network.parts = network.parts._replace(units=units.resized(rows_wanted))
+            left, phase = loop(path, network.parts, samples, pool, label, phase, 0, turns)
+            pool = pool[:left]
+    units = network.parts.units
+    network.parts = network.parts._replace(units=units.resized(int(units.used[0])))
+
+
+def take_turns(
+    path: Path,
+    parts: Parts,
+    samples: np.ndarray,
+    pool: np.ndarray,
+    label: int,
+    phase: int,
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Take some turns of a phase; return how many rows are left in the pool, and the phase."""
+    (_, units, _, rule, _), samples, pool = borrow((parts, samples, pool))
+    batch, nobody = np.empty(len(pool), np.int64), np.zeros(len(units.weights), np.bool_)
+    for turn in range(start, stop):
+        if phase == MEASURE:
+            _add_gap(path, rule, samples, pool, turn)
+            continue
+        full, fresh = units.used[0] == units.limit, 0
+        if not len(pool) or (units.used[0] == len(units.weights) and not full):
+            break
+        if phase == FIRST:
+            spacing, least = rule.spacing[0], rule.least_radius
+            rule.radii[label] = do.first_radius(path, spacing, len(pool), rule.delta, least)
+            if full:
+                _make_room(path, units, rule)
+        if phase == FEED or (phase == COVER and full):
+            take_mean(path, rule, samples, pool if phase == FEED else pool[:1])
+            unit = nearest(path, units, rule.mean, label, nobody)
+        else:
+            unit, fresh = create(path, units, rule, samples[pool[0]], label), 1
+        taken, left, forced = 0, 0, phase == COVER and full
+        for position in range(fresh, len(pool)):
+            row = pool[position]
+            distance = squared_distance(path, samples[row], units.weights[unit])
+            if do.escapes(path, distance, rule.radii[label]) and (position or not forced):
+                pool[left], left = row, left + 1
+            else:
+                batch[taken], taken = row, taken + 1
+        pool = pool[:left]
+        if taken:
+            update(path, units, rule, unit, samples, batch[:taken])
+        if phase == COVER or (phase == FEED and taken):
+            merge(path, units, rule, unit)
+        else:
+            phase += 1
+    return len(pool), phase
+
+
+@outlined
+def _add_gap(path: Path, rule: Any, samples: np.ndarray, pool: np.ndarray, own: int) -> None:
+    """Add the distance from one row of the pool to the nearest other, if there is one."""
+    least, found = rule.spacing[0], False
+    for other in range(len(pool)):
+        if other != own:
+            distance = do.between_rows(path, samples[pool[own]], samples[pool[other]])
+            least, found = min(least, distance) if found else distance, True
+    if found:
+        rule.spacing[0] = do.add_gap(path, rule.spacing[0], least)
+
+
+@outlined
+def _make_room(path: Path, units: Any, rule: Any) -> None:
+    """Merge the smallest neuron that has a classmate into the nearest of those."""
+    skipped, smallest, host = np.zeros(units.used[0], np.bool_), -1, -1
+    for unit in range(units.used[0]):
+        if smallest < 0 or units.counts[unit] < units.counts[smallest]:
+            skipped[unit] = True
+            other = nearest(path, units, units.weights[unit], units.labels[unit], skipped)
+            skipped[unit] = False
+            if other >= 0:
+                smallest, host = unit, other
+    join(path, units, rule, host, smallest)

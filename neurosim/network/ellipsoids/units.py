@@ -1,0 +1,260 @@
+"""Ellipsoid neurons, and how far outside each of them a point lies."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from neurosim.network.compiler import inlined, outlined
+from neurosim.network.ellipsoids.signals import (
+    MOST_RATIO,
+    along,
+    axis,
+    covariance,
+    displacement,
+    expansion,
+    extent,
+    length,
+    offset,
+    offset_sum,
+    projection,
+    ratio,
+    ratio_sum,
+    score,
+    stretch,
+    width,
+)
+from neurosim.network.growth import with_rows
+from neurosim.network.levels import Ceiling, Nearest, Tiny
+from neurosim.network.parts import Equations, Learned, Number, Path, Wire
+from neurosim.network.signals import input_, weight
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import REAL, Term, greatest, maximum, minimum, root
+
+STATE = (
+    *("weights", "covariances", "axes", "widths", "displacements", "expansions"),
+    *("counts", "labels", "outputs"),
+)
+
+
+@equation(offset.row, input_.row, weight.row, displacement.row)
+def measure_offset(z: Term, x: Term, c: Term, v: Term) -> None:
+    """Find the input from a centre, or from where that is heading."""
+    z[:] = offset(x - c - v)
+
+
+@equation(axis.row, offset.row)
+def project(u: Term, z: Term) -> Term:
+    """Take the part of an offset along one axis."""
+    return projection(along.sum(u * z))
+
+
+@equation(extent.row, width.row, expansion.row, width)
+def measure_extents(omega: Term, w: Term, e: Term, epsilon: Term) -> None:
+    """Give the widths to measure by."""
+    omega[:] = extent(w * e + epsilon)
+
+
+@equation(ratio.row, projection.row, extent.row, ratio)
+def count_widths(q: Term, p: Term, omega: Term, most: Term) -> None:
+    """Say how many widths out the input lies on each axis."""
+    q[:] = ratio(minimum(abs(p) / omega, most))
+
+
+@equation(ratio.row)
+def stretch_1(q: Term) -> Term:
+    """Say how far the ellipsoid must stretch to reach the input, in the 1-norm."""
+    return stretch(ratio_sum.sum(q))
+
+
+@equation(ratio.row)
+def stretch_2(q: Term) -> Term:
+    """Do so in the 2-norm."""
+    return stretch(root(ratio_sum.sum(q * q)))
+
+
+@equation(ratio.row)
+def stretch_max(q: Term) -> Term:
+    """Do so in the maximum norm."""
+    return stretch(greatest(q))
+
+
+@equation(offset.row)
+def length_1(z: Term) -> Term:
+    """Measure an offset in the 1-norm."""
+    return length(offset_sum.sum(abs(z)))
+
+
+@equation(offset.row)
+def length_2(z: Term) -> Term:
+    """Do so in the 2-norm."""
+    return length(root(offset_sum.sum(z * z)))
+
+
+@equation(offset.row)
+def length_max(z: Term) -> Term:
+    """Do so in the maximum norm."""
+    return length(greatest(abs(z)))
+
+
+@equation(REAL)
+def take_stretch(value: Term) -> Term:
+    """Take in a stretch in any other norm, which only floats have."""
+    return stretch(value)
+
+
+@equation(REAL)
+def take_length(value: Term) -> Term:
+    """Take in such a length."""
+    return length(value)
+
+
+@equation(length, stretch, score)
+def boundary_score(size: Term, r: Term, most: Term) -> Term:
+    """Give the distance from the boundary, on the line through the centre."""
+    return score(maximum(size - minimum(size / r, most), -most))
+
+
+@equation(extent)
+def depth_score(thinnest: Term) -> Term:
+    """Give that of the centre itself."""
+    return score(-thinnest)
+
+
+@equation(stretch)
+def center_score(r: Term) -> Term:
+    """Give a score that has the order and the sign of ``r**p - 1``."""
+    return score(r - 1)
+
+
+class EllipsoidUnits(NamedTuple):
+    """Neurons that output a score, which is at most zero inside them. Start with `none`.
+
+    The first nine fields have an entry for each neuron, and a neuron's axes are rows.
+    """
+
+    weights: Annotated[np.ndarray, Learned(weight)]
+    covariances: Annotated[np.ndarray, Learned(covariance)]
+    axes: Annotated[np.ndarray, Learned(axis)]
+    widths: Annotated[np.ndarray, Learned(width)]
+    displacements: Annotated[np.ndarray, Learned(displacement)]
+    expansions: Annotated[np.ndarray, Learned(expansion)]
+    counts: np.ndarray
+    labels: np.ndarray
+    outputs: Annotated[np.ndarray, Wire(score)]
+    used: np.ndarray
+    limit: int
+    maturity: int
+    order: float
+    by_center: bool
+    tiny: Annotated[Number, Tiny(width)]
+    most_ratio: Annotated[Number, Ceiling(ratio)]
+    most_score: Annotated[Number, Ceiling(score)]
+    unmoved: Annotated[np.ndarray, Wire(displacement)]
+    unexpanded: Annotated[np.ndarray, Nearest(expansion)]
+    every_axis: np.ndarray
+    x: Annotated[np.ndarray, Wire(input_)]
+    offsets: Annotated[np.ndarray, Wire(offset)]
+    projections: Annotated[np.ndarray, Wire(projection)]
+    extents: Annotated[np.ndarray, Wire(extent)]
+    ratios: Annotated[np.ndarray, Wire(ratio)]
+
+    @classmethod
+    def none(
+        cls, features: int, limit: int, maturity: int, order: float, by_center: bool, epsilon: float
+    ) -> "EllipsoidUnits":
+        """Return a layer without neurons, which scores in the norm of some `order`."""
+        rows, squares = np.zeros((0, features)), np.zeros((0, features, features))
+        row, whole = np.zeros(features), np.zeros(0, np.int64)
+        fields: list[Any] = [rows, squares, squares, rows, rows, rows, whole, whole, np.zeros(0)]
+        fields += [np.zeros(1, np.int64), limit, maturity, order, by_center]
+        fields += [epsilon, MOST_RATIO, 1e300, row, row + 1, np.ones(features, bool)]
+        return cls(*fields, *[row] * 5)
+
+    def resized(self, rows: int) -> "EllipsoidUnits":
+        """Return the layer with room for so many neurons."""
+        grown: Any = {name: with_rows(getattr(self, name), rows) for name in STATE}
+        return self._replace(**grown)
+
+    def respond(self, path: Path, x: np.ndarray) -> None:
+        """Score the neurons that take part; the others output the highest score."""
+        for feature in range(len(x)):
+            self.x[feature] = x[feature]
+        least = least_count(self)
+        for unit in range(self.used[0]):
+            self.outputs[unit] = self.most_score
+            if self.counts[unit] >= least:
+                self.outputs[unit] = score_of(path, self, unit, False, self.tiny, self.every_axis)
+
+    def equations(self) -> Equations:
+        """List the way to a score, for this norm and this metric."""
+        norms = {
+            1: (stretch_1, length_1),
+            2: (stretch_2, length_2),
+            np.inf: (stretch_max, length_max),
+            0: (take_stretch, take_length),
+        }
+        listed = dict.fromkeys([measure_offset, project, measure_extents, count_widths], True)
+        for order, (stretched, measured) in norms.items():
+            used = order == (self.order if self.order in norms else 0)
+            listed |= {stretched: used, measured: used and not self.by_center}
+        boundary = dict.fromkeys([boundary_score, depth_score], not self.by_center)
+        return listed | boundary | {center_score: self.by_center}
+
+    def __str__(self) -> str:
+        return f"{self.used[0]} ellipsoid neuron{'s' * int(self.used[0] != 1)}"
+
+
+@inlined
+def least_count(units: EllipsoidUnits) -> int:
+    """Return the count at which a neuron takes part: maturity, unless none is mature."""
+    for unit in range(units.used[0]):
+        if units.counts[unit] >= units.maturity:
+            return units.maturity
+    return 1
+
+
+@outlined
+def score_of(
+    path: Path, units: EllipsoidUnits, unit: int, ahead: bool, epsilon: Number, kept: np.ndarray
+) -> Number:
+    """Score the latest input on the `kept` axes of a neuron, as it is or as its trends have it."""
+    z, q, order = units.offsets, units.ratios, units.order
+    v = units.displacements[unit] if ahead else units.unmoved
+    e = units.expansions[unit] if ahead else units.unexpanded
+    measure_offset(path, z, units.x, units.weights[unit], v)
+    project(path, units.axes[unit], z, out=units.projections)
+    measure_extents(path, units.extents, units.widths[unit], e, epsilon)
+    count_widths(path, q, units.projections, units.extents, units.most_ratio)
+    thinnest = -1
+    for i in range(len(q)):
+        if not kept[i]:
+            q[i] = 0
+        elif thinnest < 0 or units.extents[i] < units.extents[thinnest]:
+            thinnest = i
+    if order == 2:
+        r = stretch_2(path, q)
+    elif order == 1:
+        r = stretch_1(path, q)
+    else:
+        r = stretch_max(path, q) if order == np.inf else take_stretch(path, _norm(q, order))
+    if units.by_center:
+        return center_score(path, r)
+    if r <= 0:
+        return depth_score(path, units.extents[thinnest])
+    if order == 2:
+        size = length_2(path, z)
+    elif order == 1:
+        size = length_1(path, z)
+    else:
+        size = length_max(path, z) if order == np.inf else take_length(path, _norm(z, order))
+    return boundary_score(path, size, r, units.most_score)
+
+
+@inlined
+def _norm(row: np.ndarray, order: float) -> float:
+    largest, total = 1e-300, 0.0
+    for value in row:
+        largest = max(largest, abs(float(value)))
+    for value in row:
+        total += (abs(float(value)) / largest) ** order
+    return largest * total ** (1 / order)
