@@ -49,7 +49,7 @@ _HOMES = {
     "learners.perceptron": ("Perceptron",),
     "learners.single_layer": ("SingleLayerNet",),
     "learners.traced": ("TRACED",),
-    "network.devices": ("Device", "potentiometer"),
+    "learners.devices": ("Device", "potentiometer"),
     "numerics.fixed": ("Fixed",),
     "numerics.floating": (
         *("Float", "float64", "float32", "float16", "bfloat16"),

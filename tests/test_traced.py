@@ -194,7 +194,7 @@ def test_a_bad_chunk_leaves_the_model_as_it_was():
 
 def test_centre_steps_vanish_as_the_count_grows():
     random = np.random.default_rng(0)
-    model = ns.TRACED(precision=8, scale=(-5, 5)).partial_fit(
+    model = ns.TRACED(precision=8, delta=100, scale=(-5, 5)).partial_fit(
         random.normal(size=(2000, 2)), [0] * 2000
     )
     [before] = model.neurons_

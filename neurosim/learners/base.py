@@ -18,6 +18,8 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurosim.learners import faults, parameters
+from neurosim.learners.devices import read_device
+from neurosim.network import damage
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, roles
@@ -72,6 +74,7 @@ class Learner(BaseEstimator):
     network_: Network
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
+    _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
@@ -132,12 +135,64 @@ class Learner(BaseEstimator):
         faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
         return twin
 
+    def with_faults(
+        self, *, flipped: float = 0, stuck: float = 0, dead: float = 0, random_state: Any = None
+    ) -> Self:
+        """Return a copy with faults in its stored weights. `partial_fit` heals only flipped bits.
+
+        Parameters
+        ----------
+        flipped : float, default 0
+            The chance that each bit is inverted.
+        stuck : float, default 0
+            The chance that each bit is stuck, as often at zero as at one.
+        dead : float, default 0
+            The share of the units that die. A prototype, centre or neuron is taken out, as is an
+            association unit. Any other unit's weights are stuck at zero.
+        random_state : int or RandomState, optional
+
+        Returns
+        -------
+        Learner
+        """
+        check_is_fitted(self)
+        for name, chance in ("flipped", flipped), ("stuck", stuck), ("dead", dead):
+            parameters.number(name, chance, least=0, most=1)
+        twin, random = copy.deepcopy(self), generator(_seed(random_state), "faults")
+        twin.network_ = network = self.network_.copy()
+        damage.inflict(network, flipped, stuck, twin._kill(network, dead, random), random)
+        network.blueprint = replace(network.blueprint, parts=network.real_parts())
+        return twin
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of a ``device`` included, as in ``device__noise=0.1``."""
+        if hasattr(self, "device"):
+            nested = [name for name in params if name.startswith("device__")]
+            if changes := {name.removeprefix("device__"): params.pop(name) for name in nested}:
+                params["device"] = read_device(params.get("device", self.device), **changes)
+        return super().set_params(**params)
+
     def untrained(self) -> Self | None:
         """Return an unfitted copy that stops at its starting weights, if it has any."""
         return None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in vars(self)
+
+    def _kill(self, network: Network, share: float, random: np.random.RandomState) -> np.ndarray:
+        """Take out a share of the units, or return the weights that are to be stuck at zero."""
+        dead = np.zeros(network.parts.units.weights.shape, bool)
+        chosen = random.permutation(len(dead))[: round(share * len(dead))]
+        dead[chosen] = True
+        if not self._unit_fields:
+            return dead
+        if len(chosen) and len(dead) - len(chosen) < 2:
+            raise ValueError(f"dead={share:g} leaves fewer than two of the {len(dead)} units")
+        damage.remove_units(network, chosen, self._unit_fields)
+        return dead[~dead[:, 0]]
+
+    def _as_rows(self, X: Any) -> Any:
+        return X
 
     def _rounded(self, precision: Precision) -> Network:
         return self.network_.with_precision(precision)
@@ -158,6 +213,7 @@ class Learner(BaseEstimator):
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
         options = {"reset": first, "ensure_all_finite": False}  # The feed checks that on its way.
+        X = self._as_rows(X)
         if is_classifier(self):
             X, y = validate_data(self, X, y, **options)
             targets = self._targets(y, first, classes)
@@ -205,11 +261,10 @@ class Learner(BaseEstimator):
         return labels
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
-        if isinstance(self.random_state, Integral):
-            seed = parameters.count("random_state", self.random_state, least=0)
-        else:
-            seed = int(check_random_state(self.random_state).randint(2**31))
+        seed = _seed(self.random_state)
         parts = self.wire(samples, targets, generator(seed, "start"))
+        if (device := getattr(self, "device", None)) is not None:
+            parts = read_device(device).holding(parts, generator(seed, "device"))
         if parts.inputs.width != samples.width:
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
@@ -224,13 +279,19 @@ class Learner(BaseEstimator):
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        X = validate_data(self, self._as_rows(X), reset=False, ensure_all_finite=False)
         network = self._working_copy()
         network.datapath.clear_counts()
         yield network, Samples(X, network.blueprint.scaler)
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
         faults.report(faults.overflows(network.datapath, spare="input" * clips), stacklevel=5)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return parameters.count("random_state", random_state, least=0)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def generator(seed: int, purpose: str) -> np.random.RandomState:

@@ -108,3 +108,14 @@ def stuck_centers(network: Network) -> list[str]:
             "more bits, start them further apart, or use fewer clusters."
         ]
     return []
+
+
+def coarse_device(network: Network) -> list[str]:
+    """Describe a device whose levels have swallowed every step."""
+    device = network.parts.device
+    if not getattr(device, "spacing", 0) or device.moves[1] or not device.moves[0]:
+        return []
+    return [
+        f"Learning has stalled, as every step is under half the {device.spacing:g} between the "
+        "device's levels: give it more levels, or raise learning_rate."
+    ]

@@ -96,6 +96,11 @@ class FuzzyCMeans(ClusterMixin, Learner):
 
     cluster_centers_ = LearnedArray("weights")
 
+    _unit_fields = (
+        *("units.weights", "units.outputs", "units.memberships", "decision.closenesses"),
+        *("rule.pulls", "rule.moments", "rule.masses"),
+    )
+
     def __init__(
         self,
         n_clusters: int = 3,

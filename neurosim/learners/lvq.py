@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
 from neurosim.learners.base import LearnedArray
+from neurosim.learners.devices import Device
 from neurosim.learners.online import OnlineLearner, OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
@@ -58,6 +59,8 @@ class LVQ(ClassifierMixin, OnlineLearner):
     epsilon : float, default 0.1
         The share of the rate with which ``lvq3`` moves two right prototypes.
     metric : {"euclidean", "manhattan"}, default "euclidean"
+    device : Device or str, optional
+        Imperfect hardware that holds the weights, or the name of a preset.
     epochs : int, default 20
     shuffle : bool, default True
         Whether each pass takes the rows in a new order.
@@ -87,6 +90,10 @@ class LVQ(ClassifierMixin, OnlineLearner):
 
     prototypes_ = LearnedArray("weights")
 
+    _unit_fields = (
+        *("units.weights", "units.outputs", "rule.labels", "rule.own_rates"),
+        *("device.gains", "device.earlier"),
+    )
     _headroom = 1.5
 
     def __init__(
@@ -103,6 +110,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         window: float = 0.3,
         epsilon: float = 0.1,
         metric: str = "euclidean",
+        device: Device | str | None = None,
         epochs: int = 20,
         shuffle: bool = True,
         precision: Precision = None,
@@ -120,6 +128,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         self.window = window
         self.epsilon = epsilon
         self.metric = metric
+        self.device = device
         self.epochs = epochs
         self.shuffle = shuffle
         self.precision = precision

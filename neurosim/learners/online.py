@@ -43,6 +43,14 @@ class OnlineRun(Run):
     rounded_away: list[str] = field(default_factory=list)  # The signals that lost updates.
     idle_errors: int = 0  # Errors since the last pass that changed a weight.
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the latest pass had nothing to learn, and no later one could have."""
+        forward = "input", "product", "accumulator", "output"
+        at_random = any(map(self.network.datapath.is_stochastic, forward))
+        decays = getattr(self.network.parts.device, "retention", 1) < 1
+        return not (self.lessons or at_random or decays)
+
     def end_pass(self, errors: int, before: Datapath) -> None:
         """Note a pass's errors, and what became of its updates since the state `before` it."""
         now, rule = self.network.datapath, self.network.parts.rule
@@ -109,6 +117,7 @@ class OnlineLearner(Learner):
             run = placement.fit()
             self._adopt(run, earlier_errors=[])
             found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
+            found += faults.coarse_device(run.network)
             if self._has_stalled(run, placement):
                 found += faults.stall(run.network.datapath, run.rounded_away)
         faults.report(found)

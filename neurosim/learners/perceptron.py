@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 
 from neurosim.learners import parameters
 from neurosim.learners.base import LearnedArray
+from neurosim.learners.devices import Device
 from neurosim.learners.online import OnlineLearner, OnlineRun
 from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
 from neurosim.network.scaling import Samples, Scale
@@ -38,6 +39,8 @@ class Perceptron(ClassifierMixin, OnlineLearner):
     init : "zeros", "random" or array_like of shape (units, features), default "random"
         Starting weights, in the scaled space. Random ones lie within 0.5 of zero. Biases start
         at zero, or from a further last column.
+    device : Device or str, optional
+        Imperfect hardware that holds the weights, or the name of a preset.
     epochs : int, default 100
         The most passes. Training stops after one with nothing to learn.
     shuffle : bool, default True
@@ -79,6 +82,7 @@ class Perceptron(ClassifierMixin, OnlineLearner):
         margin: float | None = None,
         fit_intercept: bool = True,
         init: str | ArrayLike = "random",
+        device: Device | str | None = None,
         epochs: int = 100,
         shuffle: bool = True,
         precision: Precision = None,
@@ -90,6 +94,7 @@ class Perceptron(ClassifierMixin, OnlineLearner):
         self.margin = margin
         self.fit_intercept = fit_intercept
         self.init = init
+        self.device = device
         self.epochs = epochs
         self.shuffle = shuffle
         self.precision = precision
@@ -127,6 +132,4 @@ class Perceptron(ClassifierMixin, OnlineLearner):
         return sums if sums.shape[1] > 1 else sums[:, 0]
 
     def _is_finished(self, run: OnlineRun) -> bool:
-        # Where the sums are rounded at random, one clean pass does not promise another.
-        forward = "input", "product", "accumulator", "output"
-        return not run.lessons and not any(map(run.network.datapath.is_stochastic, forward))
+        return run.is_settled

@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
 from neurosim.learners.base import LearnedArray
+from neurosim.learners.devices import Device
 from neurosim.learners.online import OnlineLearner, OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import (
@@ -50,7 +51,7 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         In fixed point the sigmoid is a table. PLAN approximates it with shifts and additions, and
         linear units are ADALINE.
     learning_rate : float, optional
-        By default a power of two that suits inputs in [0, 1]: 1/4 for the sigmoids and 1/128 for
+        By default a power of two that suits inputs in [0, 1]: 1 for the sigmoids and 1/128 for
         linear units, and less in large batches.
     batch_size : int or None, default 1
         How many rows' updates are summed before they are applied; None is all of them. A batch
@@ -62,7 +63,9 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         Whether each unit has a bias.
     init : "zeros", "random" or array_like of shape (units, features), default "zeros"
         Starting weights, as for `Perceptron`.
-    epochs : int, default 30
+    device : Device or str, optional
+        Imperfect hardware that holds the weights, or the name of a preset.
+    epochs : int, default 50
     shuffle : bool, default True
         Whether each pass takes the rows in a new order.
     precision : int, str, format or dict, optional
@@ -106,7 +109,8 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         table_size: int = 256,
         fit_intercept: bool = True,
         init: str | ArrayLike = "zeros",
-        epochs: int = 30,
+        device: Device | str | None = None,
+        epochs: int = 50,
         shuffle: bool = True,
         precision: Precision = None,
         scale: Scale = None,
@@ -118,6 +122,7 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         self.table_size = table_size
         self.fit_intercept = fit_intercept
         self.init = init
+        self.device = device
         self.epochs = epochs
         self.shuffle = shuffle
         self.precision = precision
@@ -184,7 +189,7 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
             return Schedule(self.learning_rate, self.epochs)
         if not rows:
             return Schedule(self.network_.blueprint.learning_rate or 0, self.epochs)
-        alone, summed = (2**-7, 2**-3) if self.activation == "linear" else (2**-2, 2**2)
+        alone, summed = (2**-7, 2**-3) if self.activation == "linear" else (1.0, 4.0)
         return Schedule(min(alone, summed / 2 ** (self._batch(rows) - 1).bit_length()), self.epochs)
 
     def _start_pass(self, run: OnlineRun, rows: int) -> None:

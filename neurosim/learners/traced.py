@@ -21,6 +21,7 @@ from neurosim.network import EllipsoidUnits, GrowAndMerge, InputUnits, Network, 
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.ellipsoids.chunks import learn_chunk
 from neurosim.network.ellipsoids.signals import bounds
+from neurosim.network.ellipsoids.units import STATE
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision, is_fixed
 
@@ -110,6 +111,7 @@ class TRACED(ClassifierMixin, Learner):
     (['a', 'b'], Events(created=2, updated=2, merged=0))
     """
 
+    _unit_fields = tuple(f"units.{name}" for name in STATE)
     _welcomes_classes = True
 
     def __init__(
@@ -303,7 +305,7 @@ class TRACED(ClassifierMixin, Learner):
         if not set(streaming.changed(self, self._settled)) & set(PREDICTION):
             return network.copy()
         twin = self._rebuilt(self._settled["precision"], *network.blueprint.declared["input"][:2])
-        twin.datapath.signals[:] = network.datapath.signals
+        twin.datapath.signals[:], twin.stuck = network.datapath.signals, network.stuck
         return twin
 
     def _rebuilt(self, precision: Precision, low: float, high: float) -> Network:

@@ -1,6 +1,7 @@
 """The parts of which learners are made, and the notation for writing new ones."""
 
 from neurosim.network import signals
+from neurosim.network.association import AssociationUnits, plugboard
 from neurosim.network.compiler import inlined
 from neurosim.network.decisions import ThresholdLogic, WinnerTakeAll
 from neurosim.network.ellipsoids.decision import TrendRules
@@ -14,6 +15,7 @@ from neurosim.network.resonance import OverlapUnits, Resonance, VigilantSearch
 from neurosim.network.rules.attract_repel import AttractRepel
 from neurosim.network.rules.delta import DeltaRule
 from neurosim.network.rules.error_correction import ErrorCorrection
+from neurosim.network.rules.reinforcement import Reinforcement
 from neurosim.network.sigmoids import ActivationThreshold, SigmoidUnits
 from neurosim.network.step import Step
 from neurosim.network.units import DistanceUnits, DotProductUnits
@@ -35,6 +37,7 @@ __all__ = [
     "SIGN",
     "ActivationThreshold",
     "Additions",
+    "AssociationUnits",
     "AttractRepel",
     "Centroid",
     "ClusterUnits",
@@ -53,6 +56,7 @@ __all__ = [
     "Network",
     "OverlapUnits",
     "Parts",
+    "Reinforcement",
     "Resonance",
     "SigmoidUnits",
     "Signal",
@@ -70,6 +74,7 @@ __all__ = [
     "log2",
     "maximum",
     "minimum",
+    "plugboard",
     "root",
     "signals",
     "whole",

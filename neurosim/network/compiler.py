@@ -16,8 +16,9 @@ from neurosim.numerics.datapath import Datapath
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 # Counters and constants stay in registers only if the whole step is one function.
-_INLINE = {"forceinline": True, "error_model": "numpy", "fastmath": False}
+_INLINE = {"forceinline": True, **_OPTIONS}
 _lock = threading.Lock()
 
 
@@ -28,7 +29,7 @@ def inlined(function: Function) -> Function:
 
 def outlined(function: Function) -> Function:
     """Do the same for a long helper, which is compiled once instead of at each call."""
-    return register_jitable(error_model="numpy", fastmath=False)(function)
+    return register_jitable(forceinline=False, **_OPTIONS)(function)
 
 
 def part_method(call: Function) -> Function:
@@ -61,7 +62,7 @@ def _dispatcher(loop: Any, build: str, equations: tuple[Any, ...], parts: tuple[
     digest = hashlib.sha256(repr((pieces, _source_digest())).encode()).hexdigest()[:16]
     twin = FunctionType(loop.__code__, loop.__globals__, loop.__name__)
     twin.__qualname__ = f"{loop.__name__}_{build}_{digest}"
-    jit = functools.partial(numba.njit, twin, nogil=True, error_model="numpy", fastmath=False)
+    jit = functools.partial(numba.njit, twin, nogil=True, **_OPTIONS)
     try:
         # An edit to a user's part would go unnoticed, so that is compiled afresh in each run.
         return jit(cache=all(piece.startswith("neurosim.") for piece in pieces))

@@ -42,7 +42,11 @@ class Ceiling(Nearest):
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the field as compiled code takes it."""
         infinity = np.array(math.inf)
-        return super().load(value, datapath) if datapath.fixed else infinity.astype(datapath.dtype())[()]
+        return (
+            super().load(value, datapath)
+            if datapath.fixed
+            else infinity.astype(datapath.dtype())[()]
+        )
 
 
 class StepSize(Role):

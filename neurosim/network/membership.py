@@ -43,20 +43,20 @@ class ClusterUnits(NamedTuple):
 
 
 # Distances are set against the least of them, so no power overflows and zero needs no special case.
-@equation(closeness.row, output.row, output)
+@equation(closeness.row, output.row, output, compact=True)
 def compare_distances(c: Term, d: Term, least: Term) -> None:
     """Give each centre a closeness up to one, for m = 2."""
     c[:] = closeness(choose(d > least, least / d, 1))
 
 
-@equation(closeness.row, output.row, output, sharpness)
+@equation(closeness.row, output.row, output, sharpness, compact=True)
 def compare_powers(c: Term, d: Term, least: Term, power: Term) -> None:
     """Do so for any m, with the power 1 / (m - 1)."""
     farther = choose(least > 0, exp2(power * (log2(least) - log2(d))), 0)
     c[:] = closeness(choose(d > least, farther, 1))
 
 
-@equation(membership.row, closeness.row)
+@equation(membership.row, closeness.row, compact=True)
 def share_out(u: Term, c: Term) -> None:
     """Scale the closenesses to sum to one."""
     u[:] = membership(c * reciprocal(1 / maximum(total.sum(c), 1)))
@@ -97,19 +97,19 @@ class FuzzyMembership(NamedTuple):
         return "fuzzy membership"
 
 
-@equation(membership.row, REAL.row)
+@equation(membership.row, REAL.row, compact=True)
 def take_partition(u: Term, given: Term) -> None:
     """Take in memberships from which training starts."""
     u[:] = membership(given)
 
 
-@equation(pull.row, membership.row)
+@equation(pull.row, membership.row, compact=True)
 def square_memberships(p: Term, u: Term) -> None:
     """Give how hard a sample pulls each centre, for m = 2."""
     p[:] = pull(u * u)
 
 
-@equation(pull.row, membership.row, fuzzifier)
+@equation(pull.row, membership.row, fuzzifier, compact=True)
 def raise_memberships(p: Term, u: Term, m: Term) -> None:
     """Do so for any m."""
     p[:] = pull(choose(u > 0, exp2(m * log2(u)), 0))
@@ -121,13 +121,13 @@ def add_moment(sums: Term, p: Term, x: Term) -> None:
     sums[:] = moment(sums + p * x)
 
 
-@equation(mass.row, pull.row)
+@equation(mass.row, pull.row, compact=True)
 def add_masses(sums: Term, p: Term) -> None:
     """Add its pulls to all centres' divisors."""
     sums[:] = mass(sums + p)
 
 
-@equation(weight.row, moment.row, mass)
+@equation(weight.row, moment.row, mass, compact=True)
 def centroid(w: Term, sums: Term, divisor: Term) -> None:
     """Put a centre at its weighted mean."""
     w[:] = weight(sums / divisor)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.compiler import compiled
+from neurosim.network.damage import StuckBits
 from neurosim.network.feed import Block, Feed
 from neurosim.network.growth import stretches
 from neurosim.network.loop import run
@@ -55,6 +56,8 @@ class Network:
         Their formats, counters and generators.
     extremes : ndarray of shape (2, features)
         The least and the greatest scaled value that it has seen in each column.
+    stuck : StuckBits or None
+        The faults that learning cannot heal.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Network:
         self.blueprint = blueprint
         self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
         self.extremes = np.outer([np.inf, -np.inf], np.ones(blueprint.parts.inputs.width))
+        self.stuck: StuckBits | None = None
         loaded = {}
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
@@ -130,7 +134,7 @@ class Network:
     ) -> Lesson:
         """Learn a block, with a target and a learning rate for each step."""
         (winners, codes), taught = self._blanks(len(block.rows), outputs), 0
-        for steps in stretches(self, len(block.rows)):
+        for steps in self._stretches(len(block.rows)):
             arrays = (array[steps] for array in (block.rows, targets, rates, winners, codes))
             taught += self._run(block.codes, *arrays)
         return Lesson(winners, taught, self._real_outputs(codes))
@@ -144,6 +148,20 @@ class Network:
         for steps, _, block, rows in self.blocks(self.feed(samples, passes=0)):
             self._run(block, rows, _NO_TARGETS, _NO_RATES, winners[steps], codes[steps])
         return winners, self._real_outputs(codes)
+
+    def impose_faults(self) -> None:
+        """Force the stuck bits of the weights, if there are any."""
+        if self.stuck is not None:
+            self.stuck.impose(self.parts.units, self.formats["weight"])
+
+    def _stretches(self, count: int) -> Iterator[slice]:
+        """Yield the stretches of some steps that compiled code can take without help."""
+        for steps in stretches(self, count):
+            singly = (slice(step, step + 1) for step in range(steps.start, steps.stop))
+            for stretch in [steps] if self.stuck is None else singly:
+                self.parts.device.prime(self.parts.units)
+                yield stretch
+                self.impose_faults()
 
     def _blanks(self, steps: int, outputs: bool) -> tuple[np.ndarray, np.ndarray]:
         shape = steps, len(self.parts.units.outputs) if outputs else 0
@@ -188,7 +206,7 @@ class Network:
     def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:
         """Take a visible step with a scaled row, and keep what it teaches; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
-        [step] = [Step(self.parts, self.datapath, scaled, target, rate) for _ in stretches(self, 1)]
+        [step] = [Step(self.parts, self.datapath, scaled, target, rate) for _ in self._stretches(1)]
         return step
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:

@@ -82,7 +82,10 @@ class Level(Role):
 
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the greatest code, or float, that does not exceed the level."""
-        return datapath.formats[self.signal.name].floor(Fraction(value))
+        form = datapath.formats[self.signal.name]
+        if np.ndim(value):
+            return np.array([form.floor(Fraction(level)) for level in value])
+        return form.floor(Fraction(value))
 
 
 class Additions(Role):
@@ -109,6 +112,9 @@ class SigmoidTable(Role):
 class IdealWeights(NamedTuple):
     """Weights that hold exactly what the rule writes, at no cost."""
 
+    def prime(self, units: Any) -> None:
+        """Do nothing."""
+
     def settle(self, path: Path, units: Any, taught: bool) -> None:
         """Do nothing."""
 
@@ -131,7 +137,8 @@ class Parts(NamedTuple):
     rule
         ``learn(path, units, x, winner, target, rate)`` returns whether there was a lesson.
     device
-        ``settle(path, units, taught)`` may alter the weights after each step.
+        ``settle(path, units, taught)`` may alter the weights after each step, and
+        ``prime(units)`` runs in Python before each stretch of steps.
     """
 
     inputs: Any

@@ -51,12 +51,13 @@ def is_single(row: Term, formats: Mapping[str, Any]) -> bool:
 def fixed_build(analysis: Analysis) -> str:
     """Return the build for a fixed-point datapath."""
     spans = [Span.of(analysis.formats[name]) for name in summed_signals(analysis.equations)]
-    return "narrow" if all(_fits(span, 16) for span in spans) else "integer"
+    return "narrow" if spans and all(_fits(span, 16) for span in spans) else "integer"
 
 
 def summed_signals(equations: Iterable[Equation]) -> set[str]:
     """Return the signals whose rows the narrow build stores in 16 bits."""
-    addends = [term for e in equations for term in e.terms if term.operation == "addend"]
+    tuned = [equation for equation in equations if not equation.compact]
+    addends = [term for e in tuned for term in e.terms if term.operation == "addend"]
     return {t.signal for a in addends for t in a.walk() if t.operation == "argument" and t.row}
 
 

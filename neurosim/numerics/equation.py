@@ -28,7 +28,9 @@ class Equation:
     __name__: str
     __qualname__: str
 
-    def __init__(self, function: Callable[..., Term | None], arguments: list[Argument]) -> None:
+    def __init__(
+        self, function: Callable[..., Term | None], arguments: list[Argument], compact: bool
+    ) -> None:
         functools.update_wrapper(self, function)
         leaves = [
             Term("argument" if a.signal else a.kind, (), a.signal, position, a.is_row, most=a.most)
@@ -36,7 +38,7 @@ class Equation:
         ]
         returned = function(*leaves)
         targets = [leaf for leaf in leaves if leaf.stored is not None]
-        self.arguments = arguments
+        self.arguments, self.compact = arguments, compact
         self.target = targets[0] if targets else None
         result = targets[0].stored if targets else returned
         if result is None or len(targets) + (returned is not None) != 1:
@@ -98,7 +100,9 @@ class Equation:
         return f"<equation {self.__name__}>"
 
 
-def equation(*arguments: Signal | Argument) -> Callable[[Callable[..., Term | None]], Equation]:
+def equation(
+    *arguments: Signal | Argument, compact: bool = False
+) -> Callable[[Callable[..., Term | None]], Equation]:
     """Turn a function on terms into an equation that parts can call.
 
     The function runs once, here, to record its arithmetic. It either returns one value or stores
@@ -112,6 +116,8 @@ def equation(*arguments: Signal | Argument) -> Callable[[Callable[..., Term | No
     ----------
     *arguments : Signal, Signal.row, SIGN or whole(most)
         What the function takes in each position.
+    compact : bool, default False
+        Give up some speed on long rows, for a third of the time to compile.
 
     Returns
     -------
@@ -128,4 +134,4 @@ def equation(*arguments: Signal | Argument) -> Callable[[Callable[..., Term | No
     ['weight', 'rate']
     """
     kinds = [Argument("code", a.name) if isinstance(a, Signal) else a for a in arguments]
-    return lambda function: Equation(function, kinds)
+    return lambda function: Equation(function, kinds, compact)

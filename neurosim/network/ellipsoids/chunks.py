@@ -10,7 +10,6 @@ from neurosim.network.ellipsoids.rule import MERGED, create, join, merge, neares
 from neurosim.network.feed import MOST_OPERATIONS, spans
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, Path
-from neurosim.network.units import squared_distance
 from neurosim.numerics.codegen.primitives import borrow
 
 MEASURE, FIRST, FEED, COVER = range(4)
@@ -41,6 +40,7 @@ def learn_chunk(network: Network, samples: np.ndarray, targets: np.ndarray) -> N
             pool = pool[:left]
     units = network.parts.units
     network.parts = network.parts._replace(units=units.resized(int(units.used[0])))
+    network.impose_faults()
 
 
 def take_turns(
@@ -76,7 +76,7 @@ def take_turns(
         taken, left, forced = 0, 0, phase == COVER and full
         for position in range(fresh, len(pool)):
             row = pool[position]
-            distance = squared_distance(path, samples[row], units.weights[unit])
+            distance = do.from_center(path, samples[row], units.weights[unit])
             if do.escapes(path, distance, rule.radii[label]) and (position or not forced):
                 pool[left], left = row, left + 1
             else:

@@ -6,14 +6,13 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from neurosim.network.compiler import inlined, outlined
-from neurosim.network.ellipsoids.signals import alignment, axis, cosine
+from neurosim.network.ellipsoids.signals import alignment, axis, compact, cosine
 from neurosim.network.ellipsoids.units import EllipsoidUnits, least_count, score_of
 from neurosim.network.parts import Equations, Level, Number, Path, Wire
-from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import Term
 
 
-@equation(axis.row, axis.row)
+@compact(axis.row, axis.row)
 def align(u: Term, other: Term) -> Term:
     """Say how nearly parallel two axes are."""
     return cosine(abs(alignment.sum(u * other)))
@@ -59,9 +58,8 @@ class TrendRules(NamedTuple):
             kept_a, kept_b = self.kept[0], self.kept[1]
         else:
             return best
-        nothing = units.tiny - units.tiny
-        first = score_of(path, units, a, outside, nothing, kept_a)
-        return b if score_of(path, units, b, outside, nothing, kept_b) < first else a
+        first = score_of(path, units, a, outside, units.nothing, kept_a)
+        return b if score_of(path, units, b, outside, units.nothing, kept_b) < first else a
 
     def equations(self) -> Equations:
         """List the cosine."""

@@ -5,6 +5,7 @@ from neurosim.network.ellipsoids.signals import (
     axis,
     between,
     blend,
+    compact,
     cosine,
     covariance,
     displacement,
@@ -25,43 +26,54 @@ from neurosim.network.ellipsoids.signals import (
 )
 from neurosim.network.signals import difference, input_, output, product, update, weight
 from neurosim.network.units import squared_gap
-from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Term, maximum, minimum, root
 
 # Capture
 
 
-@equation(input_.row, input_.row)
+@compact(weight.row, input_.row)
+def place_center(c: Term, x: Term) -> None:
+    """Start a neuron at a sample."""
+    c[:] = weight(x)
+
+
+@compact(input_.row, weight.row)
+def from_center(x: Term, c: Term) -> Term:
+    """Measure the squared distance from a sample to a centre."""
+    return squared_gap(x, c)
+
+
+@compact(input_.row, input_.row)
 def between_rows(x: Term, other: Term) -> Term:
-    """Measure the squared distance between two samples."""
+    """Measure that between two samples."""
     return squared_gap(x, other)
 
 
-@equation(weight.row, weight.row)
+@compact(weight.row, weight.row)
 def between_centers(c: Term, other: Term) -> Term:
     """Measure that between two centres."""
     return squared_gap(c, other)
 
 
-@equation(spacing, output)
+@compact(spacing, output)
 def add_gap(total: Term, nearest: Term) -> Term:
     """Add the distance from a sample to its nearest neighbour."""
     return spacing(total + gap(root(nearest)))
 
 
-@equation(spacing, COUNT, reach, radius)
+@compact(spacing, COUNT, reach, radius)
 def first_radius(total: Term, k: Term, delta: Term, least: Term) -> Term:
     """Start a class's capture radius at some mean gaps."""
     return radius(maximum(delta * total / k, least))
 
 
-@equation(radius, radius)
+@compact(radius, radius)
 def double_radius(rho: Term, most: Term) -> Term:
     """Double it."""
     return radius(minimum(2 * rho, most))
 
 
-@equation(output, radius)
+@compact(output, radius)
 def escapes(distance: Term, rho: Term) -> Term:
     """Tell whether a squared distance is beyond it."""
     return distance > rho * rho
@@ -70,31 +82,31 @@ def escapes(distance: Term, rho: Term) -> Term:
 # A batch's mean and covariance
 
 
-@equation(moment.row, input_.row)
+@compact(moment.row, input_.row)
 def add_sample(sums: Term, x: Term) -> None:
     """Add a sample."""
     sums[:] = moment(sums + x)
 
 
-@equation(weight.row, moment.row, COUNT)
+@compact(weight.row, moment.row, COUNT)
 def batch_mean(b: Term, sums: Term, k: Term) -> None:
     """Take the mean."""
     b[:] = weight(sums / k)
 
 
-@equation(difference.row, input_.row, weight.row)
+@compact(difference.row, input_.row, weight.row)
 def deviate(e: Term, x: Term, b: Term) -> None:
     """Take a sample from the mean, as raw squares would cancel far from the origin."""
     e[:] = difference(x - b)
 
 
-@equation(scatter.row, difference, difference.row)
+@compact(scatter.row, difference, difference.row)
 def add_scatter(sums: Term, own: Term, e: Term) -> None:
     """Add one row of its outer product."""
     sums[:] = scatter(sums + product(own * e))
 
 
-@equation(covariance.row, scatter.row, COUNT)
+@compact(covariance.row, scatter.row, COUNT)
 def batch_covariance(c: Term, sums: Term, k: Term) -> None:
     """Take one row of the covariance."""
     c[:] = covariance(sums / k)
@@ -103,37 +115,37 @@ def batch_covariance(c: Term, sums: Term, k: Term) -> None:
 # Absorbing a batch or another neuron
 
 
-@equation(COUNT, COUNT)
+@compact(COUNT, COUNT)
 def share_of(k: Term, total: Term) -> Term:
     """Give the newcomers' share of all samples."""
     return share(minimum(k / total, 1))
 
 
-@equation(difference.row, weight.row, weight.row)
+@compact(difference.row, weight.row, weight.row)
 def separate(e: Term, b: Term, c: Term) -> None:
     """Find their mean from the centre."""
     e[:] = difference(b - c)
 
 
-@equation(weight.row, share, difference.row)
+@compact(weight.row, share, difference.row)
 def move_center(c: Term, f: Term, e: Term) -> None:
     """Move the centre their share of the way."""
     c[:] = weight(c + update(f * e))
 
 
-@equation(covariance.row, covariance.row, share, difference, difference.row)
+@compact(covariance.row, covariance.row, share, difference, difference.row)
 def mix_covariance(c: Term, theirs: Term, f: Term, own: Term, e: Term) -> None:
     """Mix one row of the covariances, with the spread between the two means."""
     c[:] = covariance(c + f * (theirs - c + between((1 - f) * product(own * e))))
 
 
-@equation(axis.row, REAL.row)
+@compact(axis.row, REAL.row)
 def take_axis(u: Term, solved: Term) -> None:
     """Take in an axis from the coprocessor."""
     u[:] = axis(solved)
 
 
-@equation(width.row, REAL.row)
+@compact(width.row, REAL.row)
 def take_widths(w: Term, solved: Term) -> None:
     """Take in the widths."""
     w[:] = width(solved)
@@ -142,39 +154,40 @@ def take_widths(w: Term, solved: Term) -> None:
 # Trends
 
 
-@equation(offset.row, weight.row, weight.row)
+@compact(offset.row, weight.row, weight.row)
 def measure_step(s: Term, c: Term, before: Term) -> None:
     """Find how far the centre moved."""
     s[:] = offset(c - before)
 
 
-@equation(width.row, blend, width.row, projection.row)
+@compact(width.row, blend, width.row, projection.row)
 def blend_widths(w: Term, gamma: Term, before: Term, step: Term) -> None:
     """Mix the widths of the variances with the earlier widths, lengthened by the step."""
     w[:] = width(gamma * w + (1 - gamma) * (before + abs(step)))
 
 
-@equation(displacement.row, blend, offset.row)
+@compact(displacement.row, blend, offset.row)
 def follow_step(v: Term, alpha: Term, s: Term) -> None:
     """Advance the displacement trend."""
     v[:] = displacement(v + alpha * (s - v))
 
 
-@equation(width, width.row, cosine.row, width, expansion)
+@compact(width, width.row, cosine.row, width, expansion)
 def growth_of(w: Term, before: Term, cosines: Term, epsilon: Term, most: Term) -> Term:
     """Set a new width against the earlier ellipsoid's extent in that direction."""
     s = shadow(before * cosines)
     return expansion(minimum(w / (extent(root(shadow_sum.sum(s * s))) + epsilon), most))
 
 
-@equation(expansion, blend, expansion)
+@compact(expansion, blend, expansion)
 def follow_growth(e: Term, beta: Term, g: Term) -> Term:
     """Advance the expansion trend."""
     return expansion(e + beta * (g - e))
 
 
 ALL = (
-    *(between_rows, between_centers, add_gap, first_radius, double_radius, escapes),
+    *(place_center, from_center, between_rows, between_centers),
+    *(add_gap, first_radius, double_radius, escapes),
     *(add_sample, batch_mean, deviate, add_scatter, batch_covariance),
     *(share_of, separate, move_center, mix_covariance, take_axis, take_widths),
     *(measure_step, blend_widths, follow_step, growth_of, follow_growth),

@@ -13,9 +13,7 @@ from neurosim.network.ellipsoids.decision import align
 from neurosim.network.ellipsoids.units import EllipsoidUnits, project
 from neurosim.network.levels import Ceiling, IsFixed, Nearest, StepSize, Tiny
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Number, Path, Wire
-from neurosim.network.resonance import commit
 from neurosim.network.signals import difference, weight
-from neurosim.network.units import squared_distance
 
 CREATED, UPDATED, MERGED = range(3)
 SPARSE_FEATURES = 4
@@ -85,7 +83,7 @@ class GrowAndMerge(NamedTuple):
 
     def equations(self) -> Equations:
         """List all that learning needs."""
-        return dict.fromkeys([commit, squared_distance, *do.ALL, project, align], True)
+        return dict.fromkeys([*do.ALL, project, align], True)
 
     def __str__(self) -> str:
         return "grow and merge, by chunks"
@@ -101,7 +99,7 @@ def touches(rule: Any, units: EllipsoidUnits, a: int, b: int) -> bool:
 def create(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, x: np.ndarray, label: int) -> int:
     """Append a neuron at a sample, and widen the capture radius if most are immature."""
     unit, features = units.used[0], len(x)
-    commit(path, units.weights[unit], x)
+    do.place_center(path, units.weights[unit], x)
     for i in range(features):
         for j in range(features):
             units.covariances[unit, i, j] = units.axes[unit, i, j] = 0

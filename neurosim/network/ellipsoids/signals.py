@@ -1,7 +1,9 @@
 """TRACED's own signals, and the ranges that follow for them from the range of the inputs."""
 
 import math
+from functools import partial
 
+from neurosim.numerics.equation import equation
 from neurosim.numerics.resolve import Bound
 from neurosim.numerics.terms import Signal, whole
 
@@ -19,6 +21,9 @@ moment, scatter, share, between, blend, reach, gap, spacing = map(
     Signal, ("moment", "scatter", "share", "between", "blend", "reach", "gap", "spacing")
 )
 alignment, cosine, shadow, shadow_sum = map(Signal, ("alignment", "cosine", "shadow", "shadow_sum"))
+
+compact = partial(equation, compact=True)
+"""TRACED has many equations and short rows."""
 
 COUNT = whole(2**40)
 MOST_RATIO = 4096

@@ -9,6 +9,7 @@ from neurosim.network.ellipsoids.signals import (
     MOST_RATIO,
     along,
     axis,
+    compact,
     covariance,
     displacement,
     expansion,
@@ -27,7 +28,6 @@ from neurosim.network.growth import with_rows
 from neurosim.network.levels import Ceiling, Nearest, Tiny
 from neurosim.network.parts import Equations, Learned, Number, Path, Wire
 from neurosim.network.signals import input_, weight
-from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Term, greatest, maximum, minimum, root
 
 STATE = (
@@ -36,91 +36,91 @@ STATE = (
 )
 
 
-@equation(offset.row, input_.row, weight.row, displacement.row)
+@compact(offset.row, input_.row, weight.row, displacement.row)
 def measure_offset(z: Term, x: Term, c: Term, v: Term) -> None:
     """Find the input from a centre, or from where that is heading."""
     z[:] = offset(x - c - v)
 
 
-@equation(axis.row, offset.row)
+@compact(axis.row, offset.row)
 def project(u: Term, z: Term) -> Term:
     """Take the part of an offset along one axis."""
     return projection(along.sum(u * z))
 
 
-@equation(extent.row, width.row, expansion.row, width)
+@compact(extent.row, width.row, expansion.row, width)
 def measure_extents(omega: Term, w: Term, e: Term, epsilon: Term) -> None:
     """Give the widths to measure by."""
     omega[:] = extent(w * e + epsilon)
 
 
-@equation(ratio.row, projection.row, extent.row, ratio)
+@compact(ratio.row, projection.row, extent.row, ratio)
 def count_widths(q: Term, p: Term, omega: Term, most: Term) -> None:
     """Say how many widths out the input lies on each axis."""
     q[:] = ratio(minimum(abs(p) / omega, most))
 
 
-@equation(ratio.row)
+@compact(ratio.row)
 def stretch_1(q: Term) -> Term:
     """Say how far the ellipsoid must stretch to reach the input, in the 1-norm."""
     return stretch(ratio_sum.sum(q))
 
 
-@equation(ratio.row)
+@compact(ratio.row)
 def stretch_2(q: Term) -> Term:
     """Do so in the 2-norm."""
     return stretch(root(ratio_sum.sum(q * q)))
 
 
-@equation(ratio.row)
+@compact(ratio.row)
 def stretch_max(q: Term) -> Term:
     """Do so in the maximum norm."""
     return stretch(greatest(q))
 
 
-@equation(offset.row)
+@compact(offset.row)
 def length_1(z: Term) -> Term:
     """Measure an offset in the 1-norm."""
     return length(offset_sum.sum(abs(z)))
 
 
-@equation(offset.row)
+@compact(offset.row)
 def length_2(z: Term) -> Term:
     """Do so in the 2-norm."""
     return length(root(offset_sum.sum(z * z)))
 
 
-@equation(offset.row)
+@compact(offset.row)
 def length_max(z: Term) -> Term:
     """Do so in the maximum norm."""
     return length(greatest(abs(z)))
 
 
-@equation(REAL)
+@compact(REAL)
 def take_stretch(value: Term) -> Term:
     """Take in a stretch in any other norm, which only floats have."""
     return stretch(value)
 
 
-@equation(REAL)
+@compact(REAL)
 def take_length(value: Term) -> Term:
     """Take in such a length."""
     return length(value)
 
 
-@equation(length, stretch, score)
+@compact(length, stretch, score)
 def boundary_score(size: Term, r: Term, most: Term) -> Term:
     """Give the distance from the boundary, on the line through the centre."""
     return score(maximum(size - minimum(size / r, most), -most))
 
 
-@equation(extent)
+@compact(extent)
 def depth_score(thinnest: Term) -> Term:
     """Give that of the centre itself."""
     return score(-thinnest)
 
 
-@equation(stretch)
+@compact(stretch)
 def center_score(r: Term) -> Term:
     """Give a score that has the order and the sign of ``r**p - 1``."""
     return score(r - 1)
@@ -147,6 +147,7 @@ class EllipsoidUnits(NamedTuple):
     order: float
     by_center: bool
     tiny: Annotated[Number, Tiny(width)]
+    nothing: Annotated[Number, Nearest(width)]
     most_ratio: Annotated[Number, Ceiling(ratio)]
     most_score: Annotated[Number, Ceiling(score)]
     unmoved: Annotated[np.ndarray, Wire(displacement)]
@@ -167,7 +168,7 @@ class EllipsoidUnits(NamedTuple):
         row, whole = np.zeros(features), np.zeros(0, np.int64)
         fields: list[Any] = [rows, squares, squares, rows, rows, rows, whole, whole, np.zeros(0)]
         fields += [np.zeros(1, np.int64), limit, maturity, order, by_center]
-        fields += [epsilon, MOST_RATIO, 1e300, row, row + 1, np.ones(features, bool)]
+        fields += [epsilon, 0.0, MOST_RATIO, 1e300, row, row + 1, np.ones(features, bool)]
         return cls(*fields, *[row] * 5)
 
     def resized(self, rows: int) -> "EllipsoidUnits":
@@ -179,11 +180,11 @@ class EllipsoidUnits(NamedTuple):
         """Score the neurons that take part; the others output the highest score."""
         for feature in range(len(x)):
             self.x[feature] = x[feature]
-        least = least_count(self)
+        least, ahead = least_count(self), np.bool_(False)  # A literal would be compiled apart.
         for unit in range(self.used[0]):
             self.outputs[unit] = self.most_score
             if self.counts[unit] >= least:
-                self.outputs[unit] = score_of(path, self, unit, False, self.tiny, self.every_axis)
+                self.outputs[unit] = score_of(path, self, unit, ahead, self.tiny, self.every_axis)
 
     def equations(self) -> Equations:
         """List the way to a score, for this norm and this metric."""
@@ -215,7 +216,7 @@ def least_count(units: EllipsoidUnits) -> int:
 
 @outlined
 def score_of(
-    path: Path, units: EllipsoidUnits, unit: int, ahead: bool, epsilon: Number, kept: np.ndarray
+    path: Path, units: EllipsoidUnits, unit: int, ahead: Any, epsilon: Number, kept: np.ndarray
 ) -> Number:
     """Score the latest input on the `kept` axes of a neuron, as it is or as its trends have it."""
     z, q, order = units.offsets, units.ratios, units.order

@@ -11,13 +11,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, Cell, Value
-from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up
+from neurosim.numerics.codegen.lanes import DOUBLE, INT64, Cell, Value
+from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up, masked_chunks
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.registers import SIGNAL, TERM
 from neurosim.numerics.terms import Term
 
 Emit = Callable[[], object]
+COMPACT_LANES = 8
 
 _ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
     "add": operator.add,
@@ -62,6 +63,7 @@ class Emitter(ABC):
         self.registers, self.builder = registers, registers.builder
         self.equation, self.arguments = equation, arguments
         self.single = Chunk(self.element)
+        self.lanes = COMPACT_LANES if equation.compact else self.lanes
         self.totalled: dict[Term, Value] = {}  # Rows that were added up for the whole layer.
 
     @abstractmethod
@@ -106,9 +108,10 @@ class Emitter(ABC):
         for kind, passed in zip(self.equation.arguments, self.arguments, strict=True):
             if isinstance(passed, Array) and len(passed.shape) > kind.is_row:
                 out = Array(out.data, [out.shape[0].minimum(passed.shape[0])])
-        addend, totalled = self.equation.plain_row, self.number(0, BIT)
-        if addend is not None and out.data.type.pointee == self.element:
-            totalled = self.total_layer(addend, out)
+        addend = self.equation.plain_row
+        if addend is None or self.equation.compact or out.data.type.pointee != self.element:
+            return self.finish_layer(out, None)
+        totalled = self.total_layer(addend, out)
         self.first_of(
             (totalled, lambda: self.finish_layer(out, addend)),
             otherwise=lambda: self.finish_layer(out, None),
@@ -164,7 +167,8 @@ class Emitter(ABC):
 
     def chunks(self, *terms: Term, element: ir.Type = None) -> Iterator[Chunk]:
         """Loop over the rows of some terms."""
-        return chunks(self.length(*terms), element or self.element, self.lanes, self.single.unit)
+        loop = masked_chunks if self.equation.compact else chunks
+        return loop(self.length(*terms), element or self.element, self.lanes, self.single.unit)
 
     def cell(self, term: Term, chunk: Chunk) -> Cell:
         """Return where an argument that was passed as an array has its value, or its chunk."""

@@ -113,7 +113,7 @@ class IntegerEmitter(CountingEmitter):
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
         store = partial(super().store_row, target, term)
-        if any(inner.operation in FULL_WIDTH for inner in term.walk()):
+        if self.equation.compact or any(inner.operation in FULL_WIDTH for inner in term.walk()):
             return store()
         self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
 

@@ -81,6 +81,14 @@ def chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Ite
         yield Chunk(element, lanes, whole, rest, mask, unit)
 
 
+def masked_chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+    """Yield once, inside a loop that masks every vector."""
+    for start in count_up(length.constant(0), length, lanes):
+        count = (length - start).minimum(lanes)
+        mask = count.to(INT16).constant(list(range(lanes))) < count.to(INT16)
+        yield Chunk(element, lanes, start, count, mask, unit)
+
+
 def total_rows(
     totals: Array,
     loop: Callable[[], Iterator[Chunk]],

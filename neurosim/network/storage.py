@@ -1,0 +1,148 @@
+"""Weights that live in an imperfect device, which has its own way with each step."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from neurosim.network.compiler import inlined
+from neurosim.network.levels import StepSize
+from neurosim.network.parts import Equations, Path, Wire
+from neurosim.network.signals import bias, weight
+from neurosim.numerics.equation import equation
+from neurosim.numerics.terms import REAL, Term
+
+_WORD = 2**32 - 1
+_BYTE_SUM_DEVIATION = (4 * (256**2 - 1) / 12) ** 0.5
+
+
+@equation(weight.row, REAL.row)
+def read_weights(w: Term, held: Term) -> None:
+    """Read what the device holds."""
+    w[:] = weight(held)
+
+
+@equation(bias.row, REAL.row, compact=True)
+def read_biases(b: Term, held: Term) -> None:
+    """Do the same for the biases."""
+    b[:] = bias(held)
+
+
+class DeviceWeights(NamedTuple):
+    """The compiled form of a `Device`. It finds each step by comparing with the earlier weights."""
+
+    low: float
+    high: float
+    spacing: float  # Between levels; zero for none.
+    noise: float
+    asymmetry: float
+    retention: float
+    gains: np.ndarray
+    bias_gains: np.ndarray
+    draws: np.ndarray  # How far the noise generator has counted.
+    moves: np.ndarray  # Rows that were asked to move, and those that then did.
+    held: np.ndarray
+    earlier: Annotated[np.ndarray, Wire(weight)]
+    earlier_biases: Annotated[np.ndarray, Wire(bias)]
+    weight_step: Annotated[float, StepSize(weight)]
+    bias_step: Annotated[float, StepSize(bias)]
+
+    def prime(self, units: Any) -> None:
+        """Note the weights as they are, before some steps."""
+        self.earlier[:] = units.weights
+        if len(self.earlier_biases):
+            self.earlier_biases[:] = units.biases
+
+    def settle(self, path: Path, units: Any, taught: bool) -> None:
+        """Replace what the rule wrote by what the device makes of it."""
+        _settle_weights(path, self, units.weights, taught)
+
+    def equations(self) -> Equations:
+        """List the reading."""
+        return {read_weights: True}
+
+    def __str__(self) -> str:
+        return "weights held in a device"
+
+
+class DeviceWeightsAndBiases(DeviceWeights):
+    """The same for units with biases, which the device holds too."""
+
+    def settle(self, path: Path, units: Any, taught: bool) -> None:
+        """Replace what the rule wrote by what the device makes of it."""
+        _settle_weights(path, self, units.weights, taught)
+        biases, earlier = units.biases, self.earlier_biases
+        stepped = taught and _differ(biases, earlier)
+        if stepped or self.retention < 1:
+            if _hold(self, biases, earlier, self.bias_gains, self.bias_step, stepped):
+                read_biases(path, biases, self.held)
+            _keep(earlier, biases)
+
+    def equations(self) -> Equations:
+        """List the two readings."""
+        return {read_weights: True, read_biases: True}
+
+
+@inlined
+def _settle_weights(path: Path, device: DeviceWeights, weights: np.ndarray, taught: bool) -> None:
+    for unit in range(len(weights) if taught or device.retention < 1 else 0):
+        row, earlier = weights[unit], device.earlier[unit]
+        stepped = taught and _differ(row, earlier)
+        if stepped or device.retention < 1:
+            if _hold(device, row, earlier, device.gains[unit], device.weight_step, stepped):
+                read_weights(path, row, device.held)
+            device.moves[0] += stepped
+            device.moves[1] += stepped and _differ(row, earlier)
+            _keep(earlier, row)
+
+
+@inlined
+def _hold(
+    device: DeviceWeights,
+    row: np.ndarray,
+    earlier: np.ndarray,
+    gains: np.ndarray,
+    step: float,
+    stepped: bool,
+) -> bool:
+    """Leave in `held` the real values that a row ends at; return whether any is not as written."""
+    held, first, altered = device.held, device.draws[0], False
+    for k in range(len(row)):
+        held[k] = row[k] * step
+    if stepped:
+        device.draws[0] = (first + len(row)) & _WORD
+        for k in range(len(row)):
+            asked = held[k] - earlier[k] * step
+            lean = 1 + device.asymmetry if asked > 0 else 1 - device.asymmetry
+            held[k] += asked * (gains[k] * lean * (1 + device.noise * _normal(first + k)) - 1)
+    for k in range(len(row)):
+        value = min(max(held[k] * device.retention, device.low), device.high)
+        if device.spacing:
+            value = device.low + np.rint((value - device.low) / device.spacing) * device.spacing
+        held[k] = value
+        altered |= value != row[k] * step
+    return altered
+
+
+@inlined
+def _normal(counter: int) -> float:
+    """Hash a counter, and sum the four bytes: near enough to normal, and alike on every CPU."""
+    word = counter & _WORD
+    for multiplier in 0x21F0AAAD, 0x735A2D97:
+        word = (word ^ word >> 15) * multiplier & _WORD
+    word ^= word >> 15
+    pairs = (word & 0xFF00FF) + (word >> 8 & 0xFF00FF)
+    return ((pairs & 0xFFFF) + (pairs >> 16) - 510) * (1 / _BYTE_SUM_DEVIATION)
+
+
+@inlined
+def _differ(row: np.ndarray, other: np.ndarray) -> bool:
+    found = False
+    for k in range(len(row)):
+        found |= row[k] != other[k]
+    return found
+
+
+@inlined
+def _keep(earlier: np.ndarray, row: np.ndarray) -> None:
+    for k in range(len(row)):
+        earlier[k] = row[k]
