@@ -32,6 +32,18 @@ __all__ = [
     "read_table",
 ]
 
+LEARNERS = {
+    "perceptron": "Perceptron",
+    "single-layer": "SingleLayerNet",
+    "lvq": "LVQ",
+    "fuzzy-art": "FuzzyART",
+    "fuzzy-artmap": "FuzzyARTMAP",
+    "fuzzy-c-means": "FuzzyCMeans",
+    "traced": "TRACED",
+    "mark1": "MarkI",
+}
+"""Each learner's name on the command line, and its class."""
+
 # Names load on first use, so that the command line answers without Numba or scikit-learn.
 _SUBMODULES = ("network", "plot")
 _HOMES = {
@@ -39,7 +51,8 @@ _HOMES = {
     "io.c_export": ("export_c",),
     "io.saving": ("load", "save"),
     "io.tables": ("read_table",),
-    "io.vectors": ("export_vectors", "verify"),
+    "io.vectors": ("export_vectors",),
+    "io.verifying": ("verify",),
     "learners.fuzzy_art": ("FuzzyART",),
     "learners.fuzzy_artmap": ("FuzzyARTMAP",),
     "learners.fuzzy_c_means": ("FuzzyCMeans",),
@@ -57,6 +70,7 @@ _HOMES = {
     ),
     "numerics.notation": ("parse_format",),
     "study.comparing": ("compare",),
+    "study.cost": ("Cost",),
     "study.drift": ("make_stream",),
     "study.minimizing": ("minimize_bits",),
     "study.streams": ("test_then_train",),

@@ -16,17 +16,6 @@ from neurosim.cli._values import read_precision, read_scale, read_setting
 if TYPE_CHECKING:
     from neurosim.io.tables import Table
 
-MODELS = {
-    "perceptron": "Perceptron",
-    "single-layer": "SingleLayerNet",
-    "lvq": "LVQ",
-    "fuzzy-art": "FuzzyART",
-    "fuzzy-artmap": "FuzzyARTMAP",
-    "fuzzy-c-means": "FuzzyCMeans",
-    "traced": "TRACED",
-    "mark1": "MarkI",
-}
-
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -116,7 +105,7 @@ class Model:
 
     def build(self, **more: Any) -> Any:
         """Return the unfitted learner, with `more` parameters such as ``random_state``."""
-        model = getattr(ns, MODELS[self.name])()
+        model = getattr(ns, ns.LEARNERS[self.name])()
         settings = dict(map(read_setting, self.settings))
         own = {"precision": "--precision", "scale": "--scale", "random_state": "the seed option"}
         known = [name for name in model.get_params(deep=False) if name not in own]
@@ -136,7 +125,6 @@ class Study:
     test: str | None
     test_size: float
     scoring: str | None
-    chunk_size: int | None
     jobs: int
     scheduler: str | None
     out: Path | None
@@ -146,7 +134,7 @@ class Study:
         rows = data.load_test(self.test, table) if self.test else None
         test = None if rows is None else (rows.X, rows.y)
         options = {"scoring": self.scoring, "test_size": self.test_size, "test": test}
-        return options | ({} if self.chunk_size is None else {"chunk_size": self.chunk_size})
+        return options
 
     def running(self) -> dict[str, Any]:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
@@ -170,9 +158,16 @@ class Study:
             click.echo(f"\nWrote {' and '.join(str(self.out / name) for name in writers)}.")
 
 
-def announce(table: Table) -> Table:
+def check_output(out: str, *inputs: str | None) -> None:
+    """Refuse to write over a file that the command reads."""
+    for path in map(Path, filter(None, inputs)):
+        if path.exists() and Path(out).exists() and path.samefile(out):
+            raise ValueError(f"{out} is an input, so it cannot be --out too")
+
+
+def announce(table: Table, err: bool = False) -> Table:
     """Say what was read, and each thing that was decided on the way."""
-    click.echo("\n  ".join([table.describe(), *table.notes]))
+    click.echo("\n  ".join([table.describe(), *table.notes]), err=err)
     return table
 
 
@@ -234,10 +229,10 @@ model_options = _gathered(
     option(
         "--model",
         "name",
-        type=click.Choice(list(MODELS), case_sensitive=False),
+        type=click.Choice(list(ns.LEARNERS), case_sensitive=False),
         metavar="NAME",
         required=True,
-        help=f"The learner: {', '.join(MODELS)}.",
+        help=f"The learner: {', '.join(ns.LEARNERS)}.",
     ),
     option(
         "--param",
@@ -263,7 +258,6 @@ study_options = _gathered(
     option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
     option("--test-size", metavar="SHARE", default=0.3, help="The share of rows to hold out."),
     option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
-    option("--chunk-size", type=int, help="Take the rows as a stream: test a chunk, then train."),
     option("--jobs", metavar="N", default=-1, help="How many threads; -1 is one for each core."),
     option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     option(

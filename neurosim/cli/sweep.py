@@ -17,6 +17,7 @@ from neurosim.cli._values import read_bits, read_value, split_list, split_settin
 @option("--rounding", metavar="MODES", multiple=True, help="A curve each: floor,stochastic.")
 @option("--signal", metavar="NAMES", multiple=True, help="Sweep these, not input and weight.")
 @option("--vary", metavar="NAME=LIST", help="A parameter or a fault: faults.flipped=0,0.01,0.1.")
+@option("--chunk-size", type=int, help="Take the rows as a stream: test each chunk, then train.")
 @shared.seeds_option
 @shared.tolerance_option
 @shared.study_options
@@ -28,6 +29,7 @@ def command(
     rounding: tuple[str, ...],
     signal: tuple[str, ...],
     vary: str | None,
+    chunk_size: int | None,
     seeds: int,
     tolerance: float,
 ) -> None:
@@ -44,7 +46,7 @@ def command(
         options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
         learner.precision = None
     table = data.load(study.test)
-    options |= study.judging(data, table) | study.running()
+    options |= study.judging(data, table) | study.running() | {"chunk_size": chunk_size}
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")

@@ -4,14 +4,14 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from neurosim.io.cells import count, listing, quote
-from neurosim.io.columns import match_name
+from neurosim.io.columns import Column, match_name
 from neurosim.io.layout import read_grid
 from neurosim.io.selection import Key, Keys, Selection
 
@@ -208,6 +208,46 @@ def load_test_table(
         if unknown:
             selection.notes.append(f"classes not in {training.source}: {listing(unknown)}")
         return _table(path, selection, X, y)
+
+
+def load_unlabelled(
+    path: str | os.PathLike,
+    training: Table,
+    label: Key | None = None,
+    *,
+    drop: Keys = (),
+    missing: str = "error",
+    header: bool | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+    **_: object,
+) -> Table:
+    """Read the features of `training` from a file that may have its other columns too."""
+    with _naming(path):
+        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        if selection.grid.names and training.feature_names:
+            _match_names(selection, replace(training, y=None), None)
+        else:
+            dropped = selection.find(drop) + selection.find(label)
+            selection.features = _features_among(
+                [c for c in selection.columns if c not in dropped], training
+            )
+            if header is None:
+                selection.check_first_row()
+        return _table(path, selection, *selection.extract(missing))
+
+
+def _features_among(columns: list[Column], training: Table) -> list[Column]:
+    needed, numeric = training.X.shape[1], [column for column in columns if not column.is_text]
+    if training.positions and len(columns) == training.positions.width:
+        return [columns[index] for index in training.positions.features]
+    if needed not in (len(columns), len(numeric)):
+        hint = ": leave the others out with --drop" * (len(columns) > needed)
+        raise ValueError(
+            f"it has {count(len(columns), 'column')} for {count(needed, 'feature')}{hint}"
+        )
+    return columns if len(columns) == needed else numeric
 
 
 def load_built_in(name: str) -> Table:

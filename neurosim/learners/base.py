@@ -164,6 +164,15 @@ class Learner(BaseEstimator):
         network.blueprint = replace(network.blueprint, parts=network.real_parts())
         return twin
 
+    def rehearsal(self, X: Any, y: Any, learn: bool) -> tuple[Network, Samples, Any, Any]:
+        """Return a copy of the network, checked rows, and if it is to `learn`, targets and rate."""
+        if not learn:
+            with self._recalling(X) as (network, samples):
+                return network, samples, None, None
+        twin: Any = copy.copy(self)
+        samples, targets = twin._read(X, y, first=False)
+        return twin._working_copy(), samples, targets, twin.stream_rate
+
     def set_params(self, **params: Any) -> Self:
         """Set parameters, those of a ``device`` included, as in ``device__noise=0.1``."""
         if hasattr(self, "device"):

@@ -17,6 +17,7 @@ from neurosim.learners import faults, parameters, streaming
 from neurosim.learners.base import Learner, generator
 from neurosim.learners.placement import Placement, Run
 from neurosim.learners.schedule import Schedule
+from neurosim.learners.watching import Watcher
 from neurosim.network.blueprint import range_of
 from neurosim.network.feed import Block
 from neurosim.network.network import Lesson, Network
@@ -165,6 +166,19 @@ class OnlineLearner(Learner):
         faults.report(found)
         return self
 
+    def retrace(self, X: ArrayLike, y: ArrayLike | None, watcher: Watcher) -> Watcher:
+        """Repeat the `fit` on these rows under a watcher, and return that. The model stays."""
+        twin = copy.copy(self)
+        samples, targets = twin._read(X, y, first=False)
+        network = Network(self.network_.blueprint, self.precision_)
+        twin._train(samples, targets, self._schedule(len(samples)), network, watcher=watcher)
+        return watcher
+
+    @property
+    def stream_rate(self) -> float:
+        """The learning rate at which `partial_fit` would go on."""
+        return self._schedule(0).learning_rate
+
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return each row's class, or for a learner without classes its winning unit.
 
@@ -195,6 +209,7 @@ class OnlineLearner(Learner):
 
     def _start_pass(self, run: OnlineRun, rows: int) -> None:
         """Make ready for a pass over so many rows."""
+        run.network.start_pass(rows)
 
     def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
         """Keep what is wanted of a block that was just learned, and return its errors."""
@@ -227,6 +242,7 @@ class OnlineLearner(Learner):
         network: Network,
         shuffler: np.random.RandomState | None = None,
         idle_errors: int = 0,
+        watcher: Watcher | None = None,
     ) -> OnlineRun:
         _check_rate(schedule.learning_rate, network)
         shuffle = parameters.flag("shuffle", self.shuffle)
@@ -238,6 +254,7 @@ class OnlineLearner(Learner):
         run.winners = None if is_classifier(self) else np.full(len(samples), -1)
         run.observe()
         feed = network.feed(samples, schedule.epochs)
+        learn = partial(watcher.learn, network) if watcher else network.learn
         for rates in schedule.passes(len(samples)):
             order = shuffler.permutation(len(samples)) if shuffle else None
             errors = run.lessons = 0
@@ -245,12 +262,14 @@ class OnlineLearner(Learner):
             self._start_pass(run, len(samples))
             for block in network.blocks(feed, order):
                 wanted = targets[block.chosen]
-                lesson = network.learn(block, wanted, rates(block.steps), self._notes_outputs)
+                lesson = learn(block, wanted, rates(block.steps), self._notes_outputs)
                 errors += self._note(run, block, lesson, wanted)
                 run.lessons += lesson.taught
                 run.observe()
                 self._check_divergence(run)
             run.end_pass(errors, before)
+            if watcher:
+                watcher.passes.append(network.copy())
             if self._is_finished(run):
                 break
         if not run.errors:

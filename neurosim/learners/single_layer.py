@@ -196,7 +196,7 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         rule = run.network.parts.rule
         if rule.batched and self._batch(rows) > rule.batch_size:
             raise ValueError(f"a batch holds at most {rule.batch_size:,} rows: give fewer at once")
-        rule.rows_left[0] = rows
+        super()._start_pass(run, rows)
         run.losses.append(0.0)
 
     def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:

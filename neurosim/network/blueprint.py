@@ -10,8 +10,10 @@ from neurosim.network.loop import cast_input, cast_rate
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts, SigmoidTable
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision, Request, read_precision
-from neurosim.numerics.resolve import Bound, Expectations, Range
+from neurosim.numerics.ranges import Analysis
+from neurosim.numerics.resolve import Bound, Expectations, Range, Resolver
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -88,6 +90,17 @@ class Blueprint:
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Datapath:
         """Resolve a precision, placing open points by `expected` ranges where they are given."""
+        known = self._expectations(expected, reached)
+        return Datapath(self.equations, self.requests(precision), known, self.seed)
+
+    def analysis(self, formats: Mapping[str, Format]) -> Analysis:
+        """Return the range of every term, given all the formats of a fixed-point datapath."""
+        in_use = [equation for equation, used in self.equations.items() if used]
+        return Resolver(in_use, self.requests(formats), self._expectations({}, {})).resolve()
+
+    def _expectations(
+        self, expected: Mapping[str, Range], reached: Mapping[str, Range]
+    ) -> Expectations:
         lengths = {"input": self.parts.inputs.width}
         for _, _, role, value in self.parts.fields():
             name = role.signal.name
@@ -96,5 +109,4 @@ class Blueprint:
         additions = {role.signal.name: n for _, _, role, n in self.parts.fields(Additions)}
         stored = {**self.stored, **expected}
         sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
-        known = Expectations(stored, self.constants, self.bounds, reached, *sizes)
-        return Datapath(self.equations, self.requests(precision), known, self.seed)
+        return Expectations(stored, self.constants, self.bounds, reached, *sizes)

@@ -149,6 +149,11 @@ class Network:
             self._run(block, rows, _NO_TARGETS, _NO_RATES, winners[steps], codes[steps])
         return winners, self._real_outputs(codes)
 
+    def start_pass(self, rows: int) -> None:
+        """Tell a rule that sums over batches after how many rows the pass ends."""
+        if hasattr(self.parts.rule, "rows_left"):
+            self.parts.rule.rows_left[0] = rows
+
     def impose_faults(self) -> None:
         """Force the stuck bits of the weights, if there are any."""
         if self.stuck is not None:

@@ -8,7 +8,7 @@ import numpy as np
 from neurosim.network.loop import cast_input, cast_rate
 from neurosim.network.parts import RECALL, Parts
 from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.interpreter import Probe
+from neurosim.numerics.interpreter import Cast, Probe
 
 
 class Step:
@@ -25,31 +25,38 @@ class Step:
         The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
     updated : list of int
         The units whose weights the rule wrote, in the order of the rows of `learning`.
+    sample, rate
+        The input and the learning rate, as codes.
+    casts : (list of Cast, list of Cast)
+        Every cast up to the decision, and in the lesson.
+    errors : dict of str to ndarray
+        What rounding added to each signal's values, in steps of its format.
     """
 
     def __init__(
         self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: Any
     ) -> None:
         self._formats = datapath.formats
-        probe, weights = Probe(datapath), parts.units.weights
-        sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
-        cast_input(probe, sample, scaled)
-        x = parts.inputs.present(probe, sample)
+        weights = parts.units.weights
+        rows = [v for *_, v in parts.fields() if np.ndim(v) > 1 and len(v) == len(weights)]
+        probe = Probe(datapath, [weights, *rows])
+        self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
+        cast_input(probe, self.sample, scaled)
+        x = parts.inputs.present(probe, self.sample)
         parts.units.respond(probe, x)
         decided = parts.decision.decide(probe, parts.units, RECALL if target is None else target)
         self.winner = int(decided)
-        self._forward = _by_signal(probe)
-        probe = Probe(datapath)
+        decided_at, self.rate = len(probe.casts), None
         if target is not None:
-            r = None if rate is None else cast_rate(probe, rate)
-            taught = parts.rule.learn(probe, parts.units, x, self.winner, target, r)
+            self.rate = None if rate is None else cast_rate(probe, rate)
+            taught = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
             parts.device.settle(probe, parts.units, taught)
-        self._learning = _by_signal(probe)
-        self.updated = [
-            (row.ctypes.data - weights.ctypes.data) // weights.strides[0]
-            for row in probe.written
-            if np.shares_memory(row, weights)
-        ]
+        self.casts, self.updated = (
+            (probe.casts[:decided_at], probe.casts[decided_at:]),
+            probe.written,
+        )
+        self.errors = {name: np.concatenate(steps) for name, steps in probe.errors.items()}
+        self._forward, self._learning = map(_by_signal, self.casts)
         self.forward, self.learning = self._decoded(self._forward), self._decoded(self._learning)
 
     def _decoded(self, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -76,10 +83,10 @@ class Step:
         return lines
 
 
-def _by_signal(probe: Probe) -> dict[str, np.ndarray]:
+def _by_signal(casts: list[Cast]) -> dict[str, np.ndarray]:
     """Lay out each signal's casts: a row for each call of an equation, equations side by side."""
     calls: dict[str, dict[object, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
-    for term, codes in probe.casts:
+    for term, codes, _ in casts:
         calls[term.signal][term].append(np.ravel(codes))
     signals = {}
     for name, by_term in calls.items():

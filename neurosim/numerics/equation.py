@@ -90,7 +90,7 @@ class Equation:
         each = [np.ndim(a) > kind.is_row for a, kind in zip(arguments, self.arguments, strict=True)]
         for unit in range(len(out)):
             own = [a[unit] if per_unit else a for a, per_unit in zip(arguments, each, strict=True)]
-            out[unit] = path.evaluate(self, own)
+            out[unit] = path.evaluate(self, own, unit)
         return None
 
     def __reduce__(self) -> str:

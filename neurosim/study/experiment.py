@@ -127,7 +127,7 @@ class Experiment:
     def origin(self, study: Callable[..., Any], used: list[int], **options: Any) -> Origin:
         """Return what repeats a study of this experiment, which `used` some seeds."""
         seeds: dict[str, Any] = {"seeds": len(used) if used == list(range(len(used))) else used}
-        options |= ({} if "seed" in options else seeds) | self.options
+        options |= ({} if "seeds" in options else seeds) | self.options
         call = spell_call(study, self.model, Code("X"), Code("y"), **options)
         return Origin(f"result = {call}", used, self.describe())
 
@@ -193,6 +193,10 @@ class Experiment:
         if twin is None or trial.predictions is None:
             return math.nan
         return self._match(twin, trial.predictions)
+
+    def score_of(self, model: Any, seed: int) -> float:
+        """Return a fitted model's score on the test rows of a seed."""
+        return self._judged(model, seed)[1]
 
     def _judged(
         self, model: Any, seed: int, own_twin: bool = False

@@ -58,11 +58,19 @@ class Runner:
                 stack.enter_context(parallel_config("dask", client=client))
                 # Unlike scattered data, a task can be run again if its worker is killed.
                 self.experiment, self.n_jobs = client.submit(_same, self.experiment, pure=False), -1
+            columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+            bar = Progress(*columns, console=Console(stderr=True), disable=not self.progress)
+            self._bar, self._resumed = stack.enter_context(bar) if self.progress else bar, 0
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+        if self._resumed and self.progress:
+            self._bar.console.print(f"{self._resumed:,} runs were kept from an earlier start.")
+
+    def _finish(self, calls: list[Any]) -> Iterable[tuple[int, Any]]:
+        return Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")(calls)
 
     def map(
         self, job: Callable[..., Any], tasks: Iterable[tuple[Any, ...]], title: str = "Training"
@@ -80,17 +88,15 @@ class Runner:
             for number, task in enumerate(tasks)
             if number not in results
         ]
-        console = Console(stderr=True)
-        if results and self.progress:
-            console.print(f"{title}: {len(results):,} of {len(tasks):,} runs were already done.")
-        columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-        with Progress(*columns, console=console, disable=not self.progress) as bar:
-            line = bar.add_task(title, total=len(tasks), completed=len(results))
-            workers = Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")
-            for number, result in workers(calls):
-                results[number] = result
-                self.journal.write(keys[number], result)
-                bar.advance(line)
+        line = next((line for line in self._bar.tasks if line.description == title), None)
+        line_id = line.id if line else self._bar.add_task(title, total=0)
+        total = len(tasks) + ((line and line.total) or 0)
+        self._bar.update(line_id, total=total, advance=len(results))
+        self._resumed += len(results)
+        for number, result in self._finish(calls):
+            results[number] = result
+            self.journal.write(keys[number], result)
+            self._bar.advance(line_id)
         return [results[number] for number in range(len(tasks))]
 
 

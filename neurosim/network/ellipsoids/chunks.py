@@ -17,10 +17,12 @@ MEASURE, FIRST, FEED, COVER = range(4)
 SPARE_NEURONS = 4
 
 
-def learn_chunk(network: Network, samples: np.ndarray, targets: np.ndarray) -> None:
-    """Learn the cast rows of a chunk, class by class."""
-    features, path = samples.shape[1], network.datapath.registers
-    loop: Any = compiled(take_turns, network.datapath, *network.parts)
+def learn_chunk(
+    network: Network, samples: np.ndarray, targets: np.ndarray, probe: Any = None
+) -> None:
+    """Learn the cast rows of a chunk, class by class; on a `probe`, in plain Python."""
+    features, path = samples.shape[1], probe or network.datapath.registers
+    loop: Any = take_turns if probe else compiled(take_turns, network.datapath, *network.parts)
     known = set(network.parts.units.labels.tolist())
     network.parts.rule.events[: MERGED + 1] = 0
     for label in sorted(set(targets.tolist())):

@@ -51,23 +51,28 @@ def rewind(_: Any, path: Any) -> Any:
     return types.none(path), emit
 
 
-@intrinsic
-def borrow(_: Any, held: Any) -> Any:
+def borrow(held: Any) -> Any:
     """Return an array, or tuples of arrays, that take no part in reference counting.
 
     Counting costs an atomic operation for each row view. The caller keeps the arrays alive.
     """
+    return held
 
-    def emit(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
-        def strip(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                owner = builder.extract_value(value, 0)
-                return builder.insert_value(value, owner.type(None), 0)
-            for position, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
-                stripped = strip(member, builder.extract_value(value, position))
-                value = builder.insert_value(value, stripped, position)
-            return value
 
-        return strip(held, values[0])
+@type_callable(borrow)
+def _type_borrow(_: Any) -> Callable[..., Any]:
+    return lambda held: held
 
-    return held(held), emit
+
+@lower_builtin(borrow, types.Any)
+def _lower_borrow(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+    def strip(kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            owner = builder.extract_value(value, 0)
+            return builder.insert_value(value, owner.type(None), 0)
+        for position, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            stripped = strip(member, builder.extract_value(value, position))
+            value = builder.insert_value(value, stripped, position)
+        return value
+
+    return strip(signature.args[0], values[0])

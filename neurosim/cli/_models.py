@@ -1,0 +1,40 @@
+"""Reading new rows for a saved model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurosim.cli._options import Data
+from neurosim.io.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
+
+
+def remember_columns(model: Any, table: Table) -> None:
+    """Let a fitted model know the columns of the file that it was trained on."""
+    if table.feature_names:
+        model.feature_names_in_ = np.array(table.feature_names, object)
+    positions = table.positions and tuple(table.positions)
+    model.columns_ = {"label": table.label_name, "positions": positions}
+
+
+def rows_for(model: Any, data: Data, labelled: bool) -> Table:
+    """Read rows whose features, and if asked whose labels, line up with the model's."""
+    columns, classes = getattr(model, "columns_", {}), getattr(model, "classes_", None)
+    positions = Positions(*columns["positions"]) if columns.get("positions") else None
+    names = list(getattr(model, "feature_names_in_", ())) or None
+    empty = np.empty((0, model.n_features_in_))
+    training = Table(empty, classes, names, columns.get("label"), "the model", (), positions)
+    if data.is_built_in:
+        return load_built_in(data.source)
+    if labelled and classes is not None:
+        return load_test_table(data.source, training, **data.reading)
+    return load_unlabelled(data.source, training, **data.reading)
+
+
+def as_fitted(model: Any, table: Table) -> Any:
+    """Return a table's rows under the names that the model knows, if it knows any."""
+    names = getattr(model, "feature_names_in_", None)
+    named = names is not None and len(names) == table.X.shape[1]
+    return pd.DataFrame(table.X, columns=names, copy=False) if named else table.X

@@ -1,0 +1,27 @@
+"""``neurosim compare``."""
+
+import click
+
+import neurosim as ns
+from neurosim.cli import _options as shared
+
+
+@click.command("compare")
+@shared.data_options
+@shared.model_options
+@shared.seed_option
+@shared.tolerance_option
+@shared.study_options
+def command(
+    data: shared.Data, model: shared.Model, study: shared.Study, seed: int, tolerance: float
+) -> None:
+    """Run a model beside its float64 twin, and say which signal is at fault.
+
+    DATA is a file, or iris, wine, digits or breast-cancer.
+    """
+    if not model.precisions:
+        raise ValueError("compare needs --precision, such as --precision 8")
+    learner, table = model.build(random_state=seed), data.load(study.test)
+    options = study.judging(data, table) | study.running()
+    result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
+    study.present(result, data, table, {"signals.csv": result.to_csv})

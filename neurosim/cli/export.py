@@ -1,0 +1,17 @@
+"""``neurosim export``."""
+
+import click
+
+import neurosim as ns
+from neurosim.cli._options import option
+
+
+@click.command("export")
+@click.argument("saved", metavar="MODEL")
+@option("--out", metavar="FOLDER", required=True, type=click.Path(file_okay=False))
+@option("--name", default="model", help="Of the files, and the prefix of all that they declare.")
+@option("--capacity", type=int, help="For how many categories an ART model has room.")
+def command(saved: str, out: str, name: str, capacity: int | None) -> None:
+    """Write a saved fixed-point model as C that predicts and goes on learning."""
+    header, source = ns.export_c(ns.load(saved), out, name=name, capacity=capacity)
+    click.echo(f"Wrote {header} and {source}.")

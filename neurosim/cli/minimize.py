@@ -1,0 +1,33 @@
+"""``neurosim minimize``."""
+
+import click
+
+import neurosim as ns
+from neurosim.cli import _options as shared
+from neurosim.cli._values import split_list
+
+
+@click.command("minimize")
+@shared.data_options
+@shared.model_options
+@shared.tolerance_option
+@shared.option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
+@shared.seeds_option
+@shared.study_options
+def command(
+    data: shared.Data,
+    model: shared.Model,
+    study: shared.Study,
+    tolerance: float,
+    rounding: tuple[str, ...],
+    seeds: int,
+) -> None:
+    """Find the cheapest datapath that scores within the tolerance of float64.
+
+    DATA is a file, or iris, wine, digits or breast-cancer. --precision pins a signal.
+    """
+    learner, table = model.build(precision=None), data.load(study.test)
+    options = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
+    options |= study.judging(data, table) | study.running()
+    result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
+    study.present(result, data, table, {"results.csv": result.to_csv})

@@ -1,0 +1,32 @@
+"""``neurosim predict``."""
+
+import click
+
+import neurosim as ns
+from neurosim.cli import _options as shared
+
+
+@click.command("predict")
+@click.argument("saved", metavar="MODEL")
+@shared.data_options
+@shared.option("--out", metavar="FILE", help="Write the CSV here, not to the screen.")
+def command(saved: str, data: shared.Data, out: str | None) -> None:
+    """Give a saved model's answer for each row of a file, as CSV.
+
+    Columns are matched by name where both have names. The label may be there or not.
+    """
+    import pandas as pd
+
+    from neurosim.cli._models import as_fitted, rows_for
+    from neurosim.io.writing import csv_text, write_csv
+
+    if out:
+        shared.check_output(out, saved, data.source)
+    model = ns.load(saved)
+    table = shared.announce(rows_for(model, data, labelled=False), err=True)
+    answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
+    if out:
+        write_csv(out, answers)
+        click.echo(f"Wrote {out}.", err=True)
+    else:
+        click.echo(csv_text(answers), nl=False)

@@ -1,0 +1,51 @@
+"""``neurosim train``."""
+
+from pathlib import Path
+
+import click
+
+import neurosim as ns
+from neurosim.cli import _options as shared
+
+
+@click.command("train")
+@shared.data_options
+@shared.model_options
+@shared.seed_option
+@shared.option("--test", metavar="FILE", help="Also score the model on these rows.")
+@shared.option(
+    "--out",
+    metavar="FILE",
+    required=True,
+    type=click.Path(dir_okay=False),
+    help="The .npz to write.",
+)
+def command(data: shared.Data, model: shared.Model, seed: int, test: str | None, out: str) -> None:
+    """Train a model on all rows, and save it.
+
+    DATA is a file, or iris, wine, digits or breast-cancer.
+    """
+    from sklearn.base import is_classifier
+    from sklearn.metrics import accuracy_score, adjusted_rand_score
+
+    from neurosim.cli._models import remember_columns
+    from neurosim.study.calls import spell
+
+    shared.check_output(out, data.source, test)
+    learner, tables = model.build(random_state=seed), {"training": data.load(test)}
+    table, call = tables["training"], spell(learner)
+    if test:
+        tables["test"] = data.load_test(test, table)
+    if is_classifier(learner) and table.y is None:
+        raise ValueError(f"{model.name} is a classifier, so it needs labels")
+    learner.fit(table.X, table.y)
+    click.echo(f"\n{learner.network_}\n")
+    for name, rows in tables.items() if table.y is not None else ():
+        metric = accuracy_score if is_classifier(learner) else adjusted_rand_score
+        kind = "accuracy" if is_classifier(learner) else "adjusted Rand index"
+        score = metric(rows.y, learner.predict(rows.X))
+        click.echo(f"The {kind} on the {name} rows is {score:.3f}.")
+    remember_columns(learner, table)
+    ns.save(learner, out)
+    shared.show_python(data.python(), f"model = {call}.fit(X, y)", f"ns.save(model, {out!r})")
+    click.echo(f"\nWrote {Path(out)}.")

@@ -1,0 +1,115 @@
+"""What a datapath takes in hardware, and a model of what that costs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from neurosim.network.network import Network
+from neurosim.network.parts import Additions, Constant, Learned, SigmoidTable, Wire
+from neurosim.numerics.ranges import Analysis
+from neurosim.numerics.terms import Term
+
+_ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """A datapath that takes one value at a time, with one operator for each in its equations.
+
+    Attributes
+    ----------
+    formats : dict of str to Fixed
+    memory_bits : int
+        Of all that is learned, constants, tables, running sums and one sample.
+    multipliers : list of (int, int)
+        The bits of both factors. A divider or a root counts by its divisor and its result.
+    adders : list of int
+        The bits of each adder, comparator and rounder.
+    generators : int
+        How many signals round stochastically.
+    """
+
+    formats: dict[str, Any]
+    memory_bits: int
+    multipliers: list[Any]
+    adders: list[int]
+    generators: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The default cost model, in units of one bit of memory. Its weights are modelling choices.
+
+    Parameters
+    ----------
+    memory_bit : float, default 1
+    adder_bit : float, default 4
+        A full adder has about four times the transistors of a static memory cell.
+    multiplier_cell : float, default 4
+        A multiplier has one for each pair of bits of its factors.
+    generator : float, default 400
+        A 32-bit register with a multiplication by a constant.
+    """
+
+    memory_bit: float = 1
+    adder_bit: float = 4
+    multiplier_cell: float = 4
+    generator: float = 400
+
+    def __call__(self, inventory: Inventory) -> float:
+        """Return the cost of a datapath."""
+        return (
+            self.memory_bit * inventory.memory_bits
+            + self.adder_bit * sum(inventory.adders)
+            + self.multiplier_cell * sum(first * second for first, second in inventory.multipliers)
+            + self.generator * inventory.generators
+        )
+
+
+def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
+    """Return the counts of an `Inventory`, with the rule or for inference alone."""
+    analysis, formats = network.blueprint.analysis(network.formats), network.formats
+    forward = [e for part in network.parts[:3] for e, used in part.equations().items() if used]
+    equations = analysis.equations if learning else forward
+    signals = {"input", *(name for equation in equations for name in equation.signals)}
+    sums = {role.signal.name for _, _, role, _ in network.parts.fields(Additions)}
+    memory = network.parts.inputs.width * formats["input"].bits
+    for _, _, role, value in network.parts.fields():
+        name = role.signal.name
+        kept = isinstance(role, Learned | Constant | SigmoidTable)
+        if name in signals and (kept or (isinstance(role, Wire) and name in sums)):
+            memory += int(np.size(value)) * formats[name].bits
+    operators = [_operator(term, analysis) for equation in equations for term in equation.terms]
+    return {
+        "signals": [name for name in formats if name in signals],
+        "sums": sorted(sums),
+        "memory_bits": memory,
+        "multipliers": [pair for pair, _ in operators if pair],
+        "adders": [bits for _, adders in operators for bits in adders],
+        "generators": sum(map(network.datapath.is_stochastic, signals)),
+    }
+
+
+def _operator(term: Term, analysis: Analysis) -> tuple[list[int], list[int]]:
+    """Return a term's multiplier, if it has one, and its adders."""
+
+    def bits(own: Term) -> int:
+        _, low, high = analysis.spans[own]
+        return max(max(high, -low - 1).bit_length() + (low < 0), 1)
+
+    operation, operands = term.operation, term.operands
+    if operation == "multiply":
+        # Signs and literals, which are all sums of few powers of two, need no multiplier.
+        simple = any(operand.operation in ("sign", "literal") for operand in operands)
+        return ([], [bits(term)]) if simple else (list(map(bits, operands)), [])
+    if operation in ("divide", "root"):
+        return [bits(operands[-1]), min(bits(term), 32)], []
+    adders = [max(map(bits, (term, *operands)))] if operation in _ADDING else []
+    if operation in ("cast", "addend") and operands[0].operation != "real":
+        form, exact = analysis.formats[term.signal], analysis.spans[operands[0]]
+        if exact.frac > form.point and form.rounding != "floor":
+            adders.append(form.bits)
+    return [], adders
