@@ -4,32 +4,81 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from neurosim import network
+    from neurosim import network, plot
     from neurosim.errors import DivergenceError, PrecisionError, PrecisionWarning
+    from neurosim.io.c_export import export_c
+    from neurosim.io.saving import load, save
     from neurosim.io.tables import read_table
+    from neurosim.io.vectors import export_vectors
+    from neurosim.io.verifying import verify
+    from neurosim.learners.devices import Device, potentiometer
+    from neurosim.learners.fuzzy_art import FuzzyART
+    from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
+    from neurosim.learners.fuzzy_c_means import FuzzyCMeans
     from neurosim.learners.lvq import LVQ
+    from neurosim.learners.mark_one import MarkI
     from neurosim.learners.online import OnlineLearner
     from neurosim.learners.perceptron import Perceptron
+    from neurosim.learners.single_layer import SingleLayerNet
+    from neurosim.learners.traced import TRACED
     from neurosim.numerics.fixed import Fixed
-    from neurosim.numerics.floating import Float, float32, float64
+    from neurosim.numerics.floating import (
+        Float,
+        bfloat16,
+        float8_e4m3fn,
+        float8_e5m2,
+        float16,
+        float32,
+        float64,
+    )
     from neurosim.numerics.notation import parse_format
+    from neurosim.study.comparing import compare
+    from neurosim.study.cost import Cost
+    from neurosim.study.drift import make_stream
+    from neurosim.study.minimizing import minimize_bits
+    from neurosim.study.streams import test_then_train
+    from neurosim.study.sweeping import sweep
 
 __version__ = "0.1.0"
 
 __all__ = [
     "LVQ",
+    "TRACED",
+    "Cost",
+    "Device",
     "DivergenceError",
     "Fixed",
     "Float",
+    "FuzzyART",
+    "FuzzyARTMAP",
+    "FuzzyCMeans",
+    "MarkI",
     "OnlineLearner",
     "Perceptron",
     "PrecisionError",
     "PrecisionWarning",
+    "SingleLayerNet",
+    "bfloat16",
+    "compare",
+    "export_c",
+    "export_vectors",
+    "float8_e4m3fn",
+    "float8_e5m2",
+    "float16",
     "float32",
     "float64",
+    "load",
+    "make_stream",
+    "minimize_bits",
     "network",
     "parse_format",
+    "plot",
+    "potentiometer",
     "read_table",
+    "save",
+    "sweep",
+    "test_then_train",
+    "verify",
 ]
 
 LEARNERS = {

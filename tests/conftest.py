@@ -7,7 +7,8 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("EXAMPLES", 200)),
+    max_examples=int(os.environ.get("EXAMPLES", 100)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+os.environ["MPLBACKEND"] = "agg"

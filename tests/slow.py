@@ -138,6 +138,198 @@ def perceptron(chip, X, y, init, rate, threshold, margin, has_bias, epochs):
     return values(weights), values([biases])[0]
 
 
+def real(value):
+    """Return a value that is yet to be cast, such as a quotient."""
+    return Number(value)
+
+
+def least(first, second):
+    return Number(min(first.value, second.value), max(first.frac, second.frac))
+
+
+def step_of(chip, name):
+    return Fraction(2) ** -chip.formats[name].frac_bits
+
+
+def plan(s):
+    size = abs(s.value)
+    lines = [(1, 4, HALF), (Fraction(19, 8), 8, Fraction(5, 8)), (5, 32, Fraction(27, 32))]
+    upper = next((size / slope + offset for end, slope, offset in lines if size < end), 1)
+    return Number(1 - upper if s.value < 0 else upper, max(s.frac + 5, 5))
+
+
+def table_entry(chip, s, entries):
+    step = max(Fraction(16, entries), step_of(chip, "output"))
+    half = max(int(8 / step), 1)
+    address = max(-half, min(math.floor(s.value / step + HALF), half - 1))
+    entry = Fraction(round(2**36 / (1 + math.exp(-address * step))), 2**36)
+    form = chip.formats["activation"]
+    return Number(encode(entry, form) * step_of(chip, "activation"), form.frac_bits)
+
+
+def single_layer(chip, X, y, init, rate, activation, entries, batch, has_bias, epochs):
+    weights = chip.load("weight", init)
+    biases = chip.load("bias", [[0] * len(init)])[0]
+    nothing = Number(0, -math.inf)
+    held = [[nothing] * (len(w) + 1) for w in weights]
+    for step in range(epochs * len(X)):
+        place = step % len(X)
+        [x], sums = chip.load("input", [X[place]]), []
+        for w, b in zip(weights, biases, strict=True):
+            products = [chip.product(xk * wk) for xk, wk in zip(x, w, strict=True)]
+            sums.append(chip.output(chip.sum(products + [b] * has_bias)))
+        if activation == "plan":
+            sums = [chip.activation(plan(s)) for s in sums]
+        elif activation == "sigmoid":
+            sums = [table_entry(chip, s, entries) for s in sums]
+        r = chip.rate(Number(rate))
+        for unit, (w, a) in enumerate(zip(weights, sums, strict=True)):
+            high = int(y[place] == (unit if len(init) > 1 else 1))
+            if activation == "linear":
+                g = chip.gain(r * chip.error(whole(2 * high - 1) - a))
+            else:
+                e = chip.error(whole(high) - a)
+                g = chip.gain(r * chip.delta(e * chip.slope(a * (whole(1) - a))))
+            steps = [chip.update(g * xk) for xk in x] + ([chip.update(g)] if has_bias else [])
+            if batch == 1:
+                chip.store("weight", w, [wk + u for wk, u in zip(w, steps, strict=False)])
+                biases[unit] = chip.bias(biases[unit] + steps[-1]) if has_bias else nothing
+            else:
+                held[unit] = [chip.batch(h + u) for h, u in zip(held[unit], steps, strict=False)]
+        if batch > 1 and ((place + 1) % batch == 0 or place + 1 == len(X)):
+            for unit, w in enumerate(weights):
+                chip.store("weight", w, [wk + h for wk, h in zip(w, held[unit], strict=False)])
+                biases[unit] = chip.bias(biases[unit] + held[unit][-1]) if has_bias else nothing
+            held = [[nothing] * (len(w) + 1) for w in weights]
+    return values(weights), values([biases])[0]
+
+
+def art(chip, X, y, vigilance, alpha, beta, epsilon, room, epochs):
+    """Rank every category by its choice, and walk down the list."""
+    step = step_of(chip, "input")
+    one = Number(min(math.ceil(1 / step), limits(chip.formats["input"])[1]) * step, -math.inf)
+    alpha, weights, labels, taken = chip.choice(Number(alpha)), [], [], []
+    full = len(X[0]) * one.value
+    for row, label in [*zip(X, y, strict=True)] * epochs:
+        [x] = chip.load("input", [row])
+        x += [chip.input(one - xk) for xk in x]
+        overlaps = [chip.output(chip.sum(map(least, x, w))).value for w in weights]
+        choices = [
+            s / chip.sum([*w, alpha], "norm").value for s, w in zip(overlaps, weights, strict=True)
+        ]
+        ranking = sorted(range(len(weights)), key=lambda unit: -choices[unit])
+        level, winner = Fraction(str(vigilance)) * full, None
+        for unit in ranking:
+            if overlaps[unit] >= level and labels[unit] == label:
+                winner = unit
+                break
+            if overlaps[unit] >= level:
+                level = overlaps[unit] + Fraction(epsilon) * full
+        r = chip.rate(Number(beta))
+        if winner is not None:
+            w = weights[winner]
+            shrunk = list(map(least, x, w))
+            if beta < 1:
+                gaps = [chip.difference(m - wk) for m, wk in zip(shrunk, w, strict=True)]
+                shrunk = [wk + chip.update(r * gap) for wk, gap in zip(w, gaps, strict=True)]
+            chip.store("weight", w, shrunk)
+        elif len(weights) < room:
+            winner = len(weights)
+            weights.append([chip.weight(xk) for xk in x])
+            labels.append(label)
+        taken.append(ranking[0] if winner is None else winner)
+    return values(weights), labels, taken[-len(X) :]
+
+
+def table_log2(number):
+    """Add the place of the leading one to the entry for the ten bits that follow it."""
+    code = max(int(number.value * Fraction(2) ** number.frac), 1)
+    place = code.bit_length() - 1
+    fraction = math.floor(Fraction(code, 2**place) * 1024) / 1024
+    return place - number.frac + Fraction(round(math.log2(fraction) * 2**16), 2**16)
+
+
+def table_exp2(power):
+    shift, address = divmod(math.floor(min(power, 0) * 1024), 1024)
+    return Fraction(round(2 ** (address / 1024) * 2**16), 2**16) * Fraction(2) ** max(shift, -200)
+
+
+def c_means(chip, X, init, m, iterations):
+    centers = chip.load("weight", init)
+    if m != 2:
+        sharpness, fuzzifier = chip.sharpness(real(1 / (m - 1))), chip.fuzzifier(real(m))
+    for iteration in range(iterations + 1):
+        nothing, partition = Number(0, -math.inf), []
+        moments, masses = [[nothing] * len(w) for w in centers], [nothing] * len(centers)
+        for x in (chip.load("input", [row])[0] for row in X):
+            distances = [distance(chip, x, w) for w in centers]
+            nearest, near = min(distances, key=lambda d: d.value), []
+            for d in distances:
+                if d.value == nearest.value:
+                    near.append(1)
+                elif m == 2:
+                    near.append(nearest.value / (d.value or step_of(chip, "output")))
+                else:
+                    power = sharpness.value * (table_log2(nearest) - table_log2(d))
+                    near.append(table_exp2(power) if nearest.value > 0 else 0)
+            near = [chip.closeness(real(c)) for c in near]
+            scale = chip.reciprocal(real(1 / max(chip.sum(near, "total").value, Fraction(1))))
+            partition.append([chip.membership(c * scale) for c in near])
+            for unit, u in enumerate(partition[-1]):
+                raised = (
+                    u * u
+                    if m == 2
+                    else real((u.value > 0) * table_exp2(fuzzifier.value * table_log2(u)))
+                )
+                p = chip.pull(raised)
+                moments[unit] = [
+                    chip.moment(s + p * xk) for s, xk in zip(moments[unit], x, strict=True)
+                ]
+                masses[unit] = chip.mass(masses[unit] + p)
+        for w, sums, mass in zip(centers, moments, masses, strict=True):
+            if iteration < iterations and mass.value > 0:
+                w[:] = [chip.weight(real(s.value / mass.value)) for s in sums]
+    return values(centers), values(partition)
+
+
+def root(value):
+    """Return a square root to 300 bits, and a little more if it is not exact."""
+    scaled = max(value, 0) * 4**300
+    floor = math.isqrt(math.floor(scaled))
+    return real((floor + HALF * (floor * floor != scaled)) / 2**300)
+
+
+def ellipsoid_score(chip, x, center, axes, widths, epsilon):
+    """Return TRACED's boundary score in the 2-norm."""
+    z = [chip.offset(real(xk.value - Fraction(c))) for xk, c in zip(x, center, strict=True)]
+    ratios = []
+    for u, w in zip(axes, widths, strict=True):
+        p = chip.projection(chip.sum([real(uk) * zk for uk, zk in zip(u, z, strict=True)], "along"))
+        omega = chip.extent(real(Fraction(w) + epsilon)).value or step_of(chip, "extent")
+        ratios.append(chip.ratio(real(min(abs(p.value) / omega, 4096))))
+    stretch = chip.stretch(root(chip.sum([q * q for q in ratios], "ratio_sum").value)).value
+    if not stretch:
+        return chip.score(real(-chip.extent(real(Fraction(min(widths)) + epsilon)).value))
+    length = chip.length(root(chip.sum([zk * zk for zk in z], "offset_sum").value)).value
+    return chip.score(real(length - length / stretch))
+
+
+def absorb(chip, center, covariance, count, rows):
+    """Return the centre and covariance of a TRACED neuron that has captured some cast rows."""
+    k, pairs = len(rows), range(len(center))
+    mean = [chip.weight(real(sum(x[i].value for x in rows) / k)) for i in pairs]
+    errors = [[chip.difference(x[i] - mean[i]) for i in pairs] for x in rows]
+    f = chip.share(real(Fraction(k, count + k)))
+    e = [chip.difference(mean[i] - center[i]) for i in pairs]
+    mixed = [list(row) for row in covariance]
+    for i, j in ((i, j) for i in pairs for j in pairs):
+        scatter = chip.sum([chip.product(d[i] * d[j]) for d in errors], "scatter")
+        theirs = chip.covariance(real(scatter.value / k))
+        spread = chip.between((whole(1) - f) * chip.product(e[i] * e[j]))
+        mixed[i][j] = chip.covariance(mixed[i][j] + f * (theirs - mixed[i][j] + spread))
+    return [chip.weight(center[i] + chip.update(f * e[i])) for i in pairs], mixed
+
+
 def distance(chip, x, w, metric="euclidean"):
     errors = [chip.difference(xk - wk) for xk, wk in zip(x, w, strict=True)]
     terms = [abs(e) if metric == "manhattan" else chip.product(e * e) for e in errors]

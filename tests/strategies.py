@@ -17,7 +17,7 @@ def formats(draw, bits=(2, 32), integer_bits=(-2, 5), roundings=(*ROUND, "stocha
         width,
         frac_bits=width - draw(st.integers(*integer_bits)),
         signed=signed,
-        rounding=draw(st.sampled_from(roundings)),
+        rounding=draw(st.sampled_from(list(roundings))),
         overflow=draw(st.sampled_from(OVERFLOWS if width > 1 else ["wrap", "saturate"])),
     )
 

@@ -1,6 +1,8 @@
 """Data and helpers that several test files use."""
 
 import functools
+import os
+import shutil
 import subprocess
 import sys
 import warnings
@@ -9,10 +11,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import reject
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
 import neurosim as ns
+from neurosim.cli import main
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = ROOT / "tests" / "reference"
@@ -55,3 +61,24 @@ def python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def fitted(model, X, y=None, **more):
+    """Fit within a property test, which skips what is rightly refused."""
+    try:
+        with quiet():
+            return model.fit(X, y, **more)
+    except (ns.PrecisionError, ns.DivergenceError):
+        reject()
+
+
+def needs(program):
+    """Skip without a program, except in CI."""
+    absent = not shutil.which(program) and not os.environ.get("CI")
+    return pytest.mark.skipif(absent, reason=f"{program} is not installed")
+
+
+def command(*arguments):
+    """Run the command line in this process."""
+    with quiet():
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

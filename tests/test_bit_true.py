@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 import slow
-from hypothesis import given, reject
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from strategies import assert_counts_equal, formats, precisions, problems
-from support import cases, name_of, quiet, split
+from support import cases, fitted, name_of, quiet, split
 
 import neurosim as ns
 from neurosim.network.rules.attract_repel import RULES
@@ -29,14 +29,6 @@ def test_training_equals_ap_fixed(case):
         else:
             model = ns.LVQ(init_labels=case.W_labels, schedule="constant", **common)
             assert_array_equal(model.fit(case.X, case.y).prototypes_, case.W)
-
-
-def fitted(model, X, y):
-    try:
-        with quiet():
-            return model.fit(X, y)
-    except (ns.PrecisionError, ns.DivergenceError):
-        reject()
 
 
 @given(

@@ -3,8 +3,13 @@ import pickle
 
 import numpy as np
 import pytest
+import slow
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from support import REFERENCE, quiet
+from slow import ROUND
+from strategies import formats, problems
+from support import REFERENCE, fitted, quiet
 
 import neurosim as ns
 from neurosim.learners.traced import METHODS
@@ -217,3 +222,47 @@ def test_narrow_datapaths_only_degrade(precision):
 def test_a_typo_in_the_method_is_refused():
     with pytest.raises(ValueError, match="method must be one of"):
         ns.TRACED(method="outsde").fit([[0], [1]], [0, 1])
+
+
+@given(problems(), formats((6, 24), (2, 4), ROUND), formats((6, 24), (2, 4), ROUND), st.data())
+def test_fixed_point_equals_the_slow_model(problem, inputs, centers, data):
+    X = problem[1][:, :5]
+    named = data.draw(st.sets(st.sampled_from(["axis", "covariance", "share", "projection"])))
+    precision = {name: data.draw(formats((8, 20), (3, 5), ROUND)) for name in sorted(named)}
+    precision |= {"input": inputs, "weight": centers, "radius": "u20/4"}
+    model = fitted(ns.TRACED(precision=precision, delta=1e3, epsilon=1e-30), X, [0] * len(X))
+    assume(len(model.neurons_) == 1 and model.events_ == (1, 1, 0))
+    chip, [neuron] = slow.Chip(model.precision_, seed=0), model.neurons_
+    first, *rows = chip.load("input", X)
+    start = [
+        [slow.real(2 * slow.step_of(chip, "covariance") * (a is b)) for a in first] for b in first
+    ]
+    center, covariance = slow.absorb(chip, list(map(chip.weight, first)), start, 1, rows)
+    assert_array_equal([neuron.center], slow.values([center]))
+    assert_array_equal(model.network_.values("units", "covariances")[0], slow.values(covariance))
+    shape = neuron.center, neuron.axes, neuron.widths, 2 * slow.step_of(chip, "width")
+    with quiet():
+        _, scores = model._recall(X, outputs=True)
+    assert_array_equal(
+        scores, slow.values([slow.ellipsoid_score(chip, x, *shape)] for x in [first, *rows])
+    )
+
+
+@pytest.mark.parametrize("features", [2, 9])
+@pytest.mark.parametrize("precision", [None, 24])
+def test_axes_and_widths_are_those_of_the_covariance(features, precision):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, features)) @ random.normal(size=(features, features))
+    [neuron] = ns.TRACED(r=2, delta=100, precision=precision).fit(X, [0] * 300).neurons_
+    shape = neuron.axes.T * (neuron.widths / 2) ** 2 @ neuron.axes
+    assert_allclose(shape, np.cov(X.T, bias=True), atol=1e-4)
+    assert (np.diff(neuron.widths) <= 0).all()
+
+
+def test_memory_does_not_grow_with_the_stream():
+    X, y = ns.make_stream("stationary", chunks=400, random_state=0)
+    model, sizes = ns.TRACED(), []
+    for chunk, labels in zip(np.split(X, 400), np.split(y, 400), strict=True):
+        model.partial_fit(chunk, labels)
+        sizes.append(len(pickle.dumps(model)) - 300 * len(model.neurons_))
+    assert sizes[-1] < sizes[5] + 500

@@ -1,5 +1,7 @@
 """``neurosim minimize``."""
 
+from typing import Any
+
 import click
 
 import neurosim as ns
@@ -27,7 +29,7 @@ def command(
     DATA is a file, or iris, wine, digits or breast-cancer. --precision pins a signal.
     """
     learner, table = model.build(precision=None), data.load(study.test)
-    options = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
+    options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
     options |= study.judging(data, table) | study.running()
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
     study.present(result, data, table, {"results.csv": result.to_csv})

@@ -35,7 +35,7 @@ MOST_BYTES = 2**35
 
 _LEARNERS = {name: getattr(neurosim, name) for name in neurosim.LEARNERS.values()}
 _PUBLIC = (getattr(parts, name) for name in parts.__all__)
-_RECORDS = {
+_RECORDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(kind for kind in _PUBLIC if hasattr(kind, "_fields")),
@@ -61,9 +61,14 @@ def save(model: Learner, path: str | os.PathLike) -> None:
     arrays: dict[str, np.ndarray] = {}
     text = json.dumps({"learner": type(model).__name__, "state": _encode(vars(model), arrays)})
     arrays["model"] = np.frombuffer(text.encode(), np.uint8)
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "digest": _digest(arrays)}
+    entries: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "digest": _digest(arrays),
+        **arrays,
+    }
     with atomic(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **header | arrays)
+        np.savez_compressed(file, **entries)
 
 
 def load(path: str | os.PathLike) -> Any:
@@ -80,9 +85,9 @@ def load(path: str | os.PathLike) -> Any:
     """
     with open(path, "rb") as file:
         try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
             ours = "format" in archive and archive["format"].tolist() == FORMAT
-            small = sum(entry.file_size for entry in archive.zip.infolist()) <= MOST_BYTES  # type: ignore[union-attr]
+            small = sum(entry.file_size for entry in archive.zip.infolist()) <= MOST_BYTES
             arrays = dict(archive) if ours and small else {}
         except Exception as error:  # Damage shows as any of a dozen errors of zip, zlib or NumPy.
             raise ValueError(f"{path} is damaged, or is not a saved neurosim model") from error
@@ -124,10 +129,10 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
             return {name: _encode(item, arrays) for name, item in items.items()}
         return [_encode(item, arrays) for item in items]
 
-    kind = type(value)
+    kind: Any = type(value)
     if value is None or kind in (bool, int, float, str):
         return value
-    if _RECORDS.get(kind.__name__) is kind:
+    if kind in _RECORDS.values():
         names = getattr(kind, "_fields", None) or [f.name for f in dataclasses.fields(kind)]
         return [kind.__name__, each({name: getattr(value, name) for name in names})]
     match value:

@@ -38,7 +38,7 @@ class Watcher:
     ) -> Lesson:
         """Do what `Network.learn` does, in pieces that start at the stops."""
         cuts = [stop - self.done for stop in self.stops if 0 <= stop - self.done < len(targets)]
-        lessons = []
+        lessons: list[Lesson] = []
         for start, stop in zip([0, *cuts], [*cuts, len(targets)], strict=True):
             if lessons:  # The sample is cast already, so casting it again changes nothing.
                 x = network.formats["input"].decode(block.codes[block.rows[start]])

@@ -99,7 +99,7 @@ def _run(
     trial = experiment.trial(seed, precision) if learning else experiment.rounded(seed, precision)
     run: dict[str, Any] = {"score": trial.score, "float_score": experiment.baseline(seed).score}
     run |= {"error": trial.error, "formats": trial.formats}
-    counters = {
+    counters: dict[str, Any] = {
         counter: {} if trial.error else trial.model.network_.datapath.counts(counter)
         for counter in ("overflows", "underflows", "lost_updates")
     }

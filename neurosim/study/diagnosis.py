@@ -114,7 +114,7 @@ class Doctor:
 
     def _cures(self, changes: dict[str, str | None]) -> bool:
         tried = self._try(changes)
-        return tried.loss <= max(self.tolerance, min(tried.doubt, self.given.loss / 3))
+        return tried.loss <= self.tolerance / 2 + min(tried.doubt, self.given.loss / 4)
 
     def _culprits(self) -> list[str]:
         """Return few signals whose freeing brings the score back, and none if all do not."""

@@ -78,7 +78,7 @@ class Runner:
         """Return ``job(experiment, *task)`` for each task, in order.
 
         A job is a function at the top of a module. Its result must follow from its arguments
-        alone, and be what JSON can hold.
+        alone, and be a dict that JSON can hold.
         """
         tasks = list(tasks)
         keys = [self.journal.key(job, task) for task in tasks]
@@ -95,7 +95,8 @@ class Runner:
         self._resumed += len(results)
         for number, result in self._finish(calls):
             results[number] = result
-            self.journal.write(keys[number], result)
+            if not result.get("error"):  # A study in which all fails should leave no folder.
+                self.journal.write(keys[number], result)
             self._bar.advance(line_id)
         return [results[number] for number in range(len(tasks))]
 

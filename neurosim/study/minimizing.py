@@ -103,7 +103,7 @@ def minimize_bits(
         ]
     fresh = (seed % 2**32 for seed in itertools.count(max(chosen) + 1))
     with Runner(confirming, **running) as runner:
-        answers = [
+        learning, inference = [
             _confirm(runner, *each, fresh) for each in zip(searches, starts, found, strict=True)
         ]
     options = dict(tolerance=tolerance, pin=pin or None, rounding=rounding and modes, cost=cost)
@@ -112,7 +112,7 @@ def minimize_bits(
         f"The score is {whole.score_name}{' against the float64 twin' * (y is None)}. The search "
         f"used {len(seen):,} rows, and its answers were confirmed on {len(unseen):,} others."
     )
-    return Minimum(*answers, tolerance, whole, origin)  # type: ignore[call-arg]
+    return Minimum(learning, inference, tolerance, whole, origin)
 
 
 def _confirm(

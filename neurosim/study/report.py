@@ -75,6 +75,14 @@ def write_report(
     origin: Origin,
 ) -> None:
     """Write the conclusion, the sections and then the origin. All text is escaped."""
+    versions = {"neurosim": neurosim.__version__, "Python": platform.python_version()}
+    versions |= {name: version(name) for name in ("numba", "numpy", "scikit-learn")}
+    contents = dict(conclusion=conclusion, sections=sections, origin=origin, versions=versions)
+    write_text(path, render("report.html", title=title, **contents))
+
+
+def render(template: str, **contents: Any) -> str:
+    """Fill one of the pages that lie beside this file."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("neurosim.study", "."),
         autoescape=True,
@@ -82,14 +90,9 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"cell": cell, "image": _image}
+    pages.filters |= {"cell": cell, "image": image}
     pages.tests["numeric"] = pd.api.types.is_numeric_dtype
-    versions = {"neurosim": neurosim.__version__, "Python": platform.python_version()}
-    versions |= {name: version(name) for name in ("numba", "numpy", "scikit-learn")}
-    page = pages.get_template("report.html").render(
-        title=title, conclusion=conclusion, sections=sections, origin=origin, versions=versions
-    )
-    write_text(path, page)
+    return pages.get_template(template).render(**contents)
 
 
 def cell(value: Any) -> str:
@@ -114,10 +117,12 @@ def text_table(table: pd.DataFrame) -> str:
     return table.astype(object).map(cell).to_string(index=False)
 
 
-def _image(figure: Figure) -> str:
+def image(figure: Figure, kind: str = "svg") -> str:
+    """Return a figure as the ``src`` of an image."""
     import matplotlib
 
     drawing = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "neurosim"}):  # The same study, the same bytes.
-        figure.savefig(drawing, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+        figure.savefig(drawing, format=kind, metadata={"Date": None})
+    media = "svg+xml" if kind == "svg" else kind
+    return f"data:image/{media};base64,{base64.b64encode(drawing.getvalue()).decode()}"

@@ -15,7 +15,7 @@ from neurosim.study.jobs import Runner
 
 WORD_LENGTHS = (*range(2, 17), 18, 20, 24, 28, 32)
 MARGIN = 0.5
-"""The search spends this share of the tolerance, since it keeps whatever was lucky."""
+"""The search keeps whatever was lucky, so it spends this share of the tolerance beyond chance."""
 HOPELESS = 0.04
 """A candidate that is this far beyond the tolerance on the first seeds is dropped at once."""
 WORTHWHILE = 0.002
@@ -115,7 +115,8 @@ class Search:
 
     def _does(self, candidate: Candidate, share: float = MARGIN) -> bool:
         overflows = candidate.counts("overflows").keys() - self.pin.keys()
-        return candidate.loss <= share * self.tolerance and not overflows
+        allowed = min(share * self.tolerance + candidate.doubt, self.tolerance)
+        return candidate.loss <= allowed and not overflows
 
     def _closed(self, start: Candidate) -> Candidate:
         """Return a start that is within the margin, with a binary point for each stored signal."""

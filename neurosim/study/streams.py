@@ -36,18 +36,23 @@ def test_then_train(
     -------
     DataFrame
         The ``start``, ``rows`` and ``score`` of each chunk but the first, which is only learned.
+        TRACED adds how many neurons the chunk ``created``, ``updated`` and ``merged``.
     """
     if y is None:
         raise ValueError("test_then_train needs the labels y")
     stream = StreamExperiment(model, X, y, scoring=scoring, chunk_size=chunk_size)
     with faults.collect_faults() as found:
-        chunks = [
-            (rows.start, rows.stop - rows.start, stream.score(trained, rows, stream.y, answers))
-            for trained, rows, answers in stream.follow(clone(model))
-        ]
+        chunks, events, learner = [], [], clone(model)
+        for _, rows, answers in stream.follow(learner):
+            score = stream.score(learner, rows, stream.y, answers)
+            chunks.append((rows.start, rows.stop - rows.start, score))
+            events.append(getattr(learner, "events_", ()))
     faults.report(found[:1])
     numbers = pd.RangeIndex(1, len(chunks) + 1, name="chunk")
-    return pd.DataFrame(chunks, numbers, ["start", "rows", "score"])
+    table = pd.DataFrame(chunks, numbers, ["start", "rows", "score"])
+    if hasattr(learner, "events_"):
+        table[list(learner.events_._fields)] = [*events[1:], learner.events_]
+    return table
 
 
 test_then_train.__test__ = False  # type: ignore[attr-defined]  # Users' pytest would collect it.

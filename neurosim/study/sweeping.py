@@ -104,8 +104,8 @@ def sweep(
     whole = [_whole(each, mode, swept, pin) for mode in modes or [None] for each in given]
     points = [Point(precision, value) for precision in whole for value in values]
     tasks = [(seed, point.precision, varied, point.value) for point in points for seed in chosen]
-    running = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
-    with Runner(experiment, **running) as runner:  # type: ignore[arg-type]
+    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
+    with Runner(experiment, **running) as runner:
         runs = pd.DataFrame(runner.map(_run, tasks))
     origin = experiment.origin(
         sweep,
@@ -181,6 +181,8 @@ def _read_vary(vary: Any) -> tuple[str, list[Any]]:
     [(name, values)] = vary.items()
     if name in ("precision", "random_state"):
         raise ValueError(f"{name} is varied by precisions and seeds, not by vary")
+    if name.startswith(FAULTS):
+        parameters.choice("a fault", name.removeprefix(FAULTS), ("flipped", "stuck", "dead"))
     return name, _listed(name, values)
 
 

@@ -38,7 +38,7 @@ class Variable(NamedTuple):
 
     declaration: str
     integer: Integer
-    count: int
+    length: int
     start: str | None
     comment: str
 
@@ -95,7 +95,7 @@ class Program:
 
     def size(self) -> int:
         """Return the bytes of the state."""
-        used = sum(member.count * member.integer.bits // 8 for member in self.members.values())
+        used = sum(member.length * member.integer.bits // 8 for member in self.members.values())
         return used + -used % (self.layout()[0].integer.bits // 8)
 
     def definition(

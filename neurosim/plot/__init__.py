@@ -1,0 +1,28 @@
+"""Pictures of fitted models. Each function takes matplotlib axes, or makes some, and returns them.
+
+Those that show data take the raw rows `X` and optionally their labels `y`. With more than two
+features, they show the two `columns` given, by index or name, with the others held at their means;
+or else the plane of the first two principal components.
+"""
+
+from neurosim.plot.charts import chunk_scores, learning_curve, membership_functions
+from neurosim.plot.drift import animate, ellipses
+from neurosim.plot.layers import diagram
+from neurosim.plot.maps import regions, regions_beside_float
+from neurosim.plot.units import boxes, centers, line, prototype_images, prototypes
+
+__all__ = [
+    "animate",
+    "boxes",
+    "centers",
+    "chunk_scores",
+    "diagram",
+    "ellipses",
+    "learning_curve",
+    "line",
+    "membership_functions",
+    "prototype_images",
+    "prototypes",
+    "regions",
+    "regions_beside_float",
+]

@@ -1,0 +1,131 @@
+import textwrap
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from support import command, python
+
+import neurosim as ns
+
+
+@pytest.fixture
+def flowers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = load_iris(return_X_y=True)
+    table = pd.DataFrame(X, columns=["a", "b", "<i>c", "d"]).assign(
+        kind=np.array(["=1+1", "NA", "<b>"])[y]
+    )
+    table.to_csv("flowers.csv", index=False)
+    return table
+
+
+def test_help_imports_neither_numba_nor_scikit_learn():
+    code = "import sys; from neurosim.cli import main; main(['--help'], standalone_mode=False)"
+    shown = python(f"{code}; print({{'numba', 'sklearn', 'pandas'}} & set(sys.modules))")
+    assert "sweep" in shown
+    assert shown.endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "file"),
+    [
+        ("sweep --bits 4,8-9,float16 --seeds 2 -p epochs=3", "results.csv"),
+        (
+            "sweep --bits 6 --rounding floor,stochastic --precision accumulator=20 --test flowers.csv",
+            "results.csv",
+        ),
+        ("sweep --vary faults.flipped=0,0.1 --precision 8 --seeds 2", "results.csv"),
+        ("sweep --vary device.noise=0,0.5 -p device=potentiometer --seeds 1", "results.csv"),
+        ("compare --precision 10 --seed 3", "signals.csv"),
+        ("minimize --tolerance 0.1 --seeds 1 -p epochs=2 --precision input=8", "results.csv"),
+    ],
+)
+def test_a_study_prints_the_python_that_equals_it(flowers, arguments, file, tmp_path):
+    name, *options = arguments.split()
+    result = command(name, "flowers.csv", "--model", "lvq", "--out", "study", *options)
+    assert result.exit_code == 0, result.output
+    assert "150 rows, 4 features, label 'kind', 3 classes" in result.stdout
+    script = textwrap.dedent(result.stdout.partition("In Python:\n")[2].partition("\nWrote")[0])
+    exec(script, names := {})
+    assert str(names["result"]) in result.stdout
+    assert len(pd.read_csv(tmp_path / "study" / file))
+    assert "<b>" not in (tmp_path / "study/report.html").read_text()
+
+
+def test_a_files_order_is_the_stream(flowers):
+    flowers.sample(frac=1, random_state=0).to_csv("mixed.csv", index=False)
+    options = (
+        "--model",
+        "traced",
+        "--bits",
+        "16",
+        "--chunk-size",
+        "25",
+        "--seeds",
+        "1",
+        "--scale",
+        "none",
+    )
+    assert command("sweep", "mixed.csv", *options, "--out", ".").exit_code == 0
+    chunks = ns.test_then_train(ns.TRACED(), *ns.read_table("mixed.csv"), chunk_size=25)
+    assert pd.read_csv("results.csv")["float_score"][0] == pytest.approx(chunks["score"].mean())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("sweep absent.csv --model lvq", "absent.csv"),
+        ("sweep iris --model svm", "perceptron"),
+        ("sweep iris --model lvq --bits 9-2", "rising from 1 to 32"),
+        ("sweep iris --model lvq --bits Q3.12", "ambiguous"),
+        ("sweep iris --model lvq --rounding up", "rounding must be one of"),
+        ("sweep iris --model lvq -p speed=3", "no parameter 'speed'"),
+        ("sweep iris --model lvq -p epochs=many", "epochs must be"),
+        ("sweep iris --model lvq --bits 8 --precision wieght=3", "unknown signal"),
+        ("sweep iris --model lvq --seeds 99999999", "seeds"),
+        ("sweep iris --model lvq --vary faults.melted=1", "flipped, stuck, dead"),
+        ("sweep iris --model lvq --vary speed=1,2", "speed"),
+        ("sweep iris --model fuzzy-c-means --chunk-size 9", "no partial_fit"),
+        ("sweep flowers.csv --model lvq --label a", "fraction"),
+        ("compare iris --model lvq", "--precision"),
+        ("minimize iris --model lvq --precision 8", "pins one signal"),
+        ("train iris --model lvq --no-label", "needs labels"),
+        ("predict flowers.csv flowers.csv", "not a saved neurosim model"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_output(flowers, arguments, cause, tmp_path):
+    result = command(*arguments.split(), "--out", "out")
+    [line] = [line for line in result.stderr.splitlines() if line and "━" not in line]
+    assert (result.exit_code > 0, line[:6]) == (True, "Error:")
+    assert cause in line
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ns.LEARNERS)
+def test_train_then_predict_matches_columns_by_name(flowers, name):
+    assert (
+        command(
+            "train", "flowers.csv", "--model", name, "--precision", "12", "--out", "m.npz"
+        ).exit_code
+        == 0
+    )
+    model = getattr(ns, ns.LEARNERS[name])(precision=12, scale="minmax", random_state=0)
+    X, y = ns.read_table("flowers.csv")
+    expected = [f"'{a}" if a == "=1+1" else str(a) for a in model.fit(X, y).predict(X)]
+    flowers[["d", "<i>c", "b", "a"]].assign(note="x").to_csv("moved.csv", index=False, sep=";")
+    flowers.to_csv("bare.csv", index=False, header=False)
+    flowers.drop(columns="kind").to_csv("features.csv", index=False, header=False)
+    for file in "moved.csv", "bare.csv", "features.csv":
+        assert command("predict", "m.npz", file).stdout.split() == ["prediction", *expected]
+
+
+def test_predict_names_a_missing_column_and_keeps_its_input(flowers):
+    command("train", "flowers.csv", "--model", "lvq", "--out", "m.npz")
+    flowers.drop(columns="b").to_csv("short.csv", index=False)
+    assert (
+        "lacks columns that the model has: 'b'" in command("predict", "m.npz", "short.csv").stderr
+    )
+    assert (
+        "is an input" in command("predict", "m.npz", "flowers.csv", "--out", "flowers.csv").stderr
+    )
