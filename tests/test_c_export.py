@@ -31,7 +31,8 @@ int main(void) {
         printf("%%d", model_predict(&model, sample));
         %s;
         for (int unit = 0; unit < (int)%s; unit++)
-            for (int k = 0; k < MODEL_INPUTS; k++) printf(" %%lld", (long long)model.weights[unit][k]);
+            for (int k = 0; k < MODEL_INPUTS; k++)
+                printf(" %%lld", (long long)model.weights[unit][k]);
         puts("");
     }
     return 0;
@@ -44,7 +45,7 @@ pytestmark = needs("gcc")
 
 
 def assert_learns_as_the_simulator(model, X, y):
-    """Compare the answer and the weights at every step; a batch ends after every third."""
+    """Compare the answer and the weights at every step."""
     network, supervised = model.network_.copy(), hasattr(model, "classes_")
     step = "model_learn(&model, sample" + ", (int)target" * supervised + ")"
     codes = network.datapath.copy().load("input", network.blueprint.scaler(X))

@@ -32,7 +32,7 @@ def test_help_imports_neither_numba_nor_scikit_learn():
     [
         ("sweep --bits 4,8-9,float16 --seeds 2 -p epochs=3", "results.csv"),
         (
-            "sweep --bits 6 --rounding floor,stochastic --precision accumulator=20 --test flowers.csv",
+            "sweep --bits 6 --rounding floor,ceil --precision output=20 --test flowers.csv",
             "results.csv",
         ),
         ("sweep --vary faults.flipped=0,0.1 --precision 8 --seeds 2", "results.csv"),

@@ -17,7 +17,7 @@ PERCEPTRON = ns.Perceptron(scale="minmax", epochs=20, random_state=0)
 @pytest.mark.parametrize(
     ("model", "precision", "signal", "kind"),
     [
-        (LVQ, {"input": 8, "weight": "u6/6"}, "weight", "updates lost"),
+        (LVQ, {"input": 8, "weight": "s6/5"}, "weight", "updates lost"),
         (LVQ, {"input": 8, "weight": "s8/6:floor"}, "weight", "drift"),
         (LVQ, {"input": 8, "weight": 12, "accumulator": "u8/7"}, "accumulator", "overflow"),
         (LVQ, {"input": 8, "weight": 12, "update": "s4/4"}, "update", "updates lost"),
@@ -43,7 +43,7 @@ def test_a_planted_fault_is_named_and_cured(model, precision, signal, kind):
 
 
 def test_two_faults_are_both_named():
-    precision = {"input": "u2/0:floor", "weight": "u6/6", "rate": 8}
+    precision = {"input": "u2/0:floor", "weight": "s6/5", "rate": 8}
     faults = ns.compare(
         clone(LVQ).set_params(precision=precision), *DIGITS, seeds=3
     ).diagnosis.faults

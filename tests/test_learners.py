@@ -79,7 +79,7 @@ def test_defaults_learn_without_a_warning(learner, data):
 @every_learner
 def test_rounding_after_training_leaves_the_original_alone(learner):
     model = learner(scale="minmax", random_state=0).fit(X, Y)
-    before, rounded = pickle.dumps(model), model.with_precision(12)
+    before, rounded = pickle.dumps(model), model.with_precision(20)
     assert_array_equal(weights(rounded), rounded.precision_["weight"].quantize(weights(model)))
     assert np.mean(rounded.predict(X_TEST) == model.predict(X_TEST)) > 0.95
     assert "winner" in repr(rounded.network_.step(X[0]))

@@ -18,7 +18,7 @@ def read(folder, group, name):
     """Return a file's codes as the manifest describes them, with NaN for x."""
     entry = json.loads((folder / "manifest.json").read_text())[group][name]
     words = (folder / entry["file"]).read_text().split()
-    codes = np.array([np.nan if "x" in word else int(word, 16) for word in words])
+    codes = np.array([np.nan if "x" in word else int(word, 16) for word in words], float)
     if entry["format"].startswith("s"):
         codes -= (codes >= 2 ** (entry["bits"] - 1)) * 2.0 ** entry["bits"]
     return codes.reshape(entry["shape"])

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.random import RandomState
 
 from neurosim.network.scaling import Samples
 
@@ -29,6 +30,7 @@ def changed(model: Any, settled: Mapping[str, Any]) -> list[str]:
         name
         for name, value in settled.items()
         if (now := getattr(model, name)) is not value
+        and not (isinstance(now, RandomState) and isinstance(value, RandomState))
         and not np.array_equal(np.array(now, object), np.array(value, object))
     ]
 

@@ -45,7 +45,8 @@ def compare(
     tolerance : float, default 0.01
         How far the score may fall below float64's in a healthy run.
     seeds : int, default 5
-        On how many seeds, counting on from the model's, the diagnosis rests.
+        On how many seeds, counting on from the model's, the diagnosis rests. It takes ten more
+        if they leave it in doubt.
     scoring, test_size, test, n_jobs, progress, scheduler, folder
         As for `sweep`.
 
@@ -67,6 +68,6 @@ def compare(
     with Runner(experiment, **running) as runner:
         doctor = Doctor(runner, trial.model.network_, model.precision, chosen, tolerance)
         diagnosis = doctor.diagnose()
-    origin = experiment.origin(compare, chosen, tolerance=tolerance, seeds=seeds)
+    origin = experiment.origin(compare, list(doctor.seeds), tolerance=tolerance, seeds=seeds)
     with collect_faults():
         return Comparison(experiment, trial, twin, diagnosis, origin)

@@ -17,6 +17,8 @@ from neurosim.study.report import cell
 OVERFLOW, LOST, DRIFT, COARSE_INPUTS, COARSE = (
     *("overflow", "updates lost", "drift", "coarse inputs", "coarse values"),
 )
+FURTHER_SEEDS = 10
+"""So many more settle whether a loss is more than chance."""
 MORE_BITS = (1, 2, 3, 4, 6, 8, 12)
 
 
@@ -78,13 +80,21 @@ class Doctor:
             if name in given or "*" in given  # A bias that follows the weights goes on doing so.
         }
         self.given = self._try({})
+        if self.tolerance < self.given.loss and not self._fails:
+            self.seeds = range(seeds[0], seeds[0] + len(seeds) + FURTHER_SEEDS)
+            self.given = self._try({})
+
+    @property
+    def _fails(self) -> bool:
+        loss = self.given.loss
+        return loss > self.tolerance and loss - 2 * self.given.doubt > self.tolerance / 2
 
     def diagnose(self) -> Diagnosis:
         """Free signals until the score is back, and find the least change for each that must be."""
         given = self.given
         scores = f"{cell(given.score)} against {cell(given.float_score)} in float64"
         mean = f"Over {len(self.seeds)} seeds the mean score is {scores}"
-        if given.loss <= self.tolerance or given.loss - 2 * given.doubt <= self.tolerance / 2:
+        if not self._fails:
             chance = "the tolerance" if given.loss <= self.tolerance else "what chance explains"
             lines = [f"This precision is healthy. {mean}, which is within {chance}."]
             if names := ", ".join(given.counts("overflows")):

@@ -64,7 +64,9 @@ class Runner:
             self._stack = stack.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
+        for line in self._bar.task_ids if failure else ():
+            self._bar.remove_task(line)
         self._stack.close()
         if self._resumed and self.progress:
             self._bar.console.print(f"{self._resumed:,} runs were kept from an earlier start.")

@@ -13,6 +13,7 @@ from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.learners.watching import Watcher
 from neurosim.network.ellipsoids.chunks import learn_chunk
+from neurosim.network.network import Network
 from neurosim.network.parts import Constant, Learned
 from neurosim.network.step import Step
 from neurosim.numerics.interpreter import Probe
@@ -104,9 +105,11 @@ class Recording:
             step = model.network_.step(X[row])
             self._take(*step.casts, errors=step.errors)
         if isinstance(model, TRACED):
-            network, samples, _, _ = model.rehearsal(X[rows], None, learn=False)
+            network = Network(model.network_.blueprint, model.precision_)
+            samples = network.datapath.load("input", network.blueprint.scaler(X[rows]))
             probe, targets = Probe(network.datapath), np.searchsorted(model.classes_, y[rows])
-            learn_chunk(network, network.datapath.load("input", samples[:]), targets, probe)
+            for _ in range(2):  # Trends start with a neuron's second update.
+                learn_chunk(network, samples, targets, probe)
             self._take(probe.casts, errors={n: np.concatenate(e) for n, e in probe.errors.items()})
         for row in np.flatnonzero(model.predict(X) != twin.predict(X))[:1].tolist():
             self.parting = Parting(

@@ -45,7 +45,8 @@ class Function:
         equation, result = self.equation, self.equation.result
         if equation.target is None:
             returns = "int" if equation.compares else self.program.type(result.signal)
-            self._lines.append(f"return {self._value(result, named=False)};")
+            value = self._value(result, named=False)
+            self._lines.append(f"return {value};")
         else:
             returns = "void"
             self._loop(result, f"{self.names[equation.target.value]}[k]")
@@ -70,7 +71,7 @@ class Function:
             if not single.row and single.operation in ("cast", "sum"):
                 self._value(single)
         outer, known, self._lines = self._lines, dict(self._known), []
-        value = self._add(term, variable, total) if total else self._value(term, named=False)
+        value = self._add(term, variable, total) if total is not None else self._value(term, named=False)
         body = [f"    {line}" for line in (*self._lines, f"{variable} = {value};")]
         self._lines, self._known = [*outer, "for (int k = 0; k < length; k++) {", *body, "}"], known
 
@@ -107,7 +108,8 @@ class Function:
             if addend.row:
                 self._loop(addend, name, term)
             else:
-                self._lines.append(f"{name} = {self._add(addend, name, term)};")
+                added = self._add(addend, name, term)
+                self._lines.append(f"{name} = {added};")
         return Expression(name, self.spans[term], self.program.integer(term.signal))
 
     def _add(self, addend: Term, variable: str, total: Term) -> Expression:
