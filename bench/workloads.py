@@ -27,3 +27,37 @@ def lvq(rows=50_000, features=64, classes=10, per_class=10):
     X, y = centres[blob] + random.standard_normal((rows, features)), blob % classes
     first = np.concatenate([np.flatnonzero(y == label)[:per_class] for label in range(classes)])
     return X, y, X[first], y[first]
+
+
+def art(rows=20_000, features=16, blobs=50):
+    """Blobs in the unit cube, with ten labels of which 2% are redrawn."""
+    random = np.random.default_rng(3)
+    blob = random.integers(blobs, size=rows)
+    centres = random.uniform(0.2, 0.8, (blobs, features))
+    X = np.clip(centres[blob] + 0.07 * random.standard_normal((rows, features)), 0, 1)
+    return X, np.where(random.random(rows) < 0.02, random.integers(10, size=rows), blob % 10)
+
+
+def c_means(rows=200_000, features=16, clusters=10):
+    """Blobs, each row's blob, and a random partition to start from."""
+    random = np.random.default_rng(4)
+    centres = 2 * random.standard_normal((clusters, features))
+    blob = random.integers(clusters, size=rows)
+    X = centres[blob] + random.standard_normal((rows, features))
+    partition = random.random((rows, clusters))
+    return X, blob, partition / partition.sum(axis=1, keepdims=True)
+
+
+def stream(features, chunks=40, rows=50):
+    """Chunks of two Gaussian classes, of which one drifts sideways."""
+    random = np.random.default_rng(5)
+    apart, sideways = np.linalg.qr(random.standard_normal((features, 2)))[0].T
+    labels = random.integers(2, size=(chunks, rows))
+    return [
+        (
+            np.outer(y, 8 * apart + 0.1 * step * sideways)
+            + random.standard_normal((rows, features)),
+            y,
+        )
+        for step, y in enumerate(labels)
+    ]

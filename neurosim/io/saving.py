@@ -133,7 +133,9 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if value is None or kind in (bool, int, float, str):
         return value
     if kind in _RECORDS.values():
-        names = kind._fields if isinstance(value, tuple) else [f.name for f in dataclasses.fields(kind)]
+        names = (
+            kind._fields if isinstance(value, tuple) else [f.name for f in dataclasses.fields(kind)]
+        )
         return [kind.__name__, each({name: getattr(value, name) for name in names})]
     match value:
         case dict() | list() | tuple():

@@ -71,7 +71,11 @@ class Function:
             if not single.row and single.operation in ("cast", "sum"):
                 self._value(single)
         outer, known, self._lines = self._lines, dict(self._known), []
-        value = self._add(term, variable, total) if total is not None else self._value(term, named=False)
+        value = (
+            self._add(term, variable, total)
+            if total is not None
+            else self._value(term, named=False)
+        )
         body = [f"    {line}" for line in (*self._lines, f"{variable} = {value};")]
         self._lines, self._known = [*outer, "for (int k = 0; k < length; k++) {", *body, "}"], known
 

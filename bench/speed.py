@@ -1,0 +1,52 @@
+"""Time neurosim beside its peers: ``python bench/speed.py [CONTEST ...]``.
+
+Names may hold wildcards, as in ``'lvq*'``. A contest whose peer is missing is skipped by name.
+The exit status is 1 if a peer computed another result; a missed target is only marked.
+"""
+
+import os
+
+for pool in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT":
+    os.environ[pool] = "1"  # Read when NumPy loads.
+
+import argparse
+import sys
+import warnings
+from fnmatch import fnmatch
+
+import contests
+import overheads
+import streams
+from timing import HEADING, MissingPeerError
+
+import neurosim as ns
+
+CONTESTS = contests.CONTESTS | streams.CONTESTS | overheads.CONTESTS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"contests: {', '.join(CONTESTS)}")
+    parser.add_argument("patterns", nargs="*", default=["*"], metavar="CONTEST")
+    patterns = parser.parse_args().patterns
+    for pattern in patterns:
+        if not any(fnmatch(name, pattern) for name in CONTESTS):
+            parser.error(f"no contest matches {pattern!r}: choose from {', '.join(CONTESTS)}")
+
+    # Eight bits clip the odd value. The last column shows whether the model learned all the same.
+    warnings.simplefilter("ignore", ns.PrecisionWarning)
+    print(HEADING)
+    agreed = True
+    for name, contest in CONTESTS.items():
+        if not any(fnmatch(name, pattern) for pattern in patterns):
+            continue
+        try:
+            for row in contest():
+                print(row.line(name), flush=True)
+                agreed &= row.check.passed
+        except MissingPeerError as missing:
+            print(f"| {name} | skipped: {missing} is not installed |", flush=True)
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,100 @@
+"""Timing contenders in turn, comparing their results, and printing a row of the table."""
+
+import math
+import time
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+MOST_ROUNDS = 9
+SECONDS_EACH = 2  # A contender sits out further rounds once it has run for this long.
+
+HEADING = (
+    f"| {'contest':<21} | {'neurosim':<24} | {'':>9} | {'against':<22} | {'':>9} "
+    f"| {'ratio':>7} | {'target':<14} | check |\n|---|---|--:|---|--:|--:|---|---|"
+)
+
+
+class MissingPeerError(Exception):
+    pass
+
+
+def peer_module(name):
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise MissingPeerError(error.name) from None
+
+
+class Measured(NamedTuple):
+    """A result and what it cost. A contender in another process returns one, timing itself."""
+
+    result: Any
+    cost: float
+    name: str = ""
+
+
+def race(contenders, clock=time.process_time):
+    """Run each once to warm it, then all in turn; return each one's best time, by name."""
+    for run in contenders.values():
+        run()
+    best = {name: Measured(None, math.inf) for name in contenders}
+    spent = dict.fromkeys(contenders, 0.0)
+    for _ in range(MOST_ROUNDS):
+        for name, run in contenders.items():
+            if spent[name] < SECONDS_EACH:
+                start = clock()
+                result = run()
+                own = result if isinstance(result, Measured) else Measured(result, clock() - start)
+                spent[name] += own.cost
+                best[name] = Measured(own.result, min(own.cost, best[name].cost), name)
+    return best
+
+
+class Check(NamedTuple):
+    passed: bool
+    text: str
+
+
+def same(ours, theirs, what, tolerance=0.0):
+    """Check that two arrays are equal, or differ by at most a tolerance."""
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    if ours.shape != theirs.shape:
+        return Check(False, f"{what} of shape {ours.shape} against {theirs.shape}")
+    gap = np.abs(ours - theirs).max()
+    text = f"{what} within {gap:.0e}" if gap else f"equal {what}"
+    return Check(bool(gap <= tolerance), text)
+
+
+def as_good(ours, theirs, what="accuracy", tolerance=0.05):
+    """Check that a run at another precision, which cannot be equal, learned about as much."""
+    return Check(ours >= theirs - tolerance, f"{what} {ours:.3f} against {theirs:.3f}")
+
+
+@dataclass
+class Row:
+    """Ours against a peer: `faster` by at least a factor, or costing at most `within` times."""
+
+    ours: Measured
+    peer: Measured
+    check: Check
+    faster: float | None = None
+    within: float | None = None
+    unit: str = "ms"
+
+    def line(self, contest):
+        if self.within:
+            ratio = self.ours.cost / self.peer.cost
+            target = f"cost ≤ {self.within:g}×" + " MISS" * (ratio > self.within)
+        else:
+            ratio = self.peer.cost / self.ours.cost
+            target = f"≥ {self.faster:g}×" + " MISS" * (ratio < self.faster) if self.faster else ""
+        scale = {"ms": 1e3, "MB": 1e-6}[self.unit]
+        ours, peer = (f"{side.cost * scale:,.1f} {self.unit}" for side in (self.ours, self.peer))
+        return (
+            f"| {contest:<21} | {self.ours.name:<24} | {ours:>9} | {self.peer.name:<22} "
+            f"| {peer:>9} | {ratio:>6.2f}× | {target:<14} "
+            f"| {'' if self.check.passed else 'DIFFERENT: '}{self.check.text} |"
+        )
