@@ -74,7 +74,7 @@ def searches():
         result, seconds = timed(ns.minimize_bits, model, X, y)
         savings = (1 - a.cost / a.uniform_cost for a in (result.learning, result.inference))
         print(
-            "minimize_bits, {} on digits: {:.0f} s, and {:.0%} less than the best uniform width for "
+            "minimize_bits, {} on digits: {:.0f} s; {:.0%} below the best uniform width for "
             "learning, {:.0%} for inference".format(type(model).__name__, seconds, *savings)
         )
 

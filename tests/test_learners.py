@@ -21,7 +21,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import ROOT, python, quiet, split
 
 import neurosim as ns
-from neurosim.network import compiler
 from neurosim.network.rules.attract_repel import RULES
 from neurosim.numerics.rounding import ROUNDING_MODES
 
@@ -116,22 +115,16 @@ def test_pipelines_and_grid_search():
 
 
 def test_widths_modes_and_rules_compile_nothing_new():
-    def builds():
-        return compiler._dispatcher.cache_info().currsize
+    def loops_of(**parameters):
+        with quiet():
+            model = ns.LVQ(epochs=1, scale="minmax", random_state=0, **parameters).fit(X, Y)
+        return set(model.network_.datapath.entries.values())
 
-    models = [ns.LVQ(precision=p, epochs=1, scale="minmax", random_state=0) for p in (None, 8, 24)]
-    with quiet():
-        networks = [model.fit(X, Y).network_ for model in models]
-        before, model = builds(), models[0]
-        for bits, rounding, rule in zip(range(3, 32, 3), ROUNDING_MODES, RULES * 2, strict=False):
-            model.set_params(
-                precision={"*": f"{bits + 4}:{rounding}"}, rule=rule, metric="manhattan"
-            ).fit(X, Y)
-    assert builds() == before
-    for network in networks:
+    loops = loops_of() | loops_of(precision=8) | loops_of(precision=24)
+    assert len(loops) == 6  # To convert and to run, in three builds.
+    for bits, rounding, rule in zip(range(7, 32, 3), ROUNDING_MODES, RULES * 2, strict=False):
         assert (
-            len(compiler.compiled(ns.network.loop.run, network.datapath, *network.parts).signatures)
-            == 1
+            loops_of(precision={"*": f"{bits}:{rounding}"}, rule=rule, metric="manhattan") <= loops
         )
 
 

@@ -77,7 +77,7 @@ def both_ways(name, named, a, b):
         {apply: True}, requests, Expectations(stored, {}, {}, {}, lengths, {}, {}), 0
     )
     outs = np.zeros((2, LENGTH), a.dtype)
-    compiled(datapath.registers, outs[0], a, b, COUNT)
+    compiled(datapath.paths[0], outs[0], a, b, COUNT)
     apply(Probe(datapath), outs[1], a, b, COUNT)
     return datapath, outs
 

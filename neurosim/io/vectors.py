@@ -22,6 +22,8 @@ from neurosim.network.step import Step
 from neurosim.numerics.fixed import Fixed
 
 MOST_WORDS = 100_000_000
+WHOLE_NUMBERS = ("labels", "counts", "fans")
+"""The arrays of the state that are no signal's: the rest of those are working memory."""
 
 Values = dict[tuple[str, Any], dict[int | None, np.ndarray]]
 """One step's codes, by the signal's name and the cast that gave them, and then by unit."""
@@ -128,7 +130,7 @@ def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
                 constants[field] = np.asarray(value).item()
             elif isinstance(form, Fixed):
                 memories[field] = Memory(value.copy(), form)
-            elif value.dtype.kind in "ib":
+            elif field in WHOLE_NUMBERS:
                 memories[field] = Memory.whole(value)
     for name in filter(network.datapath.is_stochastic, network.formats):
         constants[f"{name}_generator"] = int(network.datapath.signal(name)["state"])

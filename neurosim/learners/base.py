@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -26,6 +26,8 @@ from neurosim.network.parts import Parts, roles
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
+
+_LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
 
 
 class LearnedArray:
@@ -73,6 +75,8 @@ class Learner(BaseEstimator):
     random_state: Any
     network_: Network
 
+    n_features_in_: int
+    classes_: np.ndarray
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
     _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
@@ -171,7 +175,7 @@ class Learner(BaseEstimator):
                 return network, samples, None, None
         twin: Any = copy.copy(self)
         samples, targets = twin._read(X, y, first=False)
-        return twin._working_copy(), samples, targets, twin.stream_rate
+        return twin._working_copy(len(samples)), samples, targets, twin.stream_rate
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, those of a ``device`` included, as in ``device__noise=0.1``."""
@@ -206,8 +210,8 @@ class Learner(BaseEstimator):
     def _rounded(self, precision: Precision) -> Network:
         return self.network_.with_precision(precision)
 
-    def _working_copy(self) -> Network:
-        return self.network_.copy()
+    def _working_copy(self, rows: int) -> Network:
+        return self.network_.copy(rows)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -221,15 +225,39 @@ class Learner(BaseEstimator):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        options = {"reset": first, "ensure_all_finite": False}  # The feed checks that on its way.
-        X = self._as_rows(X)
-        if is_classifier(self):
-            X, y = validate_data(self, X, y, **options)
-            targets = self._targets(y, first, classes)
-        else:
-            X = validate_data(self, X, **options)
+        X, targets = self._as_rows(X), None
+        checked = not first and self._is_plain(X)
+        if not isinstance(self, ClassifierMixin):
+            X = X if checked else validate_data(self, X, reset=first, **_LATER)
             targets = np.zeros(len(X), np.int64)
+        elif not checked or (targets := self._plain_targets(y, len(X), classes)) is None:
+            X, y = validate_data(self, X, y, reset=first, **_LATER)
+            targets = self._targets(y, first, classes)
         return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
+
+    def _is_plain(self, X: Any) -> bool:
+        """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
+        # A file's names stay with a model that was trained on it, but arrays are welcome too.
+        unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
+        array = type(X) is np.ndarray and X.dtype.kind in "fiu"
+        return array and unnamed and X.size > 0 and X.shape[1:] == (self.n_features_in_,)
+
+    def _plain_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray | None:
+        """Return the targets of an array of known labels, or None if it needs a closer look."""
+        known = self.classes_
+        if (
+            type(y) is not np.ndarray
+            or y.shape != (rows,)
+            or not y.dtype.kind == known.dtype.kind != "O"
+        ):
+            return None
+        targets = known.searchsorted(y)
+        unchanged = classes is None or list(classes) == known.tolist()
+        return (
+            targets
+            if unchanged and not np.count_nonzero(known.take(targets, mode="clip") != y)
+            else None
+        )
 
     def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
         if y.dtype.kind not in "iubU":
@@ -287,14 +315,16 @@ class Learner(BaseEstimator):
     @contextmanager
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
-        check_is_fitted(self)
-        X = validate_data(self, self._as_rows(X), reset=False, ensure_all_finite=False)
-        network = self._working_copy()
-        network.datapath.clear_counts()
+        X = self._as_rows(X)
+        if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
+            check_is_fitted(self)
+            X = validate_data(self, X, reset=False, **_LATER)
+        network = self._working_copy(len(X))
         yield network, Samples(X, network.blueprint.scaler)
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
-        faults.report(faults.overflows(network.datapath, spare="input" * clips), stacklevel=5)
+        found = faults.overflows(network.datapath, self.network_.datapath, spare="input" * clips)
+        faults.report(found, stacklevel=5)
 
 
 def _seed(random_state: Any) -> int:

@@ -40,7 +40,11 @@ def report(faults: list[str], stacklevel: int = 2) -> None:
 
 def overflows(datapath: Datapath, earlier: Datapath | None = None, spare: str = "") -> list[str]:
     """Describe each signal but `spare` that has overflowed since an `earlier` state."""
-    faults = []
+    faults: list[str] = []
+    if not datapath.is_counted or datapath.total("overflows") == (
+        earlier.total("overflows") if earlier else 0
+    ):
+        return faults
     for name, count in datapath.counts("overflows", earlier).items():
         form = datapath.formats[name]
         if count and name != spare:

@@ -205,7 +205,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
     def _check_divergence(self, run: OnlineRun) -> None:
         network, datapath = run.network, run.network.datapath
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))
-        step = float(network.formats["weight"].decode(1)) if datapath.fixed else 0
+        step = network.formats["weight"].step if datapath.fixed else 0
         room = RUNAWAY * ((high - low or abs(high)) + step)
         if low - room <= run.ranges["weight"].low and run.ranges["weight"].high <= high + room:
             return

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone, is_classifier
+from sklearn.base import ClassifierMixin, clone
 
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.learners import faults, parameters, streaming
@@ -41,7 +41,7 @@ class OnlineRun(Run):
     losses: list[float] = field(default_factory=list)
     lessons: int = 0
     changes: int = 0
-    rounded_away: list[str] = field(default_factory=list)  # The signals that lost updates.
+    before: Datapath | None = None
     idle_errors: int = 0  # Errors since the last pass that changed a weight.
 
     @property
@@ -53,21 +53,25 @@ class OnlineRun(Run):
         return not (self.lessons or at_random or decays)
 
     def end_pass(self, errors: int, before: Datapath) -> None:
-        """Note a pass's errors, and what became of its updates since the state `before` it."""
-        now, rule = self.network.datapath, self.network.parts.rule
+        """Note a pass's errors, and how many weights have changed since the state `before` it."""
         self.errors.append(errors)
-        if not now.is_counted:
-            return
-        self.changes = sum(now.counts("changes", before).values())
-        self.idle_errors = 0 if self.changes else self.idle_errors + errors
+        self.before, now = before, self.network.datapath
+        if now.is_counted:
+            self.changes = now.total("changes") - before.total("changes")
+            self.idle_errors = 0 if self.changes else self.idle_errors + errors
+
+    @property
+    def rounded_away(self) -> list[str]:
+        """The signals that lost updates in the latest pass."""
+        now, rule = self.network.datapath, self.network.parts.rule
+        if self.before is None:
+            return []
         writes = [e for e, used in rule.equations().items() if used and e.target is not None]
         stored = {equation.result.signal for equation in writes}
         on_the_way = {name for equation in writes for name in equation.signals} - {"input"}
-        lost, vanished = now.counts("lost_updates", before), now.counts("underflows", before)
-        self.rounded_away = [
-            name
-            for name in now.formats
-            if name in on_the_way and (lost if name in stored else vanished)[name]
+        lost, vanished = (now.counts(c, self.before) for c in ("lost_updates", "underflows"))
+        return [
+            n for n in now.formats if n in on_the_way and (lost if n in stored else vanished)[n]
         ]
 
 
@@ -146,7 +150,7 @@ class OnlineLearner(Learner):
         with self._all_or_nothing():
             first = not self.__sklearn_is_fitted__()
             samples, targets = self._read(X, y, first, classes)
-            schedule = Schedule(self._schedule(len(samples) if first else 0).learning_rate, 1)
+            schedule = self._schedule(len(samples) if first else 0).one_pass()
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
@@ -154,7 +158,9 @@ class OnlineLearner(Learner):
                 run, earlier = train(network), None
             else:
                 run = train(
-                    self._continue_stream(schedule.learning_rate), self._shuffler, self._idle_errors
+                    self._continue_stream(schedule.learning_rate, len(samples)),
+                    self._shuffler,
+                    self._idle_errors,
                 )
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
@@ -192,7 +198,7 @@ class OnlineLearner(Learner):
         """
         winners, _ = self._recall(X)
         answers = self._answers(self.network_, winners)
-        return self.classes_[answers] if is_classifier(self) else answers
+        return self.classes_[answers] if isinstance(self, ClassifierMixin) else answers
 
     def with_precision(self, precision: Precision) -> Self:  # noqa: D102
         twin = super().with_precision(precision)
@@ -244,15 +250,16 @@ class OnlineLearner(Learner):
         idle_errors: int = 0,
         watcher: Watcher | None = None,
     ) -> OnlineRun:
-        _check_rate(schedule.learning_rate, network)
-        shuffle = parameters.flag("shuffle", self.shuffle)
+        shuffle, goes_on = parameters.flag("shuffle", self.shuffle) and len(samples) > 1, shuffler
         if shuffler is None:
+            _check_rate(schedule.learning_rate, network)
             shuffler = generator(network.blueprint.seed, "order")
         elif shuffle:
             shuffler = copy.deepcopy(shuffler)
         run = OnlineRun(network, shuffler=shuffler, idle_errors=idle_errors)
-        run.winners = None if is_classifier(self) else np.full(len(samples), -1)
-        run.observe()
+        run.winners = None if isinstance(self, ClassifierMixin) else np.full(len(samples), -1)
+        if not goes_on:
+            run.observe()
         feed = network.feed(samples, schedule.epochs)
         learn = partial(watcher.learn, network) if watcher else network.learn
         for rates in schedule.passes(len(samples)):
@@ -296,12 +303,13 @@ class OnlineLearner(Learner):
             run.shuffler,
             run.idle_errors,
         )
-        self.errors_: list[int] = earlier_errors + run.errors
-        self.n_iter_ = len(self.errors_)
         if run.winners is not None:
             self.labels_ = run.winners
         if not earlier_errors:
             self._settled = self.get_params(deep=False)
+        earlier_errors += run.errors  # In place, or a long stream would slow down.
+        self.errors_: list[int] = earlier_errors
+        self.n_iter_ = len(self.errors_)
 
     def _open_stream(self, placement: Placement) -> Network:
         """Build the network of a stream, whose points cannot move later and so get headroom."""
@@ -312,10 +320,11 @@ class OnlineLearner(Learner):
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return Network(placement.blueprint, self.precision, expected)
 
-    def _continue_stream(self, learning_rate: float) -> Network:
+    def _continue_stream(self, learning_rate: float, rows: int) -> Network:
         streaming.check_unchanged(self, self._settled, self._free)
-        network = self.network_.copy()
+        network = self.network_.copy(rows)
         if learning_rate != network.blueprint.learning_rate:
+            _check_rate(learning_rate, network)
             network.blueprint = replace(network.blueprint, learning_rate=learning_rate)
         return network
 

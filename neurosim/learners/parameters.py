@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 MOST_WEIGHTS = 100_000_000
+_REALS, _WHOLES = (float, int, Real), (int, Integral)  # The plain types are quicker to test for.
 
 
 def number(
@@ -20,7 +21,7 @@ def number(
     most: float = math.inf,
 ) -> float:
     """Return a finite number within the given bounds, or raise ``ValueError``."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, _REALS) and not isinstance(value, bool):
         result = float(value)
         if above < result < below and least <= result <= most:
             return result
@@ -31,7 +32,7 @@ def number(
 
 def count(name: str, value: Any, least: int = 1) -> int:
     """Return a whole number of at least `least`, or raise ``ValueError``."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+    if not isinstance(value, _WHOLES) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 

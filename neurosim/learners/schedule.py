@@ -41,12 +41,17 @@ class Schedule:
         self.decay = parameters.number("decay", decay, above=0, most=1)
         self.floor = parameters.number("min_learning_rate", floor, least=0, below=learning_rate)
 
+    def one_pass(self) -> "Schedule":
+        """Make this a single pass at the first rate, and return it."""
+        self.epochs, self.kind, self.floor = 1, "constant", 0.0
+        return self
+
     def passes(self, rows: int) -> Iterator[Callable[[slice], np.ndarray]]:
         """Yield, for each pass over so many rows, the function from its steps to their rates."""
         rate = self.learning_rate
         for epoch in range(self.epochs):
             rates = partial(self._rates, rate, (self.epochs - epoch) * rows, self.epochs * rows)
-            if rates(slice(0, 1))[0] <= self.floor:
+            if self.floor and rates(slice(0, 1))[0] <= self.floor:
                 return
             yield rates
             if self.kind == "exponential":

@@ -221,5 +221,6 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         super()._check_divergence(run)
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
+        self.loss_curve_: list[float] = self.loss_curve_ if earlier_errors else []
+        self.loss_curve_ += run.losses
         super()._adopt(run, earlier_errors)
-        self.loss_curve_: list[float] = (self.loss_curve_ if earlier_errors else []) + run.losses

@@ -24,20 +24,17 @@ def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
         )
 
 
-def changed(model: Any, settled: Mapping[str, Any]) -> list[str]:
-    """Return the parameters that no longer have their settled values."""
-    return [
+def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str]) -> bool:
+    """Refuse a change that would silently have no effect; return whether a `free` one changed."""
+    changed = [
         name
         for name, value in settled.items()
         if (now := getattr(model, name)) is not value
         and not (isinstance(now, RandomState) and isinstance(value, RandomState))
         and not np.array_equal(np.array(now, object), np.array(value, object))
     ]
-
-
-def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str]) -> None:
-    """Refuse to go on after a change that would silently have no effect."""
-    for name in changed(model, settled):
+    for name in changed:
         if name not in free:
             cure = "call with_precision" if name == "precision" else "fit again"
             raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
+    return bool(changed)

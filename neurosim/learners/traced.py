@@ -234,20 +234,20 @@ class TRACED(ClassifierMixin, Learner):
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first, classes)
             if first:
-                network, earlier = self._start(samples, targets, room), None
+                network, earlier, changed = self._start(samples, targets, room), None, True
             else:
-                streaming.check_unchanged(self, self._settled, PREDICTION)
-                network, earlier = self._working_copy(), self.network_.datapath
+                changed = streaming.check_unchanged(self, self._settled, PREDICTION)
+                network, earlier = self._working_copy(len(samples)), self.network_.datapath
             _, units, _, rule, _ = network.parts
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
             if network.datapath.fixed and len(samples) > rule.moment_rows:
                 raise ValueError(f"a chunk holds at most {rule.moment_rows:,} rows in fixed point")
             learn_chunk(network, network.feed(samples, passes=1).whole(), targets)
-            if not (network.datapath.fixed or np.isfinite(network.parts.units.widths).all()):
+            if not (network.datapath.fixed or math.isfinite(network.parts.units.widths.sum())):
                 raise DivergenceError("the widths are beyond this float's range: scale the inputs")
             self.network_, self.events_ = network, Events(*network.parts.rule.events[:3].tolist())
-            if first or streaming.changed(self, self._settled):
+            if changed:
                 self._settled = self.get_params(deep=False)
             found = faults.overflows(network.datapath, earlier)
             if first:
@@ -300,10 +300,10 @@ class TRACED(ClassifierMixin, Learner):
     def _rounded(self, precision: Precision) -> Network:
         return self._rebuilt(precision, *map(float, range_of(self.network_.extremes)))
 
-    def _working_copy(self) -> Network:
+    def _working_copy(self, rows: int) -> Network:
         network = self.network_
-        if not set(streaming.changed(self, self._settled)) & set(PREDICTION):
-            return network.copy()
+        if all(getattr(self, name) == self._settled[name] for name in PREDICTION):
+            return network.copy(rows)
         twin = self._rebuilt(self._settled["precision"], *network.blueprint.declared["input"][:2])
         twin.datapath.signals[:], twin.stuck = network.datapath.signals, network.stuck
         return twin

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.extending import overload, register_jitable
 
 from neurosim.numerics.codegen.calls import make_callable
@@ -46,10 +47,27 @@ def part_method(call: Function) -> Function:
     return call
 
 
-def compiled(loop: Function, datapath: Datapath, *parts: Any) -> Function:
-    """Return a loop that compiles, at its first call, for this build and these kinds of part."""
-    with _lock:
-        return _dispatcher(loop, datapath.build, datapath.equations, tuple(map(type, parts)))
+def call_compiled(loop: Callable[..., Any], datapath: Datapath, *arguments: Any) -> Any:
+    """Call a loop, compiled for this build and these arguments, with a path in an array first.
+
+    A datapath and its copies always pass a loop the same types. So they are worked out only once,
+    which takes longer than a short call does.
+    """
+    paths = datapath.paths
+    if (entry := datapath.entries.get(loop)) is None:
+        parts: list[Any] = [
+            type(part) for held in arguments if isinstance(held, tuple) for part in held
+        ]
+        with _lock:
+            dispatcher = _dispatcher(loop, datapath.build, datapath.equations, tuple(parts))
+        kinds = map(numba.typeof, arguments)
+        entry = datapath.entries[loop] = _entry(dispatcher, paths.dtype, *kinds)
+    return entry(paths, *arguments)
+
+
+@functools.cache
+def _entry(dispatcher: Any, record: np.dtype, *kinds: Any) -> Any:
+    return dispatcher.compile((numba.typeof(np.empty(1, record)), *kinds))
 
 
 @functools.cache

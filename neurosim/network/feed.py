@@ -1,20 +1,19 @@
 """Samples on their way into the loop, in blocks short enough for Ctrl-C to be answered."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosim.network.compiler import compiled
+from neurosim.network.compiler import call_compiled
 from neurosim.network.loop import convert
 from neurosim.network.parts import aligned_empty
 from neurosim.network.scaling import LARGEST, Samples
 from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.floating import float32
-from neurosim.numerics.registers import COUNTERS
 
 MOST_OPERATIONS = 2**24  # Per block: a tenth of a second in the slowest datapath.
 MOST_ROWS = 2**15
+BRIEF_ROWS = 256  # For fewer, aligning arrays takes longer than it saves.
 CONVERTED_VALUES = 2**17  # A block of readings stays in the cache while it is scaled and cast.
 
 
@@ -48,16 +47,15 @@ class Feed:
         self.samples, self.datapath, self.extremes = samples, datapath, extremes
         self.learning = passes > 0
         plain = samples.X.flags.c_contiguous and samples.scaler.kind is None
-        self.as_given = plain and datapath.build == samples.X.dtype.name == "float64"
+        self.as_given = plain and datapath.build == "float64" and samples.X.dtype == np.float64
         self.keeps = self.as_given or (passes > 1 and not datapath.is_stochastic("input"))
         self.kept: np.ndarray | None = None
-        self.counted: dict[str, int] = {}
         self.rows_converted = max(CONVERTED_VALUES // samples.width, 1)
 
     def blocks(self, order: np.ndarray | None, operations: int) -> Iterator[Block]:
         """Yield one pass, in `order` or as stored, for a network of so many `operations` a step."""
-        for counter, count in self.counted.items():
-            self.datapath.signal("input")[counter] += count
+        if self.kept is not None:
+            self.datapath.counters("input")[:] += self.counted
         if self.keeps and self.kept is None:
             self._keep()
         size = MOST_ROWS if self.keeps else min(MOST_ROWS, self.rows_converted)
@@ -79,21 +77,22 @@ class Feed:
         return self.kept
 
     def _keep(self) -> None:
-        count, entry = len(self.samples), self.datapath.signal("input")
-        before, codes = entry.copy(), self._empty(0 if self.as_given else count)
+        count, before = len(self.samples), self.datapath.counters("input").copy()
+        codes = self._empty(0 if self.as_given else count)
         for rows in spans(count, self.rows_converted):
             self._convert(rows, codes[rows])
-        self.counted = {c: entry[c] - before[c] for c in COUNTERS if entry[c] != before[c]}
+        self.counted = self.datapath.counters("input") - before
         self.kept = _read_only(self.samples.X if self.as_given else codes)
 
     def _empty(self, rows: int) -> np.ndarray:
-        return aligned_empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
+        empty: Any = np.empty if rows < BRIEF_ROWS else aligned_empty
+        return empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
 
     def _convert(self, rows: slice | np.ndarray, codes: np.ndarray) -> np.ndarray:
         scaled = _read_only(self.samples.scaler(self.samples.X[rows]))
-        kind = "float32" if float32 in self.datapath.formats.values() else "float64"
-        path, loop = self.datapath.registers, compiled(convert, self.datapath)
-        if not loop(path, scaled, codes, self.extremes, LARGEST[kind], self.learning):
+        kind = "float32" if self.datapath.build in ("float32", "rounded") else "float64"
+        arguments = scaled, codes, self.extremes, LARGEST[kind], self.learning
+        if not call_compiled(convert, self.datapath, *arguments):
             self.samples.refuse(kind)
         return _read_only(codes)
 
@@ -106,5 +105,5 @@ def spans(count: int, size: int) -> Iterator[slice]:
 def _read_only(array: np.ndarray) -> np.ndarray:
     """Numba compiles apart for read-only arrays, so show it no others."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -28,17 +28,20 @@ def stretches(network: Any, steps: int) -> Iterator[slice]:
         length = min(steps - start, max(brief, 1))
         if len(units.weights) < min(count + length, units.limit):
             wanted = count + max(length, min(count, steps - start))  # Doubling keeps copies rare.
-            network.parts = network.parts._replace(units=units.resized(min(wanted, units.limit)))
+            resize(network, min(wanted, units.limit))
         yield slice(start, start + length)
         start += length
-    units = network.parts.units
-    network.parts = network.parts._replace(units=units.resized(int(units.used[0])))
+    resize(network, int(network.parts.units.used[0]))
+
+
+def resize(network: Any, rows: int) -> None:
+    """Give a network's layer room for so many units."""
+    if rows != len(network.parts.units.weights):
+        network.parts = network.parts._replace(units=network.parts.units.resized(rows))
 
 
 def with_rows(array: np.ndarray, rows: int) -> np.ndarray:
     """Return an array cut, or padded with zeros, to so many rows."""
-    if rows == len(array):
-        return array
     resized, kept = aligned_empty((rows, *array.shape[1:]), array.dtype), min(rows, len(array))
     resized[:kept], resized[kept:] = array[:kept], 0
     return resized

@@ -49,8 +49,8 @@ class FullScale(Role):
 
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return it as compiled code takes it."""
-        one = full_scale(datapath) / datapath.formats["input"].decode(1)
-        return datapath.dtype()(one)
+        one = full_scale(datapath) / datapath.formats["input"].step
+        return np.array(one, datapath.dtype())[()]
 
 
 @equation(input_.row, input_, input_.row)

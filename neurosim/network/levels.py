@@ -32,7 +32,7 @@ class Tiny(Nearest):
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the field as compiled code takes it."""
         form = datapath.formats[self.signal.name]
-        step = form.decode(1) if isinstance(form, Fixed) else form.smallest
+        step = form.step if isinstance(form, Fixed) else form.smallest
         return super().load(max(value, TINY_STEPS * step), datapath)
 
 
@@ -54,7 +54,7 @@ class StepSize(Role):
 
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the field as compiled code takes it."""
-        return float(datapath.formats[self.signal.name].decode(1))
+        return datapath.formats[self.signal.name].step
 
     def idle(self, value: Any, datapath: Datapath) -> Any:
         """Return one."""

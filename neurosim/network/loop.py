@@ -57,7 +57,7 @@ def settle(device: Any, path: Path, units: Any, taught: bool) -> None:
 
 
 def convert(
-    path: Path,
+    paths: np.ndarray,
     scaled: np.ndarray,
     samples: np.ndarray,
     extremes: np.ndarray,
@@ -69,7 +69,8 @@ def convert(
     One pass does all three, since reading the data takes longer than any of them. The result is
     false if a value is NaN or beyond `largest`.
     """
-    scaled, samples, extremes = borrow((scaled, samples, extremes))
+    paths, scaled, samples, extremes = borrow((paths, scaled, samples, extremes))
+    path = paths[0]
     for row in range(len(scaled)):
         if not survey(scaled[row], extremes[0], extremes[1], largest):
             return False
@@ -81,7 +82,7 @@ def convert(
 
 
 def run(
-    path: Path,
+    paths: np.ndarray,
     parts: Parts,
     samples: np.ndarray,
     rows: np.ndarray,
@@ -96,7 +97,7 @@ def run(
     so that its answer does not depend on the others. `outputs` may have no columns.
     """
     (inputs, units, decision, rule, device), samples = borrow((parts, samples))
-    learning, lessons = len(rates) > 0, 0
+    path, learning, lessons = paths[0], len(rates) > 0, 0
     for step in range(len(rows)):
         if not learning:
             rewind(path)

@@ -81,10 +81,7 @@ class FuzzyMembership(NamedTuple):
     def decide(self, path: Path, units: ClusterUnits, target: int) -> int:
         """Fill the units' memberships, and return the nearest centre."""
         winner = first_least(units.outputs)
-        if self.quadratic:
-            compare_distances(path, self.closenesses, units.outputs, units.outputs[winner])
-        else:
-            compare_powers(path, self.closenesses, units.outputs, units.outputs[winner], self.power)
+        find_closenesses(path, self, self.closenesses, units.outputs, winner)
         share_out(path, units.memberships, self.closenesses)
         return winner
 
@@ -95,6 +92,17 @@ class FuzzyMembership(NamedTuple):
 
     def __str__(self) -> str:
         return "fuzzy membership"
+
+
+@inlined
+def find_closenesses(
+    path: Path, decision: FuzzyMembership, c: np.ndarray, d: np.ndarray, winner: int
+) -> None:
+    """Set the distances against the winner's."""
+    if decision.quadratic:
+        compare_distances(path, c, d, d[winner])
+    else:
+        compare_powers(path, c, d, d[winner], decision.power)
 
 
 @equation(membership.row, REAL.row, compact=True)
@@ -153,13 +161,8 @@ class Centroid(NamedTuple):
         self, path: Path, units: ClusterUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
         """Add a sample to the sums. The centres stay until `move_centers`."""
-        if self.quadratic:
-            square_memberships(path, self.pulls, units.memberships)
-        else:
-            raise_memberships(path, self.pulls, units.memberships, self.m)
-        for unit in range(len(self.pulls)):
-            add_moment(path, self.moments[unit], self.pulls[unit], x)
-        add_masses(path, self.masses, self.pulls)
+        find_pulls(path, self, self.pulls, units.memberships)
+        gather(path, self, self.pulls, x)
         return True
 
     def equations(self) -> Equations:
@@ -169,6 +172,23 @@ class Centroid(NamedTuple):
 
     def __str__(self) -> str:
         return "centroid rule"
+
+
+@inlined
+def find_pulls(path: Path, rule: Centroid, p: np.ndarray, u: np.ndarray) -> None:
+    """Raise the memberships to the power m."""
+    if rule.quadratic:
+        square_memberships(path, p, u)
+    else:
+        raise_memberships(path, p, u, rule.m)
+
+
+@inlined
+def gather(path: Path, rule: Centroid, p: np.ndarray, x: np.ndarray) -> None:
+    """Add a sample to every centre's sums."""
+    for unit in range(len(p)):
+        add_moment(path, rule.moments[unit], p[unit], x)
+    add_masses(path, rule.masses, p)
 
 
 @inlined

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.network.blueprint import Blueprint, range_of
-from neurosim.network.compiler import compiled
+from neurosim.network.compiler import call_compiled
 from neurosim.network.damage import StuckBits
-from neurosim.network.feed import Block, Feed
+from neurosim.network.feed import BRIEF_ROWS, Block, Feed
 from neurosim.network.growth import stretches
 from neurosim.network.loop import run
 from neurosim.network.parts import IdealWeights, Learned, Parts, Wire, roles
@@ -82,10 +81,11 @@ class Network:
         """The format of every signal."""
         return self.datapath.formats
 
-    def copy(self) -> Network:
-        """Return a network that learns, counts and draws on its own from here."""
-        twin = copy.copy(self)
-        twin.parts, twin.datapath = self.parts.copy(), self.datapath.copy()
+    def copy(self, rows: int = BRIEF_ROWS) -> Network:
+        """Return a network that learns, counts and draws on its own, for about so many rows."""
+        twin = object.__new__(Network)
+        twin.__dict__ = vars(self).copy()
+        twin.parts, twin.datapath = self.parts.copy(rows < BRIEF_ROWS), self.datapath.copy()
         twin.extremes = self.extremes.copy()
         return twin
 
@@ -101,8 +101,9 @@ class Network:
         for _, _, role, codes in self.parts.fields(Learned):
             name = role.signal.name
             if name in self.formats and codes.size:
-                ends = self.formats[name].decode([codes.min(), codes.max()])
-                ranges[name] = range_of(ends).union(ranges.get(name))
+                low, high = codes.item(codes.argmin()), codes.item(codes.argmax())
+                step = self.formats[name].step
+                ranges[name] = Range(low * step, high * step).union(ranges.get(name))
         return ranges
 
     def real_parts(self) -> Parts:
@@ -121,8 +122,9 @@ class Network:
 
     def feed(self, samples: Samples, passes: int) -> Feed:
         """Return a feed for so many passes of learning, or with none for recall."""
-        if not passes:
-            self.datapath.signals["rewound_state"] = self.datapath.signals["state"]
+        if not passes and self.datapath.is_counted:
+            signals = self.datapath.signals
+            signals["rewound_state"] = signals["state"]
         return Feed(samples, self.datapath, self.extremes, passes)
 
     def blocks(self, feed: Feed, order: np.ndarray | None = None) -> Iterator[Block]:
@@ -135,8 +137,8 @@ class Network:
         """Learn a block, with a target and a learning rate for each step."""
         (winners, codes), taught = self._blanks(len(block.rows), outputs), 0
         for steps in self._stretches(len(block.rows)):
-            arrays = (array[steps] for array in (block.rows, targets, rates, winners, codes))
-            taught += self._run(block.codes, *arrays)
+            given = block.rows[steps], targets[steps], rates[steps]
+            taught += self._run(block.codes, *given, winners[steps], codes[steps])
         return Lesson(winners, taught, self._real_outputs(codes))
 
     def recall(self, samples: Samples, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -173,11 +175,11 @@ class Network:
         return np.empty(steps, np.int64), np.empty(shape, self.datapath.dtype())
 
     def _real_outputs(self, codes: np.ndarray) -> np.ndarray:
-        return self.formats[roles(self.parts.units)["outputs"].signal.name].decode(codes)
+        form = self.formats[roles(self.parts.units)["outputs"].signal.name]
+        return form.decode(codes) if codes.size else codes
 
     def _run(self, *arrays: np.ndarray) -> int:
-        loop: Any = compiled(run, self.datapath, *self.parts)
-        return loop(self.datapath.registers, self.parts, *arrays)
+        return call_compiled(run, self.datapath, self.parts, *arrays)
 
     def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
         """Pass one sample through the layers with every signal visible. The model is unchanged.

@@ -5,22 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.network.compiler import compiled
+from neurosim.network.compiler import call_compiled, inlined
 from neurosim.network.feed import Block, Feed
-from neurosim.network.loop import decide, learn, present, respond
-from neurosim.network.membership import move_centers, take_partition
+from neurosim.network.membership import (
+    find_closenesses,
+    find_pulls,
+    gather,
+    move_centers,
+    share_out,
+    take_partition,
+)
 from neurosim.network.network import Network
-from neurosim.network.parts import RECALL, Parts, Path
-from neurosim.numerics.codegen.primitives import borrow, rewind
+from neurosim.network.parts import Parts, Path
+from neurosim.network.units import squared_distance
+from neurosim.numerics.codegen.primitives import borrow, first_least, rewind
 
 ANSWER, GATHER, GATHER_GIVEN = range(3)
 """What a pass does: find memberships, also sum the next centres, or only sum them."""
 
-_BLOCKS_PER_LIMIT = 16  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
+ABREAST = 16
+_BLOCKS_PER_LIMIT = 8  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
 
 
 def share(
-    path: Path,
+    paths: np.ndarray,
     parts: Parts,
     samples: np.ndarray,
     rows: np.ndarray,
@@ -28,34 +36,60 @@ def share(
     step_size: float,
     partition: np.ndarray,
     winners: np.ndarray,
-) -> tuple[float, float]:
-    """Rewrite the rows of a partition; return its squared change, and the objective in codes."""
-    (inputs, units, decision, rule, _), samples, partition = borrow((parts, samples, partition))
-    change = objective = 0.0
-    for step in range(len(rows)):
-        if task == ANSWER:
-            rewind(path)
-        x = present(inputs, path, samples[rows[step]])
-        if task == GATHER_GIVEN:
-            take_partition(path, units.memberships, partition[step])
-        else:
-            respond(units, path, x)
-            winners[step] = decide(decision, path, units, RECALL)
-        if task != ANSWER:
-            learn(rule, path, units, x, 0, 0, 0)
-        own_change = own_objective = 0.0
-        for unit in range(partition.shape[1]):
-            u = units.memberships[unit] * step_size
-            own_change += (u - partition[step, unit]) ** 2
-            own_objective += np.float64(rule.pulls[unit]) * units.outputs[unit]
-            partition[step, unit] = u
-        change, objective = change + own_change, objective + own_objective
-    return change, objective
+    stages: np.ndarray,
+    monitors: np.ndarray,
+) -> None:
+    """Rewrite the rows of a partition, and sum its squared change and the objective in `monitors`.
+
+    Each stage of a sample must wait for the one before, so several samples take it together.
+    """
+    (_, units, decision, rule, _), samples, partition = borrow((parts, samples, partition))
+    stages, monitors = borrow((stages, monitors))
+    d, c, u, p, changes, objectives = (
+        stages[0],
+        stages[1],
+        stages[2],
+        stages[3],
+        monitors[0],
+        monitors[1],
+    )
+    path, answers = paths[0], task == ANSWER
+    for first in range(0, len(rows), ABREAST):
+        count, shares = min(ABREAST, len(rows) - first), partition[first:]
+        found = 0 if task == GATHER_GIVEN else count
+        for k in range(found):
+            _start_afresh(path, answers)
+            squared_distance(path, samples[rows[first + k]], units.weights, out=d[k])
+        for k in range(found):
+            winners[first + k] = first_least(d[k])
+        for k in range(found):
+            _start_afresh(path, answers)
+            find_closenesses(path, decision, c[k], d[k], winners[first + k])
+        for k in range(found):
+            _start_afresh(path, answers)
+            share_out(path, u[k], c[k])
+        for k in range(count - found):
+            take_partition(path, u[k], shares[k])
+        for k in range(0 if answers else count):
+            find_pulls(path, rule, p[k], u[k])
+        for k in range(0 if answers else count):
+            gather(path, rule, p[k], samples[rows[first + k]])
+        for cell in range(count * partition.shape[1]):
+            new = u.flat[cell] * step_size
+            changes.flat[cell] += (new - shares.flat[cell]) ** 2
+            objectives.flat[cell] += np.float64(p.flat[cell]) * d.flat[cell]
+            shares.flat[cell] = new
 
 
-def move(path: Path, parts: Parts) -> None:
+@inlined
+def _start_afresh(path: Path, answers: bool) -> None:
+    if answers:
+        rewind(path)
+
+
+def move(paths: np.ndarray, parts: Parts) -> None:
     """Move the centres to the means that the latest pass gathered."""
-    move_centers(path, parts.units, parts.rule)
+    move_centers(paths[0], parts.units, parts.rule)
 
 
 class Partition:
@@ -84,13 +118,12 @@ class Partition:
         else:
             figures = self._share_apart(list(blocks), task)
         change, objective = np.sum(figures, axis=0)
-        scale = network.formats["pull"].decode(1) * network.formats["output"].decode(1)
+        scale = network.formats["pull"].step * network.formats["output"].step
         return float(np.sqrt(change)), float(objective * scale)
 
     def move_centers(self) -> None:
         """Take the centre step."""
-        datapath, parts = self.network.datapath, self.network.parts
-        compiled(move, datapath, *parts)(datapath.registers, parts)
+        call_compiled(move, self.network.datapath, self.network.parts)
 
     def _share_apart(self, blocks: list[Block], task: int) -> list[tuple[float, float]]:
         """Sum each block from zero, and then the blocks in order, whichever thread took each."""
@@ -111,7 +144,10 @@ class Partition:
         return figures
 
     def _share(self, network: Network, block: Block, task: int) -> tuple[float, float]:
-        path, step_size = network.datapath.registers, float(network.formats["membership"].decode(1))
+        step_size = network.formats["membership"].step
         results = self.memberships[block.steps], self.winners[block.steps]
-        loop = compiled(share, network.datapath, *network.parts)
-        return loop(path, network.parts, block.codes, block.rows, task, step_size, *results)
+        shape = ABREAST, self.memberships.shape[1]
+        stages, monitors = np.zeros((4, *shape), network.datapath.dtype()), np.zeros((2, *shape))
+        arguments = network.parts, block.codes, block.rows, task, step_size, *results
+        call_compiled(share, network.datapath, *arguments, stages, monitors)
+        return monitors[0].sum(), monitors[1].sum()

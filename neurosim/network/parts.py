@@ -147,12 +147,10 @@ class Parts(NamedTuple):
     rule: Any
     device: Any = IdealWeights()
 
-    def fields(self, kind: type[Role] = Role) -> Iterator[tuple[str, str, Role, Any]]:
+    def fields(self, kind: Any = Role) -> Iterator[tuple[str, str, Role, Any]]:
         """Yield the layer, name, role and value of every field with a role of some kind."""
-        for layer, part in zip(self._fields, self, strict=True):
-            for name, role in roles(part).items():
-                if isinstance(role, kind):
-                    yield layer, name, role, getattr(part, name)
+        for layer, name, role in _fields(kind, *map(type, self)):
+            yield layer, name, role, getattr(getattr(self, layer), name)
 
     def replaced(self, values: dict[tuple[str, str], Any]) -> "Parts":
         """Return the parts with new values for some fields, given by layer and name."""
@@ -161,16 +159,17 @@ class Parts(NamedTuple):
             parts[layer] = parts[layer]._replace(**{name: value})
         return Parts(**parts)
 
-    def copy(self) -> "Parts":
-        """Return parts that share no array with these."""
-        return Parts(*(type(part)(*map(_copied, part)) for part in self))
+    def copy(self, brief: bool = False) -> "Parts":
+        """Return parts that share no array with these. For a `brief` run, none is aligned."""
+        copied = np.ndarray.copy if brief else _aligned_copy
+        return Parts._make(
+            [part._make([copied(v) if type(v) is np.ndarray else v for v in part]) for part in self]
+        )
 
 
-def _copied(value: Any) -> Any:
-    if not isinstance(value, np.ndarray):
-        return value
-    copied = aligned_empty(value.shape, value.dtype)
-    copied[...] = value
+def _aligned_copy(array: np.ndarray) -> np.ndarray:
+    copied = aligned_empty(array.shape, array.dtype)
+    copied[...] = array
     return copied
 
 
@@ -184,6 +183,12 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 def roles(part: Any) -> dict[str, Role]:
     """Return the role of each field of a part that has one."""
     return _roles(part.__class__)
+
+
+@functools.cache
+def _fields(kind: type[Role], *parts: type) -> list[tuple[str, str, Role]]:
+    layers = zip(Parts._fields, map(_roles, parts), strict=True)
+    return [(layer, n, r) for layer, own in layers for n, r in own.items() if isinstance(r, kind)]
 
 
 @functools.cache

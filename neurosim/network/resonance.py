@@ -11,6 +11,7 @@ from neurosim.network.growth import with_rows
 from neurosim.network.inputs import full_scale
 from neurosim.network.parts import RECALL, Constant, Equations, Learned, Number, Path, Role, Wire
 from neurosim.network.signals import accumulator, difference, input_, output, rate, update, weight
+from neurosim.numerics.codegen.primitives import list_reaching
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import Signal, Term, minimum
@@ -32,6 +33,8 @@ class OverlapUnits(NamedTuple):
     ----------
     weights, outputs, labels : ndarray
         A row, an output and a target for each category.
+    candidates : ndarray
+        Room for the search to list them.
     used : ndarray of one int
         How many there are.
     limit : int
@@ -43,6 +46,7 @@ class OverlapUnits(NamedTuple):
     weights: Annotated[np.ndarray, Learned(weight, within=(0, 1))]
     outputs: Annotated[np.ndarray, Wire(output)]
     labels: np.ndarray
+    candidates: np.ndarray
     used: np.ndarray
     limit: int
     resonant: np.ndarray
@@ -51,12 +55,13 @@ class OverlapUnits(NamedTuple):
     def none(cls, width: int, limit: int) -> "OverlapUnits":
         """Return a layer without categories, for rows of some width."""
         labels, used, resonant = (np.zeros(length, np.int64) for length in (0, 1, 1))
-        return cls(np.zeros((0, width)), np.zeros(0), labels, used, limit, resonant)
+        return cls(np.zeros((0, width)), np.zeros(0), labels, labels, used, limit, resonant)
 
     def resized(self, rows: int) -> "OverlapUnits":
         """Return the layer with room for so many categories."""
         grown: Any = {
-            n: with_rows(getattr(self, n), rows) for n in ("weights", "outputs", "labels")
+            n: with_rows(getattr(self, n), rows)
+            for n in ("weights", "outputs", "labels", "candidates")
         }
         return self._replace(**grown)
 
@@ -98,16 +103,17 @@ def next_choice(
     path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int, last_n: Number
 ) -> tuple[int, Number]:
     """Return the best category that reaches a level and ranks after `last`, with its norm."""
-    s, best, best_n = units.outputs, -1, last_n
-    for unit in range(units.used[0]):
-        if s[unit] >= level and unit != last:
+    s, best, best_n, best_s = units.outputs[: units.used[0]], -1, last_n, last_n
+    for place in range(list_reaching(s, level, units.candidates)):
+        unit = units.candidates[place]
+        if unit != last:
             n = category_norm(path, units.weights[unit], alpha)
             if last > unit and not outranks(path, s[last], last_n, s[unit], n):
                 continue
             if 0 <= last < unit and outranks(path, s[unit], n, s[last], last_n):
                 continue
-            if best < 0 or outranks(path, s[unit], n, s[best], best_n):
-                best, best_n = unit, n
+            if best < 0 or outranks(path, s[unit], n, best_s, best_n):
+                best, best_n, best_s = unit, n, s[unit]
     return best, best_n
 
 

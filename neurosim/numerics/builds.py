@@ -23,6 +23,9 @@ NUMBER_TYPES: dict[str, type[np.number]] = {
 PACKINGS = ((16, 32), (16, 64), (32, 64))
 """The widths of the factors and of the total, fastest first, for a sum that no cast alters."""
 
+STRETCH = 256
+"""Any other sum takes its terms this many at a time."""
+
 FULL_WIDTH = (*UNENDING, "real", "greater", "log2", "sigmoid")
 """The operations that never run on narrow lanes."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -79,15 +78,16 @@ class Datapath:
             self.formats = {name: requests.get(name, unnamed).format for name in names}
             self.build = float_build(self.formats)
         self.short = summed_signals(self.in_use) if self.build == "narrow" else set()
-        record = layout(self.build, self.equations)
-        self.rows = {name: row for row, name in enumerate(record["signals"].names or ())}
-        self.memory = np.zeros(record.itemsize // 8, np.int64)
+        self.entries: dict[Any, Any] = {}  # The compiled loops that it has run.
+        self._record = layout(self.build, self.equations)
+        self.rows = {name: row for row, name in enumerate(self._record["signals"].names or ())}
+        self.memory = np.zeros(self._record.itemsize // 8, np.int64)
         self.signals["state"] = [first_state(seed, name) for name in self.rows]
         for equation in self.in_use:
             self._write_constants(equation, analysis)
 
     def _write_constants(self, equation: Equation, analysis: Analysis | None) -> None:
-        table = self.registers[self.build][equation.key].view(TERM)[:, 0]
+        table = self.paths[0][self.build][equation.key].view(TERM)[:, 0]
         for constants, term in zip(table, equation.terms, strict=True):
             if analysis is None:
                 values = float_constants(term, self.formats)
@@ -98,18 +98,23 @@ class Datapath:
                 constants[name] = value
 
     @property
-    def registers(self) -> Any:
-        """The record that compiled code takes as its `path`."""
-        return self.memory.view(layout(self.build, self.equations))[0]
+    def paths(self) -> np.ndarray:
+        """An array of the one record that compiled code takes as its `path`."""
+        return np.ndarray(1, self._record, self.memory)
 
     @property
     def signals(self) -> np.ndarray:
         """Every signal's counters and generator, as a writable structured array."""
-        return self.memory[: len(self.rows) * SIGNAL.itemsize // 8].view(SIGNAL)
+        return np.ndarray(len(self.rows), SIGNAL, self.memory)
 
     def signal(self, name: str) -> Any:
         """Return one signal's entry in `signals`."""
         return self.signals[self.rows[name]]
+
+    def counters(self, name: str) -> np.ndarray:
+        """Return one signal's `COUNTERS` as a writable row."""
+        first = self.rows[name] * SIGNAL.itemsize // 8
+        return self.memory[first : first + len(COUNTERS)]
 
     def counts(self, counter: str, since: Datapath | None = None) -> dict[str, int]:
         """Return one of the counters for every signal in use, less those of an earlier copy."""
@@ -118,9 +123,17 @@ class Datapath:
 
     def copy(self) -> Datapath:
         """Return a datapath that counts and draws on its own from here."""
-        twin = copy.copy(self)
-        twin.memory = self.memory.copy()
+        twin = object.__new__(Datapath)
+        twin.__dict__ = {**vars(self), "memory": self.memory.copy()}
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "entries": {}}
+
+    def total(self, counter: str) -> int:
+        """Return one of the counters, summed over all signals."""
+        stride = SIGNAL.itemsize // 8
+        return sum(self.memory[COUNTERS.index(counter) : len(self.rows) * stride : stride].tolist())
 
     def absorb(self, twin: Datapath) -> None:
         """Add what a copy has counted since its `clear_counts`."""
@@ -141,8 +154,7 @@ class Datapath:
 
     def clear_counts(self) -> None:
         """Start counting afresh."""
-        for field in (*COUNTERS, "lowest", "highest"):
-            self.signals[field] = 0
+        self.signals[[*COUNTERS, "lowest", "highest"]] = 0
 
     @property
     def is_counted(self) -> bool:

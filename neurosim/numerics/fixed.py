@@ -112,6 +112,11 @@ class Fixed:
             raise ValueError(f"the binary point of {self} is open: give frac_bits")
         return self.frac_bits
 
+    @property
+    def step(self) -> float:
+        """The value of the code 1."""
+        return math.ldexp(1, -self.point)
+
     def encode(self, values: ArrayLike, *, random_state: int | None = None) -> np.ndarray:
         """Cast real values to codes.
 

@@ -57,6 +57,8 @@ class Float:
     subnormals: bool = True
     infinities: bool = True
 
+    step = 1.0  # What a stored 1 stands for, as floats are stored as their values.
+
     def __post_init__(self) -> None:
         for name, most in ("exponent_bits", 10 + bool(self.infinities)), ("mantissa_bits", 52):
             value, least = getattr(self, name), 1 + (name == "exponent_bits")

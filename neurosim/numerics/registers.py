@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.numerics.builds import fits_lanes, is_single, packing
+from neurosim.numerics.builds import STRETCH, fits_lanes, is_single, packing
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.floating import Float, float32
@@ -31,7 +31,7 @@ SIGNAL = np.dtype(
 )
 
 _INTEGER_CONSTANTS = (
-    *("packing", "fits_32"),  # how narrow the lanes of a row may be
+    *("packing", "fits_32", "summable", "clamps", "short"),  # how narrow the lanes of a row may be
     *("first_shift", "second_shift"),  # to align the operands
     *("rounds", "drop", "remainder", "positive_limit", "negative_limit", "odd"),
     *("stochastic", "dither_right", "dither_left"),
@@ -73,13 +73,24 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
             shifts = _shifts(span.frac - form.point, span.frac - operands[0].frac)
             # A sum that clips at every addition strays further than a step, so none is near.
             never_near = {"near_low": 0, "near_high": 0}
-            lanes = {"packing": packing(term, analysis) if term.row else -1}
+            added, lanes = operands[0], {"clamps": form.saturates}
+            if term.row:
+                most = min(analysis.count(term), STRETCH)
+                lanes["packing"] = packing(term, analysis)
+                lanes["fits_32"] = (
+                    fits_lanes(term.operands[0], analysis, 32) and added.magnitude * most < 2**31
+                )
+                lanes["summable"] = (
+                    span.frac == form.point and span.plus(added, most).magnitude < 2**63
+                )
             return _cast_constants(span, form) | shifts | never_near | lanes
         case "divide":
             # What does not fit at once follows by long division, so many bits at a time.
             shift = span.frac + operands[1].frac - operands[0].frac
             first = max(min(shift, 62 - operands[0].magnitude.bit_length()), 0)
-            return _shifts(first, shift - first) | {"gain": 62 - operands[1].magnitude.bit_length()}
+            short = max(operands[0].magnitude << shift, operands[1].magnitude) < 2**52
+            stride = 62 - operands[1].magnitude.bit_length()
+            return _shifts(first, shift - first) | {"gain": stride, "short": short}
         case "root":
             shift = 2 * span.frac - operands[0].frac
             later = max(shift + operands[0].magnitude.bit_length() - 61, 0) // 2

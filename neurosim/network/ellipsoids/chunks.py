@@ -1,13 +1,15 @@
 """The loop of TRACED over one class's rows of a chunk, which are its pool."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from neurosim.network.compiler import compiled, outlined
+from neurosim.network.compiler import call_compiled, outlined
 from neurosim.network.ellipsoids import equations as do
 from neurosim.network.ellipsoids.rule import MERGED, create, join, merge, nearest, take_mean, update
 from neurosim.network.feed import MOST_OPERATIONS, spans
+from neurosim.network.growth import resize
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, Path
 from neurosim.numerics.codegen.primitives import borrow
@@ -21,32 +23,31 @@ def learn_chunk(
     network: Network, samples: np.ndarray, targets: np.ndarray, probe: Any = None
 ) -> None:
     """Learn the cast rows of a chunk, class by class; on a `probe`, in plain Python."""
-    features, path = samples.shape[1], probe or network.datapath.registers
-    loop: Any = take_turns if probe else compiled(take_turns, network.datapath, *network.parts)
-    known = set(network.parts.units.labels.tolist())
+    features, known = samples.shape[1], set(network.parts.units.labels.tolist())
+    loop: Any = partial(call_compiled, take_turns, network.datapath)
+    loop = partial(take_turns, [probe]) if probe else loop
     network.parts.rule.events[: MERGED + 1] = 0
     for label in sorted(set(targets.tolist())):
-        pool, phase = np.flatnonzero(targets == label), FEED if label in known else FIRST
+        pool, phase = (targets == label).nonzero()[0], FEED if label in known else FIRST
         # Each call is short, so that Ctrl-C is answered and the neurons get room.
         turns = max(MOST_OPERATIONS // (len(pool) * features + 30 * features**3), 1)
         if phase == FIRST:
             network.parts.rule.spacing[0] = 0
             for rows in spans(len(pool), max(MOST_OPERATIONS // (len(pool) * features), 1)):
-                loop(path, network.parts, samples, pool, label, MEASURE, rows.start, rows.stop)
-        while len(pool):
-            units = network.parts.units
-            if units.used[0] == len(units.weights) < units.limit:
-                rows_wanted = min(2 * len(units.weights) + SPARE_NEURONS, units.limit)
-                network.parts = network.parts._replace(units=units.resized(rows_wanted))
-            left, phase = loop(path, network.parts, samples, pool, label, phase, 0, turns)
-            pool = pool[:left]
-    units = network.parts.units
-    network.parts = network.parts._replace(units=units.resized(int(units.used[0])))
+                loop(network.parts, samples, pool, label, MEASURE, rows.start, rows.stop)
+        while True:
+            left, phase = loop(network.parts, samples, pool, label, phase, 0, turns)
+            if not left:
+                break
+            pool, units = pool[:left], network.parts.units
+            if units.used[0] == len(units.weights):
+                resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
+    resize(network, int(network.parts.units.used[0]))
     network.impose_faults()
 
 
 def take_turns(
-    path: Path,
+    paths: Any,
     parts: Parts,
     samples: np.ndarray,
     pool: np.ndarray,
@@ -57,13 +58,14 @@ def take_turns(
 ) -> tuple[int, int]:
     """Take some turns of a phase; return how many rows are left in the pool, and the phase."""
     (_, units, _, rule, _), samples, pool = borrow((parts, samples, pool))
+    path = paths[0]
     batch, nobody = np.empty(len(pool), np.int64), np.zeros(len(units.weights), np.bool_)
     for turn in range(start, stop):
         if phase == MEASURE:
             _add_gap(path, rule, samples, pool, turn)
             continue
         full, fresh = units.used[0] == units.limit, 0
-        if not len(pool) or (units.used[0] == len(units.weights) and not full):
+        if not len(pool) or (phase != FEED and units.used[0] == len(units.weights) and not full):
             break
         if phase == FIRST:
             spacing, least = rule.spacing[0], rule.least_radius

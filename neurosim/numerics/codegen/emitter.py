@@ -264,17 +264,3 @@ class Emitter(ABC):
         """Add one value to a sum that neither rounds nor overflows."""
         first, second = self.aligned(addend, total.get(), value)
         total.set(first + second)
-
-    def add_at_once(self, addend: Term, total: Cell) -> None:
-        """Add a row to such a sum, with a partial sum in each lane."""
-        partial = Cell.holding(self.number(0).spread(self.lanes))
-        for chunk in self.chunks(addend):
-            partial.set(partial.get() + chunk.filled(self.value(addend.operands[0], chunk)))
-        self.add_exactly(addend, total, partial.get().fold(operator.add))
-
-    def add_in_order(self, addend: Term, total: Cell) -> None:
-        """Add a row to a sum, casting after every addition."""
-        for chunk in self.chunks(addend):
-            values = Cell.holding(self.value(addend.operands[0], chunk))
-            for lane in count_up(chunk.count.constant(0), chunk.count):
-                self.add(addend, total, values.lane(lane).get())

@@ -7,14 +7,16 @@ costs next to nothing, and a cast that is exact skips all its work.
 import operator
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 
-from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, without_casts
+from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, STRETCH, without_casts
 from neurosim.numerics.codegen import functions
 from neurosim.numerics.codegen.counting import CountingEmitter
 from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT32, INT64, INT128, Cell, Value
-from neurosim.numerics.codegen.rows import Array, Chunk, chunks, total_rows
+from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up, masked_chunks, total_rows
 from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.ranges import compares_products
 from neurosim.numerics.terms import Term
@@ -48,11 +50,20 @@ class IntegerEmitter(CountingEmitter):
         return first << shifts[0], second << shifts[1]
 
     def function(self, term: Term, chunk: Chunk, *operands: Value) -> Value:
-        """Take one value at a time, as CPUs have no such instructions for integer vectors."""
+        """But for short quotients, take one value at a time."""
         function = partial(getattr(functions, term.operation), partial(self.constant, term))
         if term.operation == "sigmoid":
             function = partial(function, self.arguments[term.operands[1].value])
-        return chunk.lane_by_lane(function, *operands)
+        if term.operation != "divide":
+            return chunk.lane_by_lane(function, *operands)
+        result = Cell.holding(self.number(0).spread(max(operand.lanes for operand in operands)))
+        short = partial(functions.divide_short, partial(self.constant, term), *operands)
+        long = partial(chunk.lane_by_lane, function, *operands)
+        self.first_of(
+            (self.flag(term, "short"), lambda: result.set(short())),
+            otherwise=lambda: result.set(long()),
+        )
+        return result.get()
 
     def compute(self, term: Term, chunk: Chunk) -> Value:
         """Emit one term, comparing products at their full width."""
@@ -66,19 +77,78 @@ class IntegerEmitter(CountingEmitter):
         return operator.gt(*self.aligned(term, *sides))
 
     def add_row(self, addend: Term, total: Cell) -> None:
-        """Take any order where the accumulator neither rounds nor can overflow."""
-        exact = ~(self.flag(addend, "rounds") | self.flag(addend, "may_overflow"))
-        at_once = exact, partial(self.add_at_once, addend, total)
-        self.first_of(at_once, otherwise=partial(self.add_in_order, addend, total))
+        """Take packed lanes where range analysis has proved the narrowest exact."""
+
+        def packed() -> None:
+            loop, pairs, zeros = self._packed(addend, *PACKINGS[0])
+            sums = Cell.holding(zeros)
+            for chunk in loop():
+                sums.set(sums.get() + pairs(chunk))
+            self.add_exactly(addend, total, sums.get().fold(operator.add).to(INT64))
+
+        plain = addend is self.equation.plain_row and not self.equation.compact
+        ways = [(self.constant(addend, "packing").equals(0), packed)] if plain else []
+        self.first_of(*ways, otherwise=partial(self._add_by_stretches, addend, total))
+
+    def _add_by_stretches(self, addend: Term, total: Cell) -> None:
+        """Set the terms of a stretch aside, and add them at once unless their order matters."""
+        terms = Array(cgutils.alloca_once(self.builder, INT64, size=STRETCH), [])
+        length, zero = self.length(addend), self.number(0)
+        for first in count_up(zero, length, STRETCH):
+            count, sums = (length - first).minimum(STRETCH), [Cell.holding(zero) for _ in range(2)]
+            gather = partial(self._set_aside, addend, first, count, terms, sums)
+            narrow = [(self.flag(addend, "fits_32"), partial(gather, INT32))]
+            self.first_of(*(narrow if self._has_narrow_way(addend) else ()), otherwise=gather)
+            rises, falls = (cell.get() for cell in sums)
+            # One addition of the whole, or one for each term, share the code of the cast.
+            at_once = self._order_is_free(addend, total.get(), rises, falls)
+            terms.cell(zero).set(at_once.choose(rises + falls, terms.cell(zero).get()))
+            for index in count_up(zero, at_once.choose(self.number(1), count)):
+                self.add(addend, total, terms.cell(index).get())
+
+    def _order_is_free(self, addend: Term, total: Value, rises: Value, falls: Value) -> Value:
+        lowest, highest = (operator.add(*self.aligned(addend, total, s)) for s in (falls, rises))
+        inside = (lowest >= self.constant(addend, "low")) & (
+            highest <= self.constant(addend, "high")
+        )
+        # A sum that only rises ends at its clamp, however early it gets there.
+        rising = falls.equals(0) & self.flag(addend, "clamps")
+        return self.flag(addend, "summable") & (inside | rising)
+
+    def _set_aside(
+        self,
+        addend: Term,
+        first: Value,
+        count: Value,
+        terms: Array,
+        sums: list[Cell],
+        element: ir.Type = INT64,
+    ) -> None:
+        """Store some terms of a row, and the sums of the positive and of the negative ones."""
+        rises, both = (Cell.holding(self.number(0, element).spread(self.lanes)) for _ in range(2))
+        loop = masked_chunks if self.equation.compact else chunks
+        for chunk in loop(count, element, self.lanes, self.single.unit):
+            cell, chunk.start = terms.cell(chunk.start, self.lanes), chunk.start + first
+            values = chunk.filled(self.value(addend.operands[0], chunk))
+            cell.set(values.to(INT64))
+            rises.set(rises.get() + values.maximum(0))
+            both.set(both.get() + values)
+        positive, whole = (cell.get().fold(operator.add).to(INT64) for cell in (rises, both))
+        sums[0].set(positive)
+        sums[1].set(whole - positive)
+
+    def _has_narrow_way(self, row: Term) -> bool:
+        return not (self.equation.compact or any(t.operation in FULL_WIDTH for t in row.walk()))
 
     def total_layer(self, addend: Term, totals: Array) -> Value:
         """Take the narrowest lanes that range analysis has proved exact."""
         packing = self.constant(addend, "packing")
-        ways = [partial(self._total_packed, addend, totals, *widths) for widths in PACKINGS]
+        ways = [partial(total_rows, totals, *self._packed(addend, *widths)) for widths in PACKINGS]
         self.first_of(*((packing.equals(index), way) for index, way in enumerate(ways)))
         return packing >= 0
 
-    def _total_packed(self, addend: Term, totals: Array, factor_bits: int, total_bits: int) -> None:
+    def _packed(self, addend: Term, factor_bits: int, total_bits: int) -> tuple[Any, Any, Value]:
+        """Return a loop over a row, what each of its chunks adds, and the zeros to add that to."""
         top, lanes = without_casts(addend), 512 // factor_bits
         factors = top.operands if top.operation == "multiply" else (top,)
         narrow, double, wide = (ir.IntType(b) for b in (factor_bits, 2 * factor_bits, total_bits))
@@ -94,8 +164,8 @@ class IntegerEmitter(CountingEmitter):
             )
             return (value.pick(halves[0]) + value.pick(halves[1])).to(wide)
 
-        loop = partial(chunks, self.length(addend), narrow, lanes)
-        total_rows(totals, loop, pairs, self.number(0, wide).spread(lanes // 2))
+        loop = partial(chunks, self.length(addend), narrow, lanes, self.single.unit)
+        return loop, pairs, self.number(0, wide).spread(lanes // 2)
 
     def finish_layer(self, out: Array, totalled: Term | None) -> None:
         """Skip all that is left of an equation where it would change no total."""
@@ -113,7 +183,7 @@ class IntegerEmitter(CountingEmitter):
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
         store = partial(super().store_row, target, term)
-        if self.equation.compact or any(inner.operation in FULL_WIDTH for inner in term.walk()):
+        if not self._has_narrow_way(term):
             return store()
         self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
 

@@ -1,11 +1,12 @@
 """Instructions for floating-point datapaths."""
 
 import math
+import operator
 
 from neurosim.numerics.codegen.counting import CountingEmitter
 from neurosim.numerics.codegen.emitter import Emitter
 from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, SINGLE, Cell, Value
-from neurosim.numerics.codegen.rows import Array, Chunk, total_rows
+from neurosim.numerics.codegen.rows import Array, Chunk, count_up, total_rows
 from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.terms import Term
 
@@ -56,6 +57,13 @@ class DoubleEmitter(Emitter):
             self.number(0).spread(self.lanes),
         )
         return self.number(1, BIT)
+
+    def add_at_once(self, addend: Term, total: Cell) -> None:
+        """Add a row to a sum, with a partial sum in each lane."""
+        partial = Cell.holding(self.number(0).spread(self.lanes))
+        for chunk in self.chunks(addend):
+            partial.set(partial.get() + chunk.filled(self.value(addend.operands[0], chunk)))
+        self.add_exactly(addend, total, partial.get().fold(operator.add))
 
 
 class SingleEmitter(DoubleEmitter):
@@ -113,3 +121,10 @@ class RoundedEmitter(CountingEmitter, DoubleEmitter):
                 self.number(0, SINGLE).spread(self.lanes),
             )
         return single
+
+    def add_in_order(self, addend: Term, total: Cell) -> None:
+        """Add a row to a sum, casting after every addition."""
+        for chunk in self.chunks(addend):
+            values = Cell.holding(self.value(addend.operands[0], chunk))
+            for lane in count_up(chunk.count.constant(0), chunk.count):
+                self.add(addend, total, values.lane(lane).get())

@@ -34,6 +34,15 @@ def divide(constant: Constant, dividend: Value, divisor: Value) -> Value:
     return negative.choose(magnitude * -1, magnitude)
 
 
+def divide_short(constant: Constant, dividend: Value, divisor: Value) -> Value:
+    """Do the same for vectors of up to 52 bits, whose floor a float division gets exactly."""
+    negative, size = (dividend ^ divisor) < 0, abs(divisor).maximum(1).to(DOUBLE)
+    shifted = (abs(dividend) << constant("first_shift")).to(DOUBLE)
+    quotient = (shifted / size).call("floor")
+    magnitude = quotient.to(INT64) | (quotient * size).differs(shifted)
+    return negative.choose(magnitude * -1, magnitude)
+
+
 def root(constant: Constant, square: Value) -> Value:
     """Take the square root: what fits at once, and the rest bit by bit."""
     square = square.maximum(0) << constant("first_shift")

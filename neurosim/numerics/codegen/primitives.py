@@ -27,6 +27,24 @@ def _lower_first_least(context: Any, builder: Any, signature: Any, values: list[
     return rows.first_least(unpack(context, builder, signature.args[0], values[0])).ir
 
 
+def list_reaching(row: np.ndarray, level: Any, positions: np.ndarray) -> int:
+    """List the positions of the elements that reach a level, and return how many there are."""
+    found = [place for place, value in enumerate(row.tolist()) if value >= level]
+    positions[: len(found)] = found
+    return len(found)
+
+
+@type_callable(list_reaching)
+def _type_list_reaching(_: Any) -> Callable[..., Any]:
+    return lambda row, level, positions: types.int64 if dimensions(row) == 1 else None
+
+
+@lower_builtin(list_reaching, types.Array, types.Number, types.Array)
+def _lower_list_reaching(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+    passed = zip(signature.args, values, strict=True)
+    return rows.list_reaching(*(unpack(context, builder, *each) for each in passed)).ir
+
+
 @intrinsic
 def survey(_: Any, row: Any, low: Any, high: Any, largest: Any) -> Any:
     """Widen `low` and `high` to hold a row; return whether its magnitudes are within `largest`."""

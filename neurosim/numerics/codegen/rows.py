@@ -138,6 +138,23 @@ def survey(row: Array, low: Array, high: Array, largest: Value, lanes: int = 8) 
     return beyond.get().count().equals(0)
 
 
+def list_reaching(row: Array, level: Value, positions: Array, lanes: int = 32) -> Value:
+    """List the positions of the elements that reach a level, and return how many there are."""
+    [length] = row.shape
+    listed = Cell.holding(length.constant(0))
+    for chunk in chunks(length, row.data.type.pointee, lanes):
+        flags = chunk.in_use(
+            row.cell(chunk.start, lanes).get(chunk.mask).to(level.element) >= level
+        )
+        bits = Cell.holding(length.new(length.builder.bitcast(flags.ir, ir.IntType(lanes))))
+        first, found = listed.get(), flags.count()
+        for place in count_up(first, first + found):
+            positions.cell(place).set(chunk.start + bits.get().call("cttz", BIT(1)))
+            bits.set(bits.get() & bits.get() - 1)
+        listed.set(first + found)
+    return listed.get()
+
+
 def first_least(row: Array, lanes: int = 8) -> Value:
     """Return the position of a row's least element, the first among equals."""
     [length] = row.shape
