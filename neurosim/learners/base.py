@@ -132,9 +132,8 @@ class Learner(BaseEstimator):
             A fitted copy, whose ``signals_`` count the rounding alone.
         """
         check_is_fitted(self)
-        twin = copy.deepcopy(self)
-        twin.precision, twin.network_ = precision, self._rounded(precision)
-        twin._settled = {**twin._settled, "precision": precision}
+        twin = self._with_network(self._rounded(precision))
+        twin.precision, twin._settled = precision, {**twin._settled, "precision": precision}
         network = twin.network_
         faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
         return twin
@@ -162,8 +161,8 @@ class Learner(BaseEstimator):
         check_is_fitted(self)
         for name, chance in ("flipped", flipped), ("stuck", stuck), ("dead", dead):
             parameters.number(name, chance, least=0, most=1)
-        twin, random = copy.deepcopy(self), generator(_seed(random_state), "faults")
-        twin.network_ = network = self.network_.copy()
+        network, random = self.network_.copy(), generator(_seed(random_state), "faults")
+        twin = self._with_network(network)
         damage.inflict(network, flipped, stuck, twin._kill(network, dead, random), random)
         network.blueprint = replace(network.blueprint, parts=network.real_parts())
         return twin
@@ -203,6 +202,10 @@ class Learner(BaseEstimator):
             raise ValueError(f"dead={share:g} leaves fewer than two of the {len(dead)} units")
         damage.remove_units(network, chosen, self._unit_fields)
         return dead[~dead[:, 0]]
+
+    def _with_network(self, network: Network) -> Self:
+        """Return a deep copy that has another network."""
+        return copy.deepcopy(self, {id(self.network_): network})
 
     def _as_rows(self, X: Any) -> Any:
         return X

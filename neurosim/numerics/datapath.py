@@ -88,14 +88,14 @@ class Datapath:
 
     def _write_constants(self, equation: Equation, analysis: Analysis | None) -> None:
         table = self.paths[0][self.build][equation.key].view(TERM)[:, 0]
-        for constants, term in zip(table, equation.terms, strict=True):
+        for place, term in enumerate(equation.terms):
             if analysis is None:
                 values = float_constants(term, self.formats)
             else:
                 values = term_constants(term, analysis)
                 self.fracs.setdefault(equation, []).append(analysis.spans[term].frac)
-            for name, value in values.items():
-                constants[name] = value
+            if values:
+                table[place] = tuple([values.get(name, 0) for name in TERM.names or ()])
 
     @property
     def paths(self) -> np.ndarray:

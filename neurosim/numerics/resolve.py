@@ -88,7 +88,7 @@ def place(request: Request, expected: Range, allowance: bool = True) -> Fixed:
     signed = getattr(request.format, "signed", True)
     if request.open_sign or not signed:
         unsigned = _finest(request.with_signed(False), 0, high if high > 0 else -low, allowance)
-        if not request.open_sign or _holds(unsigned, low, high, allowance):
+        if not request.open_sign or _holds(unsigned, unsigned.point, low, high, allowance):
             return unsigned
     return _finest(request.with_signed(True), low, high, allowance)
 
@@ -98,13 +98,18 @@ def _finest(form: Fixed, low: Real, high: Real, allowance: bool) -> Fixed:
     finest = form.bits + 2 + magnitude.denominator.bit_length() - magnitude.numerator.bit_length()
     if abs(finest) > MOST_FRAC_BITS - 8:
         raise PrecisionError("the data are too large or too small for fixed point: scale them")
-    candidates = [replace(form, frac_bits=finest - fewer) for fewer in range(7)]
-    return next((c for c in candidates if _holds(c, low, high, allowance)), candidates[-1])
+    points = range(finest, finest - 7, -1)
+    return replace(
+        form,
+        frac_bits=next((p for p in points if _holds(form, p, low, high, allowance)), points[-1]),
+    )
 
 
-def _holds(form: Fixed, low: Real, high: Real, allowance: bool) -> bool:
-    slack, scale = allowance and form.saturates, Fraction(2) ** form.point
-    return form.min_code - slack <= low * scale and high * scale <= form.max_code + slack
+def _holds(form: Fixed, point: int, low: Real, high: Real, allowance: bool) -> bool:
+    slack, up, down = allowance and form.saturates, max(point, 0), max(-point, 0)
+    (least, below), (most, above) = low.as_integer_ratio(), high.as_integer_ratio()
+    reaches_low = (form.min_code - slack) * below << down <= least << up
+    return reaches_low and most << up <= (form.max_code + slack) * above << down
 
 
 def _codes(expected: Range, form: Fixed) -> Span:

@@ -1,0 +1,50 @@
+"""TRACED on five kinds of drifting stream, with and without its trend rule, and in few bits."""
+
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot
+
+import neurosim as ns
+
+STREAMS = np.load(Path(__file__).resolve().parent.parent / "tests/reference/traced_streams.npz")
+SETTINGS = json.loads(STREAMS["past_0_params"].item())
+warnings.simplefilter("ignore", ns.PrecisionWarning)  # An outlier may leave the first chunk's room.
+
+
+def stream(kind, replicate=0):
+    return np.concatenate(STREAMS[f"{kind}_{replicate}_X"]), STREAMS[
+        f"{kind}_{replicate}_y"
+    ].ravel()
+
+
+def by_chunk(kind, **parameters):
+    """Return the mean over the five streams of a kind."""
+    model = ns.TRACED(**SETTINGS, **parameters)
+    return sum(ns.test_then_train(model, *stream(kind, replicate)) for replicate in range(5)) / 5
+
+
+figure, (left, right) = pyplot.subplots(1, 2, figsize=(12, 4.6), layout="constrained")
+rows = {}
+for precision in None, 16, 12, 8:
+    name = f"{precision} bits" if precision else "float64"
+    new = by_chunk("new", precision=precision)
+    ns.plot.chunk_scores(new, label=f"a new class, {name}", ax=right)
+    rows[name] = {"new class: its first chunk": new["score"][8], "the next": new["score"][9]}
+    rows[name]["outliers"] = by_chunk("outliers", precision=precision)["score"].mean()
+    for kind in "past", "towards":
+        ruled, plain = (by_chunk(kind, precision=precision, method=m) for m in ("outside", "none"))
+        rows[name][f"moving {kind}"] = ruled["score"].mean()
+        rows[name][f"of which from the trend rule ({kind})"] = (ruled - plain)["score"].mean()
+print((100 * pd.DataFrame(rows)).round(1))
+
+X, y = stream("past")
+model = ns.TRACED(**SETTINGS)
+for start in range(0, 500, 50):
+    model.partial_fit(X[start : start + 50], y[start : start + 50])
+ns.plot.ellipses(model, X[500:550], y[500:550], ax=left)
+figure.savefig("traced_streams.png")
+ns.plot.animate(model, X, y, "traced_streams.html")
