@@ -21,7 +21,7 @@ for row, name, model in zip(
         predicted = model.set_params(precision=precision).fit(X[10:], y[10:]).predict(X_test)
         scores = precision_recall_fscore_support(y_test, predicted, average="macro")
         print(
-            f"{name}, {model.precision_['weight']}: {np.sum(predicted == y_test)} of {len(y_test)};",
+            f"{name}, {model.precision_['weight']}: {sum(predicted == y_test)} of {len(y_test)};",
             "precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(*scores),
         )
         ns.plot.prototype_images(model, ax=ax)

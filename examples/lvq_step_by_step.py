@@ -11,7 +11,5 @@ for precision in None, "s8/6":
     for x, label in zip(X[2:], y[2:], strict=True):
         step = model.network_.step(x, label)
         model.partial_fit([x], [label])
-        print(
-            f"{x} of class {label}: distances {step['output']}, so {step.winner} moves to {step['weight']}"
-        )
+        print(f"{x} ({label}): {step['output']} away; {step.winner} moves to {step['weight']}")
     print(model.prototypes_, end="\n\n")

@@ -47,9 +47,7 @@ for name, precision in {"potentiometers": None, "8-bit counterpart": 8}.items():
     ]
     axes["b"].plot(noise, noisy, "o-", label=name)
     axes["c"].plot(losses, pulled, "o-", label=name)
-    print(
-        f"{name}: {noisy[0]:.1%}; {noisy[2]:.1%} with 10% noise; {pulled[5]:.1%} with half the units"
-    )
+    print(f"{name}: {noisy[0]:.1%}; {noisy[2]:.1%} in 10% noise; {pulled[5]:.1%} on half the units")
 
 across = "letters shown", "share of photocells inverted", "share of association units pulled out"
 for key, label in zip("abc", across, strict=True):

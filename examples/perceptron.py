@@ -14,9 +14,7 @@ for row, (name, left_out) in zip(axes, {"separable": 2, "not separable": 0}.item
         model = ns.Perceptron(scale="minmax", epochs=40, precision=precision, random_state=0).fit(
             X, y
         )
-        print(
-            f"{name}, {model.precision_['weight']}: {model.score(X, y):.0%} after {model.n_iter_} epochs"
-        )
+        print(f"{name}, {precision=}: {model.score(X, y):.0%} at epoch {model.n_iter_}")
         ns.plot.line(model, X, y, ax=ax)
         ns.plot.learning_curve(model, ax=row[2])
 figure.savefig("perceptron.png")

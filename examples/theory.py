@@ -29,6 +29,8 @@ for precision, style in (None, "o"), ({"input": "s8/6", "weight": "s16/6"}, "x")
     print(f"{model.precision_['weight']}: at most {max(mistakes / bounds):.0%} of Novikoff's bound")
     left.loglog(margins, mistakes, style, label=f"weights in {model.precision_['weight']}")
 left.set(xlabel="margin", ylabel="mistakes")
+left.set_xticks([0.02, 0.05, 0.1, 0.2, 0.5], [0.02, 0.05, 0.1, 0.2, 0.5])
+left.minorticks_off()
 
 # Cover (1965): a plane through the origin separates half of all labellings of 2N points.
 # Near that, learning takes very long, so a limit on the epochs counts too few.
@@ -38,7 +40,7 @@ right.plot(counts / N, binom.cdf(N - 1, counts - 1, 0.5), "k", label="Cover's fo
 warnings.simplefilter(
     "ignore", ns.PrecisionWarning
 )  # Narrow weights saturate, as they should here.
-for bits in None, 8, 6, 4:
+for bits in None, 6, 4, 3, 2:
     precision = bits and {"input": "s12/9", "weight": f"s{bits}/{bits - 1}:stochastic"}
     model, learned = (
         ns.Perceptron(learning_rate=2**-5, epochs=400, precision=precision, **plain),

@@ -225,7 +225,7 @@ class Network:
             equations = [equation for equation, used in part.equations().items() if used]
             names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
             names += [name for equation in equations for name in equation.signals]
-            text = str(part) if "__str__" in vars(type(part)) else type(part).__name__
+            text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
             if layer == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"
             described.append((text, {name: unseen.pop(name) for name in names if name in unseen}))

@@ -37,7 +37,8 @@ def ellipses(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any 
     require(model, "neurons_", "ellipses")
     plane, ax = Plane(model, X, columns), figures.axes(ax, size=(6.5, 5))
     outlines = np.vstack([plane.low, plane.high, *_outlines(plane)])
-    plane.low, plane.high = outlines.min(axis=0), outlines.max(axis=0)
+    margin = 0.03 * np.ptp(outlines, axis=0)
+    plane.low, plane.high = outlines.min(axis=0) - margin, outlines.max(axis=0) + margin
     _draw(plane, ax, y, 200)
     return plane.finish(ax)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
+from neurosim.network.blueprint import range_of
 from neurosim.plot.maps import paint
 from neurosim.plot.plane import Plane, require, shades, title_of
 from neurosim.study import figures
@@ -85,7 +86,11 @@ def prototype_images(model: Any, shape: tuple[int, int] | None = None, *, ax: An
             -1, height, width
         )
     ax = figures.axes(ax, size=(8, min(1 + 0.8 * counts.max(), 10)))
-    ax.imshow(sheet.reshape(counts.max() * (height + 1), -1), cmap="Greys", interpolation="nearest")
+    greys = {
+        "cmap": "Greys",
+        "clim": tuple(range_of(model.network_.extremes)),
+    }  # Those of the data.
+    ax.imshow(sheet.reshape(counts.max() * (height + 1), -1), interpolation="nearest", **greys)
     ax.set_xticks(
         np.arange(len(classes)) * (width + 1) + (width - 1) / 2, map(figures.plain, classes)
     )

@@ -212,8 +212,8 @@ class Comparison:
             for step, kind in (ours, name), (theirs, "  float64"):
                 if name in step.forward | step.learning:
                     shown = np.ravel(step[name])
-                    text = " ".join(f"{value:9.4g}" for value in shown[:8])
-                    lines.append(f"{kind:<13}{text}" + f" ... of {len(shown):,}" * (len(shown) > 8))
+                    text = " ".join(f"{value:10.4g}" for value in shown[:6])
+                    lines.append(f"{kind:<13}{text}" + f" ... of {len(shown):,}" * (len(shown) > 6))
         return "\n".join(lines)
 
 

@@ -40,7 +40,7 @@ def spellings(form: Format) -> dict[str, str]:
     ...     print(words)
     ap_fixed<16,4,AP_RND,AP_SAT>
     sfixed(3 downto -12), fixed_saturate (nearest_up needs your own logic)
-    fi(x,1,16,12,'RoundingMethod','Nearest','OverflowAction','Saturate')
+    fi(x, 1, 16, 12, 'RoundingMethod', 'Nearest', 'OverflowAction', 'Saturate')
     """
     if not isinstance(form, Fixed):
         return dict(zip(TOOLS, _FLOATS.get(str(form), ("", "", "")), strict=True))
@@ -51,8 +51,8 @@ def spellings(form: Format) -> dict[str, str]:
         f"ap_{'u' * (not form.signed)}fixed<{form.bits},{whole},{ap[0] or 'AP_TRN'},{ap[1]}>",
         f"{'s' if form.signed else 'u'}fixed({whole - 1} downto {-form.point})"
         + "".join(f", {mode}" for mode in vhdl if mode),
-        f"fi(x,{form.signed:d},{form.bits},{form.point}"
-        + "".join(f",'{name}','{mode}'" for name, mode in settings if mode)
+        f"fi(x, {form.signed:d}, {form.bits}, {form.point}"
+        + "".join(f", '{name}', '{mode}'" for name, mode in settings if mode)
         + ")",
     )
     result = {}
