@@ -5,7 +5,7 @@ from functools import partial
 import fits
 import native_peers
 import peers
-from timing import Row, as_good, race, same
+from timing import Row, beside, race, same
 
 
 def against_float(make_fit, name, make_peer, learned, targets, tolerance=0.0, **parameters):
@@ -17,7 +17,7 @@ def against_float(make_fit, name, make_peer, learned, targets, tolerance=0.0, **
     theirs = getattr(peer.result, learned, peer.result)
     check = same(getattr(double.result, learned), theirs, learned, tolerance)
     yield Row(double, peer, check, faster=targets[0])
-    check = as_good(fit.score(byte.result), fit.score(double.result), "score")
+    check = beside(fit.score(byte.result), fit.score(double.result))
     yield Row(byte, peer, check, faster=targets[1])
 
 

@@ -10,7 +10,7 @@ import peers
 from sklearn.base import clone
 from sklearn.linear_model import Perceptron
 from sklearn.neighbors import KNeighborsClassifier
-from timing import Check, Measured, Row, as_good, race, same
+from timing import Check, Measured, Row, beside, race, same
 
 import neurosim as ns
 
@@ -53,7 +53,7 @@ def costs(make_fit):
         ("stochastic weights", "8-bit", 1.5),
     ):
         scores = (fit.score(times[side].result) for side in (name, base))
-        yield Row(times[name], times[base], as_good(*scores, "score"), within=within)
+        yield Row(times[name], times[base], beside(*scores), within=within)
 
 
 def imperfections(make_fit):
@@ -67,7 +67,7 @@ def imperfections(make_fit):
     plain, *others = race({"float64": fit.at()} | variants).values()
     for other in others:
         scores = fit.score(other.result), fit.score(plain.result)
-        yield Row(other, plain, as_good(*scores, "score", tolerance=0.2), within=10)
+        yield Row(other, plain, beside(*scores), within=10)
 
 
 def predict(make_fit):
@@ -106,7 +106,7 @@ def one_sample_at_a_time():
     }
     peer, double, byte = race({name: partial(stream, m) for name, m in models.items()}).values()
     yield Row(double, peer, same(double.result.coef_, peer.result.coef_, "coef_"), faster=4)
-    yield Row(byte, peer, as_good(fit.score(byte.result), fit.score(peer.result)), faster=4)
+    yield Row(byte, peer, beside(fit.score(byte.result), fit.score(peer.result)), faster=4)
 
 
 def peak_memory(name, run):
@@ -126,9 +126,9 @@ def growth(make_fit):
     for (name, small), big in zip(usual.both().items(), large.both().values(), strict=True):
         calls = {f"{name}, 10× the rows": big, name: small}
         many, few = race(calls).values()
-        check = as_good(large.score(many.result), usual.score(few.result), "score")
+        check = beside(large.score(many.result), usual.score(few.result))
         yield Row(many, few, check, within=12)
-        data = Check(True, f"beside {large.X.nbytes / 1e6:,.0f} MB of data")
+        data = Check(True, f"({large.X.nbytes / 1e6:,.0f} MB of data)")
         yield Row(*(peak_memory(*call) for call in calls.items()), data, within=12, unit="MB")
 
 

@@ -48,16 +48,11 @@ def c_means(rows=200_000, features=16, clusters=10):
     return X, blob, partition / partition.sum(axis=1, keepdims=True)
 
 
-def stream(features, chunks=40, rows=50):
-    """Chunks of two Gaussian classes, of which one drifts sideways."""
+def stream(features, chunks=20, rows=50):
+    """Chunks of two Gaussian classes, of which one moves past the other."""
     random = np.random.default_rng(5)
-    apart, sideways = np.linalg.qr(random.standard_normal((features, 2)))[0].T
+    ahead, aside = np.linalg.qr(random.standard_normal((features, 2)))[0].T
+    means = np.linspace(6 * ahead, 4 * aside - 6 * ahead, chunks)
     labels = random.integers(2, size=(chunks, rows))
-    return [
-        (
-            np.outer(y, 8 * apart + 0.1 * step * sideways)
-            + random.standard_normal((rows, features)),
-            y,
-        )
-        for step, y in enumerate(labels)
-    ]
+    noise = random.standard_normal((chunks, rows, features))
+    return list(zip(labels[..., None] * means[:, None] + noise, labels, strict=True))

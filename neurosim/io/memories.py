@@ -47,7 +47,7 @@ def read_text(path: Path) -> str:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text") from None
-    return re.sub(r"(//|#).*", "", text.lower())
+    return re.sub(r"//.*", "", text.lower())
 
 
 def word(text: str) -> int | None:

@@ -151,7 +151,9 @@ def _memories(folder: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int,
 def _lines(path: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, int | None]]:
     for number, line in enumerate(read_text(path).splitlines(), 1):
         cells = re.findall(r'[^\s,;|"]+', line)
-        if not cells or not (cells[0].isdecimal() or set(cells[1:2]) & set(entries)):
+        if not cells or not (
+            cells[0].isdecimal() or (len(cells) > 3 and entries.keys() & cells[:3])
+        ):
             continue  # A header, or the simulator's own messages.
         try:
             step, name, unit, index, text = cells
