@@ -3,12 +3,12 @@
 
 #include <cstdint>
 
-constexpr int INTEGER_BITS = BITS - FRAC, SUM_BITS = 6;
+constexpr int INTEGER_BITS = WORD_BITS - FRAC, SUM_BITS = 6;
 static_assert(WIDTH <= 1 << SUM_BITS, "the accumulator must hold every sum");
 
-using Stored = ap_fixed<BITS, INTEGER_BITS, AP_RND_CONV, AP_SAT>;
-using Difference = ap_fixed<BITS + 1, INTEGER_BITS + 1>;
-using Accumulator = ap_ufixed<2 * BITS + SUM_BITS, 2 * INTEGER_BITS + SUM_BITS>;
+using Stored = ap_fixed<WORD_BITS, INTEGER_BITS, AP_RND_CONV, AP_SAT>;
+using Difference = ap_fixed<WORD_BITS + 1, INTEGER_BITS + 1>;
+using Accumulator = ap_ufixed<2 * WORD_BITS + SUM_BITS, 2 * INTEGER_BITS + SUM_BITS>;
 using Rate = ap_fixed<2, 2 - RATE_SHIFT>;
 
 extern "C" void train(const double (*X)[WIDTH], const int64_t *y, double (*prototypes)[WIDTH],

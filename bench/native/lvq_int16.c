@@ -1,7 +1,7 @@
 /* LVQ1 on int16 codes, for one shape, one format and a rate of 2^-RATE_SHIFT. */
 #include <stdint.h>
 
-#define HIGHEST ((1 << (BITS - 1)) - 1)
+#define HIGHEST ((1 << (WORD_BITS - 1)) - 1)
 
 void train(const int16_t (*restrict X)[WIDTH], const int64_t *y,
            int16_t (*restrict prototypes)[WIDTH], const int64_t *labels) {

@@ -103,7 +103,9 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
             frac, low, high = analysis.addresses[term.operands[1].signal]
             return {"drop": min(operands[0].frac - frac, 63), "low": low, "high": high}
         case "add" | "subtract" | "minimum" | "maximum" | "greater" | "choose":
-            return _shifts(span.frac - operands[0].frac, span.frac - operands[1].frac)
+            short = all(operand.at(span.frac).magnitude < 2**63 for operand in operands[:2])
+            shifts = _shifts(span.frac - operands[0].frac, span.frac - operands[1].frac)
+            return shifts | {"short": short}
     return {}
 
 

@@ -6,7 +6,7 @@ costs next to nothing, and a cast that is exact skips all its work.
 
 import operator
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -69,12 +69,16 @@ class IntegerEmitter(CountingEmitter):
         """Emit one term, comparing products at their full width."""
         if not compares_products(term):
             return super().compute(term, chunk)
-        sides = []
-        for side in term.operands:
-            factors = side.operands if side.operation == "multiply" else (side,)
-            wide = [self.value(factor, chunk).to(INT128) for factor in factors]
-            sides.append(wide[0] * wide[1] if len(wide) == 2 else wide[0])
-        return operator.gt(*self.aligned(term, *sides))
+        sides = [side.operands if side.operation == "multiply" else (side,) for side in term.operands]
+        factors = [[self.value(factor, chunk) for factor in side] for side in sides]
+        result = Cell.holding(self.number(0, BIT).spread(chunk.lanes if term.row else 0))
+
+        def compare(element: ir.Type) -> None:
+            products = (reduce(operator.mul, (f.to(element) for f in side)) for side in factors)
+            result.set(operator.gt(*self.aligned(term, *products)))
+
+        self.first_of((self.flag(term, "short"), partial(compare, INT64)), otherwise=partial(compare, INT128))
+        return result.get()
 
     def add_row(self, addend: Term, total: Cell) -> None:
         """Take packed lanes where range analysis has proved the narrowest exact."""
