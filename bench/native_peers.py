@@ -25,7 +25,9 @@ def compiled(compiler, source, fit, *options):
     """Compile a loop for the fit's shape and formats, and return a call that trains in place."""
     form = ns.parse_format(fit.formats(8)["weight"])
     units, width = fit.model.init.shape
-    settings = dict(ROWS=len(fit.X), UNITS=units, WIDTH=width, WORD_BITS=form.bits, FRAC=form.frac_bits)
+    settings = dict(
+        ROWS=len(fit.X), UNITS=units, WIDTH=width, WORD_BITS=form.bits, FRAC=form.frac_bits
+    )
     settings["RATE_SHIFT"] = round(-np.log2(fit.model.learning_rate))
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "lvq.so"

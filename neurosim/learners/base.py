@@ -265,7 +265,7 @@ class Learner(BaseEstimator):
     def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
         if y.dtype.kind not in "iubU":
             check_classification_targets(y)
-        positions, labels = pd.factorize(y, sort=True)
+        positions, labels = pd.factorize(y, sort=True, size_hint=64)
         if first:
             self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
             if len(self.classes_) < 2 and not self._welcomes_classes:

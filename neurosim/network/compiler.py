@@ -21,6 +21,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 # Counters and constants stay in registers only if the whole step is one function.
 _INLINE = {"forceinline": True, **_OPTIONS}
 _lock = threading.Lock()
+_entries: dict[Any, Any] = {}
 
 
 def inlined(function: Function) -> Function:
@@ -50,24 +51,28 @@ def part_method(call: Function) -> Function:
 def call_compiled(loop: Callable[..., Any], datapath: Datapath, *arguments: Any) -> Any:
     """Call a loop, compiled for this build and these arguments, with a path in an array first.
 
-    A datapath and its copies always pass a loop the same types. So they are worked out only once,
-    which takes longer than a short call does.
+    Numba would work out the types at every call, which takes longer than a short call does. A
+    datapath and its copies always pass a loop the same ones, so they remember the machine code.
     """
     paths = datapath.paths
     if (entry := datapath.entries.get(loop)) is None:
-        parts: list[Any] = [
-            type(part) for held in arguments if isinstance(held, tuple) for part in held
-        ]
-        with _lock:
-            dispatcher = _dispatcher(loop, datapath.build, datapath.equations, tuple(parts))
-        kinds = map(numba.typeof, arguments)
-        entry = datapath.entries[loop] = _entry(dispatcher, paths.dtype, *kinds)
+        key = loop, datapath.build, datapath.equations, _outline(arguments)
+        if key not in _entries:
+            parts: list[Any] = [
+                type(p) for held in arguments if isinstance(held, tuple) for p in held
+            ]
+            with _lock:
+                dispatcher = _dispatcher(loop, datapath.build, datapath.equations, tuple(parts))
+            _entries[key] = dispatcher.compile(tuple(map(numba.typeof, (paths, *arguments))))
+        entry = datapath.entries[loop] = _entries[key]
     return entry(paths, *arguments)
 
 
-@functools.cache
-def _entry(dispatcher: Any, record: np.dtype, *kinds: Any) -> Any:
-    return dispatcher.compile((numba.typeof(np.empty(1, record)), *kinds))
+def _outline(value: Any) -> Any:
+    """Return all of a value that its Numba type depends on."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
 
 
 @functools.cache

@@ -45,14 +45,8 @@ def share(
     """
     (_, units, decision, rule, _), samples, partition = borrow((parts, samples, partition))
     stages, monitors = borrow((stages, monitors))
-    d, c, u, p, changes, objectives = (
-        stages[0],
-        stages[1],
-        stages[2],
-        stages[3],
-        monitors[0],
-        monitors[1],
-    )
+    d, c, u, p = stages[0], stages[1], stages[2], stages[3]
+    changes, objectives = monitors[0], monitors[1]
     path, answers = paths[0], task == ANSWER
     for first in range(0, len(rows), ABREAST):
         count, shares = min(ABREAST, len(rows) - first), partition[first:]

@@ -83,7 +83,7 @@ class Datapath:
         self.rows = {name: row for row, name in enumerate(self._record["signals"].names or ())}
         self.memory = np.zeros(self._record.itemsize // 8, np.int64)
         self.signals["state"] = [first_state(seed, name) for name in self.rows]
-        for equation in self.in_use:
+        for equation in self.in_use if self.is_counted else ():
             self._write_constants(equation, analysis)
 
     def _write_constants(self, equation: Equation, analysis: Analysis | None) -> None:

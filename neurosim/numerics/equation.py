@@ -78,7 +78,7 @@ class Equation:
         addend = next((term for term in self.terms if term.operation == "addend"), None)
         return addend if addend is not None and all(t.row for t in addend.walk()) else None
 
-    @property
+    @functools.cached_property
     def signals(self) -> list[str]:
         """The signals that it reads or casts to, in order."""
         return list(dict.fromkeys(term.signal for term in self.terms if term.signal))

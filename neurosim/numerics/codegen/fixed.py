@@ -69,7 +69,9 @@ class IntegerEmitter(CountingEmitter):
         """Emit one term, comparing products at their full width."""
         if not compares_products(term):
             return super().compute(term, chunk)
-        sides = [side.operands if side.operation == "multiply" else (side,) for side in term.operands]
+        sides = [
+            side.operands if side.operation == "multiply" else (side,) for side in term.operands
+        ]
         factors = [[self.value(factor, chunk) for factor in side] for side in sides]
         result = Cell.holding(self.number(0, BIT).spread(chunk.lanes if term.row else 0))
 
@@ -77,7 +79,9 @@ class IntegerEmitter(CountingEmitter):
             products = (reduce(operator.mul, (f.to(element) for f in side)) for side in factors)
             result.set(operator.gt(*self.aligned(term, *products)))
 
-        self.first_of((self.flag(term, "short"), partial(compare, INT64)), otherwise=partial(compare, INT128))
+        self.first_of(
+            (self.flag(term, "short"), partial(compare, INT64)), otherwise=partial(compare, INT128)
+        )
         return result.get()
 
     def add_row(self, addend: Term, total: Cell) -> None:

@@ -1,0 +1,76 @@
+"""The examples run, and so does the code in the docs."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+
+import pytest
+from matplotlib import pyplot
+from support import ROOT, command, needs
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = {"hardware.md": needs("gcc"), "simulate.py": needs("iverilog")}
+SHOWN = {
+    "art_step_by_step.py": r"learns to",
+    "association_layer.py": r"Perceptron, float64: [45]\d\.\d%\n.*float64: (9\d|100)\.\d%",
+    "c_means.py": r"float64: centres \[\[4\.87, 20\.18\], \[9\.85, 19\.85\]\]",
+    "fixed_against_float.py": r"float8_e4m3fn",
+    "lvq_digits.py": r"hybrid, float64: 470 of 540",
+    "lvq_step_by_step.py": r"\[ 0\. +0\.1 +1\.09 +0\.9 \]",
+    "mark_one_letters.py": r"potentiometers: 9\d",
+    "perceptron.py": r"^separable, precision=None: 100%",
+    "self_organising_map.py": r"Learning needs \d+ bits",
+    "sigmoid_net.py": r"PLAN: 9\d",
+    "simulate.py": r"All 750 steps match.*\n.*first difference",
+    "theory.py": r"at most \d\d% of Novikoff's bound[\s\S]*float64: a capacity of 1\.[89]",
+    "traced_streams.py": r"first chunk +67\.6 .*\nthe next +100\.0 .*\noutliers +95\.8",
+    "why_six_bits_fail.py": r"updates are lost[\s\S]*weights drift",
+}
+
+
+def each(paths):
+    return [pytest.param(path, id=path.name, marks=PROGRAMS.get(path.name, ())) for path in paths]
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("script", each(sorted((ROOT / "examples").rglob("*.py"))))
+def test_example(script, capsys):
+    runpy.run_path(str(script), run_name="__main__")
+    assert re.search(SHOWN[script.name], capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("page", each(PAGES))
+def test_page(page, tmp_path):
+    """Run Python and `$` lines, and save a block of C under the name in its first comment."""
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language == "python":
+            exec(code, names)
+        if language == "c":
+            (tmp_path / code.split()[1]).write_text(code)
+        for line in re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            if line.startswith("neurosim"):
+                result = command(*shlex.split(line, comments=True)[1:])
+                assert result.exit_code == 0, result.output
+            else:
+                subprocess.run(line, shell=True, check=True)
+    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
+        assert (page.parent / link).exists()
+
+
+def test_an_edit_to_a_users_rule_takes_effect_on_the_next_run(tmp_path):
+    source = (ROOT / "examples/self_organising_map.py").read_text().partition("if __name__")[0]
+    source += "print(SelfOrganisingMap(random_state=0).fit(load_iris().data).labels_)"
+    printed = []
+    for text in source, source.replace("abs(unit - winner)", "0"):
+        (tmp_path / "map.py").write_text(text)
+        printed.append(subprocess.check_output([sys.executable, "map.py"]))
+    assert printed[0] != printed[1]
