@@ -69,6 +69,7 @@ def export_vectors(
     folder, classes = Path(folder), getattr(model, "classes_", None)
     learn = learn and isinstance(model, OnlineLearner) and (classes is None or y is not None)
     network, samples, targets, rate = model.rehearsal(X, y if learn else None, learn)
+    classes = network.blueprint.classes  # The rows may have brought new ones.
     steps = len(samples) * parameters.count("epochs", epochs)
     wanted = None if signals is None else {*([signals] if isinstance(signals, str) else signals)}
     _check_size(steps * (network.parts.units.weights.size if wanted is None else 1))
