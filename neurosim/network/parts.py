@@ -161,9 +161,12 @@ class Parts(NamedTuple):
 
     def copy(self, brief: bool = False) -> "Parts":
         """Return parts that share no array with these. For a `brief` run, none is aligned."""
-        copied = np.ndarray.copy if brief else _aligned_copy
+        copied: Any = np.array if brief else _aligned_copy
         return Parts._make(
-            [part._make([copied(v) if type(v) is np.ndarray else v for v in part]) for part in self]
+            [
+                part._make([copied(v) if isinstance(v, np.ndarray) else v for v in part])
+                for part in self
+            ]
         )
 
 
