@@ -117,3 +117,9 @@ def test_projections_have_one_peak_and_cover_the_rows():
         assert (np.diff(curve[: curve.argmax() + 1]) >= 0).all()
         assert (np.diff(curve[curve.argmax() :]) <= 0).all()
         assert curve.min() < 0.1
+
+
+@pytest.mark.parametrize(("m", "precision"), [(2000, None), (20, 16)])
+def test_pulls_that_vanish_give_a_warning(m, precision):
+    with pytest.warns(ns.PrecisionWarning, match="lower m"):
+        ns.FuzzyCMeans(m=m, precision=precision, random_state=0).fit(IRIS)

@@ -75,3 +75,10 @@ def test_the_gamma_system_conserves_each_sum():
 def test_greys_may_have_any_range():
     model = ns.MarkI(epochs=2, random_state=0)
     assert_array_equal(model.fit(X * 16, Y).coef_, model.fit(X / X.max(), Y).coef_)
+
+
+def test_a_study_takes_images():
+    table = ns.sweep(
+        ns.MarkI(epochs=5), X, Y, precisions=[10], seeds=1, test=(X_TEST, Y_TEST)
+    ).table
+    assert table["score"][0] > 0.85

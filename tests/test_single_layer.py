@@ -94,7 +94,7 @@ def test_adaline_reaches_least_squares():
 def test_adaline_that_diverges_says_so():
     X, _, y, _ = split("wine")
     with pytest.raises(ns.DivergenceError, match="lower learning_rate"):
-        ns.SingleLayerNet(activation="linear").fit(X, y)
+        ns.SingleLayerNet(activation="linear", learning_rate=0.01).fit(X, y)
 
 
 def identity(**parameters):
@@ -118,3 +118,10 @@ def test_plan_has_its_published_error():
     sums = np.linspace(-8, 8, 16001)
     error = np.abs(identity(activation="plan").predict_proba(sums[:, None])[:, 1] - expit(sums))
     assert (error.max(), error.mean()) == pytest.approx((0.01894, 0.00587), abs=1e-5)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "linear"])
+def test_the_default_rate_suits_unscaled_inputs(activation):
+    X, X_test, y, y_test = split("digits")
+    model = ns.SingleLayerNet(activation=activation, random_state=0)
+    assert model.fit(X, y).score(X_test, y_test) > 0.9

@@ -207,7 +207,8 @@ class Learner(BaseEstimator):
         """Return a deep copy that has another network."""
         return copy.deepcopy(self, {id(self.network_): network})
 
-    def _as_rows(self, X: Any) -> Any:
+    def as_rows(self, X: Any) -> Any:
+        """Return samples with a row for each; a learner of images flattens them."""
         return X
 
     def _rounded(self, precision: Precision) -> Network:
@@ -228,7 +229,7 @@ class Learner(BaseEstimator):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        X, targets = self._as_rows(X), None
+        X, targets = self.as_rows(X), None
         checked = not first and self._is_plain(X)
         if not isinstance(self, ClassifierMixin):
             X = X if checked else validate_data(self, X, reset=first, **_LATER)
@@ -318,7 +319,7 @@ class Learner(BaseEstimator):
     @contextmanager
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
-        X = self._as_rows(X)
+        X = self.as_rows(X)
         if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
             check_is_fitted(self)
             X = validate_data(self, X, reset=False, **_LATER)

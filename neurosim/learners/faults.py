@@ -94,13 +94,14 @@ def stall(datapath: Datapath, signals: Iterable[str]) -> list[str]:
     ]
 
 
-def stuck_centers(network: Network) -> list[str]:
+def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
     """Describe the centres of c-means that rounding has left without pull, or has merged."""
     formats, centers = network.formats, network.parts.units.weights
-    vanished = [
-        n for n in ("membership", "pull", "mass") if network.datapath.counts("underflows")[n]
-    ]
-    if vanished and not network.parts.rule.masses.all():
+    lost, idle = network.datapath.counts("underflows"), network.parts.rule.masses == 0
+    vanished = [name for name in ("membership", "pull", "mass") if lost[name]]
+    if not vanished and memberships[:, idle].any():  # Native floats count no underflows.
+        vanished = ["pull"]
+    if vanished and idle.any():
         return [
             f"Learning has stalled, as all that pulls a centre rounds to zero in {vanished[-1]} "
             f"({formats[vanished[-1]]}): give it more bits, or lower m."

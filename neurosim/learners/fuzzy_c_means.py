@@ -170,7 +170,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
             squares = np.einsum("ij,ij->", self.membership_, self.membership_)
             self.partition_coefficient_ = float(squares / len(samples))
             found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
-            found += faults.stuck_centers(run.network)
+            found += faults.stuck_centers(run.network, self.membership_)
         faults.report(found)
         return self
 

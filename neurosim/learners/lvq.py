@@ -194,7 +194,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels if self.init_labels is None else unique_labels(labels, self.init_labels)
 
-    def _schedule(self, rows: int) -> Schedule:
+    def _schedule(self, start: Samples | None) -> Schedule:
         parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         kind = "constant" if self.rule == "olvq1" else self.schedule
         return Schedule(self.learning_rate, self.epochs, kind, self.decay, self.min_learning_rate)

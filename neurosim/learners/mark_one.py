@@ -185,7 +185,8 @@ class MarkI(ClassifierMixin, OnlineLearner):
             )
         return plugboard(units, photocells, wires[0], wires[1], random)
 
-    def _as_rows(self, X: Any) -> Any:
+    def as_rows(self, X: Any) -> Any:
+        """Return images as rows, and anything else as it is."""
         shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
         return np.reshape(X, (shape[0], shape[1] * shape[2])) if len(shape) == 3 else X
 

@@ -115,7 +115,7 @@ class OnlineLearner(Learner):
         """
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first=True)
-            schedule = self._schedule(len(samples))
+            schedule = self._schedule(samples)
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
             placement = Placement(blueprint, self.precision, samples, train)
@@ -150,7 +150,7 @@ class OnlineLearner(Learner):
         with self._all_or_nothing():
             first = not self.__sklearn_is_fitted__()
             samples, targets = self._read(X, y, first, classes)
-            schedule = self._schedule(len(samples) if first else 0).one_pass()
+            schedule = self._schedule(samples if first else None).one_pass()
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
@@ -177,13 +177,13 @@ class OnlineLearner(Learner):
         twin = copy.copy(self)
         samples, targets = twin._read(X, y, first=False)
         network = Network(self.network_.blueprint, self.precision_)
-        twin._train(samples, targets, self._schedule(len(samples)), network, watcher=watcher)
+        twin._train(samples, targets, self._schedule(samples), network, watcher=watcher)
         return watcher
 
     @property
     def stream_rate(self) -> float:
         """The learning rate at which `partial_fit` would go on."""
-        return self._schedule(0).learning_rate
+        return self._schedule(None).learning_rate
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return each row's class, or for a learner without classes its winning unit.
@@ -209,8 +209,8 @@ class OnlineLearner(Learner):
         """Return an unfitted copy that stops at its starting weights."""
         return clone(self).set_params(epochs=0)
 
-    def _schedule(self, rows: int) -> Schedule:
-        """Return the rates for a start on so many rows; none for a stream that goes on."""
+    def _schedule(self, start: Samples | None) -> Schedule:
+        """Return the rates for training that starts on some rows, or without them goes on."""
         return Schedule(self.learning_rate, self.epochs)
 
     def _start_pass(self, run: OnlineRun, rows: int) -> None:

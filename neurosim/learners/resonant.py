@@ -142,7 +142,7 @@ class ResonantLearner(OnlineLearner):
                 self.n_clipped_ += int(np.count_nonzero((scaled < 0) | (scaled > 1)))
         return samples, targets
 
-    def _schedule(self, rows: int) -> Schedule:
+    def _schedule(self, start: Samples | None) -> Schedule:
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, parameters.count("epochs", self.epochs))
 

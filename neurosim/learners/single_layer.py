@@ -4,6 +4,7 @@ a = f(w . x + b);  w += r * (t - a) * f' * x,  b += r * (t - a) * f'
 sigmoid: t is 0 or 1 and f' = a * (1 - a);  linear: t is -1 or 1 and f' = 1
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -51,8 +52,8 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         In fixed point the sigmoid is a table. PLAN approximates it with shifts and additions, and
         linear units are ADALINE.
     learning_rate : float, optional
-        By default a power of two that suits inputs in [0, 1]: 1 for the sigmoids and 1/128 for
-        linear units, and less in large batches.
+        By default a power of two: 1 for the sigmoids and 1/128 for linear units, and less for large
+        batches and for unscaled inputs beyond one.
     batch_size : int or None, default 1
         How many rows' updates are summed before they are applied; None is all of them. A batch
         also ends with each pass, and so with each `partial_fit`.
@@ -184,13 +185,17 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
             return rows
         return min(parameters.count("batch_size", self.batch_size), rows)
 
-    def _schedule(self, rows: int) -> Schedule:
+    def _schedule(self, start: Samples | None) -> Schedule:
         if self.learning_rate is not None:
             return Schedule(self.learning_rate, self.epochs)
-        if not rows:
+        if start is None:
             return Schedule(self.network_.blueprint.learning_rate or 0, self.epochs)
         alone, summed = (2**-7, 2**-3) if self.activation == "linear" else (1.0, 4.0)
-        return Schedule(min(alone, summed / 2 ** (self._batch(rows) - 1).bit_length()), self.epochs)
+        rate = min(alone, summed / 2 ** (self._batch(len(start)) - 1).bit_length())
+        rows = start[:: len(start) // 1000 + 1]
+        if start.scaler.kind is None and np.abs(rows).max() > 1:  # Steps grow with their square.
+            rate /= 2.0 ** max(math.ceil(math.log2(4 * np.mean(rows**2))), 0)
+        return Schedule(rate, self.epochs)
 
     def _start_pass(self, run: OnlineRun, rows: int) -> None:
         rule = run.network.parts.rule

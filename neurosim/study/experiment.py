@@ -104,7 +104,7 @@ class Experiment:
         if y is None and is_classifier(model):
             raise ValueError(f"{type(model).__name__} is a classifier, so it needs labels")
         self.model, self.scoring = clone(model), _check_scoring(scoring)
-        self.X, self.y = _check_rows(X, y)
+        self.X, self.y = _check_rows(model.as_rows(X), y)
         self.test_size = parameters.number("test_size", test_size, above=0, below=1)
         self.test = None if test is None else self._check_test(test)
         self._forget()
@@ -253,7 +253,7 @@ class Experiment:
     def _check_test(self, test: Any) -> tuple[np.ndarray, np.ndarray | None]:
         if not isinstance(test, tuple | list) or len(test) != 2:
             raise ValueError("test must be a pair (X, y), with y None where there are no labels")
-        X, y = _check_rows(*test)
+        X, y = _check_rows(self.model.as_rows(test[0]), test[1])
         if X.shape[1] != self.X.shape[1]:
             raise ValueError(f"the test rows have {X.shape[1]} features, not {self.X.shape[1]}")
         if (y is None) != (self.y is None):
