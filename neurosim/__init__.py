@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "LEARNERS",
     "LVQ",
     "TRACED",
     "Cost",

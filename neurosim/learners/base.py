@@ -1,4 +1,4 @@
-"""What all learners share: checking input, showing the datapath, and changing precision."""
+"""What all learners share: showing the datapath, changing precision, and faults."""
 
 from __future__ import annotations
 
@@ -12,22 +12,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from neurosim.learners import faults, parameters
 from neurosim.learners.devices import read_device
+from neurosim.learners.reading import Reader
 from neurosim.network import damage
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, roles
-from neurosim.network.scaling import Samples, Scale
+from neurosim.network.scaling import Samples
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
-
-_LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
 
 
 class LearnedArray:
@@ -61,7 +58,7 @@ class LearnedArray:
         model.network_ = network
 
 
-class Learner(BaseEstimator):
+class Learner(Reader):
     """An estimator that is a network, run in float or in fixed point.
 
     Attributes
@@ -71,15 +68,10 @@ class Learner(BaseEstimator):
     """
 
     precision: Precision
-    scale: Scale
     random_state: Any
-    network_: Network
 
-    n_features_in_: int
-    classes_: np.ndarray
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
     _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
-    _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Check the parameters, and return the parts with their starting values.
@@ -188,9 +180,6 @@ class Learner(BaseEstimator):
         """Return an unfitted copy that stops at its starting weights, if it has any."""
         return None
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "network_" in vars(self)
-
     def _kill(self, network: Network, share: float, random: np.random.RandomState) -> np.ndarray:
         """Take out a share of the units, or return the weights that are to be stuck at zero."""
         dead = np.zeros(network.parts.units.weights.shape, bool)
@@ -207,10 +196,6 @@ class Learner(BaseEstimator):
         """Return a deep copy that has another network."""
         return copy.deepcopy(self, {id(self.network_): network})
 
-    def as_rows(self, X: Any) -> Any:
-        """Return samples with a row for each; a learner of images flattens them."""
-        return X
-
     def _rounded(self, precision: Precision) -> Network:
         return self.network_.with_precision(precision)
 
@@ -226,80 +211,6 @@ class Learner(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
-
-    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
-        """Check training rows; the `first` settle the features, the scale and the classes."""
-        X, targets = self.as_rows(X), None
-        checked = not first and self._is_plain(X)
-        if not isinstance(self, ClassifierMixin):
-            X = X if checked else validate_data(self, X, reset=first, **_LATER)
-            targets = np.zeros(len(X), np.int64)
-        elif not checked or (targets := self._plain_targets(y, len(X), classes)) is None:
-            X, y = validate_data(self, X, y, reset=first, **_LATER)
-            targets = self._targets(y, first, classes)
-        return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
-
-    def _is_plain(self, X: Any) -> bool:
-        """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
-        # A file's names stay with a model that was trained on it, but arrays are welcome too.
-        unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
-        array = type(X) is np.ndarray and X.dtype.kind in "fiu"
-        return array and unnamed and X.size > 0 and X.shape[1:] == (self.n_features_in_,)
-
-    def _plain_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray | None:
-        """Return the targets of an array of known labels, or None if it needs a closer look."""
-        known = self.classes_
-        if (
-            type(y) is not np.ndarray
-            or y.shape != (rows,)
-            or not y.dtype.kind == known.dtype.kind != "O"
-        ):
-            return None
-        targets = known.searchsorted(y)
-        unchanged = classes is None or list(classes) == known.tolist()
-        return (
-            targets
-            if unchanged and not np.count_nonzero(known.take(targets, mode="clip") != y)
-            else None
-        )
-
-    def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
-        if y.dtype.kind not in "iubU":
-            check_classification_targets(y)
-        positions, labels = pd.factorize(y, sort=True, size_hint=64)
-        if first:
-            self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
-            if len(self.classes_) < 2 and not self._welcomes_classes:
-                raise ValueError(
-                    "y has only one class, and a classifier needs two; if more are to come, give "
-                    "partial_fit all of them as classes="
-                )
-        if self._welcomes_classes and not set(labels.tolist()) <= set(self.classes_.tolist()):
-            self._add_classes(labels, first)
-        known = {label: target for target, label in enumerate(self.classes_.tolist())}
-        fixed = not (first or self._welcomes_classes)
-        if fixed and classes is not None and not set(classes) <= set(known):
-            raise ValueError(f"classes must stay as at the first call: {list(known)}")
-        if unknown := [label for label in labels.tolist() if label not in known]:
-            raise ValueError(
-                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
-                "first partial_fit all of them as classes="
-            )
-        return np.array([known[label] for label in labels.tolist()], np.int64)[positions]
-
-    def _add_classes(self, labels: np.ndarray, first: bool) -> None:
-        """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
-        earlier, self.classes_ = self.classes_, unique_labels(self.classes_, labels)
-        if not first:
-            self.network_ = network = self.network_.copy()
-            network.blueprint = replace(network.blueprint, classes=self.classes_)
-            self._renumber(network, np.searchsorted(self.classes_, earlier))
-
-    def _renumber(self, network: Network, targets: np.ndarray) -> None:
-        network.parts.units.labels[:] = targets[network.parts.units.labels]
-
-    def _classes(self, labels: np.ndarray) -> np.ndarray:
-        return labels
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
         seed = _seed(self.random_state)
@@ -319,12 +230,9 @@ class Learner(BaseEstimator):
     @contextmanager
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
-        X = self.as_rows(X)
-        if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
-            check_is_fitted(self)
-            X = validate_data(self, X, reset=False, **_LATER)
-        network = self._working_copy(len(X))
-        yield network, Samples(X, network.blueprint.scaler)
+        samples = self._read_queries(X)
+        network = self._working_copy(len(samples))
+        yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
         found = faults.overflows(network.datapath, self.network_.datapath, spare="input" * clips)

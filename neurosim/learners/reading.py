@@ -1,0 +1,108 @@
+"""How every learner checks its rows, and turns labels into targets."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples, Scale
+
+_LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
+
+
+class Reader(BaseEstimator):
+    """An estimator whose network takes scaled rows, and a class by its place in ``classes_``."""
+
+    scale: Scale
+    network_: Network
+    n_features_in_: int
+    classes_: np.ndarray
+
+    _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
+
+    def as_rows(self, X: Any) -> Any:
+        """Return samples with a row for each; a learner of images flattens them."""
+        return X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
+        """Check training rows; the `first` settle the features, the scale and the classes."""
+        X, targets = self.as_rows(X), None
+        checked = not first and self._is_plain(X)
+        if not isinstance(self, ClassifierMixin):
+            X = X if checked else validate_data(self, X, reset=first, **_LATER)
+            targets = np.zeros(len(X), np.int64)
+        elif not checked or (targets := self._plain_targets(y, len(X), classes)) is None:
+            X, y = validate_data(self, X, y, reset=first, **_LATER)
+            targets = self._targets(y, first, classes)
+        return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
+
+    def _read_queries(self, X: Any) -> Samples:
+        """Check rows for a fitted model to answer."""
+        X = self.as_rows(X)
+        if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
+            check_is_fitted(self)
+            X = validate_data(self, X, reset=False, **_LATER)
+        return Samples(X, self.network_.blueprint.scaler)
+
+    def _is_plain(self, X: Any) -> bool:
+        """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
+        # A file's names stay with a model that was trained on it, but arrays are welcome too.
+        unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
+        array = type(X) is np.ndarray and X.dtype.kind in "fiu"
+        return array and unnamed and X.size > 0 and X.shape[1:] == (self.n_features_in_,)
+
+    def _plain_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray | None:
+        """Return the targets of an array of known labels, or None if it needs a closer look."""
+        known, plain = self.classes_, type(y) is np.ndarray and y.shape == (rows,)
+        if not (plain and y.dtype.kind == known.dtype.kind != "O"):
+            return None
+        if classes is not None and list(classes) != known.tolist():
+            return None
+        targets = known.searchsorted(y)
+        return None if np.count_nonzero(known.take(targets, mode="clip") != y) else targets
+
+    def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
+        if y.dtype.kind not in "iubU":
+            check_classification_targets(y)
+        positions, labels = pd.factorize(y, sort=True, size_hint=64)
+        if first:
+            self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
+            if len(self.classes_) < 2 and not self._welcomes_classes:
+                raise ValueError(
+                    "y has only one class, and a classifier needs two; if more are to come, give "
+                    "partial_fit all of them as classes="
+                )
+        if self._welcomes_classes and not set(labels.tolist()) <= set(self.classes_.tolist()):
+            self._add_classes(labels, first)
+        known = {label: target for target, label in enumerate(self.classes_.tolist())}
+        fixed = not (first or self._welcomes_classes)
+        if fixed and classes is not None and not set(classes) <= set(known):
+            raise ValueError(f"classes must stay as at the first call: {list(known)}")
+        if unknown := [label for label in labels.tolist() if label not in known]:
+            raise ValueError(
+                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
+                "first partial_fit all of them as classes="
+            )
+        return np.array([known[label] for label in labels.tolist()], np.int64)[positions]
+
+    def _add_classes(self, labels: np.ndarray, first: bool) -> None:
+        """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
+        earlier, self.classes_ = self.classes_, unique_labels(self.classes_, labels)
+        if not first:
+            self.network_ = network = self.network_.copy()
+            network.blueprint = replace(network.blueprint, classes=self.classes_)
+            self._renumber(network, np.searchsorted(self.classes_, earlier))
+
+    def _renumber(self, network: Network, targets: np.ndarray) -> None:
+        network.parts.units.labels[:] = targets[network.parts.units.labels]
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        return labels
