@@ -145,7 +145,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         system = parameters.choice("reinforcement", self.reinforcement, ("alpha", "gamma"))
         training = parameters.choice("training", self.training, ("error-correction", "forced"))
         wiring = self._plug(samples.width, random)
-        shape = parameters.size(len(self.classes_) if len(self.classes_) > 2 else 1, len(wiring))
+        shape = parameters.linear_shape(len(self.classes_), len(wiring))
         return Parts(
             AssociationUnits.wired(samples.width, wiring, threshold, grey),
             DotProductUnits(np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[0]), False),

@@ -23,6 +23,7 @@ from neurosim.network.feed import Block
 from neurosim.network.network import Lesson, Network
 from neurosim.network.scaling import Samples
 from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import in_use, signals_of
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
 
@@ -66,9 +67,9 @@ class OnlineRun(Run):
         now, rule = self.network.datapath, self.network.parts.rule
         if self.before is None:
             return []
-        writes = [e for e, used in rule.equations().items() if used and e.target is not None]
+        writes = [e for e in in_use(rule.equations()) if e.target is not None]
         stored = {equation.result.signal for equation in writes}
-        on_the_way = {name for equation in writes for name in equation.signals} - {"input"}
+        on_the_way = set(signals_of(writes)) - {"input"}
         lost, vanished = (now.counts(c, self.before) for c in ("lost_updates", "underflows"))
         return [
             n for n in now.formats if n in on_the_way and (lost if n in stored else vanished)[n]
@@ -250,20 +251,19 @@ class OnlineLearner(Learner):
         idle_errors: int = 0,
         watcher: Watcher | None = None,
     ) -> OnlineRun:
-        shuffle, goes_on = parameters.flag("shuffle", self.shuffle) and len(samples) > 1, shuffler
+        shuffle = parameters.flag("shuffle", self.shuffle) and len(samples) > 1
+        run = OnlineRun(network, idle_errors=idle_errors)
         if shuffler is None:
             _check_rate(schedule.learning_rate, network)
-            shuffler = generator(network.blueprint.seed, "order")
-        elif shuffle:
-            shuffler = copy.deepcopy(shuffler)
-        run = OnlineRun(network, shuffler=shuffler, idle_errors=idle_errors)
-        run.winners = None if isinstance(self, ClassifierMixin) else np.full(len(samples), -1)
-        if not goes_on:
+            run.shuffler = generator(network.blueprint.seed, "order")
             run.observe()
+        else:
+            run.shuffler = copy.deepcopy(shuffler) if shuffle else shuffler
+        run.winners = None if isinstance(self, ClassifierMixin) else np.full(len(samples), -1)
         feed = network.feed(samples, schedule.epochs)
         learn = partial(watcher.learn, network) if watcher else network.learn
         for rates in schedule.passes(len(samples)):
-            order = shuffler.permutation(len(samples)) if shuffle else None
+            order = run.shuffler.permutation(len(samples)) if shuffle else None
             errors = run.lessons = 0
             before = network.datapath.copy()
             self._start_pass(run, len(samples))
@@ -287,7 +287,7 @@ class OnlineLearner(Learner):
         """Tell whether rounding froze the weights while there was still much to learn."""
         if not (run.rounded_away and run.errors[-1] and run.changes <= run.lessons / 100):
             return False
-        if not any(run.network.datapath.counts("changes").values()):
+        if not run.network.datapath.total("changes"):
             return True
         # A falling rate freezes healthy runs too, so ask how much better float64 ends up.
         try:

@@ -58,6 +58,11 @@ def size(units: int, width: int) -> tuple[int, int]:
     return units, width
 
 
+def linear_shape(classes: int, width: int) -> tuple[int, int]:
+    """Return the `size` of a layer with a unit for each class, or a single one for two."""
+    return size(classes if classes > 2 else 1, width)
+
+
 def linear_start(
     init: Any, shape: tuple[int, int], has_bias: bool, random: np.random.RandomState
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 
 from neurosim.learners import parameters
-from neurosim.learners.base import LearnedArray
 from neurosim.learners.devices import Device
-from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.linear import LinearClassifier
+from neurosim.learners.online import OnlineRun
 from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
 
 
-class Perceptron(ClassifierMixin, OnlineLearner):
+class Perceptron(LinearClassifier):
     """Threshold units that learn from their errors.
 
     Two classes use one unit, which fires for the later class. More use one unit for each class
@@ -69,9 +68,6 @@ class Perceptron(ClassifierMixin, OnlineLearner):
     [0, 0, 0, 1]
     """
 
-    coef_ = LearnedArray("weights")
-    intercept_ = LearnedArray("biases")
-
     _headroom = 8.0
 
     def __init__(
@@ -106,30 +102,14 @@ class Perceptron(ClassifierMixin, OnlineLearner):
         threshold = parameters.number("threshold", self.threshold)
         margin = None if self.margin is None else parameters.number("margin", self.margin, least=0)
         has_bias = parameters.flag("fit_intercept", self.fit_intercept)
-        units = len(self.classes_) if len(self.classes_) > 2 else 1
-        shape = parameters.size(units, samples.width)
+        shape = parameters.linear_shape(len(self.classes_), samples.width)
         weights, biases = parameters.linear_start(self.init, shape, has_bias, random)
         return Parts(
             InputUnits(samples.width),
-            DotProductUnits(weights, biases, np.zeros(units), has_bias),
+            DotProductUnits(weights, biases, np.zeros(len(weights)), has_bias),
             ThresholdLogic(threshold),
             ErrorCorrection.around(threshold, margin, has_bias),
         )
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return each unit's sum less the threshold.
-
-        Parameters
-        ----------
-        X : array_like of shape (samples, features)
-
-        Returns
-        -------
-        ndarray of shape (samples, classes), or (samples,) for two classes
-        """
-        _, sums = self._recall(X, outputs=True)
-        sums -= self.network_.blueprint.parts.decision.threshold
-        return sums if sums.shape[1] > 1 else sums[:, 0]
 
     def _is_finished(self, run: OnlineRun) -> bool:
         return run.is_settled

@@ -9,8 +9,7 @@ from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
-from neurosim.numerics.fixed import Fixed
-from neurosim.numerics.precision import Precision
+from neurosim.numerics.precision import Precision, any_fixed
 from neurosim.numerics.resolve import Range
 
 MOST_MOVES = 6
@@ -67,10 +66,7 @@ class Placement(Generic[Trained]):
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train = samples, train
         requests = blueprint.requests(precision)
-        fixed = any(isinstance(request.format, Fixed) for request in requests.values())
-        used = {
-            s for equation, used in blueprint.equations.items() if used for s in equation.signals
-        }
+        fixed, used = any_fixed(requests), blueprint.signals
         unnamed = [name for name in blueprint.stored if name in used and name not in requests]
         named = [name for name, request in requests.items() if request.open_point]
         settled = blueprint.constants | blueprint.bounds

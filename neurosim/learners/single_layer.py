@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
-from neurosim.learners.base import LearnedArray
 from neurosim.learners.devices import Device
-from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.linear import LinearClassifier
+from neurosim.learners.online import OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import (
     ActivationThreshold,
@@ -40,7 +39,7 @@ RUNAWAY = 1000
 """Linear units have diverged when one product is this many times the largest starting sum."""
 
 
-class SingleLayerNet(ClassifierMixin, OnlineLearner):
+class SingleLayerNet(LinearClassifier):
     """Units with a smooth output, trained by gradient descent on the squared error.
 
     Two classes use one unit, which is high for the later class. More use one unit for each class,
@@ -95,9 +94,6 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
     [0, 1, 1, 1]
     """
 
-    coef_ = LearnedArray("weights")
-    intercept_ = LearnedArray("biases")
-
     _headroom = 16.0
     _notes_outputs = True
 
@@ -136,7 +132,7 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         if parameters.count("table_size", self.table_size) not in TABLE_SIZES:
             raise ValueError(f"table_size must be a power of two from 4 to {TABLE_SIZES[-1]:,}")
         has_bias = parameters.flag("fit_intercept", self.fit_intercept)
-        shape = parameters.size(len(self.classes_) if len(self.classes_) > 2 else 1, samples.width)
+        shape = parameters.linear_shape(len(self.classes_), samples.width)
         weights, biases = parameters.linear_start(self.init, shape, has_bias, random)
         batch_size = self._batch(max(len(samples), BATCH_ROOM))
         rule = DeltaRule.over(shape, batch_size, kind == "linear", has_bias)
@@ -146,21 +142,6 @@ class SingleLayerNet(ClassifierMixin, OnlineLearner):
         table_size = None if kind == "plan" else self.table_size
         units = SigmoidUnits.starting_at(weights, biases, has_bias, table_size)
         return Parts(InputUnits(samples.width), units, ActivationThreshold(0.5), rule)
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Return each unit's activation less its midpoint.
-
-        Parameters
-        ----------
-        X : array_like of shape (samples, features)
-
-        Returns
-        -------
-        ndarray of shape (samples, classes), or (samples,) for two classes
-        """
-        _, activations = self._recall(X, outputs=True)
-        activations -= self.network_.blueprint.parts.decision.threshold
-        return activations if activations.shape[1] > 1 else activations[:, 0]
 
     @available_if(lambda model: model.activation != "linear")
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

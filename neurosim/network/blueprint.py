@@ -10,6 +10,7 @@ from neurosim.network.loop import cast_input, cast_rate
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts, SigmoidTable
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import in_use, signals_of
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision, Request, read_precision
 from neurosim.numerics.ranges import Analysis
@@ -54,12 +55,15 @@ class Blueprint:
         listed.insert(-2, {cast_rate: self.learning_rate is not None})
         return {e: any(part.get(e) for part in listed) for part in listed for e in part}
 
+    @cached_property
+    def signals(self) -> list[str]:
+        """The signals in use."""
+        return signals_of(in_use(self.equations))
+
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
-        equations = self.equations
-        known = dict.fromkeys(name for equation in equations for name in equation.signals)
-        used = {name for equation in equations if equations[equation] for name in equation.signals}
-        return {n: request for n, request in read_precision(precision, known).items() if n in used}
+        asked = read_precision(precision, signals_of(self.equations))
+        return {name: request for name, request in asked.items() if name in self.signals}
 
     @cached_property
     def constants(self) -> dict[str, Range]:
@@ -95,8 +99,8 @@ class Blueprint:
 
     def analysis(self, formats: Mapping[str, Format]) -> Analysis:
         """Return the range of every term, given all the formats of a fixed-point datapath."""
-        in_use = [equation for equation, used in self.equations.items() if used]
-        return Resolver(in_use, self.requests(formats), self._expectations({}, {})).resolve()
+        known = self._expectations({}, {})
+        return Resolver(in_use(self.equations), self.requests(formats), known).resolve()
 
     def _expectations(
         self, expected: Mapping[str, Range], reached: Mapping[str, Range]

@@ -18,6 +18,7 @@ from neurosim.network.loop import run
 from neurosim.network.parts import IdealWeights, Learned, Parts, Wire, roles
 from neurosim.network.scaling import Samples
 from neurosim.network.step import Step
+from neurosim.numerics.equation import in_use, signals_of
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
@@ -222,9 +223,8 @@ class Network:
         for layer, part in zip(Parts._fields, self.real_parts(), strict=True):
             if isinstance(part, IdealWeights):
                 continue
-            equations = [equation for equation, used in part.equations().items() if used]
             names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
-            names += [name for equation in equations for name in equation.signals]
+            names += signals_of(in_use(part.equations()))
             text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
             if layer == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from neurosim.numerics.builds import NUMBER_TYPES, fixed_build, float_build, summed_signals
-from neurosim.numerics.equation import Equation
+from neurosim.numerics.equation import Equation, in_use, signals_of
 from neurosim.numerics.fixed import Fixed, Outcome
 from neurosim.numerics.floating import Float, float32, float64
 from neurosim.numerics.generator import draw, first_state
 from neurosim.numerics.notation import Format
-from neurosim.numerics.precision import Request
+from neurosim.numerics.precision import Request, any_fixed
 from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.registers import (
     COUNTERS,
@@ -60,9 +60,9 @@ class Datapath:
         seed: int,
     ) -> None:
         self.equations = tuple(equations)
-        self.in_use = [equation for equation, used in equations.items() if used]
-        self.fixed = any(isinstance(request.format, Fixed) for request in requests.values())
-        names = dict.fromkeys(name for equation in self.in_use for name in equation.signals)
+        self.in_use = in_use(equations)
+        self.fixed = any_fixed(requests)
+        names = signals_of(self.in_use)
         self.formats: dict[str, Format]
         self.fracs: dict[Equation, list[int]] = {}
         self.addresses: dict[str, Span] = {}

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,16 @@ class Equation:
 
     def __repr__(self) -> str:
         return f"<equation {self.__name__}>"
+
+
+def in_use(listed: Mapping[Equation, bool]) -> list[Equation]:
+    """Return those of the equations that a part lists which it calls with its settings."""
+    return [equation for equation, used in listed.items() if used]
+
+
+def signals_of(equations: Iterable[Equation]) -> list[str]:
+    """Return the signals of some equations, in the order in which they first appear."""
+    return list(dict.fromkeys(name for equation in equations for name in equation.signals))
 
 
 def equation(

@@ -1,7 +1,6 @@
 """Fixed-point formats."""
 
 import math
-import secrets
 from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from numbers import Integral
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurosim.numerics.generator import draw, first_state
+from neurosim.numerics.generator import seeded_draws
 from neurosim.numerics.rounding import ROUNDING_MODES, drop_bits, split_reals
 
 OVERFLOW_MODES = ("saturate", "wrap", "symmetric", "zero")
@@ -169,10 +168,7 @@ class Fixed:
         return self._cast_seeded(codes.astype(np.int64), int(frac_bits), random_state)
 
     def _cast_seeded(self, codes: np.ndarray, frac_bits: Any, seed: int | None) -> np.ndarray:
-        draws = None
-        if self.rounding == "stochastic":
-            state = secrets.randbits(32) if seed is None else first_state(seed, "")
-            draws, _ = draw(state, codes.shape)
+        draws = seeded_draws(seed, codes.shape) if self.rounding == "stochastic" else None
         return self.outcome(codes, frac_bits, draws).codes
 
     def outcome(self, codes: np.ndarray, frac_bits: Any, draws: Any = None) -> Outcome:

@@ -1,7 +1,6 @@
 """Floating-point formats."""
 
 import math
-import secrets
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 from numbers import Integral
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.numerics.fixed import Outcome
-from neurosim.numerics.generator import DRAW_BITS, draw, first_state
+from neurosim.numerics.generator import DRAW_BITS, seeded_draws
 
 FLOAT_ROUNDING_MODES = ("nearest_even", "toward_zero", "stochastic")
 _NAMES = {
@@ -128,10 +127,7 @@ class Float:
         -------
         ndarray of float64
         """
-        draws: Any = 0
-        if self.rounding == "stochastic":
-            state = secrets.randbits(32) if random_state is None else first_state(random_state, "")
-            draws, _ = draw(state, np.shape(values))
+        draws = seeded_draws(random_state, np.shape(values)) if self.rounding == "stochastic" else 0
         return self.outcome(values, draws).codes
 
     def outcome(self, values: ArrayLike, draws: Any = 0) -> Outcome:

@@ -7,6 +7,7 @@ any number of steps at once, so vectorised code draws exactly what serial hardwa
 """
 
 import hashlib
+import secrets
 
 import numpy as np
 
@@ -33,3 +34,8 @@ def draw(state: int, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
     states = multipliers * np.uint32(state) + increments
     draws = (states >> (32 - DRAW_BITS)).astype(np.int64).reshape(shape)
     return draws, int(states[-1]) if states.size else state
+
+
+def seeded_draws(seed: int | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Return draws for a cast outside any datapath; without a seed they differ each time."""
+    return draw(secrets.randbits(32) if seed is None else first_state(seed, ""), shape)[0]

@@ -50,9 +50,14 @@ def read_entries(precision: Precision) -> dict[str, Request]:
     return entries
 
 
+def any_fixed(requests: Mapping[str, Request]) -> bool:
+    """Whether some requests make a datapath fixed point."""
+    return any(isinstance(request.format, Fixed) for request in requests.values())
+
+
 def is_fixed(precision: Precision) -> bool:
     """Whether ``precision=`` asks for fixed point."""
-    return any(isinstance(entry.format, Fixed) for entry in read_entries(precision).values())
+    return any_fixed(read_entries(precision))
 
 
 def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, Request]:

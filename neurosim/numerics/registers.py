@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.numerics.builds import STRETCH, fits_lanes, is_single, packing
-from neurosim.numerics.equation import Equation
+from neurosim.numerics.equation import Equation, signals_of
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.floating import Float, float32
 from neurosim.numerics.generator import DRAW_BITS
@@ -53,7 +53,7 @@ TERM = np.dtype([(n, np.int64) for n in _INTEGER_CONSTANTS] + [(n, float) for n 
 @functools.cache
 def layout(build: str, equations: tuple[Equation, ...]) -> np.dtype:
     """Return the record type: each signal's counters, then each term's constants."""
-    signals = dict.fromkeys(name for equation in equations for name in equation.signals)
+    signals = signals_of(equations)
     constants = [(e.key, np.int64, (len(e.terms), TERM.itemsize // 8)) for e in equations]
     return np.dtype([("signals", [(name, SIGNAL) for name in signals]), (build, constants)])
 

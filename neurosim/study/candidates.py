@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Candidate:
         known = len(losses) > 1 and not self.error
         return float(np.std(losses, ddof=1) / np.sqrt(len(losses))) if known else 0.0
 
-    @property
+    @cached_property
     def formats(self) -> dict[str, Any]:
         """Each signal's format, with the most integer bits where the seeds differ."""
         runs = [

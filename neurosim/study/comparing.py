@@ -64,8 +64,9 @@ def compare(
     twin, trial = experiment.baseline(seed), experiment.trial(seed, model.precision)
     if twin.error or trial.error:
         raise ValueError(f"in float64 too, {twin.error}" if twin.error else trial.error)
-    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
-    with Runner(experiment, **running) as runner:
+    with Runner(
+        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
+    ) as runner:
         doctor = Doctor(runner, trial.model.network_, model.precision, chosen, tolerance)
         diagnosis = doctor.diagnose()
     origin = experiment.origin(compare, list(doctor.seeds), tolerance=tolerance, seeds=seeds)

@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosim.network.network import Network
 from neurosim.network.parts import Additions, Constant, Learned, SigmoidTable, Wire
+from neurosim.numerics.equation import in_use, signals_of
 from neurosim.numerics.ranges import Analysis
 from neurosim.numerics.terms import Term
 
@@ -72,9 +73,9 @@ class Cost:
 def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     """Return the counts of an `Inventory`, with the rule or for inference alone."""
     analysis, formats = network.blueprint.analysis(network.formats), network.formats
-    forward = [e for part in network.parts[:3] for e, used in part.equations().items() if used]
+    forward = [e for part in network.parts[:3] for e in in_use(part.equations())]
     equations = analysis.equations if learning else forward
-    signals = {"input", *(name for equation in equations for name in equation.signals)}
+    signals = {"input", *signals_of(equations)}
     sums = {role.signal.name for _, _, role, _ in network.parts.fields(Additions)}
     memory = network.parts.inputs.width * formats["input"].bits
     for _, _, role, value in network.parts.fields():

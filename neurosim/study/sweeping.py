@@ -104,8 +104,9 @@ def sweep(
     whole = [_whole(each, mode, swept, pin) for mode in modes or [None] for each in given]
     points = [Point(precision, value) for precision in whole for value in values]
     tasks = [(seed, point.precision, varied, point.value) for point in points for seed in chosen]
-    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
-    with Runner(experiment, **running) as runner:
+    with Runner(
+        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
+    ) as runner:
         runs = pd.DataFrame(runner.map(_run, tasks))
     origin = experiment.origin(
         sweep,
