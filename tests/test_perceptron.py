@@ -54,7 +54,8 @@ def test_the_threshold_is_compared_exactly(precision, threshold, fires):
 
 
 def test_assigned_weights_take_effect():
-    model = ns.Perceptron(precision="s8/4").fit([[0.0], [1.0]], [0, 1])
+    model = ns.Perceptron(init=[1], precision="s8/4").fit([[0.0], [1.0]], [0, 1])
+    assert model.predict([[0.0], [1.0]]).tolist() == [0, 1]
     model.coef_, model.intercept_ = [[-1.01]], [0.5]
     assert model.coef_.tolist() == [[-1]]
     assert model.predict([[0.0], [1.0]]).tolist() == [1, 0]

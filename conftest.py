@@ -1,5 +1,9 @@
+"""Settings for the tests and the doctests alike."""
+
 import os
 
+import numpy as np
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -12,3 +16,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 os.environ["MPLBACKEND"] = "agg"
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """Make a learner without a ``random_state`` start the same way in every run."""
+    np.random.seed(int(os.environ.get("SEED", 0)))  # noqa: NPY002
