@@ -93,6 +93,32 @@ def packing(addend: Term, analysis: Analysis) -> int:
     return -1
 
 
+def is_plain(row: Term, analysis: Analysis) -> bool:
+    """Whether no step of a row term shifts a code, and none of its casts alters one."""
+    spans = analysis.spans
+    return all(
+        term.operation not in FULL_WIDTH
+        and (term.operation == "multiply" or spans[operand].frac == spans[term].frac)
+        and (term.operation != "cast" or spans[operand].within(analysis.formats[term.signal]))
+        for term in row.walk()
+        if term.row
+        for operand in term.operands
+    )
+
+
+def adds_abreast(addend: Term, analysis: Analysis) -> bool:
+    """Whether a sum that rounds can give each unit a 32-bit lane, with no draw out of turn."""
+    form, span = analysis.formats[addend.signal], analysis.spans[addend]
+    widest = Span.of(form).plus(Span(span.frac, -1, 1)).plus(Span(form.point, 0, 1))
+    return (
+        0 < span.frac - form.point < 31
+        and form.rounding != "stochastic"
+        and analysis.count(addend) <= STRETCH
+        and _fits(span, 32)
+        and _fits(widest, 32)
+    )
+
+
 def fits_lanes(row: Term, analysis: Analysis, bits: int) -> bool:
     """Whether every step of a row term, its casts' constants included, fits so many bits."""
     for term in row.walk():

@@ -78,6 +78,13 @@ class Equation:
         addend = next((term for term in self.terms if term.operation == "addend"), None)
         return addend if addend is not None and all(t.row for t in addend.walk()) else None
 
+    @property
+    def accumulates(self) -> bool:
+        """Whether it adds to the row that it stores, with no other cast on the way."""
+        first_step = self.result.operands[0]
+        adds = first_step.operation == "add" and first_step.operands[0] is self.target
+        return adds and sum(term.operation == "cast" for term in self.terms) == 1
+
     @functools.cached_property
     def signals(self) -> list[str]:
         """The signals that it reads or casts to, in order."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.numerics.builds import STRETCH, fits_lanes, is_single, packing
+from neurosim.numerics.builds import STRETCH, adds_abreast, fits_lanes, is_plain, is_single, packing
 from neurosim.numerics.equation import Equation, signals_of
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.floating import Float, float32
@@ -32,8 +32,9 @@ SIGNAL = np.dtype(
 
 _INTEGER_CONSTANTS = (
     *("packing", "fits_32", "summable", "clamps", "short"),  # how narrow the lanes of a row may be
+    *("plain", "abreast"),  # which work on a row may be left out, or shared with other units
     *("first_shift", "second_shift"),  # to align the operands
-    *("rounds", "drop", "remainder", "positive_limit", "negative_limit", "odd"),
+    *("rounds", "drop", "remainder", "nudge", "negative_nudge", "odd"),
     *("stochastic", "dither_right", "dither_left"),
     *("may_overflow", "low", "high", "near_low", "near_high", "below", "above"),
     *("gain", "wraps", "wrap_gain", "wrap_mask", "single"),
@@ -66,20 +67,29 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
         case "real":
             return {"scale": math.ldexp(1, span.frac)}
         case "cast":
-            lanes: dict[str, int] = {"fits_32": term.row and fits_lanes(term, analysis, 32)}
-            return _cast_constants(operands[0], analysis.formats[term.signal]) | lanes
+            form = analysis.formats[term.signal]
+            constants = _cast_constants(operands[0], form)
+            if term.operands[0].operation == "real":
+                constants |= _float_limits(form)
+            elif term.row:
+                constants["fits_32"] = fits_lanes(term, analysis, 32)
+                constants["plain"] = is_plain(term, analysis)
+            return constants
         case "addend":
             form = analysis.formats[term.signal]
             shifts = _shifts(span.frac - form.point, span.frac - operands[0].frac)
             # A sum that clips at every addition strays further than a step, so none is near.
             never_near = {"near_low": 0, "near_high": 0}
-            added, lanes = operands[0], {"clamps": form.saturates}
+            added = operands[0]
+            lanes: dict[str, int] = {"clamps": form.saturates}
             if term.row:
                 most = min(analysis.count(term), STRETCH)
                 lanes["packing"] = packing(term, analysis)
                 lanes["fits_32"] = (
                     fits_lanes(term.operands[0], analysis, 32) and added.magnitude * most < 2**31
                 )
+                lanes["plain"] = is_plain(term.operands[0], analysis)
+                lanes["abreast"] = lanes["fits_32"] and adds_abreast(term, analysis)
                 lanes["summable"] = (
                     span.frac == form.point and span.plus(added, most).magnitude < 2**63
                 )
@@ -167,7 +177,16 @@ def _rounding_constants(drop: int, mode: str) -> dict[str, Any]:
     if drop > 63 and mode.startswith("nearest"):  # Every value is under half a step.
         mode = "toward_zero"
     positive, negative, odd = LIMITS[mode](step >> 1, step - 1)
-    return constants | {"positive_limit": positive, "negative_limit": negative, "odd": odd}
+    # A remainder above its limit carries out of the dropped bits once it is nudged.
+    nudges = {"nudge": step - 1 - positive, "negative_nudge": positive - negative}
+    return constants | nudges | {"odd": odd}
+
+
+def _float_limits(form: Fixed) -> dict[str, Any]:
+    """Return the codes between which float64's own rounding casts a real value, if any."""
+    if form.rounding != "nearest_even" or form.bits > 53:
+        return {"smallest": math.inf}
+    return {"last_place": 1 / form.step, "smallest": form.min_code, "largest": form.max_code}
 
 
 def _int64(bits: int) -> int:

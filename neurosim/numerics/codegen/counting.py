@@ -1,6 +1,8 @@
 """What the emitters share whose casts lose something: counters, and the generator."""
 
 from abc import ABC
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from neurosim.numerics.codegen.emitter import Emitter
 from neurosim.numerics.codegen.lanes import BIT, INT32, INT64, Cell, Value
@@ -16,15 +18,20 @@ class CountingEmitter(Emitter, ABC):
     _events: dict[str, Cell]  # What befell the sum under way, which counts each kind once.
 
     def sum(self, term: Term) -> Value:
-        """Emit a sum, which counts as one overflow however many of its additions did."""
-        outer = getattr(self, "_events", {})
-        self._events = {c: Cell.holding(self.number(0, BIT)) for c in ("overflows", "underflows")}
-        total = super().sum(term)
+        """Emit a sum."""
+        with self.counting_once(term, self.single):
+            return super().sum(term)
+
+    @contextmanager
+    def counting_once(self, term: Term, chunk: Chunk) -> Iterator[None]:
+        """Count the sum in each lane as one overflow, however many of its additions did."""
+        outer, never = getattr(self, "_events", {}), self.number(0, BIT).spread(chunk.lanes)
+        self._events = {counter: Cell.holding(never) for counter in ("overflows", "underflows")}
+        yield
         for counter, happened in self._events.items():
-            with self.builder.if_then(happened.get().ir, likely=False):
-                self.count(term, counter, self.number(1, BIT), self.single)
+            with self.builder.if_then((happened.get().count() > 0).ir, likely=False):
+                self.count(term, counter, happened.get(), chunk)
         self._events = outer
-        return total
 
     def store(self, target: Term, term: Term, chunk: Chunk) -> None:
         """Write a chunk, counting the updates that took effect and those that rounding lost."""

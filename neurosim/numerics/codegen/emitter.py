@@ -20,7 +20,7 @@ from neurosim.numerics.terms import Term
 Emit = Callable[[], object]
 COMPACT_LANES = 8
 
-_ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
+ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "minimum": Value.minimum,
@@ -226,7 +226,7 @@ class Emitter(ABC):
                 return operands[0] * operands[1]
             case "choose":
                 return operands[2].choose(*self.aligned(term, *operands[:2]))
-        return _ALIGNED[term.operation](*self.aligned(term, *operands))
+        return ALIGNED[term.operation](*self.aligned(term, *operands))
 
     def argument(self, term: Term, chunk: Chunk) -> Value:
         """Return an argument as it was passed."""
@@ -255,10 +255,10 @@ class Emitter(ABC):
                 self.add(addend, total, self.value(addend.operands[0], self.single))
         return total.get()
 
-    def add(self, addend: Term, total: Cell, value: Value) -> None:
-        """Add one value to a sum, and cast."""
+    def add(self, addend: Term, total: Cell, value: Value, units: Chunk | None = None) -> None:
+        """Add one value to a sum, or to that of each of some `units`, and cast."""
         first, second = self.aligned(addend, total.get(), value)
-        total.set(self.cast(addend, first + second, self.single))
+        total.set(self.cast(addend, first + second, units or self.single))
 
     def add_exactly(self, addend: Term, total: Cell, value: Value) -> None:
         """Add one value to a sum that neither rounds nor overflows."""

@@ -15,8 +15,17 @@ from numba.core import cgutils
 from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, STRETCH, without_casts
 from neurosim.numerics.codegen import functions
 from neurosim.numerics.codegen.counting import CountingEmitter
+from neurosim.numerics.codegen.emitter import ALIGNED, Emit
 from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT32, INT64, INT128, Cell, Value
-from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up, masked_chunks, total_rows
+from neurosim.numerics.codegen.rows import (
+    Array,
+    Chunk,
+    Tile,
+    chunks,
+    count_up,
+    masked_chunks,
+    total_rows,
+)
 from neurosim.numerics.generator import DRAW_BITS
 from neurosim.numerics.ranges import compares_products
 from neurosim.numerics.terms import Term
@@ -26,6 +35,7 @@ class IntegerEmitter(CountingEmitter):
     """Exact integer operations, with every cast counted."""
 
     element, lanes = INT64, 16
+    plain = False  # While emitting a way for rows in which nothing shifts, rounds or overflows.
 
     def literal(self, term: Term) -> Value:
         """Return the number's code."""
@@ -46,6 +56,8 @@ class IntegerEmitter(CountingEmitter):
 
     def aligned(self, term: Term, first: Value, second: Value) -> tuple[Value, Value]:
         """Shift the coarser operand to the left."""
+        if self.plain:
+            return first, second
         shifts = self.constant(term, "first_shift"), self.constant(term, "second_shift")
         return first << shifts[0], second << shifts[1]
 
@@ -66,9 +78,31 @@ class IntegerEmitter(CountingEmitter):
         return result.get()
 
     def compute(self, term: Term, chunk: Chunk) -> Value:
-        """Emit one term, comparing products at their full width."""
-        if not compares_products(term):
-            return super().compute(term, chunk)
+        """Emit one term."""
+        if compares_products(term):
+            return self._compare_products(term, chunk)
+        if term.operation == "cast" and term.operands[0].operation == "real":
+            return self._cast_real(term, chunk)
+        return super().compute(term, chunk)
+
+    def _cast_real(self, term: Term, chunk: Chunk) -> Value:
+        """Let float64 do the rounding, where that is to even and nothing overflows."""
+        [source] = term.operands
+        real = self.argument(source, chunk).to(DOUBLE)
+        code = (real * self.constant(term, "last_place")).call("rint")
+        inside = (code >= self.constant(term, "smallest")) & (
+            code <= self.constant(term, "largest")
+        )
+        result = Cell.holding(code.to(INT64))
+        with self.builder.if_else(chunk.in_use(~inside).count().equals(0).ir) as (quick, in_full):
+            with quick:
+                self.count(term, "underflows", code.equals(0) & real.differs(0), chunk)
+            with in_full:
+                result.set(self.cast(term, self.real(source, real), chunk))
+        return result.get()
+
+    def _compare_products(self, term: Term, chunk: Chunk) -> Value:
+        """Compare at the products' full width."""
         sides = [
             side.operands if side.operation == "multiply" else (side,) for side in term.operands
         ]
@@ -152,8 +186,33 @@ class IntegerEmitter(CountingEmitter):
         """Take the narrowest lanes that range analysis has proved exact."""
         packing = self.constant(addend, "packing")
         ways = [partial(total_rows, totals, *self._packed(addend, *widths)) for widths in PACKINGS]
-        self.first_of(*((packing.equals(index), way) for index, way in enumerate(ways)))
-        return packing >= 0
+        cases = [(packing.equals(index), way) for index, way in enumerate(ways)]
+        if any(term.operation in ALIGNED for term in addend.walk()):
+            plain = self.flag(addend, "plain")
+            cases[:0] = [(plain & fits, partial(self._plainly, way)) for fits, way in cases[::2]]
+        for lone in (term for term in self.equation.terms if term.operands == (addend,)):
+            cases.append((self.flag(addend, "abreast"), partial(self._add_abreast, lone, totals)))
+        self.first_of(*cases)
+        return reduce(operator.or_, (applies for applies, _ in cases))
+
+    def _plainly(self, emit: Emit) -> None:
+        self.plain = True
+        emit()
+        self.plain = False
+
+    def _add_abreast(self, row_sum: Term, totals: Array) -> None:
+        """Take each sum's terms in order, with a unit in each lane."""
+        [addend] = row_sum.operands
+        tile, length = Tile(self.builder, self.lanes, STRETCH), self.length(addend)
+        for group in masked_chunks(totals.shape[0], INT32, self.lanes):
+            for lane in count_up(self.number(0), group.count):
+                for chunk in masked_chunks(length, INT32, self.lanes, group.start + lane):
+                    tile.cell(lane, chunk.start).set(self.value(addend.operands[0], chunk))
+            total = Cell.holding(self.number(0, INT32).spread(self.lanes))
+            with self.counting_once(row_sum, group):
+                for terms in tile.columns(length):
+                    self.add(addend, total, group.filled(terms), group)
+            totals.cell(group.start, self.lanes).set(total.get().to(INT64), group.mask)
 
     def _packed(self, addend: Term, factor_bits: int, total_bits: int) -> tuple[Any, Any, Value]:
         """Return a loop over a row, what each of its chunks adds, and the zeros to add that to."""
@@ -177,12 +236,12 @@ class IntegerEmitter(CountingEmitter):
 
     def finish_layer(self, out: Array, totalled: Term | None) -> None:
         """Skip all that is left of an equation where it would change no total."""
-        rest = [term for term in self.equation.terms if term is totalled or not term.row]
+        rest = [term for term in self.equation.terms if not term.row]
         if totalled is None or any(
             term.operation not in ("addend", "sum", "cast") for term in rest
         ):
             return super().finish_layer(out, totalled)
-        busy = self.number(0)
+        busy = self.constant(totalled, "second_shift")
         for term in rest:
             for name in "rounds", "may_overflow", "gain", "second_shift":
                 busy |= self.constant(term, name)
@@ -190,15 +249,20 @@ class IntegerEmitter(CountingEmitter):
 
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
-        store = partial(super().store_row, target, term)
-        if not self._has_narrow_way(term):
-            return store()
-        self.first_of((self.flag(term, "fits_32"), partial(store, INT32)), otherwise=store)
+        store, ways = partial(super().store_row, target, term), []
+        if self._has_narrow_way(term):
+            ways.append((self.flag(term, "fits_32"), partial(store, INT32)))
+        if self.equation.accumulates and not self.equation.compact:
+            ways.append((self.flag(term, "plain"), partial(self._plainly, store)))
+        self.first_of(*ways, otherwise=store)
 
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
         """Round, then apply the overflow rule."""
         rounded = Cell.holding(exact)
         inexact = Cell.holding(self.number(0, BIT).spread(exact.lanes))
+        if self.plain:
+            self._inexact = inexact.get()
+            return exact
         with self.builder.if_then(self.flag(term, "rounds").ir):
             remainder = exact & self.constant(term, "remainder")
             rounded.set(self._round(term, exact, remainder, chunk))
@@ -216,17 +280,16 @@ class IntegerEmitter(CountingEmitter):
 
     def _round(self, term: Term, exact: Value, remainder: Value, chunk: Chunk) -> Value:
         floor = exact >> self.constant(term, "drop")
-        carry = Cell.holding(self.number(0, BIT).spread(exact.lanes))
-        with self.builder.if_else(self.flag(term, "stochastic").ir) as (stochastic, by_limit):
+        carry = Cell.holding(floor)
+        with self.builder.if_else(self.flag(term, "stochastic").ir) as (stochastic, nudged):
             with stochastic:
                 below = exact >> self.constant(term, "dither_right")
                 below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
-                carry.set(below + self.draw(term, chunk) >= 2**DRAW_BITS)
-            with by_limit:
-                sides = "negative_limit", "positive_limit"
-                limits = [self.constant(term, side).to(exact.element) for side in sides]
-                odd = floor & self.constant(term, "odd")
-                carry.set(remainder > (exact < 0).choose(*limits) - odd)
+                carry.set((below + self.draw(term, chunk) >> DRAW_BITS).to(floor.element))
+            with nudged:
+                nudge = (exact >> exact.element.width - 1) & self.constant(term, "negative_nudge")
+                nudge += (floor & self.constant(term, "odd")) + self.constant(term, "nudge")
+                carry.set((remainder + nudge).carry_out(self.constant(term, "drop")))
         return floor + carry.get()
 
     def _overflow(self, term: Term, code: Value) -> Value:

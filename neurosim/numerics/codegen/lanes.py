@@ -56,7 +56,7 @@ class Value:
     __truediv__ = _operator("sdiv", "fdiv")
     __mod__ = _operator("srem")
     __and__, __or__, __xor__ = _operator("and_"), _operator("or_"), _operator("xor")
-    __lshift__, __rshift__ = _operator("shl"), _operator("ashr")
+    __lshift__, __rshift__, carry_out = _operator("shl"), _operator("ashr"), _operator("lshr")
     __lt__, __gt__ = _comparison("<"), _comparison(">")
     __le__, __ge__ = _comparison("<="), _comparison(">=")
     equals, differs = _comparison("=="), _comparison("!=")

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value
 from neurosim.numerics.terms import Term
 
 
@@ -61,6 +61,34 @@ class Chunk:
         for lane in count_up(self.count.constant(0), self.count):
             results.lane(lane).set(function(*(vector.lane(lane).get() for vector in vectors)))
         return results.get()
+
+
+class Tile:
+    """Room on the stack for a row of 32-bit values in each lane, to be read column by column."""
+
+    def __init__(self, builder: ir.IRBuilder, lanes: int, width: int) -> None:
+        shape = [Value(builder, INT64(size)) for size in (lanes, width)]
+        self.rows = Array(cgutils.alloca_once(builder, INT32, size=lanes * width), shape)
+        self.turned = Array(cgutils.alloca_once(builder, INT32, size=lanes * lanes), [])
+        self.lanes = lanes
+
+    def cell(self, row: Value, start: Value) -> Cell:
+        """Return a vector of one row."""
+        return self.rows[row].cell(start, self.lanes)
+
+    def columns(self, length: Value) -> Iterator[Value]:
+        """Yield once, inside a loop over the first columns."""
+        lanes, half, number = self.lanes, self.lanes // 2, length.constant
+        woven = [lane + side for lane in range(lanes) for side in (0, lanes)]
+        for start in count_up(number(0), length, lanes):
+            square = [self.cell(number(row), start).get() for row in range(lanes)]
+            for _ in range(half.bit_length()):  # So many perfect shuffles transpose a square.
+                pairs = zip(square[:half], square[half:], strict=True)
+                square = [a.pick(woven[k : k + lanes], b) for a, b in pairs for k in (0, lanes)]
+            for position, column in enumerate(square):
+                self.turned.cell(number(position * lanes), lanes).set(column)
+            for place in count_up(number(0), (length - start).minimum(lanes)):
+                yield self.turned.cell(place * lanes, lanes).get()
 
 
 def count_up(start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value]:
