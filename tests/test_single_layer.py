@@ -125,3 +125,12 @@ def test_the_default_rate_suits_unscaled_inputs(activation):
     X, X_test, y, y_test = split("digits")
     model = ns.SingleLayerNet(activation=activation, random_state=0)
     assert model.fit(X, y).score(X_test, y_test) > 0.9
+
+
+@pytest.mark.parametrize("batch_size", [1, 4, None])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_stall_is_reported_whatever_the_batch(method, batch_size):
+    X, _, y, _ = split("digits")
+    model = ns.SingleLayerNet(batch_size=batch_size, learning_rate=1e-4, epochs=3, scale=(0, 16))
+    with pytest.warns(ns.PrecisionWarning, match=r"stalled.* weight \(s4/1\)"):
+        getattr(model.set_params(precision={"input": 8, "weight": "s4/1"}), method)(X, y)

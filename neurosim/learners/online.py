@@ -58,8 +58,13 @@ class OnlineRun(Run):
         self.errors.append(errors)
         self.before, now = before, self.network.datapath
         if now.is_counted:
-            self.changes = now.total("changes") - before.total("changes")
+            self.changes = self.changes_since(before)
             self.idle_errors = 0 if self.changes else self.idle_errors + errors
+
+    def changes_since(self, before: Datapath | None) -> int:
+        """Count the changes to learned values, which the sums of a batch are not."""
+        changes = self.network.datapath.counts("changes", before)
+        return sum(changes[name] for name in self.ranges)
 
     @property
     def rounded_away(self) -> list[str]:
@@ -287,7 +292,7 @@ class OnlineLearner(Learner):
         """Tell whether rounding froze the weights while there was still much to learn."""
         if not (run.rounded_away and run.errors[-1] and run.changes <= run.lessons / 100):
             return False
-        if not run.network.datapath.total("changes"):
+        if not run.changes_since(None):
             return True
         # A falling rate freezes healthy runs too, so ask how much better float64 ends up.
         try:
