@@ -4,6 +4,7 @@ centre step:      v = sum(u^m * x) / sum(u^m)
 membership step:  u is proportional to D^(-1 / (m - 1)), where D = |x - v|^2, and sums to one
 """
 
+import copy
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -157,7 +158,9 @@ class FuzzyCMeans(ClusterMixin, Learner):
         """
         with self._all_or_nothing():
             samples, targets = self._read(X, None, first=True)
-            blueprint = self._blueprint(samples, targets, None)
+            # A given partition takes the place of the start, so none need be sought.
+            starter = self if init_partition is None else copy.copy(self).set_params(init="random")
+            blueprint = starter._blueprint(samples, targets, None)
             given = self._check_partition(init_partition, len(samples))
             # A weighted mean cannot leave the range of the data.
             known = {"weight": range_of(samples.extremes).union(blueprint.stored["weight"])}
@@ -284,7 +287,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
     def _sums_commute(self, network: Network) -> bool:
         """Tell whether blocks of rows may be summed apart, with the result that is documented."""
         datapath, sums = network.datapath, {"moment", "mass"}
-        if any(map(datapath.is_stochastic, datapath.formats)):
+        if datapath.draws:
             return False
         if not datapath.fixed:
             return all(getattr(datapath.formats[name], "is_native", False) for name in sums)

@@ -7,9 +7,12 @@ import numpy as np
 from neurosim.network.compiler import part_method
 from neurosim.network.parts import RECALL, Number, Parts, Path
 from neurosim.network.signals import input_, rate
-from neurosim.numerics.codegen.primitives import borrow, rewind, survey
+from neurosim.numerics.codegen.primitives import borrow, prefetch, rewind, survey
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Term
+
+AHEAD = 16
+"""A sample is asked for so many steps before its turn."""
 
 
 @equation(input_.row, REAL.row)
@@ -101,6 +104,7 @@ def run(
     for step in range(len(rows)):
         if not learning:
             rewind(path)
+        prefetch(samples[rows[min(step + AHEAD, len(rows) - 1)]])
         target = targets[step] if learning else RECALL
         x = present(inputs, path, samples[rows[step]])
         respond(units, path, x)

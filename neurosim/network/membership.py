@@ -8,7 +8,7 @@ from neurosim.network.compiler import inlined
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Number, Path, Wire
 from neurosim.network.signals import input_, output, weight
 from neurosim.network.units import squared_distance
-from neurosim.numerics.codegen.primitives import first_least
+from neurosim.numerics.codegen.primitives import fill, first_least
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Signal, Term, choose, exp2, log2, maximum
 
@@ -43,7 +43,7 @@ class ClusterUnits(NamedTuple):
 
 
 # Distances are set against the least of them, so no power overflows and zero needs no special case.
-@equation(closeness.row, output.row, output, compact=True)
+@equation(closeness.row, output.row, output.row, compact=True)
 def compare_distances(c: Term, d: Term, least: Term) -> None:
     """Give each centre a closeness up to one, for m = 2."""
     c[:] = closeness(choose(d > least, least / d, 1))
@@ -56,10 +56,16 @@ def compare_powers(c: Term, d: Term, least: Term, power: Term) -> None:
     c[:] = closeness(choose(d > least, farther, 1))
 
 
-@equation(membership.row, closeness.row, compact=True)
-def share_out(u: Term, c: Term) -> None:
-    """Scale the closenesses to sum to one."""
-    u[:] = membership(c * reciprocal(1 / maximum(total.sum(c), 1)))
+@equation(closeness.row, compact=True)
+def invert_total(c: Term) -> Term:
+    """Give the factor that makes a sample's closenesses sum to one."""
+    return reciprocal(1 / maximum(total.sum(c), 1))
+
+
+@equation(membership.row, closeness.row, reciprocal.row, compact=True)
+def share_out(u: Term, c: Term, factor: Term) -> None:
+    """Scale them by it."""
+    u[:] = membership(c * factor)
 
 
 class FuzzyMembership(NamedTuple):
@@ -80,29 +86,45 @@ class FuzzyMembership(NamedTuple):
 
     def decide(self, path: Path, units: ClusterUnits, target: int) -> int:
         """Fill the units' memberships, and return the nearest centre."""
-        winner = first_least(units.outputs)
-        find_closenesses(path, self, self.closenesses, units.outputs, winner)
-        share_out(path, units.memberships, self.closenesses)
+        winner, d = first_least(units.outputs), np.atleast_2d(units.outputs)
+        c, u = np.atleast_2d(self.closenesses), np.atleast_2d(units.memberships)
+        find_memberships(path, self, d, np.array([winner]), c, u, np.empty_like(d))
         return winner
 
     def equations(self) -> Equations:
         """List the two closenesses, and the shares."""
-        quadratic = self.quadratic
-        return {compare_distances: quadratic, compare_powers: not quadratic, share_out: True}
+        closenesses = {compare_distances: self.quadratic, compare_powers: not self.quadratic}
+        return closenesses | {invert_total: True, share_out: True}
 
     def __str__(self) -> str:
         return "fuzzy membership"
 
 
 @inlined
-def find_closenesses(
-    path: Path, decision: FuzzyMembership, c: np.ndarray, d: np.ndarray, winner: int
+def find_memberships(
+    path: Path,
+    decision: FuzzyMembership,
+    d: np.ndarray,
+    winners: np.ndarray,
+    c: np.ndarray,
+    u: np.ndarray,
+    common: np.ndarray,
 ) -> None:
-    """Set the distances against the winner's."""
+    """Turn a row of distances for each of some samples into closenesses and memberships.
+
+    The rows are short, so they are taken end to end, with what a sample's centres have in
+    `common` repeated for each.
+    """
+    for k in range(len(d)):
+        if decision.quadratic:
+            fill(common[k], d[k, winners[k]])
+        else:
+            compare_powers(path, c[k], d[k], d[k, winners[k]], decision.power)
     if decision.quadratic:
-        compare_distances(path, c, d, d[winner])
-    else:
-        compare_powers(path, c, d, d[winner], decision.power)
+        compare_distances(path, c.ravel(), d.ravel(), common.ravel())
+    for k in range(len(d)):
+        fill(common[k], invert_total(path, c[k]))
+    share_out(path, u.ravel(), c.ravel(), common.ravel())
 
 
 @equation(membership.row, REAL.row, compact=True)

@@ -1,30 +1,30 @@
 """The passes of fuzzy c-means over its parts, on all cores."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from neurosim.network.compiler import call_compiled, inlined
+from neurosim.network.compiler import call_compiled
 from neurosim.network.feed import Block, Feed
 from neurosim.network.membership import (
-    find_closenesses,
+    find_memberships,
     find_pulls,
     gather,
     move_centers,
-    share_out,
     take_partition,
 )
 from neurosim.network.network import Network
-from neurosim.network.parts import Parts, Path
+from neurosim.network.parts import Parts
 from neurosim.network.units import squared_distance
-from neurosim.numerics.codegen.primitives import borrow, first_least, rewind
+from neurosim.numerics.codegen.primitives import borrow, first_least, prefetch, rewind
 
 ANSWER, GATHER, GATHER_GIVEN = range(3)
 """What a pass does: find memberships, also sum the next centres, or only sum them."""
 
-ABREAST = 16
-_BLOCKS_PER_LIMIT = 8  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
+ABREAST = 32
+_BLOCKS_PER_LIMIT = 4  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
 
 
 def share(
@@ -44,41 +44,35 @@ def share(
     Each stage of a sample must wait for the one before, so several samples take it together.
     """
     (_, units, decision, rule, _), samples, partition = borrow((parts, samples, partition))
-    stages, monitors = borrow((stages, monitors))
-    d, c, u, p = stages[0], stages[1], stages[2], stages[3]
-    changes, objectives = monitors[0], monitors[1]
-    path, answers = paths[0], task == ANSWER
-    for first in range(0, len(rows), ABREAST):
-        count, shares = min(ABREAST, len(rows) - first), partition[first:]
-        found = 0 if task == GATHER_GIVEN else count
-        for k in range(found):
-            _start_afresh(path, answers)
-            squared_distance(path, samples[rows[first + k]], units.weights, out=d[k])
-        for k in range(found):
-            winners[first + k] = first_least(d[k])
-        for k in range(found):
-            _start_afresh(path, answers)
-            find_closenesses(path, decision, c[k], d[k], winners[first + k])
-        for k in range(found):
-            _start_afresh(path, answers)
-            share_out(path, u[k], c[k])
-        for k in range(count - found):
-            take_partition(path, u[k], shares[k])
-        for k in range(0 if answers else count):
-            find_pulls(path, rule, p[k], u[k])
-        for k in range(0 if answers else count):
-            gather(path, rule, p[k], samples[rows[first + k]])
-        for cell in range(count * partition.shape[1]):
+    rows, winners, stages, monitors = borrow((rows, winners, stages, monitors))
+    path, changes, objectives = paths[0], monitors[0], monitors[1]
+    for first in range(0, len(rows), stages.shape[1]):
+        group = slice(first, first + stages.shape[1])
+        own, nearest, shares = rows[group], winners[group], partition[group].ravel()
+        count = len(own)
+        d, c, u, p = stages[0][:count], stages[1][:count], stages[2][:count], stages[3][:count]
+        if task == ANSWER:
+            rewind(path)
+        if task == GATHER_GIVEN:
+            take_partition(path, u.ravel(), shares)
+        else:
+            for k in range(count):
+                squared_distance(path, samples[own[k]], units.weights, out=d[k])
+            for k in range(count):
+                nearest[k] = first_least(d[k])
+            find_memberships(path, decision, d, nearest, c, u, stages[4][:count])
+        if task != ANSWER:
+            find_pulls(path, rule, p.ravel(), u.ravel())
+            for k in range(count):
+                gather(path, rule, p[k], samples[own[k]])
+                coming = min(first + count + k, len(rows) - 1)
+                prefetch(samples[rows[coming]])
+                prefetch(partition[coming])
+        for cell in range(len(shares)):
             new = u.flat[cell] * step_size
-            changes.flat[cell] += (new - shares.flat[cell]) ** 2
-            objectives.flat[cell] += np.float64(p.flat[cell]) * d.flat[cell]
-            shares.flat[cell] = new
-
-
-@inlined
-def _start_afresh(path: Path, answers: bool) -> None:
-    if answers:
-        rewind(path)
+            changes[cell] += (new - shares[cell]) ** 2
+            objectives[cell] += np.float64(p.flat[cell]) * d.flat[cell]
+            shares[cell] = new
 
 
 def move(paths: np.ndarray, parts: Parts) -> None:
@@ -140,8 +134,11 @@ class Partition:
     def _share(self, network: Network, block: Block, task: int) -> tuple[float, float]:
         step_size = network.formats["membership"].step
         results = self.memberships[block.steps], self.winners[block.steps]
-        shape = ABREAST, self.memberships.shape[1]
-        stages, monitors = np.zeros((4, *shape), network.datapath.dtype()), np.zeros((2, *shape))
+        # An answer must meet the generators as if its sample were the only one.
+        alone = task == ANSWER and network.datapath.draws
+        shape = 1 if alone else ABREAST, self.memberships.shape[1]
+        stages = np.zeros((5, *shape), network.datapath.dtype())
+        monitors = np.zeros((2, math.prod(shape)))
         arguments = network.parts, block.codes, block.rows, task, step_size, *results
         call_compiled(share, network.datapath, *arguments, stages, monitors)
         return monitors[0].sum(), monitors[1].sum()

@@ -169,6 +169,11 @@ class Datapath:
         """Whether casts to a signal draw random numbers."""
         return getattr(self.formats[signal], "rounding", "") == "stochastic"
 
+    @property
+    def draws(self) -> bool:
+        """Whether any signal rounds stochastically."""
+        return any(map(self.is_stochastic, self.formats))
+
     def load(self, signal: str, values: Any) -> np.ndarray:
         """Cast real values to a signal, counting and drawing as the datapath does."""
         form = self.formats[signal]

@@ -73,7 +73,7 @@ def term_constants(term: Term, analysis: Analysis) -> dict[str, Any]:
                 constants |= _float_limits(form)
             elif term.row:
                 constants["fits_32"] = fits_lanes(term, analysis, 32)
-                constants["plain"] = is_plain(term, analysis)
+                constants["plain"] = term.signal in analysis.additions and is_plain(term, analysis)
             return constants
         case "addend":
             form = analysis.formats[term.signal]

@@ -6,12 +6,13 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
-from neurosim.numerics.codegen.lanes import DOUBLE, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, Cell, Value
 from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up, masked_chunks
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.registers import SIGNAL, TERM
@@ -94,6 +95,10 @@ class Emitter(ABC):
     def total_layer(self, addend: Term, totals: Array) -> Value:
         """Add up a row for all units at once, if no cast can matter; return whether it did."""
 
+    @abstractmethod
+    def alters(self, term: Term) -> Value:
+        """Tell whether a cast may change a value, or an addend the total of its row."""
+
     def emit(self) -> Value | None:
         """Emit the equation once, and return its result."""
         result, target = self.equation.result, self.equation.target
@@ -113,9 +118,16 @@ class Emitter(ABC):
             return self.finish_layer(out, None)
         totalled = self.total_layer(addend, out)
         self.first_of(
-            (totalled, lambda: self.finish_layer(out, addend)),
-            otherwise=lambda: self.finish_layer(out, None),
+            (~totalled, lambda: self.finish_layer(out, None)),
+            (self.is_unfinished(addend), lambda: self.finish_layer(out, addend)),
         )
+
+    def is_unfinished(self, totalled: Term) -> Value:
+        """Tell whether what is left of the equation may change the total of its row."""
+        rest = [term for term in self.equation.terms if not term.row]
+        if any(term.operation not in ("sum", "cast") for term in rest):
+            return self.number(1, BIT)
+        return reduce(operator.or_, map(self.alters, [totalled, *rest]))
 
     def finish_layer(self, out: Array, totalled: Term | None) -> None:
         """Emit the equation unit by unit; `out` may hold the totals of one row already."""

@@ -218,51 +218,47 @@ class IntegerEmitter(CountingEmitter):
         """Return a loop over a row, what each of its chunks adds, and the zeros to add that to."""
         top, lanes = without_casts(addend), 512 // factor_bits
         factors = top.operands if top.operation == "multiply" else (top,)
-        narrow, double, wide = (ir.IntType(b) for b in (factor_bits, 2 * factor_bits, total_bits))
+        wide = ir.IntType(total_bits)
 
         def pairs(chunk: Chunk) -> Value:
             # Neighbouring products, added, are the shape of a packed multiply-add.
-            values = [chunk.filled(self.uncast(f, chunk).to(narrow)).to(double) for f in factors]
-            value = values[0] * values[1] if len(values) == 2 else values[0]
-            halves = (
-                (range(0, lanes, 2), range(1, lanes, 2))
-                if factor_bits == 16
-                else (range(lanes // 2), range(lanes // 2, lanes))
-            )
-            return (value.pick(halves[0]) + value.pick(halves[1])).to(wide)
+            values = [chunk.filled(self.uncast(f, chunk).to(chunk.element)) for f in factors]
+            if factor_bits == 16:
+                value = reduce(operator.mul, (value.to(INT32) for value in values))
+                return (value.pick(range(0, lanes, 2)) + value.pick(range(1, lanes, 2))).to(wide)
+            sides = zip(*map(_neighbours, values), strict=True)
+            return operator.add(*(reduce(operator.mul, side) for side in sides))
 
-        loop = partial(chunks, self.length(addend), narrow, lanes, self.single.unit)
+        # Without a product, 32-bit lanes would save less than it costs to pack rows into them.
+        element = INT64 if factor_bits == 32 and len(factors) == 1 else ir.IntType(factor_bits)
+        loop = partial(chunks, self.length(addend), element, lanes, self.single.unit)
         return loop, pairs, self.number(0, wide).spread(lanes // 2)
 
-    def finish_layer(self, out: Array, totalled: Term | None) -> None:
-        """Skip all that is left of an equation where it would change no total."""
-        rest = [term for term in self.equation.terms if not term.row]
-        if totalled is None or any(
-            term.operation not in ("addend", "sum", "cast") for term in rest
-        ):
-            return super().finish_layer(out, totalled)
-        busy = self.constant(totalled, "second_shift")
-        for term in rest:
-            for name in "rounds", "may_overflow", "gain", "second_shift":
-                busy |= self.constant(term, name)
-        self.first_of((busy.differs(0), partial(super().finish_layer, out, totalled)))
+    def alters(self, term: Term) -> Value:
+        """Ask its constants."""
+        names = ["second_shift"] if term.row else ["rounds", "may_overflow", "gain"]
+        return reduce(operator.or_, (self.flag(term, name) for name in names))
 
     def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
         """Write a term into a row, on 32-bit lanes where they suffice."""
         store, ways = partial(super().store_row, target, term), []
         if self._has_narrow_way(term):
             ways.append((self.flag(term, "fits_32"), partial(store, INT32)))
-        if self.equation.accumulates and not self.equation.compact:
-            ways.append((self.flag(term, "plain"), partial(self._plainly, store)))
+        if self.equation.accumulates:
+            add = partial(self._plainly, partial(self._add_to_row, target, term))
+            ways.insert(0, (self.flag(term, "plain"), add))
         self.first_of(*ways, otherwise=store)
+
+    def _add_to_row(self, target: Term, term: Term) -> None:
+        """Add to running sums that can lose nothing, and so have nothing to count."""
+        for chunk in self.chunks(term):
+            cell = self.cell(target, chunk)
+            cell.set(self.uncast(term, chunk).to(cell.kind.element), chunk.mask)
 
     def cast(self, term: Term, exact: Value, chunk: Chunk) -> Value:
         """Round, then apply the overflow rule."""
         rounded = Cell.holding(exact)
         inexact = Cell.holding(self.number(0, BIT).spread(exact.lanes))
-        if self.plain:
-            self._inexact = inexact.get()
-            return exact
         with self.builder.if_then(self.flag(term, "rounds").ir):
             remainder = exact & self.constant(term, "remainder")
             rounded.set(self._round(term, exact, remainder, chunk))
@@ -309,3 +305,12 @@ class IntegerEmitter(CountingEmitter):
                 cell = self.registers.signal(term.signal, name)
                 value = far.choose(code, 0).fold(extreme).to(DOUBLE) * self.constant(term, "scale")
                 cell.set(extreme(cell.get(), value))
+
+
+def _neighbours(value: Value) -> tuple[Value, Value]:
+    """Part a vector into two of 64-bit lanes, with no shuffle across lanes."""
+    half = value.lanes // 2
+    if value.element == INT64:
+        return value.pick(range(half)), value.pick(range(half, value.lanes))
+    pairs = value.new(value.builder.bitcast(value.ir, ir.VectorType(INT64, half)))
+    return pairs << 32 >> 32, pairs >> 32

@@ -58,6 +58,10 @@ class DoubleEmitter(Emitter):
         )
         return self.number(1, BIT)
 
+    def alters(self, term: Term) -> Value:
+        """Say that none does."""
+        return self.number(0, BIT)
+
     def add_at_once(self, addend: Term, total: Cell) -> None:
         """Add a row to a sum, with a partial sum in each lane."""
         partial = Cell.holding(self.number(0).spread(self.lanes))
@@ -121,6 +125,10 @@ class RoundedEmitter(CountingEmitter, DoubleEmitter):
                 self.number(0, SINGLE).spread(self.lanes),
             )
         return single
+
+    def alters(self, term: Term) -> Value:
+        """Say that any may."""
+        return self.number(1, BIT)
 
     def add_in_order(self, addend: Term, total: Cell) -> None:
         """Add a row to a sum, casting after every addition."""

@@ -12,6 +12,10 @@ from neurosim.numerics.codegen.calls import dimensions, unpack
 from neurosim.numerics.codegen.emitter import Registers
 
 
+def _unpacked(context: Any, builder: Any, signature: Any, values: list[Any]) -> list[Any]:
+    return [unpack(context, builder, *each) for each in zip(signature.args, values, strict=True)]
+
+
 def first_least(row: np.ndarray) -> int:
     """Return the position of the least element, the first among equals; vectorised if compiled."""
     return int(np.argmin(row))
@@ -24,7 +28,23 @@ def _type_first_least(_: Any) -> Callable[..., Any]:
 
 @lower_builtin(first_least, types.Array)
 def _lower_first_least(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    return rows.first_least(unpack(context, builder, signature.args[0], values[0])).ir
+    return rows.first_least(*_unpacked(context, builder, signature, values)).ir
+
+
+def fill(row: np.ndarray, value: Any) -> None:
+    """Set every element of a row; if compiled, a short row takes one masked store."""
+    row[:] = value
+
+
+@type_callable(fill)
+def _type_fill(_: Any) -> Callable[..., Any]:
+    return lambda row, value: types.none if dimensions(row) == 1 else None
+
+
+@lower_builtin(fill, types.Array, types.Number)
+def _lower_fill(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+    rows.fill(*_unpacked(context, builder, signature, values))
+    return context.get_dummy_value()
 
 
 def list_reaching(row: np.ndarray, level: Any, positions: np.ndarray) -> int:
@@ -41,8 +61,7 @@ def _type_list_reaching(_: Any) -> Callable[..., Any]:
 
 @lower_builtin(list_reaching, types.Array, types.Number, types.Array)
 def _lower_list_reaching(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    passed = zip(signature.args, values, strict=True)
-    return rows.list_reaching(*(unpack(context, builder, *each) for each in passed)).ir
+    return rows.list_reaching(*_unpacked(context, builder, signature, values)).ir
 
 
 @intrinsic
@@ -50,10 +69,20 @@ def survey(_: Any, row: Any, low: Any, high: Any, largest: Any) -> Any:
     """Widen `low` and `high` to hold a row; return whether its magnitudes are within `largest`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-        passed = zip(signature.args, values, strict=True)
-        return rows.survey(*(unpack(context, builder, *each) for each in passed)).ir
+        return rows.survey(*_unpacked(context, builder, signature, values)).ir
 
     return types.boolean(row, low, high, largest), emit
+
+
+@intrinsic
+def prefetch(_: Any, row: Any) -> Any:
+    """Have a row on its way from memory, to be used a little later."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
+        rows.prefetch(*_unpacked(context, builder, signature, values))
+        return context.get_dummy_value()
+
+    return types.none(row), emit
 
 
 @intrinsic

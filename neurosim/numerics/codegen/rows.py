@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from neurosim.numerics.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT16, INT32, INT64, SINGLE, Cell, Value
 from neurosim.numerics.terms import Term
 
 
@@ -93,9 +93,15 @@ class Tile:
 
 def count_up(start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value]:
     """Yield the counter, once, inside a loop."""
-    stride = start.beside(step)[1]
-    with cgutils.for_range_slice(start.builder, start.ir, stop.ir, stride.ir) as (index, _):
+    builder, stride = start.builder, start.beside(step)[1]
+    with cgutils.for_range_slice(builder, start.ir, stop.ir, stride.ir) as (index, _):
         yield start.new(index)
+        last_block = builder.block
+    # Most rows are a few vectors long. Unrolling would only add tests, and time to compile.
+    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = builder.module.add_metadata([builder.module.get_unique_name("loop")])
+    loop.operands = loop, hint
+    last_block.terminator.set_metadata("llvm.loop", loop)
 
 
 def chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Iterator[Chunk]:
@@ -150,6 +156,22 @@ def _fold_each(vectors: list[Value]) -> Value:
         upper = [lane + width for lane in lower]
         vectors = [a.pick(lower, b) + a.pick(upper, b) for a, b in pairs or [(vectors[0],) * 2]]
     return vectors[0]
+
+
+def fill(row: Array, value: Value, lanes: int = 16) -> None:
+    """Set every element of a row."""
+    for chunk in masked_chunks(row.shape[0], value.element, lanes):
+        cell = row.cell(chunk.start, lanes)
+        cell.set(value.to(cell.kind.element).spread(lanes), chunk.mask)
+
+
+def prefetch(row: Array, most_bytes: int = 512) -> None:
+    """Ask for the start of a row; a longer one sets off the CPU's own prefetching."""
+    [length], element = row.shape, row.data.type.pointee
+    size = {DOUBLE: 8, SINGLE: 4}.get(element) or element.width // 8
+    line = 64 // size  # A row that starts within a cache line reaches into one more.
+    for start in count_up(length.constant(0), length.minimum(most_bytes // size) + line - 1, line):
+        row.cell(start).prefetch(ahead=0)
 
 
 def survey(row: Array, low: Array, high: Array, largest: Value, lanes: int = 8) -> Value:
