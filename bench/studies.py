@@ -8,6 +8,7 @@ import tempfile
 import time
 import tracemalloc
 
+import fits
 import numpy as np
 from sklearn.datasets import load_digits, load_wine
 
@@ -48,18 +49,23 @@ def command_line():
 def cores_and_size():
     large = np.tile(X, (10, 1)), np.tile(y, 10)
     ns.sweep(LVQ, X, y, precisions=[8, 16], seeds=1)
-    for name, rows, seeds in (
-        ("digits", (X, y), 5),
-        ("ten times digits", large, 5),
-        ("digits", (X, y), 67),
+    workload = fits.lvq()
+    for name, model, rows, seeds in (
+        ("the LVQ1 workload", workload.model, (workload.X, workload.y), 5),
+        ("ten times digits", LVQ, large, 5),
+        ("digits", LVQ, (X, y), 5),
+        ("digits", LVQ, (X, y), 67),
     ):
         options = dict(precisions=range(2, 17), seeds=seeds)
         one, two = (
-            min(timed(ns.sweep, LVQ, *rows, n_jobs=n, **options)[1] for _ in range(1 + (seeds < 9)))
+            min(
+                timed(ns.sweep, model, *rows, n_jobs=n, **options)[1]
+                for _ in range(1 + (seeds < 9))
+            )
             for n in (1, 2)
         )
         tracemalloc.start()
-        ns.sweep(LVQ, *rows, **options)
+        ns.sweep(model, *rows, **options)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         print(

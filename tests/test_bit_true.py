@@ -8,6 +8,7 @@ import slow
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from slow import ROUND
 from strategies import assert_counts_equal, formats, precisions, problems
 from support import cases, fitted, name_of, quiet, split
 
@@ -77,6 +78,25 @@ def test_lvq_equals_the_slow_model(rule, problem, precision, metric, schedule):
     assert_array_equal(model.prototypes_, slow.lvq(chip, X, y, init, labels, rates, **settings))
     assert_counts_equal(model, chip)
     assert not model.signals_.drop([*precision], errors="ignore").overflows.any()
+
+
+@given(
+    st.sampled_from([(3, 40), (16, 16), (19, 33)]),
+    formats((4, 9), integer_bits=(0, 6), roundings=ROUND),
+    st.sampled_from([{}, {"difference": "s9/7:stochastic"}]),
+    st.sampled_from(["euclidean", "manhattan"]),
+)
+def test_sums_that_round_are_in_order_for_many_units(shape, accumulator, others, metric):
+    random = np.random.default_rng(0)
+    X, init = random.uniform(-1, 1, (4, shape[1])), random.uniform(-1, 1, shape)
+    y, labels = np.arange(4) % 2, np.arange(len(init)) % 2
+    precision = {"input": "s10/9", "weight": "s12/10", "accumulator": accumulator} | others
+    model = ns.LVQ(init=init, init_labels=labels, learning_rate=0.25, schedule="constant")
+    model.set_params(precision=precision, metric=metric, epochs=1, shuffle=False, random_state=1)
+    chip = slow.Chip(fitted(model, X, y).precision_, seed=1)
+    expected = slow.lvq(chip, X, y, init, labels, [0.25] * 4, "lvq1", metric, 0, 0)
+    assert_array_equal(model.prototypes_, expected)
+    assert_counts_equal(model, chip)
 
 
 @given(problems(), formats((2, 16)), formats((2, 16)))

@@ -68,9 +68,10 @@ def test_weights_decay_without_a_lesson():
     assert_allclose(abs(model.coef_), 0.5**4)
 
 
-def test_levels_that_swallow_every_step_give_a_warning():
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_levels_that_swallow_every_step_give_a_warning(method):
     with pytest.warns(ns.PrecisionWarning, match="more levels"):
-        ns.Perceptron(device=ns.Device(limits=1, levels=5), **COMMON).fit(X, Y)
+        getattr(ns.Perceptron(device=ns.Device(limits=1, levels=5), **COMMON), method)(X, Y)
 
 
 def test_nested_parameters_leave_the_preset_alone():

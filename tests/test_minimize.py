@@ -43,17 +43,15 @@ def test_the_answers_hold_on_other_splits_and_beat_uniform_widths(tmp_path):
 
 def test_the_confirmation_uses_rows_and_seeds_of_its_own(monkeypatch):
     X, y = WINE
-    used, split_rows = {True: (set(), set()), False: (set(), set())}, Experiment.split
+    used, baseline = {True: (set(), set()), False: (set(), set())}, Experiment.baseline
 
     def noting(self, seed):
-        rows = split_rows(self, seed)
-        if len(self.X) < len(X):
-            seeds, seen = used[self.test is not None]
-            seeds.add(seed)
-            seen.update(map(tuple, rows.X_test if self.test else self.X))
-        return rows
+        seeds, seen = used[self.test is not None]
+        seeds.add(seed)
+        seen.update(map(tuple, self.split(seed).X_test if self.test else self.X))
+        return baseline(self, seed)
 
-    monkeypatch.setattr(Experiment, "split", noting)
+    monkeypatch.setattr(Experiment, "baseline", noting)
     ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2)
     for confirming, searching in zip(used[True], used[False], strict=True):
         assert confirming

@@ -115,10 +115,10 @@ def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
     return []
 
 
-def coarse_device(network: Network) -> list[str]:
-    """Describe a device whose levels have swallowed every step."""
+def coarse_device(network: Network, fewest_steps: int = 1) -> list[str]:
+    """Describe a device whose levels have swallowed every step, if there were enough to tell."""
     device = network.parts.device
-    if not getattr(device, "spacing", 0) or device.moves[1] or not device.moves[0]:
+    if not getattr(device, "spacing", 0) or device.moves[1] or device.moves[0] < fewest_steps:
         return []
     return [
         f"Learning has stalled, as every step is under half the {device.spacing:g} between the "

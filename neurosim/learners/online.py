@@ -173,6 +173,7 @@ class OnlineLearner(Learner):
             found = faults.overflows(run.network.datapath, earlier)
             if len(samples) >= streaming.FEWEST_FIRST_ROWS:
                 found += faults.crushed_inputs(run.network)
+            found += faults.coarse_device(run.network, STALLED_ERRORS)
             if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
                 found += faults.stall(run.network.datapath, run.rounded_away)
         faults.report(found)

@@ -1,6 +1,8 @@
 """Training with binary points left open: find where they belong, and move them if need be."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -40,6 +42,18 @@ class Run:
 
 Trained = TypeVar("Trained", bound=Run)
 
+_float_runs: ContextVar[list[Run] | None] = ContextVar("float_runs", default=None)
+
+
+@contextmanager
+def sharing_float_run(kept: list[Run] | None) -> Iterator[None]:
+    """Let fits that differ only in precision make their float64 run once, and keep it in a list."""
+    token = _float_runs.set(kept)
+    try:
+        yield
+    finally:
+        _float_runs.reset(token)
+
 
 class Placement(Generic[Trained]):
     """The search for the open binary points of one fit.
@@ -73,9 +87,16 @@ class Placement(Generic[Trained]):
         self.open = [name for name in named + unnamed if fixed and name not in settled]
 
     @cached_property
-    def float_run(self) -> Trained:
+    def float_run(self) -> Run:
         """The same training in float64."""
-        return self.train(Network(self.blueprint, None))
+        kept = _float_runs.get()
+        return kept[0] if kept else self._train_in_float()
+
+    def _train_in_float(self) -> Trained:
+        run = self.train(Network(self.blueprint, None))
+        if (kept := _float_runs.get()) is not None:
+            kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
+        return run
 
     def expected(self) -> dict[str, Range]:
         """Return the range of the inputs, and of a float64 run, where open points need them."""
@@ -86,6 +107,8 @@ class Placement(Generic[Trained]):
 
     def fit(self) -> Trained:
         """Train; while an open point overflows, make room and train again."""
+        if self.precision is None:
+            return self._train_in_float()
         expected = self.expected()
         run = first = self.train(Network(self.blueprint, self.precision, expected))
         reached: dict[str, Range] = {}

@@ -35,12 +35,17 @@ class Reader(BaseEstimator):
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
         X, targets = self.as_rows(X), None
-        checked = not first and self._is_plain(X)
+        if first and _is_table(X):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        checked = self._is_plain(X)
         if not isinstance(self, ClassifierMixin):
             X = X if checked else validate_data(self, X, reset=first, **_LATER)
             targets = np.zeros(len(X), np.int64)
-        elif not checked or (targets := self._plain_targets(y, len(X), classes)) is None:
+        elif not (checked and _is_column(y, len(X))):
             X, y = validate_data(self, X, y, reset=first, **_LATER)
+            targets = self._targets(y, first, classes)
+        elif first or (targets := self._known_targets(y, classes)) is None:
             targets = self._targets(y, first, classes)
         return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
 
@@ -56,13 +61,12 @@ class Reader(BaseEstimator):
         """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
         # A file's names stay with a model that was trained on it, but arrays are welcome too.
         unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
-        array = type(X) is np.ndarray and X.dtype.kind in "fiu"
-        return array and unnamed and X.size > 0 and X.shape[1:] == (self.n_features_in_,)
+        return unnamed and _is_table(X) and X.shape[1] == self.n_features_in_
 
-    def _plain_targets(self, y: Any, rows: int, classes: Any) -> np.ndarray | None:
-        """Return the targets of an array of known labels, or None if it needs a closer look."""
-        known, plain = self.classes_, type(y) is np.ndarray and y.shape == (rows,)
-        if not (plain and y.dtype.kind == known.dtype.kind != "O"):
+    def _known_targets(self, y: np.ndarray, classes: Any) -> np.ndarray | None:
+        """Return the targets of known labels, or None if they need a closer look."""
+        known = self.classes_
+        if y.dtype.kind != known.dtype.kind:
             return None
         if classes is not None and list(classes) != known.tolist():
             return None
@@ -106,3 +110,12 @@ class Reader(BaseEstimator):
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels
+
+
+def _is_table(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype.kind in "fiu" and X.ndim == 2 and X.size > 0
+
+
+def _is_column(y: Any, rows: int) -> bool:
+    plain = type(y) is np.ndarray and y.shape == (rows,)
+    return plain and (y.dtype.kind in "iubUS" or (y.dtype.kind == "f" and np.isfinite(y).all()))

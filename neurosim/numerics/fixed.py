@@ -187,7 +187,7 @@ class Fixed:
         else:
             replacement = np.zeros_like(scaled)
         result = np.where(outside, replacement, scaled)
-        adjacent = np.isin(np.subtract(scaled, result), (-1, 1))
+        adjacent = np.abs(np.subtract(scaled, result)) == 1
         near_miss = outside & whole & adjacent & self.saturates
         return Outcome(result, outside & ~near_miss, near_miss, (codes != 0) & (rounded == 0))
 

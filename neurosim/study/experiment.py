@@ -23,6 +23,7 @@ from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
 from neurosim.learners.base import Learner
 from neurosim.learners.faults import collect_faults
+from neurosim.learners.placement import sharing_float_run
 from neurosim.numerics.precision import Precision
 from neurosim.study.calls import Code, spell_call
 from neurosim.study.report import Origin
@@ -119,6 +120,11 @@ class Experiment:
         return "accuracy" if is_classifier(self.model) else "adjusted Rand index"
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether neither the learner nor the score is the user's own code."""
+        return type(self.model).__module__.startswith("neurosim.") and not callable(self.scoring)
+
+    @property
     def options(self) -> dict[str, Any]:
         """The arguments that say how models are judged."""
         test = None if self.test is None else Code("(X_test, y_test)")
@@ -141,11 +147,14 @@ class Experiment:
 
     def split(self, seed: int) -> Split:
         """Return the training and test rows of a seed, with each class in proportion."""
+        (X, y), (X_test, y_test) = self._rows(seed, held_out=False), self._rows(seed, held_out=True)
+        return Split(X, X_test, y, y_test)
+
+    def _rows(self, seed: int, held_out: bool) -> tuple[np.ndarray, np.ndarray | None]:
         if self.test is not None:
-            return Split(self.X, self.test[0], self.y, self.test[1])
-        train, test = self._remember(("rows", seed), lambda: self._divide(seed))
-        labels = (None, None) if self.y is None else (self.y[train], self.y[test])
-        return Split(self.X[train], self.X[test], *labels)
+            return self.test if held_out else (self.X, self.y)
+        chosen = self._remember(("rows", seed), lambda: self._divide(seed))[held_out]
+        return self.X.take(chosen, axis=0), None if self.y is None else self.y[chosen]
 
     def prepare(self, seed: int, precision: Precision, **settings: Any) -> Any:
         """Return an unfitted copy of the model with a seed, a precision and other parameters."""
@@ -156,17 +165,11 @@ class Experiment:
         twin = self.baseline(seed, **settings)  # Bad parameters raise here.
         if precision is None:
             return twin
-        return self._attempt(
-            seed, lambda: self._run(self.prepare(seed, precision, **settings), seed)
-        )
+        return self._attempt(seed, partial(self._train, seed, precision, settings))
 
     def baseline(self, seed: int, **settings: Any) -> Trial:
         """Return the trial in float64, which is run once only."""
-
-        def run() -> tuple[Any, float, np.ndarray]:
-            return self._run(self.prepare(seed, None, **settings), seed, own_twin=not settings)
-
-        key = "baseline", seed, repr(settings)
+        key, run = ("baseline", seed, repr(settings)), partial(self._train, seed, None, settings)
         return self._remember(key, lambda: self._attempt(seed, run, DivergenceError))
 
     def altered(self, trial: Trial, change: Change) -> Trial:
@@ -181,11 +184,13 @@ class Experiment:
 
     def untrained(self, seed: int) -> Trial:
         """Judge the starting weights in float64; the score is NaN for a learner without any."""
-        start = self.prepare(seed, None).untrained()
-        if start is None:
-            return Trial(seed)
-        run = partial(self._run, start, seed)
-        return self._remember(("untrained", seed), lambda: self._attempt(seed, run))
+
+        def run() -> Trial:
+            if (start := self.prepare(seed, None).untrained()) is None:
+                return Trial(seed)
+            return self._attempt(seed, partial(self._run, start, seed))
+
+        return self._remember(("untrained", seed), run)
 
     def agreement(self, trial: Trial) -> float:
         """Return the share of answers that equal float64's, or for clusters their adjusted Rand."""
@@ -202,7 +207,7 @@ class Experiment:
         self, model: Any, seed: int, own_twin: bool = False
     ) -> tuple[Any, float, np.ndarray]:
         """Return a fitted model with its score and predictions on the test rows of a seed."""
-        _, X, _, truth = self.split(seed)
+        X, truth = self._rows(seed, held_out=True)
         predictions = model.predict(X)
         if truth is None:
             truth = predictions if own_twin else self.baseline(seed).predictions
@@ -229,8 +234,15 @@ class Experiment:
             except tolerated as error:
                 return Trial(seed, error=str(error))
 
+    def _train(self, seed: int, precision: Precision, settings: dict[str, Any]) -> Any:
+        float_run = self._remember(("float run", seed, repr(settings)), list)
+        # Code from elsewhere might fit other models on the way.
+        with sharing_float_run(float_run if self.is_built_in else None):
+            model = self.prepare(seed, precision, **settings)
+            return self._run(model, seed, own_twin=precision is None and not settings)
+
     def _run(self, model: Any, seed: int, own_twin: bool = False) -> tuple[Any, float, np.ndarray]:
-        X, _, y, _ = self.split(seed)
+        X, y = self._rows(seed, held_out=False)
         model.fit(X, y if is_classifier(model) else None)
         return self._judged(model, seed, own_twin)
 

@@ -26,8 +26,7 @@ class Journal:
     def __init__(self, folder: str | os.PathLike | None, experiment: Experiment) -> None:
         self.path: Path | None = None
         self._database: sqlite3.Connection | None = None
-        ours = type(experiment.model).__module__.startswith("neurosim.")
-        if folder is not None and ours and not callable(experiment.scoring):
+        if folder is not None and experiment.is_built_in:
             sources = sorted(Path(neurosim.__file__).parent.rglob("*.py"))
             libraries = [version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")]
             self.study = joblib.hash((experiment, libraries, [s.read_bytes() for s in sources]))
