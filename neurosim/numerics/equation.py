@@ -73,7 +73,7 @@ class Equation:
         return self.result.operation == "greater"
 
     @property
-    def plain_row(self) -> Term | None:
+    def argument_row(self) -> Term | None:
         """The first row that it sums, if that is made of row arguments alone."""
         addend = next((term for term in self.terms if term.operation == "addend"), None)
         return addend if addend is not None and all(t.row for t in addend.walk()) else None

@@ -12,7 +12,7 @@ from numba.extending import lower_builtin, type_callable
 
 from neurosim.numerics.builds import NUMBER_TYPES
 from neurosim.numerics.codegen.emitter import Emitter, Registers
-from neurosim.numerics.codegen.fixed import IntegerEmitter
+from neurosim.numerics.codegen.fixed_rows import IntegerEmitter
 from neurosim.numerics.codegen.floating import DoubleEmitter, RoundedEmitter, SingleEmitter
 from neurosim.numerics.codegen.lanes import Value
 from neurosim.numerics.codegen.rows import Array

@@ -113,7 +113,7 @@ class Emitter(ABC):
         for kind, passed in zip(self.equation.arguments, self.arguments, strict=True):
             if isinstance(passed, Array) and len(passed.shape) > kind.is_row:
                 out = Array(out.data, [out.shape[0].minimum(passed.shape[0])])
-        addend = self.equation.plain_row
+        addend = self.equation.argument_row
         if addend is None or self.equation.compact or out.data.type.pointee != self.element:
             return self.finish_layer(out, None)
         totalled = self.total_layer(addend, out)

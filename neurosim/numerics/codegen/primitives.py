@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from neurosim.numerics.codegen import rows
+from neurosim.numerics.codegen import scans
 from neurosim.numerics.codegen.calls import dimensions, unpack
 from neurosim.numerics.codegen.emitter import Registers
 
@@ -28,7 +28,7 @@ def _type_first_least(_: Any) -> Callable[..., Any]:
 
 @lower_builtin(first_least, types.Array)
 def _lower_first_least(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    return rows.first_least(*_unpacked(context, builder, signature, values)).ir
+    return scans.first_least(*_unpacked(context, builder, signature, values)).ir
 
 
 def fill(row: np.ndarray, value: Any) -> None:
@@ -43,7 +43,7 @@ def _type_fill(_: Any) -> Callable[..., Any]:
 
 @lower_builtin(fill, types.Array, types.Number)
 def _lower_fill(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    rows.fill(*_unpacked(context, builder, signature, values))
+    scans.fill(*_unpacked(context, builder, signature, values))
     return context.get_dummy_value()
 
 
@@ -61,7 +61,7 @@ def _type_list_reaching(_: Any) -> Callable[..., Any]:
 
 @lower_builtin(list_reaching, types.Array, types.Number, types.Array)
 def _lower_list_reaching(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-    return rows.list_reaching(*_unpacked(context, builder, signature, values)).ir
+    return scans.list_reaching(*_unpacked(context, builder, signature, values)).ir
 
 
 @intrinsic
@@ -69,7 +69,7 @@ def survey(_: Any, row: Any, low: Any, high: Any, largest: Any) -> Any:
     """Widen `low` and `high` to hold a row; return whether its magnitudes are within `largest`."""
 
     def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-        return rows.survey(*_unpacked(context, builder, signature, values)).ir
+        return scans.survey(*_unpacked(context, builder, signature, values)).ir
 
     return types.boolean(row, low, high, largest), emit
 
@@ -79,7 +79,7 @@ def prefetch(_: Any, row: Any) -> Any:
     """Have a row on its way from memory, to be used a little later."""
 
     def emit(context: Any, builder: Any, signature: Any, values: list[Any]) -> Any:
-        rows.prefetch(*_unpacked(context, builder, signature, values))
+        scans.prefetch(*_unpacked(context, builder, signature, values))
         return context.get_dummy_value()
 
     return types.none(row), emit
