@@ -123,3 +123,17 @@ def test_projections_have_one_peak_and_cover_the_rows():
 def test_pulls_that_vanish_give_a_warning(m, precision):
     with pytest.warns(ns.PrecisionWarning, match="lower m"):
         ns.FuzzyCMeans(m=m, precision=precision, random_state=0).fit(IRIS)
+
+
+@pytest.mark.parametrize("rounding", ["nearest_even", "stochastic"])
+@pytest.mark.parametrize("m", [2, 1.5])
+def test_rows_that_are_taken_together_act_as_if_taken_in_turn(m, rounding):
+    X = np.random.default_rng(0).uniform(-1, 1, (70, 2))
+    precision = {"input": "s8/6", "weight": "s8/6"}
+    precision |= dict.fromkeys(["closeness", "reciprocal", "membership"], f"u7/6:{rounding}")
+    model = ns.FuzzyCMeans(m=m, init=X[:3], tol=0, max_iter=2, precision=precision, random_state=1)
+    chip = slow.Chip(model.fit(X).precision_, seed=1)
+    centers, memberships = slow.c_means(chip, X, X[:3], m, 2)
+    assert_array_equal(model.cluster_centers_, centers)
+    assert_array_equal(model.membership_, memberships)
+    assert_array_equal(model.memberships(X), [model.memberships([x])[0] for x in X])
