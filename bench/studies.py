@@ -57,13 +57,11 @@ def cores_and_size():
         ("digits", LVQ, (X, y), 67),
     ):
         options = dict(precisions=range(2, 17), seeds=seeds)
-        one, two = (
-            min(
-                timed(ns.sweep, model, *rows, n_jobs=n, **options)[1]
-                for _ in range(1 + (seeds < 9))
-            )
-            for n in (1, 2)
-        )
+        rounds = [
+            [timed(ns.sweep, model, *rows, n_jobs=n, **options)[1] for n in (1, 2)]
+            for _ in range(5 if seeds < 9 else 1)
+        ]
+        one, two = np.min(rounds, axis=0)
         tracemalloc.start()
         ns.sweep(model, *rows, **options)
         _, peak = tracemalloc.get_traced_memory()
