@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from neurosim.network.damage import to_words
 from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.resolve import exact_format
+from neurosim.numerics.span import Span
 
 MANIFEST, VECTORS_FORMAT = "manifest.json", "neurosim vectors"
 MOST_BYTES = 2_000_000_000
@@ -23,15 +26,14 @@ class Memory(NamedTuple):
     @classmethod
     def whole(cls, numbers: Any) -> "Memory":
         """Return whole numbers in the narrowest format."""
-        low, high = int(numbers.min()), int(numbers.max())
-        bits = max(max(high, -low - 1).bit_length() + (low < 0), 1)
-        return cls(numbers.astype(np.int64), Fixed(bits, frac_bits=0, signed=low < 0))
+        span = Span(0, int(numbers.min()), int(numbers.max()))
+        return cls(numbers.astype(np.int64), exact_format(span))
 
 
-def hexadecimal(codes: np.ndarray, bits: int) -> bytes:
+def hexadecimal(codes: np.ndarray, form: Fixed) -> bytes:
     """Return a word to a line, in two's complement."""
-    words = np.ma.filled(codes, 0).astype(np.int64).ravel().view(np.uint64) & np.uint64(2**bits - 1)
-    digits = -(-bits // 4)
+    words = to_words(np.ma.filled(codes, 0).ravel(), form)
+    digits = -(-form.bits // 4)
     text = np.full((len(words), digits + 1), ord("\n"), np.uint8)
     for place in range(digits):
         text[:, digits - 1 - place] = _DIGITS[words >> np.uint64(4 * place) & np.uint64(15)]

@@ -200,6 +200,6 @@ def _write(
                 paths.append(folder / f"{group}_{name}.mem")
                 entry = {"file": paths[-1].name, "format": str(form), "bits": form.bits}
                 manifest[group][name] = entry | {"shape": codes.shape}
-                stack.enter_context(atomic(paths[-1])).write_bytes(hexadecimal(codes, form.bits))
+                stack.enter_context(atomic(paths[-1])).write_bytes(hexadecimal(codes, form))
         stack.enter_context(atomic(index)).write_text(json.dumps(manifest, indent=1) + "\n")
     return paths

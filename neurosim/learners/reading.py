@@ -34,7 +34,7 @@ class Reader(BaseEstimator):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        X, targets = self.as_rows(X), None
+        X = self.as_rows(X)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -42,10 +42,9 @@ class Reader(BaseEstimator):
         if not isinstance(self, ClassifierMixin):
             X = X if checked else validate_data(self, X, reset=first, **_LATER)
             targets = np.zeros(len(X), np.int64)
-        elif not (checked and _is_column(y, len(X))):
-            X, y = validate_data(self, X, y, reset=first, **_LATER)
-            targets = self._targets(y, first, classes)
-        elif first or (targets := self._known_targets(y, classes)) is None:
+        else:
+            if not (checked and _is_column(y, len(X))):
+                X, y = validate_data(self, X, y, reset=first, **_LATER)
             targets = self._targets(y, first, classes)
         return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
 
@@ -66,7 +65,7 @@ class Reader(BaseEstimator):
     def _known_targets(self, y: np.ndarray, classes: Any) -> np.ndarray | None:
         """Return the targets of known labels, or None if they need a closer look."""
         known = self.classes_
-        if y.dtype.kind != known.dtype.kind:
+        if y.dtype.kind != known.dtype.kind or y.dtype.kind == "O":
             return None
         if classes is not None and list(classes) != known.tolist():
             return None
@@ -74,6 +73,8 @@ class Reader(BaseEstimator):
         return None if np.count_nonzero(known.take(targets, mode="clip") != y) else targets
 
     def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
+        if not first and (targets := self._known_targets(y, classes)) is not None:
+            return targets
         if y.dtype.kind not in "iubU":
             check_classification_targets(y)
         positions, labels = pd.factorize(y, sort=True, size_hint=64)

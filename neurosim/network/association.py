@@ -7,6 +7,7 @@ import numpy as np
 from neurosim.network.inputs import FullScale
 from neurosim.network.parts import Equations, Level, Number, Path, Wire
 from neurosim.network.signals import input_
+from neurosim.numerics.codegen.primitives import fill
 
 
 def plugboard(
@@ -82,8 +83,7 @@ class AssociationUnits(NamedTuple):
     def present(self, path: Path, sample: np.ndarray) -> np.ndarray:
         """Return one for each unit that fires, and zero for the others."""
         excitation, feature = self.excitation, 0
-        for unit in range(len(excitation)):
-            excitation[unit] = 0
+        fill(excitation, 0)
         for photocell in range(len(self.fans)):
             if sample[feature] > self.grey_levels[photocell]:
                 fan = self.fans[photocell]

@@ -40,6 +40,11 @@ class Scaler(NamedTuple):
             raise ValueError(f"scale=(low, high) needs finite bounds with low < high: {scale!r}")
         return cls("bounds", low, high)
 
+    @property
+    def spans(self) -> np.ndarray:
+        """What a linear scale divides each column by; one for a constant column."""
+        return np.where(self.high > self.low, self.high - self.low, 1)
+
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return scaled rows, as contiguous float64."""
         scaled = self.unclipped(X)
@@ -56,7 +61,7 @@ class Scaler(NamedTuple):
             return np.where(np.isinf(X), X, expit(X))  # Infinity is left, to be refused.
         with np.errstate(all="ignore"):
             scaled = X - self.low
-            scaled /= np.where(self.high > self.low, self.high - self.low, 1)
+            scaled /= self.spans
         return scaled
 
     def readings(self, scaled: np.ndarray) -> np.ndarray:
@@ -65,7 +70,7 @@ class Scaler(NamedTuple):
             return logit(np.clip(scaled, 1e-12, 1 - 1e-12))
         if self.kind is None:
             return np.asarray(scaled)
-        return self.low + scaled * np.where(self.high > self.low, self.high - self.low, 1)
+        return self.low + scaled * self.spans
 
 
 class Samples:

@@ -122,9 +122,7 @@ def exact_format(span: Span) -> Fixed:
     """Return the narrowest format that holds every code of a span."""
     if abs(span.frac) > MOST_FRAC_BITS:
         raise PrecisionError("the data are too large or too small for fixed point: scale them")
-    signed = span.low < 0
-    bits = max(span.high, -span.low - 1, 0).bit_length() + signed
-    return Fixed(max(bits, 1), frac_bits=span.frac, signed=signed)
+    return Fixed(span.bits, frac_bits=span.frac, signed=span.low < 0)
 
 
 class Resolver:

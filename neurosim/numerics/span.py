@@ -57,6 +57,11 @@ class Span(NamedTuple):
         return max(-self.low, self.high)
 
     @property
+    def bits(self) -> int:
+        """The fewest bits that hold every code, with a sign if any is negative."""
+        return max(max(self.high, -self.low - 1).bit_length() + (self.low < 0), 1)
+
+    @property
     def values(self) -> tuple[Fraction, Fraction]:
         """The least and the greatest value."""
         step = Fraction(2) ** -self.frac

@@ -98,8 +98,7 @@ def _operator(term: Term, analysis: Analysis) -> tuple[list[int], list[int]]:
     """Return a term's multiplier, if it has one, and its adders."""
 
     def bits(own: Term) -> int:
-        _, low, high = analysis.spans[own]
-        return max(max(high, -low - 1).bit_length() + (low < 0), 1)
+        return analysis.spans[own].bits
 
     operation, operands = term.operation, term.operands
     if operation == "multiply":

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from neurosim.io.writing import write_csv
+from neurosim.numerics.precision import STORED_SIGNALS
 from neurosim.study import figures
 from neurosim.study.candidates import Candidate
 from neurosim.study.curves import label
@@ -59,9 +60,7 @@ class Answer:
         self._error = None if rows else tried[-1].error
         self.precision: dict[str, str] | None = None
         self.uniform_cost = search.cost(uniform) if uniform else np.nan
-        self.uniform_bits = uniform and max(
-            uniform.formats[name].bits for name in ("input", "weight")
-        )
+        self.uniform_bits = uniform and max(uniform.formats[name].bits for name in STORED_SIGNALS)
         if held is None:
             return
         best, self.seeds = held
@@ -85,7 +84,7 @@ class Answer:
                 self._error or f"the best score in the search was {cell(self.table['score'].max())}"
             )
             return f"For {subject}, no datapath meets the tolerance: {best}."
-        stored = ", ".join(f"{name} {self.formats[name]}" for name in ("input", "weight"))
+        stored = ", ".join(f"{name} {self.formats[name]}" for name in STORED_SIGNALS)
         saving = ""
         if self.cost < self.uniform_cost:
             share = 1 - self.cost / self.uniform_cost

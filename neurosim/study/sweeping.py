@@ -152,7 +152,7 @@ def _run(
 
 
 def _total(trial: Trial, counter: str) -> int:
-    return 0 if trial.error else sum(trial.model.network_.datapath.counts(counter).values())
+    return 0 if trial.error else trial.model.network_.datapath.total(counter)
 
 
 def _whole(

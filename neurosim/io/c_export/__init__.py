@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 import neurosim
@@ -99,8 +98,7 @@ def _describe(model: Any) -> dict[str, Any]:
     scaler = model.network_.blueprint.scaler
     lows, spans = [], []
     if scaler.low is not None:
-        lows = scaler.low.tolist()
-        spans = np.where(scaler.high > scaler.low, scaler.high - scaler.low, 1).tolist()
+        lows, spans = scaler.low.tolist(), scaler.spans.tolist()
     return dict(
         mark=f"{_MARK} {neurosim.__version__}; a new export replaces this file.",
         learner=type(model).__name__,

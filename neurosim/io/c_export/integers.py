@@ -23,7 +23,7 @@ class Integer(NamedTuple):
     @classmethod
     def holding(cls, low: int, high: int) -> Integer:
         """Return the narrowest type for a range."""
-        needed = max(high, -low - 1, 0).bit_length() + (low < 0)
+        needed = Span(0, low, high).bits
         return cls(next(bits for bits in (8, 16, 32, 64) if bits >= needed), low < 0)
 
     @classmethod

@@ -6,6 +6,7 @@ import numpy as np
 
 from neurosim.network.parts import Additions, Equations, Number, Path, Wire
 from neurosim.network.signals import activation, bias, input_, output, rate, update, weight
+from neurosim.numerics.codegen.primitives import fill
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import SIGN, Signal, Term, whole
 
@@ -117,8 +118,7 @@ class DeltaRule(NamedTuple):
             release_weights(path, units.weights[unit], self.held_weights[unit])
             if self.has_bias:
                 units.biases[unit] = release_bias(path, units.biases[unit], self.held_biases[unit])
-            for feature in range(len(x)):
-                self.held_weights[unit, feature] = 0
+            fill(self.held_weights[unit], 0)
             self.held_biases[unit] = 0
         return True
 
