@@ -5,8 +5,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from neurosim.numerics.terms import Argument, Signal, Term
 
 
@@ -92,13 +90,7 @@ class Equation:
 
     def __call__(self, path: Any, *arguments: Any, out: Any = None) -> Any:
         """Evaluate in Python; compiled code never comes here."""
-        if out is None:
-            return path.evaluate(self, arguments)
-        each = [np.ndim(a) > kind.is_row for a, kind in zip(arguments, self.arguments, strict=True)]
-        for unit in range(len(out)):
-            own = [a[unit] if per_unit else a for a, per_unit in zip(arguments, each, strict=True)]
-            out[unit] = path.evaluate(self, own, unit)
-        return None
+        return path.call(self, arguments, out)
 
     def __reduce__(self) -> str:
         return self.__qualname__

@@ -62,6 +62,19 @@ class Probe:
         self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
         self.written: list[int] = []
 
+    def call(self, equation: Equation, arguments: Sequence[Any], out: Any) -> Any:
+        """Run an equation once, or for each unit of a layer."""
+        kinds = equation.arguments
+        each = [np.ndim(a) > kind.is_row for a, kind in zip(arguments, kinds, strict=True)]
+        if out is None and not any(each):
+            return self.evaluate(equation, arguments)
+        for unit in range(len(arguments[each.index(True)] if out is None else out)):
+            own = [a[unit] if per_unit else a for a, per_unit in zip(arguments, each, strict=True)]
+            result = self.evaluate(equation, own, unit)
+            if out is not None:
+                out[unit] = result
+        return None
+
     def evaluate(
         self, equation: Equation, arguments: Sequence[Any], unit: int | None = None
     ) -> Any:
