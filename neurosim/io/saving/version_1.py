@@ -1,0 +1,153 @@
+"""The conversion of format version 1, which was a dump of the objects of release 0.1.0.
+
+It works on JSON and arrays alone. The names of classes and fields here are those in the old files,
+whatever the code calls them now, so nothing here ever needs to change.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+_ARRAYS = {
+    "inputs": {"fans": "wiring"},
+    "units": {
+        **{n: n for n in ("weights", "biases", "covariances", "axes", "widths")},
+        **{n: n for n in ("displacements", "expansions")},
+        "labels": "unit_classes",
+        "counts": "unit_samples",
+    },
+    "rule": {
+        "labels": "unit_classes",
+        "own_rates": "unit_rates",
+        "radii": "class_radii",
+        "held_weights": "batch_weight_steps",
+        "held_biases": "batch_bias_steps",
+        "rows_held": "batch_rows",
+        "rows_left": "pass_rows_left",
+    },
+    "device": {
+        "gains": "device_weight_gains",
+        "bias_gains": "device_bias_gains",
+        "draws": "device_generator",
+        "moves": "device_moves",
+    },
+}
+_NOT_IN_START = (
+    *("wiring", "device_weight_gains", "device_bias_gains"),
+    *("batch_weight_steps", "batch_bias_steps"),
+)
+_COUNTERS = {
+    **{n: n for n in ("overflows", "near_misses", "underflows", "changes", "lost_updates")},
+    "lowest": "lowest_overflow",
+    "highest": "highest_overflow",
+    "state": "generator",
+}
+_TAGS = {"Device": "device", "Events": "events"}
+_C_MEANS_PARAMETERS = (
+    *("n_clusters", "m", "tol", "max_iter", "init"),
+    *("precision", "scale", "n_jobs", "random_state"),
+)
+
+
+def to_version_2(
+    document: Any, arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return the document and the arrays of version 2, for those of version 1."""
+    learner, model, arrays = document["learner"], _value(document["state"]), dict(arrays)
+    network, settled = _held(model.pop("network_")), model.get("_settled", {})
+    blueprint = _held(network["blueprint"])
+    start, now = _layers(blueprint["parts"]), _layers(network["parts"])
+    names = _C_MEANS_PARAMETERS if learner == "FuzzyCMeans" else settled
+    parameters, resolved = {name: model.pop(name) for name in names}, _resolved(learner, start)
+    formats = {signal: _held(form) for signal, form in network["formats"].items()}
+    if learner == "TRACED":  # Classes may have come since the start.
+        first, latest = (_held(layers["rule"]["radii"]) for layers in (start, now))
+        arrays[first] = np.pad(arrays[first], (0, len(arrays[latest]) - len(arrays[first])))
+    converted = {
+        "learner": learner,
+        "parameters": parameters,
+        "training_parameters": parameters | resolved | settled,
+        "resolved_parameters": resolved,
+        "attributes": {name: value for name, value in model.items() if not name.startswith("_")},
+        "stream": _stream(model) if "_shuffler" in model else None,
+        "formats": formats,
+        "seed": blueprint["seed"],
+        "learning_rate": blueprint["learning_rate"],
+        "scale": _held(blueprint["scaler"]),
+        "input_range": network["extremes"],
+        "signal_ranges": {signal: _held(bound) for signal, bound in blueprint["declared"].items()},
+        "summed_rows": start["rule"].get("batch_size", start["rule"].get("moment_rows")),
+        "start": {
+            name: array
+            for name, array in _state(start, formats, arrays).items()
+            if name not in _NOT_IN_START
+        },
+        "state": _state(now, formats, arrays),
+        "stuck_bits": network["stuck"] and _held(network["stuck"]),
+        "signals": {
+            signal: {name: entry[counter] for counter, name in _COUNTERS.items()}
+            for signal, entry in network["signals"].items()
+        },
+    }
+    return converted, arrays
+
+
+def _value(saved: Any) -> Any:
+    """Return a value as version 2 spells it. Objects that it has no tag for keep theirs."""
+    if not isinstance(saved, list):
+        return saved
+    tag, held = saved
+    if isinstance(held, dict):
+        held = {name: _value(item) for name, item in held.items()}
+    elif isinstance(held, list):
+        held = [_value(item) for item in held]
+    return held if tag == "dict" else [_TAGS.get(tag, tag), held]
+
+
+def _held(tagged: list[Any]) -> Any:
+    _, contents = tagged
+    return contents
+
+
+def _layers(parts: list[Any]) -> dict[str, dict[str, Any]]:
+    return {layer: _held(part) for layer, part in _held(parts).items()}
+
+
+def _state(
+    layers: dict[str, dict[str, Any]], formats: dict[str, str], arrays: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    """Return the arrays that are in use by their new names, and widen them in `arrays`."""
+    state = {}
+    for layer, names in _ARRAYS.items():
+        for field, name in names.items():
+            if field not in layers[layer] or (name == "biases" and "bias" not in formats):
+                continue
+            entry = _held(layers[layer][field])
+            if (array := arrays[entry]).size:
+                arrays[entry] = array.astype(np.float64 if array.dtype.kind == "f" else np.int64)
+                state[name] = ["array", entry]
+    return state
+
+
+def _resolved(learner: str, layers: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    units, decision = layers["units"], layers["decision"]
+    if learner == "FuzzyCMeans":
+        return {"m": layers["rule"]["m"]}
+    if learner != "TRACED":
+        return {}
+    rules = ["overlap"] * decision["coincident"] + ["outside"] * decision["exterior"]
+    dropped = layers["inputs"]["width"] - decision["kept_axes"]
+    return {
+        "norm": units["order"],
+        "distance_metric": "center" if units["by_center"] else "boundary",
+        "method": "-".join(rules) or "none",
+        "reduce_dims": max(dropped, int(decision["coincident"])),
+        "threshold": math.degrees(math.acos(decision["parallel"])),
+    }
+
+
+def _stream(model: dict[str, Any]) -> dict[str, Any]:
+    pcg = _held(model["_shuffler"])
+    order = pcg["state"] | {name: pcg[name] for name in ("has_uint32", "uinteger")}
+    return {"order_generator": order, "idle_errors": model["_idle_errors"]}
