@@ -4,11 +4,23 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from strategies import formats
 from support import ROOT, command, needs, quiet, split
 
 import neurosim as ns
+from neurosim.io import memories, tracing
+from neurosim.network import Signal, equation
+from neurosim.numerics.casting import Caster, RealCaster
+from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.interpreter import Probe
+from neurosim.numerics.notation import parse_format
+from neurosim.numerics.precision import Request
+from neurosim.numerics.resolve import Expectations, Range
+from neurosim.numerics.rounding import split_reals
 
 X, _, Y, _ = split("iris")
 simulate = runpy.run_path(ROOT / "examples/verilog/simulate.py")["simulate"]
@@ -34,6 +46,7 @@ def read(folder, group, name):
             ns.LVQ(rule="olvq1"),
         ),
         *(ns.FuzzyART(vigilance=0.9), ns.FuzzyARTMAP(), ns.MarkI(n_association=40, retina=(4, 4))),
+        *(kind(device=ns.Device(noise=0.2)) for kind in (ns.Perceptron, ns.LVQ)),
     ],
     ids=repr,
 )
@@ -57,6 +70,101 @@ def test_batch_learners_give_vectors_of_prediction(model, tmp_path):
     winners = read(tmp_path, "expected", "winner").ravel().astype(int)
     labels = [neuron.label for neuron in model.neurons_] if hasattr(model, "neurons_") else range(3)
     assert_array_equal(np.array(labels)[winners], model.predict(X[:20]))
+
+
+def test_a_prediction_does_not_depend_on_the_rows_before_it(tmp_path):
+    model = start({"*": 8, "input": "u4/4:stochastic"})
+    ns.export_vectors(model, X[[0] * 5], None, tmp_path)
+    alone = model.network_.step(X[0]).codes("output")
+    assert_array_equal(read(tmp_path, "expected", "output")[..., 0], [alone] * 5)
+
+
+def test_the_files_do_not_depend_on_the_size_of_blocks(tmp_path, monkeypatch):
+    model = ns.FuzzyARTMAP(precision=18, vigilance=0.9).fit(X[-5:], Y[-5:])
+    whole = ns.export_vectors(model, X[:40], Y[:40], tmp_path / "whole")
+    monkeypatch.setattr(tracing, "MOST_BLOCK_STEPS", 7)
+    monkeypatch.setattr(memories, "PIECE_WORDS", 11)
+    monkeypatch.setattr(memories, "BLOCK_BYTES", 100)
+    cut = ns.export_vectors(model, X[:40], Y[:40], tmp_path / "cut")
+    assert [path.read_bytes() for path in cut] == [path.read_bytes() for path in whole]
+    weights = read(tmp_path / "cut", "expected", "weight")
+    assert np.isnan(weights[0, -1]).all()
+    verdict = ns.verify(tmp_path / "whole", tmp_path / "cut")
+    assert verdict
+    assert verdict.compared["weight"] == np.isfinite(weights).sum()
+
+
+@pytest.mark.parametrize(("rows", "y", "bound"), [(10, Y[:10], ""), (50, None, "at least ")])
+def test_the_size_is_stated_before_the_bar(rows, y, bound, tmp_path, capsys):
+    ns.export_vectors(start(8), X[:rows], y, tmp_path)
+    assert not capsys.readouterr().err
+    paths = ns.export_vectors(start(8), X[:rows], y, tmp_path, progress=True)
+    text = "".join(path.read_text() for path in paths[1:])
+    first, bar = capsys.readouterr().err.split("\n", 1)
+    size = f"{len(text.split()):,} words, {len(text) / 1000:.1f} kB"
+    assert first == f"Writing {rows} steps: {bound}{size}."
+    assert f"{rows}/{rows}" in bar
+
+
+def test_too_many_words_are_refused_before_the_work(tmp_path):
+    with pytest.raises(ValueError, match="limit of 100,000,000 words"):
+        ns.export_vectors(start(8), X, Y, tmp_path, epochs=20_000)
+    assert not list(tmp_path.iterdir())
+
+
+@given(
+    formats(bits=(1, 63)),
+    st.integers(-70, 70),
+    st.lists(st.integers(-(2**63) + 1, 2**63 - 1) | st.integers(-99, 99), min_size=1, max_size=4),
+    st.lists(st.floats(allow_nan=False) | st.floats(-2, 2), min_size=1, max_size=4),
+    st.integers(0, 2**16 - 1),
+)
+def test_the_interpreter_casts_as_a_format_does(form, shift, codes, reals, draw):
+    frac = form.point + shift
+    for caster, values, exact in [
+        (Caster(form, frac), codes, (np.array(codes), frac)),
+        (RealCaster(form), reals, split_reals(reals)),
+    ]:
+        expected = form.outcome(*exact, draw).codes.tolist()
+        assert caster(np.array(values), draw).tolist() == expected
+        assert [caster(value, draw) for value in values] == expected
+
+
+stored, given_, step, total = map(Signal, ["stored", "given", "step", "total"])
+
+
+@equation(stored.row, given_, stored.row)
+def approach(w, r, x):
+    w[:] = stored(w + step(r * (x - w)) + total.sum(x, r))
+
+
+@equation(stored.row, given_, stored.row)
+def draw_twice(w, r, x):
+    w[:] = stored(w + total.sum(w * x) - total.sum(r * x))
+
+
+@pytest.mark.parametrize("rule", [approach, draw_twice])
+@pytest.mark.parametrize("sums", ["s6/4:stochastic", "s8/8:floor:wrap", "s14/14"])
+@pytest.mark.parametrize("towards_a_unit", [False, True])
+def test_a_layer_stores_what_its_units_do_in_turn(rule, sums, towards_a_unit):
+    named = {"stored": "s8/6:stochastic", "given": "s6/5", "step": "s6/5:stochastic", "total": sums}
+    requests = {name: Request(parse_format(named[name])) for name in rule.signals}
+    ranges, lengths = dict.fromkeys(["stored", "given"], Range(-2, 2)), {"stored": 5}
+    datapath = Datapath(
+        {rule: True}, requests, Expectations(ranges, {}, {}, {}, lengths, {}, {}), 0
+    )
+    codes, rates = np.random.default_rng(0).integers(-40, 40, (5, 8)), np.array([3, -9, 20, 7])
+    seen = []
+    for at_once in True, False:
+        padded = codes.astype(np.int16)
+        weights, x = padded[:4, :5], padded[1 if towards_a_unit else 4, :5]
+        probe = Probe(datapath.copy(), [weights])
+        for w, r in [(weights, rates)] if at_once else zip(weights, rates, strict=True):
+            rule(probe, w, r, x)
+        casts = [(cast.term, cast.codes.tolist(), cast.unit) for cast in probe.casts]
+        seen.append((padded.tolist(), casts, probe.written))
+    assert seen[0] == seen[1]
+    assert seen[0][2] == [0, 1, 2, 3]
 
 
 def start(precision):
@@ -161,3 +269,10 @@ def test_a_folder_of_memories_is_a_dump(vectors, tmp_path):
     (tmp_path / "weight.mem").write_text("\n".join(words))
     found = ns.verify(vectors, tmp_path).difference
     assert (found.step, found.unit, found.index) == (1, 2, 1)
+
+
+def test_a_folder_with_a_bad_word_or_too_many_is_refused(vectors, tmp_path):
+    for text, cause in ("0 1 g", "'g' is not"), ("0 1 2 3", "4 words, not 3"):
+        (tmp_path / "winner.mem").write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            ns.verify(vectors, tmp_path)

@@ -25,6 +25,6 @@ def command(
     table = shared.announce(rows_for(model, data, labelled=learn and not data.no_label))
     X, y = as_fitted(model, table), None if data.no_label else table.y
     paths = ns.export_vectors(
-        model, X, y, out, epochs=epochs, learn=learn, signals=split_list(signal)
+        model, X, y, out, epochs=epochs, learn=learn, signals=split_list(signal), progress=True
     )
     click.echo(f"Wrote {paths[0]} and the {len(paths) - 1} files that it lists.")

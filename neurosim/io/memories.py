@@ -1,59 +1,97 @@
 """The files of Verilog's ``$readmemh``: words in hexadecimal, with x for "does not matter"."""
 
+import functools
 import re
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurosim.network.damage import to_words
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.resolve import exact_format
 from neurosim.numerics.span import Span
 
 MANIFEST, VECTORS_FORMAT = "manifest.json", "neurosim vectors"
 MOST_BYTES = 2_000_000_000
-
-_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
+BLOCK_BYTES = 2**18  # Text is read about so much at a time.
+PIECE_WORDS = 2**14
 
 
 class Memory(NamedTuple):
-    """Codes, masked where they do not matter, and their format."""
+    """The shape and format of a file, and its codes in blocks, masked where they do not matter."""
 
-    codes: Any
+    shape: tuple[int, ...]
     format: Any
+    blocks: Iterable[np.ndarray]
 
     @classmethod
-    def whole(cls, numbers: Any) -> "Memory":
-        """Return whole numbers in the narrowest format."""
-        span = Span(0, int(numbers.min()), int(numbers.max()))
-        return cls(numbers.astype(np.int64), exact_format(span))
+    def of(cls, codes: np.ndarray, form: Fixed) -> "Memory":
+        """Return a copy of some codes."""
+        return cls(codes.shape, form, [codes.copy()])
+
+    @classmethod
+    def whole(cls, numbers: np.ndarray, times: int = 1) -> "Memory":
+        """Return whole numbers in the narrowest format, repeated so many times."""
+        shape = times * len(numbers), *numbers.shape[1:]
+        return cls(shape, narrowest([numbers]), repeat(numbers.copy(), times))
 
 
-def hexadecimal(codes: np.ndarray, form: Fixed) -> bytes:
-    """Return a word to a line, in two's complement."""
-    words = to_words(np.ma.filled(codes, 0).ravel(), form)
-    digits = -(-form.bits // 4)
-    text = np.full((len(words), digits + 1), ord("\n"), np.uint8)
-    for place in range(digits):
-        text[:, digits - 1 - place] = _DIGITS[words >> np.uint64(4 * place) & np.uint64(15)]
-    text[np.ma.getmaskarray(codes).ravel(), :digits] = ord("x")
-    return text.tobytes()
+def narrowest(blocks: Iterable[np.ndarray]) -> Fixed:
+    """Return the narrowest format for some whole numbers."""
+    return exact_format(Span.union(Span(0, int(b.min()), int(b.max())) for b in blocks))
 
 
-def read_text(path: Path) -> str:
-    """Return a simulator's output in lower case, without its comments."""
+def digits(form: Fixed) -> int:
+    """Return how many hexadecimal digits a word has."""
+    return -(-form.bits // 4)
+
+
+def hexadecimal(codes: np.ndarray, form: Fixed) -> Iterator[bytes]:
+    """Yield a word to a line, in two's complement, in pieces that fit the processor's cache."""
+    values, unknown = np.ma.getdata(codes).ravel(), np.ma.getmaskarray(codes).ravel()
+    # Up to four digits are looked up at once, the highest first, and the last with the line's end.
+    groups = [(low, min(form.bits - low, 16)) for low in reversed(range(0, form.bits, 16))]
+    tables = [_spellings(bits, b"" if low else b"\n") for low, bits in groups]
+    line = np.dtype([("", table.dtype) for table in tables])
+    for first in range(0, len(values), PIECE_WORDS):
+        words = values[first : first + PIECE_WORDS].astype(np.int64)
+        text = np.empty(len(words), line)
+        for field, table, (low, bits) in zip(line.names or (), tables, groups, strict=True):
+            places = words >> low & 2**bits - 1
+            places[unknown[first : first + PIECE_WORDS]] = -1
+            text[field] = table.take(places)
+        yield text.tobytes()
+
+
+@functools.cache
+def _spellings(bits: int, end: bytes) -> np.ndarray:
+    """Return the digits of every word of so many bits, and last those of an unknown one."""
+    count = -(-bits // 4)
+    nibbles = np.arange(2**bits)[:, None] >> 4 * np.arange(count)[::-1] & 15
+    text = np.full((2**bits + 1, count + len(end)), list(b"x" * count + end), np.uint8)
+    text[:-1, :count] = np.frombuffer(b"0123456789abcdef", np.uint8)[nibbles]
+    return text.view(f"V{text.shape[1]}").ravel()
+
+
+def read_blocks(path: Path) -> Iterator[str]:
+    """Yield a simulator's output in blocks of whole lines, in lower case and without comments."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is beyond the limit of {MOST_BYTES:,} bytes")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            while text := file.read(BLOCK_BYTES) + file.readline():
+                yield re.sub(r"//.*", "", text.lower())
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text") from None
-    return re.sub(r"//.*", "", text.lower())
 
 
 def word(text: str) -> int | None:
     """Return the bits of a hexadecimal word, or None if any is x or z; else raise ValueError."""
-    if re.fullmatch(r"[0-9a-f_]*[xz][0-9a-fxz_]*", text := text.removeprefix("0x") or text):
-        return None
-    return int(text, 16)
+    try:
+        return int(text, 16)
+    except ValueError:
+        if re.fullmatch(r"[0-9a-f_]*[xz][0-9a-fxz_]*", text.removeprefix("0x") or text):
+            return None
+        raise

@@ -1,32 +1,38 @@
 """Golden vectors: what a simulation of the user's hardware must show at every step."""
 
 import json
+import math
 import os
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from rich.console import Console
+from rich.filesize import decimal
+from rich.progress import MofNCompleteColumn, Progress, TimeRemainingColumn
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.io.memories import MANIFEST, VECTORS_FORMAT, Memory, hexadecimal
+from neurosim.io.memories import MANIFEST, VECTORS_FORMAT, Memory, digits, hexadecimal
+from neurosim.io.tracing import Trace
 from neurosim.io.writing import atomic
 from neurosim.learners import parameters
 from neurosim.learners.online import OnlineLearner
 from neurosim.network.network import Network
-from neurosim.network.parts import Learned, Wire, roles
+from neurosim.network.parts import Wire, roles
 from neurosim.network.step import Step
 from neurosim.numerics.fixed import Fixed
 
-MOST_WORDS = 100_000_000
+TRIAL_STEPS = 32
+"""The size is stated after so many steps, which show the signals and their widths."""
+SCALED_ROWS = 256
 WHOLE_NUMBERS = ("labels", "counts", "fans")
 """The arrays of the state that are no signal's: the rest of those are working memory."""
 
-Values = dict[tuple[str, Any], dict[int | None, np.ndarray]]
-"""One step's codes, by the signal's name and the cast that gave them, and then by unit."""
+Groups = dict[str, dict[str, Memory]]
 
 
 def export_vectors(
@@ -38,6 +44,7 @@ def export_vectors(
     epochs: int = 1,
     learn: bool = True,
     signals: Iterable[str] | None = None,
+    progress: bool = False,
 ) -> list[Path]:
     """Write ``$readmemh`` files of a model's state, some inputs, and every signal at each step.
 
@@ -57,6 +64,8 @@ def export_vectors(
         If false, the steps only predict, as they always do for c-means and TRACED.
     signals : iterable of str, optional
         The expected signals to write; by default all.
+    progress : bool, default False
+        Whether to state the size and then show a bar, on standard error.
 
     Returns
     -------
@@ -72,50 +81,64 @@ def export_vectors(
     classes = network.blueprint.classes  # The rows may have brought new ones.
     steps = len(samples) * parameters.count("epochs", epochs)
     wanted = None if signals is None else {*([signals] if isinstance(signals, str) else signals)}
-    _check_size(steps * (network.parts.units.weights.size if wanted is None else 1))
+    index = folder / MANIFEST
+    if index.exists() and VECTORS_FORMAT.encode() not in index.read_bytes()[:100]:
+        raise ValueError(f"{index} is not from an earlier export: give another folder")
     start, constants = _start(network)
-    run: list[Values] = []
-    given: dict[str, list[Any]] = defaultdict(list)
-    known, words = {"winner": None}, 0
-    for step in _steps(network, samples, targets, rate, epochs):
-        values = _values(step, network, learn)
-        given["input"].append(step.sample)
-        given["rate"] += [step.rate] * learn
-        known |= dict.fromkeys(name for name, _ in values)
-        run.append({k: v for k, v in values.items() if wanted is None or k[0] in wanted})
-        words += sum(codes.size for units in run[-1].values() for codes in units.values())
-        _check_size(words * steps // len(run))
-    if unknown := sorted((wanted or set()) - set(known)):
-        raise ValueError(f"unknown signal {unknown[0]!r}: the signals are {', '.join(known)}")
-    stimuli = {n: Memory(np.array(v), network.formats[n]) for n, v in given.items() if v}
-    if learn and classes is not None:
-        stimuli["target"] = Memory.whole(np.tile(targets, epochs))
-    groups = {"start": start, "given": stimuli, "expected": _expected(run, network)}
+    trace, run = (
+        Trace(network, steps, learn, wanted),
+        _steps(network, samples, targets, rate, epochs),
+    )
+    for step in islice(run, TRIAL_STEPS):
+        trace.add(step)
+
+    def groups() -> Groups:
+        given = trace.given()
+        if learn and classes is not None:
+            given["target"] = Memory.whole(targets, epochs)
+        return {"start": start, "given": given, "expected": trace.expected()}
+
     manifest = {
         **{"format": VECTORS_FORMAT, "version": 1, "learner": type(model).__name__},
         **{"steps": steps, "learning": learn, "constants": constants},
         "classes": None if classes is None else list(map(str, classes)),
         "formats": {name: str(form) for name, form in network.formats.items()},
     }
-    return _write(folder, manifest, groups)
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
+    if progress:
+        bar.console.print(_size(groups(), steps), highlight=False, soft_wrap=True)
+    with bar if progress else nullcontext():
+        line = bar.add_task("Steps", total=steps, completed=trace.taken)
+        for step in run:
+            trace.add(step)
+            bar.advance(line)
+        if unknown := sorted((wanted or set()) - set(trace.names)):
+            known = ", ".join(trace.names)
+            raise ValueError(f"unknown signal {unknown[0]!r}: the signals are {known}")
+        return _write(folder, manifest, groups(), bar)
 
 
-def _check_size(words: int) -> None:
-    if words > MOST_WORDS:
-        raise ValueError(
-            f"the vectors would pass the limit of {MOST_WORDS:,} words: give fewer rows or epochs, "
-            "or choose some with --signal (signals=)"
-        )
+def _size(groups: Groups, steps: int) -> str:
+    """Say how large the files will be. Later steps may bring further units or signals."""
+    memories = [memory for group in groups.values() for memory in group.values()]
+    words = sum(math.prod(memory.shape) for memory in memories)
+    size = sum(math.prod(memory.shape) * (digits(memory.format) + 1) for memory in memories)
+    bound = "at least " * (steps > TRIAL_STEPS)
+    return f"Writing {steps:,} step{'s' * (steps > 1)}: {bound}{words:,} words, {decimal(size)}."
 
 
 def _steps(network: Network, samples: Any, targets: Any, rate: Any, epochs: int) -> Iterator[Step]:
+    # Every prediction meets the generators in the same state.
+    drawing = filter(network.datapath.is_stochastic, network.formats if targets is None else ())
+    states = {name: network.datapath.signal(name)["state"] for name in drawing}
     for _ in range(epochs):
         network.start_pass(len(samples))
-        for row in range(len(samples)):
-            if targets is None:
-                yield network.copy().advance(samples[row], None)
-            else:
-                yield network.advance(samples[row], int(targets[row]), rate)
+        for first in range(0, len(samples), SCALED_ROWS):
+            for row, scaled in enumerate(samples[first : first + SCALED_ROWS], first):
+                yield network.advance(scaled, None if targets is None else int(targets[row]), rate)
+                for name, state in states.items():
+                    network.datapath.signal(name)["state"] = state
 
 
 def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
@@ -130,7 +153,7 @@ def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
             if not np.ndim(value):
                 constants[field] = np.asarray(value).item()
             elif isinstance(form, Fixed):
-                memories[field] = Memory(value.copy(), form)
+                memories[field] = Memory.of(value, form)
             elif field in WHOLE_NUMBERS:
                 memories[field] = Memory.whole(value)
     for name in filter(network.datapath.is_stochastic, network.formats):
@@ -138,68 +161,19 @@ def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
     return memories, {name: value for name, value in constants.items() if np.isfinite(value)}
 
 
-def _values(step: Step, network: Network, learned: bool) -> Values:
-    values: Values = defaultdict(dict)
-    state = [
-        field for field in network.parts.fields(Learned) if field[2].signal.name in network.formats
-    ]
-    stored = {role.signal.name for _, _, role, codes in state if codes.size} - {"rate"}
-    units = len(network.parts.units.weights)
-    for lesson, casts in enumerate(step.casts):
-        calls, seen, latest = Counter(cast.term for cast in casts), Counter[Any](), None
-        for term, codes, unit in casts:
-            # A cast without a row of its own is one of a series over all units, or follows its row.
-            if unit is None and lesson and term.signal != "rate":
-                unit = seen[term] if calls[term] == units else latest
-            latest, seen[term] = unit, seen[term] + 1
-            twice = lesson and term.signal in step.forward
-            if not (lesson and term.signal in stored):
-                values["lesson_" * twice + term.signal, term][unit] = np.ravel(codes)
-        if not lesson:
-            values["winner", None][None] = np.array([step.winner])
-    for _, field, role, codes in state if learned else ():
-        name = role.signal.name if role.signal.name in stored else field
-        values[name, role] = {unit: np.ravel(row).copy() for unit, row in enumerate(codes)}
-    return {key: by_unit for key, by_unit in values.items() if by_unit}
-
-
-def _expected(run: list[Values], network: Network) -> dict[str, Memory]:
-    """Lay each signal out by step, unit and index, masking what a step does not compute."""
-    widths: dict[str, dict[Any, int]] = defaultdict(dict)
-    units: Counter[str] = Counter()
-    for values in sorted(run, key=len, reverse=True):  # The fullest step gives the order.
-        for (name, source), by_unit in values.items():
-            widths[name][source] = len(next(iter(by_unit.values())))
-            units[name] = max(units[name], *(1 + (unit or 0) for unit in by_unit))
-    _check_size(len(run) * sum(units[name] * sum(widths[name].values()) for name in widths))
-    memories = {}
-    for name, sources in widths.items():
-        codes = np.ma.masked_all((len(run), units[name], sum(sources.values())), np.int64)
-        ends = np.cumsum(list(sources.values()))
-        for step, values in enumerate(run):
-            for source, end in zip(sources, ends, strict=True):
-                for unit, row in values.get((name, source), {}).items():
-                    codes[step, unit or 0, end - len(row) : end] = row
-        signal = getattr(next(iter(sources)), "signal", None)
-        form: Any = signal and network.formats[getattr(signal, "name", signal)]
-        memories[name] = Memory(codes, form) if form else Memory.whole(codes)
-    return memories
-
-
-def _write(
-    folder: Path, manifest: dict[str, Any], groups: dict[str, dict[str, Memory]]
-) -> list[Path]:
-    index = folder / MANIFEST
-    if index.exists() and VECTORS_FORMAT.encode() not in index.read_bytes()[:100]:
-        raise ValueError(f"{index} is not from an earlier export: give another folder")
-    paths = [index]
+def _write(folder: Path, manifest: dict[str, Any], groups: Groups, bar: Progress) -> list[Path]:
+    paths = [folder / MANIFEST]
+    line = bar.add_task("Files", total=sum(map(len, groups.values())))
     with ExitStack() as stack:
         for group, memories in groups.items():
             manifest[group] = {}
-            for name, (codes, form) in memories.items():
+            for name, (shape, form, blocks) in memories.items():
                 paths.append(folder / f"{group}_{name}.mem")
                 entry = {"file": paths[-1].name, "format": str(form), "bits": form.bits}
-                manifest[group][name] = entry | {"shape": codes.shape}
-                stack.enter_context(atomic(paths[-1])).write_bytes(hexadecimal(codes, form))
-        stack.enter_context(atomic(index)).write_text(json.dumps(manifest, indent=1) + "\n")
+                manifest[group][name] = entry | {"shape": shape}
+                with stack.enter_context(atomic(paths[-1])).open("wb") as file:
+                    for codes in blocks:
+                        file.writelines(hexadecimal(codes, form))
+                bar.advance(line)
+        stack.enter_context(atomic(paths[0])).write_text(json.dumps(manifest, indent=1) + "\n")
     return paths

@@ -3,16 +3,26 @@
 import json
 import math
 import os
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from neurosim.io.memories import MANIFEST, VECTORS_FORMAT, read_text, word
+import numpy as np
+
+from neurosim.io.memories import MANIFEST, VECTORS_FORMAT, read_blocks, word
 from neurosim.numerics.notation import parse_format
 
 LINE = "STEP SIGNAL UNIT INDEX HEX"
+BATCH_LINES = 10_000
+
+Batch = tuple[str, np.ndarray, list[bytes]]
+"""A signal's name, some positions in its expected file, and the words that a dump has for them."""
+
+_PLAIN = b"0123456789abcdefxz"
+_SEPARATORS = str.maketrans(',;|"', "    ")
 
 
 @dataclass(frozen=True)
@@ -83,22 +93,24 @@ def verify(vectors: str | os.PathLike, dump: str | os.PathLike) -> Verdict:
     folder, dump = Path(vectors), Path(dump)
     steps, entries = _manifest(folder)
     order, words = {name: place for place, name in enumerate(entries)}, {}
-    compared, seen, first, latest = dict.fromkeys(entries, 0), set(), None, dict[str, int]()
-    for name, position, found in (_memories if dump.is_dir() else _lines)(dump, entries):
-        _, units, width = entries[name]["shape"]
+    compared, seen, first = dict.fromkeys(entries, 0), set(), None
+    for name, positions, texts in (_memories if dump.is_dir() else _lines)(dump, entries):
+        (_, units, width), form = entries[name]["shape"], entries[name]["format"]
         if name not in words:
-            words[name] = _words(folder / Path(entries[name]["file"]).name, steps * units * width)
-        step = position // (units * width)
-        seen.add(step)
-        if "x" in (text := words[name][position]):
-            continue
-        form, compared[name] = entries[name]["format"], compared[name] + 1
-        latest[name] = max(step, latest.get(name, 0))
-        expected, code = _code(int(text, 16), form), None if found is None else _code(found, form)
-        if code != expected and (first is None or (step, order[name], position) < first[0]):
-            place = name, position // width % units, position % width
-            first = (step, order[name], position), Difference(step, *place, expected, code, form)
-    if not latest:
+            blocks = _words(folder / Path(entries[name]["file"]).name, steps * units * width)
+            words[name] = np.concatenate([np.array(block) for block in blocks])
+        expected = words[name][positions]
+        seen.update(np.unique(positions // (units * width)).tolist())
+        compared[name] += int(np.count_nonzero(np.char.find(expected, b"x") < 0))
+        pairs = expected.tolist(), texts
+        if wrong := _wrong(*pairs, form):
+            places = (k for k, pair in enumerate(zip(*pairs, strict=True)) if pair in wrong)
+            k = min(places, key=positions.item)
+            step, unit, index = map(int, np.unravel_index(positions[k], (steps, units, width)))
+            found = Difference(step, name, unit, index, *wrong[expected[k], texts[k]], form)
+            if first is None or (step, order[name], unit, index) < first[0]:
+                first = (step, order[name], unit, index), found
+    if not any(compared.values()):
         raise ValueError(f"{dump} holds no value to compare: write lines of {LINE}")
     unseen = next((step for step in range(steps) if step not in seen), steps)
     difference = first[1] if first and first[1].step <= unseen else None
@@ -119,14 +131,32 @@ def _manifest(folder: Path) -> tuple[int, dict[str, Any]]:
         raise ValueError(f"{folder / MANIFEST} is not a manifest that this version reads") from None
 
 
-def _words(path: Path, count: int) -> list[str]:
-    if len(words := read_text(path).split()) != count:
-        raise ValueError(f"{path} has {len(words):,} words, not {count:,}")
-    return words
+def _words(path: Path, count: int) -> Iterator[list[bytes]]:
+    """Yield the words of a file that must have so many, in blocks."""
+    found = 0
+    for text in read_blocks(path):
+        found += len(words := text.encode().split())
+        if words and found <= count:
+            yield words
+    if found != count:
+        raise ValueError(f"{path} has {found:,} words, not {count:,}")
 
 
-def _code(bits: int, form: Any) -> int:
+def _wrong(expected: list[bytes], found: list[bytes], form: Any) -> dict[Any, tuple[Any, Any]]:
+    """Return the two codes of each pair of words that differ in more than their spelling."""
+    wrong = {}
+    for ours, theirs in set(zip(expected, found, strict=True)) if expected != found else ():
+        if ours != theirs and b"x" not in ours:
+            codes = _code(ours, form), _code(theirs, form)
+            if codes[0] != codes[1]:
+                wrong[ours, theirs] = codes
+    return wrong
+
+
+def _code(text: bytes, form: Any) -> int | None:
     """Read a word that may be wider than its format, with the sign repeated."""
+    if (bits := word(text.decode())) is None:
+        return None
     length = max(bits.bit_length(), form.bits)
     return (
         bits - (1 << length)
@@ -135,37 +165,54 @@ def _code(bits: int, form: Any) -> int:
     )
 
 
-def _memories(folder: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, int | None]]:
+def _memories(folder: Path, entries: dict[str, Any]) -> Iterator[Batch]:
     for path in sorted(folder.glob("*.mem")):
         name = path.stem.lower().removeprefix("expected_")
         if name not in entries and not name.startswith(("start_", "given_")):
             raise ValueError(f"{path} names no signal: they are {', '.join(entries)}")
         count = math.prod(entries[name]["shape"]) if name in entries else 0
-        for position, text in enumerate(_words(path, count) if count else ()):
-            try:
-                yield name, position, word(text)
-            except ValueError:
-                raise ValueError(f"{path}: {text[:40]!r} is not a hexadecimal word") from None
+        first = 0
+        for texts in _words(path, count) if count else ():
+            # Only a word with some other character can be wrong, and most blocks have none.
+            for text in map(bytes.decode, texts if b"".join(texts).translate(None, _PLAIN) else ()):
+                try:
+                    word(text)
+                except ValueError:
+                    raise ValueError(f"{path}: {text[:40]!r} is not a hexadecimal word") from None
+            yield name, np.arange(first, first + len(texts)), texts
+            first += len(texts)
 
 
-def _lines(path: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, int | None]]:
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        cells = re.findall(r'[^\s,;|"]+', line)
+def _lines(path: Path, entries: dict[str, Any]) -> Iterator[Batch]:
+    values = _values(path, entries)
+    while block := list(islice(values, BATCH_LINES)):
+        by_name = defaultdict(list)
+        for value in block:
+            by_name[value[0]].append(value)
+        for name, own in by_name.items():
+            yield name, np.array([value[1] for value in own]), [value[2] for value in own]
+
+
+def _values(path: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, bytes]]:
+    parted = (text.splitlines() for text in read_blocks(path))
+    for number, line in enumerate(chain.from_iterable(parted), 1):
+        cells = line.translate(_SEPARATORS).split()
         if not cells or not (
             cells[0].isdecimal() or (len(cells) > 3 and entries.keys() & cells[:3])
         ):
             continue  # A header, or the simulator's own messages.
         try:
-            step, name, unit, index, text = cells
-            place, value = (int(step), int(unit), int(index)), word(text)
-        except ValueError:
+            name, text = cells[1], cells[-1]
+            step, unit, index = int(cells[0]), *map(int, cells[2:-1])
+            word(text)
+        except (ValueError, IndexError):
             raise ValueError(f"line {number} of {path} is not {LINE}: {line[:60]!r}") from None
         if name not in entries:
             raise ValueError(f"line {number} of {path}: {name!r} is none of {', '.join(entries)}")
-        shape = entries[name]["shape"]
-        if not all(0 <= own < size for own, size in zip(place, shape, strict=True)):
+        steps, units, width = entries[name]["shape"]
+        if not (0 <= step < steps and 0 <= unit < units and 0 <= index < width):
             raise ValueError(
-                f"line {number} of {path}: {name} has {shape[0]} steps, {shape[1]} units and "
-                f"{shape[2]} indices, each counted from 0"
+                f"line {number} of {path}: {name} has {steps} steps, {units} units and "
+                f"{width} indices, each counted from 0"
             )
-        yield name, (place[0] * shape[1] + place[1]) * shape[2] + place[2], value
+        yield name, (step * units + unit) * width + index, text.encode()

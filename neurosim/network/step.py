@@ -1,14 +1,16 @@
 """One sample's way through a network, with every signal visible."""
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from neurosim.network.loop import cast_input, cast_rate
 from neurosim.network.parts import RECALL, Parts
+from neurosim.numerics.casting import errors_of
 from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.interpreter import Cast, Probe
+from neurosim.numerics.interpreter import Cast, Probe, each_cast
 
 
 class Step:
@@ -29,6 +31,8 @@ class Step:
         The input and the learning rate, as codes.
     casts : (list of Cast, list of Cast)
         Every cast up to the decision, and in the lesson.
+    calls : (list of Call, list of Call)
+        The same by equation, with a layer's units together.
     errors : dict of str to ndarray
         What rounding added to each signal's values, in steps of its format.
     """
@@ -36,28 +40,49 @@ class Step:
     def __init__(
         self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: Any
     ) -> None:
-        self._formats = datapath.formats
+        self._formats, self._dtype = datapath.formats, datapath.dtype()
         weights = parts.units.weights
-        rows = [v for *_, v in parts.fields() if np.ndim(v) > 1 and len(v) == len(weights)]
-        probe = Probe(datapath, [weights, *rows])
+        tables = [v for *_, v in parts.fields() if getattr(v, "ndim", 0) > 1 and v is not weights]
+        probe = Probe(datapath, [weights, *(v for v in tables if len(v) == len(weights))])
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
         x = parts.inputs.present(probe, self.sample)
         parts.units.respond(probe, x)
         decided = parts.decision.decide(probe, parts.units, RECALL if target is None else target)
         self.winner = int(decided)
-        decided_at, self.rate = len(probe.casts), None
+        decided_at, self.rate = len(probe.calls), None
         if target is not None:
             self.rate = None if rate is None else cast_rate(probe, rate)
             taught = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
             parts.device.settle(probe, parts.units, taught)
-        self.casts, self.updated = (
-            (probe.casts[:decided_at], probe.casts[decided_at:]),
-            probe.written,
-        )
-        self.errors = {name: np.concatenate(steps) for name, steps in probe.errors.items()}
-        self._forward, self._learning = map(_by_signal, self.casts)
-        self.forward, self.learning = self._decoded(self._forward), self._decoded(self._learning)
+        self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
+        self.updated, self._roundings = probe.written, probe.roundings
+
+    @cached_property
+    def casts(self) -> tuple[list[Cast], list[Cast]]:
+        """Every cast up to the decision, and in the lesson."""
+        forward, learning = (each_cast(calls, self._dtype) for calls in self.calls)
+        return forward, learning
+
+    @cached_property
+    def errors(self) -> dict[str, np.ndarray]:
+        """What rounding added to each signal's values, in steps of its format."""
+        errors = errors_of(self._roundings, self._formats)
+        return {name: np.concatenate(steps) for name, steps in errors.items()}
+
+    @cached_property
+    def forward(self) -> dict[str, np.ndarray]:
+        """The real values of the signals up to the decision."""
+        return self._decoded(self._codes[0])
+
+    @cached_property
+    def learning(self) -> dict[str, np.ndarray]:
+        """The real values of the signals in the lesson."""
+        return self._decoded(self._codes[1])
+
+    @cached_property
+    def _codes(self) -> list[dict[str, np.ndarray]]:
+        return [_by_signal(casts) for casts in self.casts]
 
     def _decoded(self, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: self._formats[name].decode(values) for name, values in codes.items()}
@@ -67,7 +92,7 @@ class Step:
 
     def codes(self, signal: str) -> np.ndarray:
         """Return what ``step[signal]`` does, as the stored codes."""
-        return (self._learning | self._forward)[signal]
+        return (self._codes[1] | self._codes[0])[signal]
 
     def __repr__(self) -> str:
         lines = [*self._lines(self.forward), f"{'winner':<32}{self.winner}"]

@@ -1,31 +1,19 @@
-"""Equations evaluated in NumPy, slowly and with every signal visible."""
+"""Equations evaluated in NumPy, with every signal visible."""
 
-import operator
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from fractions import Fraction
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from neurosim.numerics import functions
+from neurosim.numerics.casting import Caster, RealCaster, Rounding, errors_of, whole
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import Equation
 from neurosim.numerics.floating import Float
+from neurosim.numerics.generator import draw
 from neurosim.numerics.terms import Term
-
-_ALIGNED: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "minimum": np.minimum,
-    "maximum": np.maximum,
-    "greater": operator.gt,
-}
-_UNALIGNED: dict[str, Callable[..., Any]] = {
-    "multiply": operator.mul,
-    "absolute": abs,
-    "greatest": np.max,
-}
 
 
 class Cast(NamedTuple):
@@ -34,6 +22,63 @@ class Cast(NamedTuple):
     term: Term
     codes: np.ndarray
     unit: int | None
+
+
+class Call(NamedTuple):
+    """What each cast of an equation gave. If `units` is a sequence, each has a row for each."""
+
+    casts: dict[Term, Any]
+    units: int | Sequence[int] | None
+
+
+class Plan:
+    """An equation, with all worked out that follows from the formats of a datapath.
+
+    Attributes
+    ----------
+    stages : list of (Term, function, list of int)
+        Each term that is no argument, and the places of its operands among the arguments and the
+        stages. In place of a function, a cast or a sum has each operand's `Caster`, or for floats
+        None.
+    result, target, rows, reals
+        The places of the result, of any row that it stores into, and of such arguments.
+    dimensions : list of int
+        Those that each argument has for one unit.
+    mingles_draws : bool
+        Whether several terms draw from one generator.
+    """
+
+    def __init__(self, equation: Equation, datapath: Datapath) -> None:
+        fracs = dict(zip(equation.terms, datapath.fracs.get(equation, ()), strict=datapath.fixed))
+
+        def caster(signal: str, exact: Term) -> Caster | None:
+            form: Any = datapath.formats[signal]
+            if not datapath.fixed:
+                return None
+            return RealCaster(form) if exact.operation == "real" else Caster(form, fracs[exact])
+
+        places = {t: t.value for t in equation.terms if not t.operands and t.operation != "literal"}
+        self.stages: list[tuple[Term, Any, list[int]]] = []
+        for term in (term for term in equation.terms if term not in places):
+            how: Any
+            if term.operation in ("cast", "sum"):
+                how = [caster(term.signal, operand) for operand in term.operands]
+            elif datapath.fixed:
+                how = functions.on_codes(term, datapath, fracs)
+            else:
+                how = functions.on_floats(term, datapath)
+            places[term] = len(equation.arguments) + len(self.stages)
+            self.stages.append((term, how, [places[operand] for operand in term.operands]))
+        self.result = places[equation.result]
+        self.target = None if equation.target is None else equation.target.value
+        self.dimensions = [int(kind.is_row) for kind in equation.arguments]
+        self.rows = [place for place, kind in enumerate(equation.arguments) if kind.is_row]
+        self.reals = [place for place, kind in enumerate(equation.arguments) if kind.kind == "real"]
+        cast = [term.signal for term in equation.terms if term.operation in ("cast", "sum")]
+        self.mingles_draws = any(cast.count(s) > 1 and datapath.is_stochastic(s) for s in cast)
+
+
+_plans: WeakKeyDictionary[Datapath, dict[Equation, Plan]] = WeakKeyDictionary()
 
 
 class Probe:
@@ -48,148 +93,183 @@ class Probe:
 
     Attributes
     ----------
-    casts : list of Cast
+    calls : list of Call
         In order. A sum gives its value after every addition.
-    errors : dict of str to list of ndarray
-        What rounding added to each signal's values, in steps of its format.
+    roundings : list of Rounding
+        The casts that may have changed something.
     written : list of int
         The units whose row of the first memory was stored into.
     """
 
     def __init__(self, datapath: Datapath, memories: Sequence[np.ndarray] = ()) -> None:
         self.datapath, self.memories = datapath, memories
-        self.casts: list[Cast] = []
-        self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.calls: list[Call] = []
         self.written: list[int] = []
+        self._plans = _plans.setdefault(datapath, {})
+        self.roundings: list[Rounding] = []
+        self._number = whole if datapath.fixed else _floats(datapath.dtype())
+        # NumPy gives a view the base of what it views, which rules most arguments out at once.
+        self._viewed: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
+        for rank, memory in enumerate(memories):
+            extent = rank, memory.ctypes.data, memory.strides[0], len(memory)
+            for base in [memory] if memory.base is None else [memory, memory.base]:
+                self._viewed[id(base)].append(extent)
+
+    @property
+    def casts(self) -> list[Cast]:
+        """Every cast in order, as if a layer had been taken unit by unit."""
+        return each_cast(self.calls, self.datapath.dtype())
+
+    @property
+    def errors(self) -> dict[str, list[np.ndarray]]:
+        """What rounding added to each signal's values, in steps of its format."""
+        return errors_of(self.roundings, self.datapath.formats)
 
     def call(self, equation: Equation, arguments: Sequence[Any], out: Any) -> Any:
         """Run an equation once, or for each unit of a layer."""
-        kinds = equation.arguments
-        each = [np.ndim(a) > kind.is_row for a, kind in zip(arguments, kinds, strict=True)]
-        if out is None and not any(each):
-            return self.evaluate(equation, arguments)
-        for unit in range(len(arguments[each.index(True)] if out is None else out)):
-            own = [a[unit] if per_unit else a for a, per_unit in zip(arguments, each, strict=True)]
-            result = self.evaluate(equation, own, unit)
+        if (plan := self._plans.get(equation)) is None:
+            plan = self._plans[equation] = Plan(equation, self.datapath)
+        each = [getattr(a, "ndim", 0) > n for a, n in zip(arguments, plan.dimensions, strict=True)]
+        if out is None and True not in each:
+            return self._run(plan, arguments, None, 0)
+        count = len(arguments[each.index(True)] if out is None else out)
+        stored = out if plan.target is None else arguments[plan.target]
+        given = list(zip(arguments, each, strict=True))
+        if plan.mingles_draws or any(np.may_share_memory(stored, a) for a, own in given if not own):
+            for unit in range(count):  # Here the order of the units shows in the result.
+                result = self._run(plan, [a[unit] if own else a for a, own in given], unit, 0)
+                if out is not None:
+                    out[unit] = result
+        elif count:
+            # A unit's single values stand in a column, so that they broadcast along its rows.
+            tables = [a[:count].reshape(count, -1) if own else a for a, own in given]
+            result = self._run(plan, tables, range(count), count)
             if out is not None:
-                out[unit] = result
+                out[:] = np.ravel(result)
         return None
-
-    def evaluate(
-        self, equation: Equation, arguments: Sequence[Any], unit: int | None = None
-    ) -> Any:
-        """Run one equation on codes or floats."""
-        owners = (_row_in(memory, row) for memory in self.memories for row in arguments)
-        self._unit = next((owner for owner in owners if owner is not None), unit)
-        fracs = self.datapath.fracs.get(equation, [0] * len(equation.terms))
-        self._fracs = dict(zip(equation.terms, fracs, strict=True))
-        self._values: dict[Term, Any] = {}
-        for term in equation.terms:
-            self._values[term] = self._evaluate(term, arguments)
-        result = self._values[equation.result]
-        if equation.target is None:
-            return result
-        arguments[equation.target.value][:] = result
-        for memory in self.memories[:1]:
-            if (owner := _row_in(memory, arguments[equation.target.value])) is not None:
-                self.written.append(owner)
-        return None
-
-    def _exact(self, values: Any) -> Any:
-        # Python's integers hold a product of any width.
-        return np.asarray(values).astype(object if self.datapath.fixed else self.datapath.dtype())
-
-    def _evaluate(self, term: Term, arguments: Sequence[Any]) -> Any:
-        fixed, operands = self.datapath.fixed, [self._values[o] for o in term.operands]
-        match term.operation:
-            case "argument" | "sign" | "whole":
-                return self._exact(arguments[term.value])
-            case "real":
-                return np.asarray(arguments[term.value], dtype=np.float64)
-            case "literal":
-                return self._exact(Fraction(term.value).numerator if fixed else term.value)
-            case "addend":
-                return operands[0]
-            case "sum":
-                return self._noted(term, self._running_sum(term))[-1]
-            case "cast" if term.operands[0].operation == "real":
-                return self._noted(term, self.load(term.signal, operands[0]))
-            case "cast":
-                frac = self._fracs[term.operands[0]]
-                return self._noted(term, self._cast(term.signal, operands[0], frac))
-            case "sigmoid" if fixed:
-                addresses = self.datapath.addresses[term.operands[1].signal]
-                frac = self._fracs[term.operands[0]]
-                return operands[1][functions.address(operands[0], frac, addresses)]
-            case name if name in functions.ON_FLOATS:
-                fracs = [self._fracs[each] for each in (term, *term.operands)]
-                return functions.evaluate(name, operands, fracs if fixed else None)
-            case "choose":
-                both = (self._aligned(operand, self._fracs[term]) for operand in term.operands[:2])
-                return np.where(operands[2], *both)
-            case name if name in _UNALIGNED:
-                return _UNALIGNED[name](*operands)
-        aligned = [self._aligned(operand, self._fracs[term]) for operand in term.operands]
-        return _ALIGNED[term.operation](*aligned)
-
-    def _aligned(self, term: Term, frac: int) -> Any:
-        return self._exact(self._values[term] * 2 ** (frac - self._fracs[term]))
-
-    def _cast(self, signal: str, exact: Any, frac: int) -> np.ndarray:
-        form = self.datapath.formats[signal]
-        if isinstance(form, Float):
-            return self.load(signal, exact)
-        codes = np.asarray(exact, dtype=np.int64)
-        if frac == form.point and form.min_code <= codes.min() and codes.max() <= form.max_code:
-            return codes
-        result = self.datapath.cast(signal, codes, frac, draws=frac > form.point).codes
-        self._note_error(signal, result - np.ldexp(codes, form.point - frac))
-        return result
 
     def load(self, signal: str, reals: np.ndarray) -> np.ndarray:
         """Cast real values to a signal."""
-        form, result = self.datapath.formats[signal], self.datapath.load(signal, reals)
-        if isinstance(form, Float):
-            place = np.maximum(np.frexp(reals)[1] - 1, form.least_exponent) - form.mantissa_bits
-            with np.errstate(invalid="ignore", over="ignore"):
-                self._note_error(signal, np.ldexp(result - np.asarray(reals, float), -place))
-        else:
-            self._note_error(signal, result - np.ldexp(reals, form.point))
+        result = self.datapath.load(signal, reals)
+        self.roundings.append((signal, reals, None, result))
         return result
 
-    def _note_error(self, signal: str, steps: np.ndarray) -> None:
-        steps = np.ravel(steps)
-        self.errors[signal].append(steps[np.abs(steps) < 1])  # The others are overflows.
-
-    def _running_sum(self, term: Term) -> np.ndarray:
-        totals = [self._exact(0)]
-        for addend in term.operands:
-            frac = self._fracs[addend]
-            values = np.ravel(self._aligned(addend.operands[0], frac))
-            if sums := self._untouched_sums(term, totals[-1], values, frac):
-                totals += sums
-                continue
-            for value in values:
-                exact = totals[-1] * 2 ** (frac - self._fracs[term]) + value
-                totals.append(self._exact(self._cast(term.signal, exact, frac)))
-        return np.array(totals[1:], dtype=self.datapath.dtype())
-
-    def _untouched_sums(self, term: Term, start: Any, values: np.ndarray, frac: int) -> list[Any]:
-        """Return the running sums all at once, or none if a cast would alter any."""
-        form, sums = self.datapath.formats[term.signal], np.cumsum(np.append(start, values))[1:]
-        if isinstance(form, Float):
-            native = form.is_native and form.bits == 8 * sums.itemsize
-            return list(sums) if native else []
-        fits = frac == form.point and form.min_code <= sums.min() and sums.max() <= form.max_code
-        return list(sums) if fits else []
-
-    def _noted(self, term: Term, codes: np.ndarray) -> Any:
-        self.casts.append(Cast(term, codes.astype(self.datapath.dtype()), self._unit))
-        return self._exact(codes)[()]
-
-
-def _row_in(memory: np.ndarray, row: Any) -> int | None:
-    """Return which of a memory's rows an argument is, if any."""
-    if not (isinstance(row, np.ndarray) and np.may_share_memory(memory, row)):
+    def _run(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
+        """Evaluate an equation for a layer of `count` units, or with zero for no layer."""
+        target = None if plan.target is None else arguments[plan.target]
+        values = [
+            _reals(given, target) if place in plan.reals else self._number(given)
+            for place, given in enumerate(arguments)
+        ]
+        casts = {}
+        for term, how, places in plan.stages:
+            if term.operation == "cast":
+                exact = _spread(values[places[0]], count) if count else values[places[0]]
+                value = casts[term] = self._cast(term.signal, how[0], exact)
+            elif term.operation == "sum":
+                addends = [_spread(values[place], count) for place in places]
+                totals = casts[term] = self._running_sums(term.signal, how, addends)
+                value = totals[:, -1:] if count else self._number(totals[-1])
+            else:
+                value = how(*[values[place] for place in places])
+            values.append(value)
+        self.calls.append(Call(casts, self._attribute(plan, arguments, units, count)))
+        if target is None:
+            return values[plan.result]
+        target[:] = values[plan.result]
         return None
-    return int(row.ctypes.data - memory.ctypes.data) // memory.strides[0]
+
+    def _cast(self, signal: str, caster: Caster | None, exact: Any, draws: Any = None) -> Any:
+        if caster is None:
+            return self.load(signal, exact)[()]
+        if caster.draws and draws is None:
+            draws = self._draws(signal, np.shape(exact))
+        exact = int(exact) if isinstance(exact, np.generic) else exact
+        result = caster(exact, draws)
+        if caster.dropped or caster.gained or result is not exact:
+            self.roundings.append((signal, exact, caster.given_frac, result))
+        return result
+
+    def _draws(self, signal: str, shape: tuple[int, ...]) -> np.ndarray:
+        entry = self.datapath.signal(signal)
+        numbers, entry["state"] = draw(entry["state"], shape)
+        return numbers
+
+    def _running_sums(self, signal: str, casters: list[Any], addends: list[Any]) -> np.ndarray:
+        """Add up each unit's addends: all at once, unless a cast would alter one of its sums."""
+        totals = (np.concatenate(addends, -1) if addends[1:] else addends[0]).cumsum(-1)
+        form = self.datapath.formats[signal]
+        if isinstance(form, Float) and form.is_native and form.bits == 8 * totals.itemsize:
+            return totals + 0  # A sum starts from zero, so it is never minus zero.
+        rounds = isinstance(form, Float) or any(caster.dropped for caster in casters)
+        if not rounds and casters[0].holds(totals):
+            return totals
+        for unit in np.ndindex(totals.shape[:-1]):
+            if rounds or not casters[0].holds(totals[unit]):
+                totals[unit] = list(self._add_in_turn(signal, casters, [a[unit] for a in addends]))
+        return totals
+
+    def _add_in_turn(self, signal: str, casters: list[Any], addends: list[Any]) -> Iterator[Any]:
+        total = 0
+        for caster, row in zip(casters, addends, strict=True):
+            scale = 2**caster.dropped if caster else 1
+            draws = self._draws(signal, row.shape) if caster and caster.draws else [0] * len(row)
+            for value, number in zip(row.tolist(), draws, strict=True):
+                yield (total := self._cast(signal, caster, total * scale + value, number))
+
+    def _attribute(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
+        """Return whose rows of the earliest memory a call takes, else `units`; note any stored."""
+        earliest = len(self.memories)
+        for place in plan.rows:
+            if found := self._locate(arguments[place], count or 1):
+                rank, rows = found
+                if rank < earliest:
+                    earliest, units = rank, rows if count else rows[0]
+                if rank == 0 and place == plan.target:
+                    self.written += rows
+        return units
+
+    def _locate(self, view: np.ndarray, count: int) -> tuple[int, Sequence[int]] | None:
+        """Return which memory an argument views, if any, and the row for each of `count` units."""
+        base = view if view.base is None else view.base
+        for rank, start, size, length in self._viewed.get(id(base), ()):
+            if 0 <= (offset := view.ctypes.data - start) < size * length:
+                stride = view.strides[0] if view.ndim > 1 else 0
+                if count == 1 or stride == size:
+                    return rank, range(offset // size, offset // size + count)
+                return rank, [(offset + unit * stride) // size for unit in range(count)]
+        return None
+
+
+def each_cast(calls: Iterable[Call], dtype: Any) -> list[Cast]:
+    """Return the casts of some calls, as if a layer had been taken unit by unit."""
+    found = []
+    for casts, units in calls:
+        arrays = [(term, np.array(codes, dtype)) for term, codes in casts.items()]
+        if not isinstance(units, Sequence):
+            found += [Cast(term, codes, units) for term, codes in arrays]
+            continue
+        tables = [
+            (t, codes if t.row or t.operation == "sum" else codes[:, 0]) for t, codes in arrays
+        ]
+        found += [
+            Cast(t, codes[k, ...], unit) for k, unit in enumerate(units) for t, codes in tables
+        ]
+    return found
+
+
+def _floats(dtype: Any) -> Any:
+    return lambda numbers: np.array(numbers, dtype)[()]
+
+
+def _reals(given: Any, target: np.ndarray | None) -> Any:
+    """Return a copy of a real argument. As in compiled code, a row ends with the one stored."""
+    if not getattr(given, "ndim", 0):
+        return float(given)
+    return given[..., : None if target is None else target.shape[-1]].astype(np.float64)
+
+
+def _spread(value: Any, count: int) -> np.ndarray:
+    """Return a value as a row, and in a layer with a row for each unit."""
+    value = value if getattr(value, "ndim", 0) else np.array([value])
+    return np.tile(value, (count, 1)) if count and value.ndim < 2 else value
