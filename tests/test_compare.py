@@ -94,7 +94,7 @@ def test_watching_changes_no_result(learner):
         model = learner(precision="9:stochastic", scale="minmax", shuffle=True, epochs=2).fit(*IRIS)
     watcher = model.retrace(*IRIS, Watcher([0, 1, 149, 150, 222]))
     assert_array_equal(watcher.passes[-1].parts.units.weights, model.network_.parts.units.weights)
-    assert_array_equal(watcher.passes[-1].datapath.memory, model.network_.datapath.memory)
+    assert_array_equal(watcher.passes[-1].datapath.signals, model.network_.datapath.signals)
     assert [step.winner for step in watcher.steps.values()] == np.concatenate(watcher.winners)[
         list(watcher.steps)
     ].tolist()

@@ -114,18 +114,33 @@ def test_pipelines_and_grid_search():
         assert search.fit(X, Y).best_params_ == {"lvq__precision": 12}
 
 
-def test_widths_modes_and_rules_compile_nothing_new():
+def test_widths_modes_and_rules_share_loops():
     def loops_of(**parameters):
         with quiet():
             model = ns.LVQ(epochs=1, scale="minmax", random_state=0, **parameters).fit(X, Y)
         return set(model.network_.datapath.entries.values())
 
-    loops = loops_of() | loops_of(precision=8) | loops_of(precision=24)
-    assert len(loops) == 6  # To convert and to run, in three builds.
+    loops = set().union(*(loops_of(precision=each) for each in (None, 8, 24, "u32/30")))
+    assert len(loops) == 4  # For floats, and for rows of 16, 32 and 64 bits.
+    assert loops_of(precision="float16") <= loops
     for bits, rounding, rule in zip(range(7, 32, 3), ROUNDING_MODES, RULES * 2, strict=False):
         assert (
             loops_of(precision={"*": f"{bits}:{rounding}"}, rule=rule, metric="manhattan") <= loops
         )
+
+
+@pytest.mark.parametrize("learner", [ns.Perceptron, ns.SingleLayerNet, ns.LVQ])
+def test_a_word_length_takes_one_float_run_and_one_fixed_run(learner, monkeypatch):
+    rows, _, labels, _ = split("breast_cancer")
+    runs, train = [], learner._train
+    monkeypatch.setattr(
+        learner, "_train", lambda *a: runs.append(a[-1].datapath.fixed) or train(*a)
+    )
+    model = learner(precision=8, scale="minmax", random_state=0).fit(rows, labels)
+    assert runs == [False, True]
+    with quiet():
+        model.set_params(precision=model.precision_).fit(rows, labels)
+    assert runs == [False, True, True]
 
 
 @pytest.mark.parametrize("precision", [None, {"input": "s8/6", "weight": "s8/6"}], ids=str)
@@ -186,7 +201,8 @@ def test_the_cache_follows_the_sources_and_is_not_needed(tmp_path):
     rule.write_text(rule.read_text().replace("unit == firing", "unit != firing"))
     edited = python(code, **home)
     # Files in the place of its folders leave Numba nowhere to write, even for root.
-    shutil.rmtree(tmp_path / "neurosim/network/__pycache__")
-    (tmp_path / "neurosim/network/__pycache__").touch()
+    for folder in list(tmp_path.rglob("__pycache__")):
+        shutil.rmtree(folder)
+        folder.touch()
     home["env"] |= {"HOME": str(rule), "XDG_CACHE_HOME": str(rule)}
     assert before != edited == python(code, **home)

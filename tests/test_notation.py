@@ -61,7 +61,7 @@ def kernel(operation):
         out[:] = result(operation(a, b, n))
 
     make_callable(apply)
-    return apply, numba.njit(lambda path, out, a, b, n: apply(path, out, a, b, n))
+    return apply, numba.njit(lambda paths, out, a, b, n: apply(paths[0], out, a, b, n))
 
 
 KERNELS = {name: kernel(operation) for name, (operation, _) in OPERATIONS.items()}
@@ -77,7 +77,7 @@ def both_ways(name, named, a, b):
         {apply: True}, requests, Expectations(stored, {}, {}, {}, lengths, {}, {}), 0
     )
     outs = np.zeros((2, LENGTH), a.dtype)
-    compiled(datapath.paths[0], outs[0], a, b, COUNT)
+    compiled(datapath.paths, outs[0], a, b, COUNT)
     apply(Probe(datapath), outs[1], a, b, COUNT)
     return datapath, outs
 

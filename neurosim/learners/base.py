@@ -166,7 +166,7 @@ class Learner(Reader):
                 return network, samples, None, None
         twin: Any = copy.copy(self)
         samples, targets = twin._read(X, y, first=False)
-        return twin._working_copy(len(samples)), samples, targets, twin.stream_rate
+        return twin._working_copy(), samples, targets, twin.stream_rate
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, those of a ``device`` included, as in ``device__noise=0.1``."""
@@ -192,15 +192,27 @@ class Learner(Reader):
         damage.remove_units(network, chosen, self._unit_fields)
         return dead[~dead[:, 0]]
 
+    def __copy__(self) -> Self:
+        """Return a twin with histories of its own, as `partial_fit` adds to those in place."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = {
+            n: v[:] if type(v) is list and n[-1] == "_" else v for n, v in vars(self).items()
+        }
+        return twin
+
     def _with_network(self, network: Network) -> Self:
         """Return a deep copy that has another network."""
-        return copy.deepcopy(self, {id(self.network_): network})
+        twin, memo = copy.copy(self), {id(self.network_): network, id(self._settled): self._settled}
+        plain = str, int, float, bool, type(None)  # To skip these saves most of the time.
+        held = {name: value for name, value in vars(self).items() if type(value) not in plain}
+        twin.__dict__.update(copy.deepcopy(held, memo))
+        return twin
 
     def _rounded(self, precision: Precision) -> Network:
         return self.network_.with_precision(precision)
 
-    def _working_copy(self, rows: int) -> Network:
-        return self.network_.copy(rows)
+    def _working_copy(self) -> Network:
+        return self.network_.copy()
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -231,11 +243,11 @@ class Learner(Reader):
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
         samples = self._read_queries(X)
-        network = self._working_copy(len(samples))
+        network = self._working_copy()
         yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
-        found = faults.overflows(network.datapath, self.network_.datapath, spare="input" * clips)
+        found = faults.overflows(network.datapath, self.network_.datapath, spare=["input"] * clips)
         faults.report(found, stacklevel=5)
 
 
@@ -247,4 +259,14 @@ def _seed(random_state: Any) -> int:
 
 def generator(seed: int, purpose: str) -> np.random.RandomState:
     """Return a stream of its own for one purpose, which NumPy keeps the same in every version."""
-    return np.random.RandomState(np.random.PCG64([seed, *purpose.encode()]))
+    return np.random.RandomState(bit_generator(seed, purpose))
+
+
+def bit_generator(seed: int, purpose: str) -> np.random.PCG64:
+    """Return the source of that stream."""
+    return np.random.PCG64(np.array([*_words_of(seed), *purpose.encode()], np.uint32))
+
+
+def _words_of(seed: int) -> list[int]:
+    """Cut a seed up as NumPy would, only sooner."""
+    return [seed >> shift & 2**32 - 1 for shift in range(0, seed.bit_length() or 1, 32)]

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -38,8 +38,10 @@ def report(faults: list[str], stacklevel: int = 2) -> None:
         warnings.warn(" ".join(faults), PrecisionWarning, stacklevel=stacklevel + 1)
 
 
-def overflows(datapath: Datapath, earlier: Datapath | None = None, spare: str = "") -> list[str]:
-    """Describe each signal but `spare` that has overflowed since an `earlier` state."""
+def overflows(
+    datapath: Datapath, earlier: Datapath | None = None, spare: Collection[str] = ()
+) -> list[str]:
+    """Describe each signal but the `spare` ones that has overflowed since an `earlier` state."""
     faults: list[str] = []
     if not datapath.is_counted or datapath.total("overflows") == (
         earlier.total("overflows") if earlier else 0
@@ -47,7 +49,7 @@ def overflows(datapath: Datapath, earlier: Datapath | None = None, spare: str = 
         return faults
     for name, count in datapath.counts("overflows", earlier).items():
         form = datapath.formats[name]
-        if count and name != spare:
+        if count and name not in spare:
             times = "once" if count == 1 else f"{count:,} times"
             faults.append(f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}.")
     return faults
@@ -71,8 +73,11 @@ def crushed_inputs(network: Network) -> list[str]:
     form, (low, high) = network.formats["input"], network.extremes
     if not isinstance(form, Fixed) or form.rounding == "stochastic":
         return []
+    varying, ends = low < high, (form.min_code * form.step, form.max_code * form.step)
+    wide = np.minimum(high, ends[1]) - np.maximum(low, ends[0]) > form.step
+    if 2 * np.count_nonzero(wide) >= np.count_nonzero(varying):  # A shortcut for most data.
+        return []
     least, greatest = replace(form, overflow="saturate").quantize([low, high])
-    varying = low < high
     crushed = varying & (least == greatest)
     if 2 * crushed.sum() <= varying.sum():
         return []
@@ -106,7 +111,7 @@ def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
             f"Learning has stalled, as all that pulls a centre rounds to zero in {vanished[-1]} "
             f"({formats[vanished[-1]]}): give it more bits, or lower m."
         ]
-    merged = network.datapath.fixed and len(np.unique(centers, axis=0)) < len(centers)
+    merged = network.datapath.fixed and len({row.tobytes() for row in centers}) < len(centers)
     if merged and np.ptp(network.extremes, axis=0).any():
         return [
             f"Centres have merged in weight ({formats['weight']}), and cannot part again: give it "

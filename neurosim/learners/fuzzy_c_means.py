@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self
 import joblib
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 from sklearn.cluster import kmeans_plusplus
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_array
 
 from neurosim.learners import faults, parameters
@@ -22,7 +22,8 @@ from neurosim.learners.base import LearnedArray, Learner, generator
 from neurosim.learners.placement import Placement, Run
 from neurosim.network import Centroid, ClusterUnits, FuzzyMembership, InputUnits, Network, Parts
 from neurosim.network.blueprint import range_of
-from neurosim.network.partition import ANSWER, GATHER, GATHER_GIVEN, Partition
+from neurosim.network.feed import Feed
+from neurosim.network.partition import GATHER, GATHER_GIVEN, Partition
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
 
@@ -174,6 +175,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
             self.partition_coefficient_ = float(squares / len(samples))
             found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
             found += faults.stuck_centers(run.network, self.membership_)
+            run.partition.clear_sums()
         faults.report(found)
         return self
 
@@ -188,7 +190,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         -------
         ndarray of shape (samples,)
         """
-        return self._answer(X).winners
+        return np.concatenate([block.winners for block in self._answer(X)])
 
     def memberships(self, X: ArrayLike) -> np.ndarray:
         """Return each row's degree of membership in each cluster.
@@ -201,7 +203,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         -------
         ndarray of shape (samples, clusters)
         """
-        return self._answer(X).memberships
+        return np.concatenate([block.memberships for block in self._answer(X)])
 
     def project(self, X: ArrayLike, points: int = 101) -> Projection:
         """Turn each cluster into one fuzzy set for each feature, as a rule base needs them.
@@ -231,11 +233,9 @@ class FuzzyCMeans(ClusterMixin, Learner):
             degrees.append([np.interp(places, distinct, u) for u in np.minimum(rising, falling).T])
         return Projection(grid, np.array(degrees))
 
-    def _answer(self, X: ArrayLike) -> Partition:
+    def _answer(self, X: ArrayLike) -> list[Partition]:
         with self._recalling(X) as (network, samples):
-            partition = Partition(network, network.feed(samples, passes=0))
-            partition.run(ANSWER)
-        return partition
+            return [Partition(network, feed).answered() for _, feed in network.queries(samples)]
 
     def _start(self, samples: Samples, random: np.random.RandomState) -> np.ndarray:
         if not isinstance(self.init, str):
@@ -245,7 +245,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         rows = samples[random.permutation(len(samples))[: max(SEEDING_ROWS, self.n_clusters)]]
         centers, _ = kmeans_plusplus(rows, self.n_clusters, random_state=random)
         # A centre that starts on a row is held there when m is large.
-        nearest = pairwise_distances_argmin(rows, centers)
+        nearest = cdist(rows, centers).argmin(axis=1)  # scikit-learn's would hang in a fork.
         for cluster in np.unique(nearest):
             centers[cluster] = rows[nearest == cluster].mean(axis=0)
         return centers
@@ -265,14 +265,15 @@ class FuzzyCMeans(ClusterMixin, Learner):
     def _train(self, samples: Samples, given: np.ndarray | None, network: Network) -> _Run:
         tolerance = parameters.number("tol", self.tol, least=0)
         iterations = parameters.count("max_iter", self.max_iter)
-        feed, threads = network.feed(samples, iterations + 1), joblib.effective_n_jobs(self.n_jobs)
-        partition = Partition(network, feed, threads)
+        feed = Feed.of(samples, network.datapath, network.extremes)
+        counted = network.datapath.counters("input").copy()
+        partition = Partition(network, feed, joblib.effective_n_jobs(self.n_jobs))
         run, task = _Run(network, partition=partition), GATHER
         if given is not None:
             partition.memberships[:], task = given, GATHER_GIVEN
         elif isinstance(self.init, str) and self.init == "random":
             random, task = generator(network.blueprint.seed, "partition"), GATHER_GIVEN
-            partition.memberships = random.dirichlet(np.ones(self.n_clusters), len(samples))
+            partition.memberships[:] = random.dirichlet(np.ones(self.n_clusters), len(samples))
         apart = self._sums_commute(network)
         partition.run(task, apart)
         for _ in range(iterations):
@@ -282,6 +283,8 @@ class FuzzyCMeans(ClusterMixin, Learner):
             run.objectives.append(objective)
             if change < tolerance:
                 break
+        # Hardware would cast the inputs in every pass.
+        network.datapath.counters("input")[:] += len(run.centers) * counted
         return run
 
     def _sums_commute(self, network: Network) -> bool:

@@ -16,13 +16,15 @@ from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
 from neurosim.learners.base import LearnedArray
 from neurosim.learners.devices import Device
-from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.online import OnlineLearner
+from neurosim.learners.passes import OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
 from neurosim.network.blueprint import range_of
 from neurosim.network.rules.attract_repel import RULES
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
+from neurosim.numerics.resolve import Range
 
 RUNAWAY = 100
 """Training has diverged when a prototype is this many times the data's spread outside it."""
@@ -178,18 +180,25 @@ class LVQ(ClassifierMixin, OnlineLearner):
                 )
             return prototypes, labels
         method = parameters.choice("init", self.init, ("random", "first", "mean", "zeros"))
-        prototypes = np.zeros(shape)
-        for target, label in enumerate(self.classes_.tolist() if method != "zeros" else ()):
-            rows = np.flatnonzero(targets == target)
-            if not len(rows):
-                raise ValueError(
-                    f"class {label!r} has no row to start its prototypes from: give the first "
-                    "partial_fit rows of every class, or give init and init_labels"
-                )
-            chosen = np.resize(random.permutation(rows) if method == "random" else rows, each)
-            start = samples[rows].mean(axis=0) if method == "mean" else samples[chosen]
-            prototypes[labels == target] = start
-        return prototypes, labels
+        if method == "zeros":
+            return np.zeros(shape), labels
+        counts = np.bincount(targets, minlength=len(self.classes_))
+        if not counts.all():
+            raise ValueError(
+                f"class {self.classes_.tolist()[counts.argmin()]!r} has no row to start its "
+                "prototypes from: give the first partial_fit rows of every class, or give init "
+                "and init_labels"
+            )
+        # Sorting short integers takes one pass.
+        by_class = targets.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
+        starts = counts.cumsum() - counts
+        members = [by_class[first : first + n] for first, n in zip(starts, counts, strict=True)]
+        if method == "mean":
+            return np.array([samples[rows].mean(axis=0) for rows in members])[labels], labels
+        for rows in members if method == "random" else ():
+            random.shuffle(rows)
+        turns = np.arange(shape[0]) % each % counts[labels]
+        return samples[by_class[starts[labels] + turns]], labels
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels if self.init_labels is None else unique_labels(labels, self.init_labels)
@@ -202,12 +211,15 @@ class LVQ(ClassifierMixin, OnlineLearner):
     def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
         return network.parts.rule.labels[winners]
 
-    def _check_divergence(self, run: OnlineRun) -> None:
-        network, datapath = run.network, run.network.datapath
+    def _sane_range(self, network: Network) -> Range:
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))
-        step = network.formats["weight"].step if datapath.fixed else 0
+        step = network.formats["weight"].step if network.datapath.fixed else 0
         room = RUNAWAY * ((high - low or abs(high)) + step)
-        if low - room <= run.ranges["weight"].low and run.ranges["weight"].high <= high + room:
+        return Range(low - room, high + room)
+
+    def _check_run(self, run: OnlineRun) -> None:
+        network, datapath = run.network, run.network.datapath
+        if run.sane.holds(run.ranges.get("weight", run.sane)):
             return
         # Overflow may have thrown the prototypes out, and only warns; a clamp did not.
         clamps = getattr(network.formats["weight"], "saturates", False)
@@ -215,7 +227,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
             n for s, n in datapath.counts("overflows").items() if s != "weight" or not clamps
         ):
             raise DivergenceError(
-                f"training diverged in epoch {len(run.errors) + 1}: prototypes ran far outside the "
+                f"training diverged in epoch {run.epoch}: prototypes ran far outside the "
                 "data, as they can where classes overlap; lower learning_rate or epochs, use more "
                 "prototypes, or use rule='hybrid'"
             )

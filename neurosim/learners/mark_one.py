@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from neurosim.learners import parameters, streaming
 from neurosim.learners.base import LearnedArray
 from neurosim.learners.devices import Device
-from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.online import OnlineLearner
 from neurosim.learners.placement import Placement
 from neurosim.network import (
     AssociationUnits,
@@ -93,6 +93,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
     coef_ = LearnedArray("weights")
 
     _headroom = 8.0
+    _settles = True
 
     def __init__(
         self,
@@ -208,9 +209,6 @@ class MarkI(ClassifierMixin, OnlineLearner):
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
         blueprint = super()._blueprint(samples, targets, rate)
         return replace(blueprint, declared={"input": Bound(0, 1.75, 8)})  # So that 1 is exact.
-
-    def _is_finished(self, run: OnlineRun) -> bool:
-        return run.is_settled
 
     def _kill(self, network: Network, share: float, random: np.random.RandomState) -> np.ndarray:
         """Pull out association units, which leaves their weights without effect."""

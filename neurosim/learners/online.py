@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-import math
-from dataclasses import dataclass, field, replace
-from functools import partial
+import sys
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,71 +14,27 @@ from sklearn.base import ClassifierMixin, clone
 
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.learners import faults, parameters, streaming
-from neurosim.learners.base import Learner, generator
-from neurosim.learners.placement import Placement, Run
+from neurosim.learners.base import Learner, bit_generator
+from neurosim.learners.passes import OnlineRun
+from neurosim.learners.placement import LAG, Placement
 from neurosim.learners.schedule import Schedule
 from neurosim.learners.watching import Watcher
 from neurosim.network.blueprint import range_of
-from neurosim.network.feed import Block
-from neurosim.network.network import Lesson, Network
+from neurosim.network.loop import Course
+from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
-from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.equation import in_use, signals_of
+from neurosim.network.shuffling import shuffler_from
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
+from neurosim.numerics.rounding import split_reals
 
 STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
 FREE_PARAMETERS = ("learning_rate", "shuffle", "epochs", "schedule", "decay", "min_learning_rate")
 """The parameters that may change between calls of `partial_fit`."""
-
-
-@dataclass
-class OnlineRun(Run):
-    """A run, with the evidence of whether its latest pass still learned."""
-
-    shuffler: Any = None
-    winners: Any = None  # Each row's in the latest pass, for a learner without classes.
-    losses: list[float] = field(default_factory=list)
-    lessons: int = 0
-    changes: int = 0
-    before: Datapath | None = None
-    idle_errors: int = 0  # Errors since the last pass that changed a weight.
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether the latest pass had nothing to learn, and no later one could have."""
-        forward = "input", "product", "accumulator", "output"
-        at_random = any(map(self.network.datapath.is_stochastic, forward))
-        decays = getattr(self.network.parts.device, "retention", 1) < 1
-        return not (self.lessons or at_random or decays)
-
-    def end_pass(self, errors: int, before: Datapath) -> None:
-        """Note a pass's errors, and how many weights have changed since the state `before` it."""
-        self.errors.append(errors)
-        self.before, now = before, self.network.datapath
-        if now.is_counted:
-            self.changes = self.changes_since(before)
-            self.idle_errors = 0 if self.changes else self.idle_errors + errors
-
-    def changes_since(self, before: Datapath | None) -> int:
-        """Count the changes to learned values, which the sums of a batch are not."""
-        changes = self.network.datapath.counts("changes", before)
-        return sum(changes[name] for name in self.ranges)
-
-    @property
-    def rounded_away(self) -> list[str]:
-        """The signals that lost updates in the latest pass."""
-        now, rule = self.network.datapath, self.network.parts.rule
-        if self.before is None:
-            return []
-        writes = [e for e in in_use(rule.equations()) if e.target is not None]
-        stored = {equation.result.signal for equation in writes}
-        on_the_way = set(signals_of(writes)) - {"input"}
-        lost, vanished = (now.counts(c, self.before) for c in ("lost_updates", "underflows"))
-        return [
-            n for n in now.formats if n in on_the_way and (lost if n in stored else vanished)[n]
-        ]
+FINITE = Range(-sys.float_info.max, sys.float_info.max)
 
 
 class OnlineLearner(Learner):
@@ -103,7 +59,8 @@ class OnlineLearner(Learner):
     shuffle: bool
 
     _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
-    _notes_outputs = False  # Whether `_note` needs the units' outputs.
+    _settles = False  # Whether a pass without a lesson ends training.
+    _errs_by_loss = False  # Whether the rule's loss is what counts as errors.
     _free: tuple[str, ...] = FREE_PARAMETERS
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
@@ -127,8 +84,8 @@ class OnlineLearner(Learner):
             placement = Placement(blueprint, self.precision, samples, train)
             run = placement.fit()
             self._adopt(run, earlier_errors=[])
-            found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
-            found += faults.coarse_device(run.network)
+            found = faults.overflows(run.network.datapath, spare=placement.clamped(run))
+            found += faults.crushed_inputs(run.network) + faults.coarse_device(run.network)
             if self._has_stalled(run, placement):
                 found += faults.stall(run.network.datapath, run.rounded_away)
         faults.report(found)
@@ -163,11 +120,8 @@ class OnlineLearner(Learner):
                 network = self._open_stream(Placement(blueprint, self.precision, samples, train))
                 run, earlier = train(network), None
             else:
-                run = train(
-                    self._continue_stream(schedule.learning_rate, len(samples)),
-                    self._shuffler,
-                    self._idle_errors,
-                )
+                network = self._continue_stream(schedule.learning_rate)
+                run = train(network, self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = faults.overflows(run.network.datapath, earlier)
@@ -220,28 +174,17 @@ class OnlineLearner(Learner):
         """Return the rates for training that starts on some rows, or without them goes on."""
         return Schedule(self.learning_rate, self.epochs)
 
-    def _start_pass(self, run: OnlineRun, rows: int) -> None:
-        """Make ready for a pass over so many rows."""
-        run.network.start_pass(rows)
-
-    def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
-        """Keep what is wanted of a block that was just learned, and return its errors."""
-        if run.winners is None:
-            return int(np.count_nonzero(self._answers(run.network, lesson.winners) != targets))
-        moved = np.count_nonzero(run.winners[block.chosen] != lesson.winners)
-        run.winners[block.chosen] = lesson.winners
-        return int(moved)
-
     def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
         """Return the target that each winner stands for."""
         return winners
 
-    def _is_finished(self, run: OnlineRun) -> bool:
-        """Tell whether further passes would be in vain."""
-        return False
+    def _sane_range(self, network: Network) -> Range:
+        """Return within what the learned values give `_check_run` no reason to object."""
+        return FINITE
 
-    def _check_divergence(self, run: OnlineRun) -> None:
-        if not all(math.isfinite(end) for seen in run.ranges.values() for end in seen):
+    def _check_run(self, run: OnlineRun) -> None:
+        """Raise an error if training has gone wrong."""
+        if not all(FINITE.holds(seen) for seen in run.ranges.values()):
             raise DivergenceError(
                 f"training diverged beyond the range of weight ({run.network.formats['weight']}): "
                 "lower learning_rate, or scale the inputs"
@@ -253,63 +196,55 @@ class OnlineLearner(Learner):
         targets: np.ndarray,
         schedule: Schedule,
         network: Network,
-        shuffler: np.random.RandomState | None = None,
+        shuffler: np.ndarray | None = None,
         idle_errors: int = 0,
         watcher: Watcher | None = None,
     ) -> OnlineRun:
-        shuffle = parameters.flag("shuffle", self.shuffle) and len(samples) > 1
-        run = OnlineRun(network, idle_errors=idle_errors)
+        shuffles = parameters.flag("shuffle", self.shuffle)
+        run = OnlineRun(network, idle_errors=idle_errors, errs_by_loss=self._errs_by_loss)
+        rate_format = network.formats["rate"]
         if shuffler is None:
-            _check_rate(schedule.learning_rate, network)
-            run.shuffler = generator(network.blueprint.seed, "order")
+            _check_rate(schedule.learning_rate, rate_format)
+            shuffler = _first_shuffler(network.blueprint.seed)
             run.observe()
-        else:
-            run.shuffler = copy.deepcopy(shuffler) if shuffle else shuffler
-        run.winners = None if isinstance(self, ClassifierMixin) else np.full(len(samples), -1)
-        feed = network.feed(samples, schedule.epochs)
-        learn = partial(watcher.learn, network) if watcher else network.learn
-        for rates in schedule.passes(len(samples)):
-            order = run.shuffler.permutation(len(samples)) if shuffle else None
-            errors = run.lessons = 0
-            before = network.datapath.copy()
-            self._start_pass(run, len(samples))
-            for block in network.blocks(feed, order):
-                wanted = targets[block.chosen]
-                lesson = learn(block, wanted, rates(block.steps), self._notes_outputs)
-                errors += self._note(run, block, lesson, wanted)
-                run.lessons += lesson.taught
-                run.observe()
-                self._check_divergence(run)
-            run.end_pass(errors, before)
-            if watcher:
-                watcher.passes.append(network.copy())
-            if self._is_finished(run):
-                break
-        if not run.errors:
-            network.extremes = samples.extremes
+        run.shuffler = shuffler.copy()
+        run.present(samples, schedule.epochs)
+        supervised, units = isinstance(self, ClassifierMixin), len(network.parts.units.weights)
+        low, high = self._sane_range(network)
+        course = Course(
+            targets,
+            shuffler=run.shuffler if shuffles else run.shuffler[:0],
+            steady=schedule.kind == "constant"
+            and _is_harmless(schedule.learning_rate, rate_format),
+            supervised=supervised,
+            answers=np.array(self._answers(network, np.arange(units)), np.int64),
+            low=float(low),
+            high=float(high),
+            settles=self._settles and run.can_settle,
+        )
+        run.follow(course, schedule, self._check_run, watcher)
         return run
 
     def _has_stalled(self, run: OnlineRun, placement: Placement) -> bool:
         """Tell whether rounding froze the weights while there was still much to learn."""
-        if not (run.rounded_away and run.errors[-1] and run.changes <= run.lessons / 100):
+        if not (run.frozen_passes and run.errors[-1]):
             return False
-        if not run.changes_since(None):
-            return True
-        # A falling rate freezes healthy runs too, so ask how much better float64 ends up.
+        if not run.changes():
+            return bool(run.rounded_away)
+        # A falling rate freezes healthy runs too, so ask how much better float64 ends up. A run
+        # that froze late, or has next to no errors, is not worth a float64 run of its own.
+        worth_it = 2 * run.frozen_passes > len(run.errors) or placement.has_float_run
+        if not (worth_it and run.errors[-1] > LAG * len(placement.samples) and run.rounded_away):
+            return False
         try:
-            errors, float_errors = run.errors[-1], placement.float_run.errors[-1]
+            return placement.lags(run)
         except DivergenceError:
             return False
-        chance = 2 * math.sqrt(errors + float_errors)
-        return errors - float_errors > max(0.03 * len(placement.samples), chance)
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
-        self.network_, self._shuffler, self._idle_errors = (
-            run.network,
-            run.shuffler,
-            run.idle_errors,
-        )
-        if run.winners is not None:
+        self.network_, self._shuffler = run.network, run.shuffler
+        self._idle_errors = run.idle_errors
+        if not isinstance(self, ClassifierMixin):
             self.labels_ = run.winners
         if not earlier_errors:
             self._settled = self.get_params(deep=False)
@@ -326,18 +261,32 @@ class OnlineLearner(Learner):
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return Network(placement.blueprint, self.precision, expected)
 
-    def _continue_stream(self, learning_rate: float, rows: int) -> Network:
+    def _continue_stream(self, learning_rate: float) -> Network:
         streaming.check_unchanged(self, self._settled, self._free)
-        network = self.network_.copy(rows)
+        network = self.network_.copy()
         if learning_rate != network.blueprint.learning_rate:
-            _check_rate(learning_rate, network)
+            _check_rate(learning_rate, network.formats["rate"])
             network.blueprint = replace(network.blueprint, learning_rate=learning_rate)
         return network
 
 
-def _check_rate(learning_rate: float, network: Network) -> None:
-    form = network.formats["rate"]
-    if not network.datapath.is_stochastic("rate") and form.quantize(learning_rate) == 0:
+@lru_cache(64)
+def _first_shuffler(seed: int) -> np.ndarray:
+    return shuffler_from(dict(bit_generator(seed, "order").state))
+
+
+@lru_cache(64)
+def _is_harmless(learning_rate: float, form: Format) -> bool:
+    """Tell whether casting a rate neither draws nor counts anything."""
+    if form.rounding == "stochastic":
+        return False
+    given = split_reals(learning_rate) if isinstance(form, Fixed) else (learning_rate,)
+    return not any(form.outcome(*given)[1:])
+
+
+@lru_cache(64)
+def _check_rate(learning_rate: float, form: Format) -> None:
+    if form.rounding != "stochastic" and form.quantize(learning_rate) == 0:
         raise PrecisionError(
             f"learning_rate={learning_rate:g} rounds to zero in rate ({form}): give rate a "
             "format that holds it, or change learning_rate"

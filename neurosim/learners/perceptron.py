@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from neurosim.learners import parameters
 from neurosim.learners.devices import Device
 from neurosim.learners.linear import LinearClassifier
-from neurosim.learners.online import OnlineRun
 from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
@@ -69,6 +68,7 @@ class Perceptron(LinearClassifier):
     """
 
     _headroom = 8.0
+    _settles = True
 
     def __init__(
         self,
@@ -110,6 +110,3 @@ class Perceptron(LinearClassifier):
             ThresholdLogic(threshold),
             ErrorCorrection.around(threshold, margin, has_bias),
         )
-
-    def _is_finished(self, run: OnlineRun) -> bool:
-        return run.is_settled

@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Generic, TypeVar
 
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
+from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.precision import Precision, any_fixed
 from neurosim.numerics.resolve import Range
 
 MOST_MOVES = 6
+LAG = 0.03
+"""A run is behind float64 once it errs on so much more of the rows."""
 
 
 @dataclass
@@ -78,7 +80,8 @@ class Placement(Generic[Trained]):
         known: Mapping[str, Range] | None = None,
     ) -> None:
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
-        self.samples, self.train = samples, train
+        self.samples, self.train, shared = samples, train, _float_runs.get()
+        self._kept: list[Run] = [] if shared is None else shared
         requests = blueprint.requests(precision)
         fixed, used = any_fixed(requests), blueprint.signals
         unnamed = [name for name in blueprint.stored if name in used and name not in requests]
@@ -86,16 +89,21 @@ class Placement(Generic[Trained]):
         settled = blueprint.constants | blueprint.bounds
         self.open = [name for name in named + unnamed if fixed and name not in settled]
 
-    @cached_property
+    @property
     def float_run(self) -> Run:
-        """The same training in float64."""
-        kept = _float_runs.get()
-        return kept[0] if kept else self._train_in_float()
+        """The same training in float64, which is made once."""
+        if not self._kept:
+            self._train_in_float()
+        return self._kept[0]
+
+    @property
+    def has_float_run(self) -> bool:
+        """Whether that run is at hand."""
+        return bool(self._kept)
 
     def _train_in_float(self) -> Trained:
         run = self.train(Network(self.blueprint, None))
-        if (kept := _float_runs.get()) is not None:
-            kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
+        self._kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
         return run
 
     def expected(self) -> dict[str, Range]:
@@ -106,14 +114,14 @@ class Placement(Generic[Trained]):
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
     def fit(self) -> Trained:
-        """Train; while an open point overflows, make room and train again."""
+        """Train; while an open point overflows to the run's harm, make room and train again."""
         if self.precision is None:
             return self._train_in_float()
         expected = self.expected()
         run = first = self.train(Network(self.blueprint, self.precision, expected))
         reached: dict[str, Range] = {}
         for _ in range(MOST_MOVES):
-            if not (beyond := self._overflowed(run.network)):
+            if not (beyond := self._overflowed(run)):
                 return run
             reached |= {name: far.union(reached.get(name)) for name, far in beyond.items()}
             try:
@@ -121,8 +129,24 @@ class Placement(Generic[Trained]):
             except (DivergenceError, PrecisionError):
                 break
         # Drift that follows the point wherever it goes is only made worse by coarser steps.
-        return first if self._overflowed(run.network) else run
+        return first if self._overflowed(run) else run
 
-    def _overflowed(self, network: Network) -> dict[str, Range]:
-        entries = {name: network.datapath.signal(name) for name in self.open}
+    def lags(self, run: Run) -> bool:
+        """Tell whether a run ends with clearly more errors than the float64 run."""
+        errors, float_errors = run.errors[-1], self.float_run.errors[-1]
+        chance = 2 * (errors + float_errors) ** 0.5
+        return errors - float_errors > max(LAG * len(self.samples), chance)
+
+    def clamped(self, run: Run) -> list[str]:
+        """Return the learned signals with open points whose clamps did a run no harm."""
+        if not (self._kept and run.errors and run.network.datapath.total("overflows")):
+            return []
+        formats = {name: run.network.formats[name] for name in self.open if name in run.ranges}
+        clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
+        return [] if self.lags(run) else clamps
+
+    def _overflowed(self, run: Run) -> dict[str, Range]:
+        entries = {
+            n: run.network.datapath.signal(n) for n in self.open if n not in self.clamped(run)
+        }
         return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}

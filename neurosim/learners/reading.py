@@ -1,7 +1,9 @@
 """How every learner checks its rows, and turns labels into targets."""
 
+from collections.abc import MutableMapping
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
 
 _LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
+_PARAMETERS: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
 
 
 class Reader(BaseEstimator):
@@ -24,6 +27,14 @@ class Reader(BaseEstimator):
     classes_: np.ndarray
 
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. Their names are kept, as finding them outlasts a small fit."""
+        if (names := _PARAMETERS.get(type(self))) is None:
+            names = _PARAMETERS[type(self)] = tuple(super().get_params(deep=False))
+        found = {name: getattr(self, name) for name in names}
+        nested = deep and any(hasattr(value, "get_params") for value in found.values())
+        return super().get_params(deep) if nested else found
 
     def as_rows(self, X: Any) -> Any:
         """Return samples with a row for each; a learner of images flattens them."""
@@ -77,7 +88,7 @@ class Reader(BaseEstimator):
             return targets
         if y.dtype.kind not in "iubU":
             check_classification_targets(y)
-        positions, labels = pd.factorize(y, sort=True, size_hint=64)
+        positions, labels = _factorize(y)
         if first:
             self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
             if len(self.classes_) < 2 and not self._welcomes_classes:
@@ -96,7 +107,7 @@ class Reader(BaseEstimator):
                 f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
                 "first partial_fit all of them as classes="
             )
-        return np.array([known[label] for label in labels.tolist()], np.int64)[positions]
+        return np.array([known[label] for label in labels.tolist()], np.int64).take(positions)
 
     def _add_classes(self, labels: np.ndarray, first: bool) -> None:
         """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
@@ -111,6 +122,14 @@ class Reader(BaseEstimator):
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels
+
+
+def _factorize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's position among the sorted labels, and those."""
+    if y.dtype.kind == "i" and y[y.argmin()] >= 0 and y[y.argmax()] < 256:  # Quick to count.
+        seen = np.bincount(y) > 0
+        return (seen.cumsum() - 1).take(y), seen.nonzero()[0].astype(y.dtype)
+    return pd.factorize(y, sort=True, size_hint=64)
 
 
 def _is_table(X: Any) -> bool:

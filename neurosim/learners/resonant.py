@@ -7,12 +7,11 @@ from numpy.typing import ArrayLike
 
 from neurosim.learners import parameters
 from neurosim.learners.base import LearnedArray
-from neurosim.learners.online import OnlineLearner, OnlineRun
+from neurosim.learners.online import OnlineLearner
+from neurosim.learners.passes import OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import ComplementCoding, OverlapUnits, Parts, Resonance, VigilantSearch
-from neurosim.network.feed import MOST_ROWS, Block, spans
 from neurosim.network.inputs import full_scale
-from neurosim.network.network import Lesson
 from neurosim.network.scaling import Samples
 
 LEAST_CHOICE = 2.0**-40  # Any less would be lost beside a sum of weights, in float or in 64 bits.
@@ -28,6 +27,7 @@ class ResonantLearner(OnlineLearner):
     weights_ = LearnedArray("weights")
 
     _free = ("shuffle", "epochs")
+    _errs_by_loss = True
 
     @property
     def n_unlearned_(self) -> int:
@@ -123,7 +123,7 @@ class ResonantLearner(OnlineLearner):
             ComplementCoding.of(width),
             OverlapUnits.none(2 * width, limit),
             VigilantSearch.at(vigilance, alpha, epsilon, width),
-            Resonance(bool(self.learning_rate == 1), np.zeros(1, np.int64)),
+            Resonance(bool(self.learning_rate == 1)),
         )
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
@@ -137,8 +137,8 @@ class ResonantLearner(OnlineLearner):
                     f"{type(self).__name__} needs values from 0 to 1, but X runs from "
                     f"{low.min():g} to {high.max():g}: set scale to minmax, sigmoid or (low, high)"
                 )
-            for rows in spans(len(samples), MOST_ROWS):
-                scaled = scaler.unclipped(samples.X[rows])
+            for _, block in samples.blocks(len(samples)):
+                scaled = scaler.unclipped(block.X)
                 self.n_clipped_ += int(np.count_nonzero((scaled < 0) | (scaled > 1)))
         return samples, targets
 
@@ -146,14 +146,10 @@ class ResonantLearner(OnlineLearner):
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, parameters.count("epochs", self.epochs))
 
-    def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
-        if run.winners is not None:
-            run.winners[block.chosen] = lesson.winners
-        _, units, _, rule, _ = run.network.parts
-        if self.max_categories is None and lesson.taught < len(targets):
+    def _check_run(self, run: OnlineRun) -> None:
+        if self.max_categories is None and run.untaught:
             raise ValueError(
-                f"the categories passed the limit of {units.limit:,}: lower vigilance, or set "
-                "max_categories"
+                f"the categories passed the limit of {run.network.parts.units.limit:,}: lower "
+                "vigilance, or set max_categories"
             )
-        misses, rule.misses[0] = int(rule.misses[0]), 0
-        return misses
+        super()._check_run(run)

@@ -1,13 +1,14 @@
 """The learning rate of every step of a fit."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 
 from neurosim.learners import parameters
 
 SCHEDULES = ("constant", "linear", "exponential")
+LEG = 128
+"""Passes are planned so many at a time."""
 
 
 class Schedule:
@@ -46,18 +47,19 @@ class Schedule:
         self.epochs, self.kind, self.floor = 1, "constant", 0.0
         return self
 
-    def passes(self, rows: int) -> Iterator[Callable[[slice], np.ndarray]]:
-        """Yield, for each pass over so many rows, the function from its steps to their rates."""
-        rate = self.learning_rate
-        for epoch in range(self.epochs):
-            rates = partial(self._rates, rate, (self.epochs - epoch) * rows, self.epochs * rows)
-            if self.floor and rates(slice(0, 1))[0] <= self.floor:
+    def legs(self, rows: int) -> Iterator[tuple[np.ndarray, float, float]]:
+        """Yield the rates of some passes, with the steps left and planned if they fall to zero."""
+        rate, planned = self.learning_rate, self.epochs * rows * (self.kind == "linear")
+        for first in range(0, self.epochs, LEG):
+            rates, last = [], min(first + LEG, self.epochs)
+            for epoch in range(first, last):
+                start = rate * (planned - epoch * rows) / planned if planned else rate
+                if self.floor and start <= self.floor:
+                    break
+                rates.append(rate)
+                if self.kind == "exponential":
+                    rate *= self.decay
+            if rates:
+                yield np.array(rates), float(planned - first * rows), float(planned)
+            if first + len(rates) < last:
                 return
-            yield rates
-            if self.kind == "exponential":
-                rate *= self.decay
-
-    def _rates(self, rate: float, left: int, total: int, steps: slice) -> np.ndarray:
-        if self.kind == "linear":
-            return rate * (left - np.arange(steps.start, steps.stop, dtype=np.float64)) / total
-        return np.full(steps.stop - steps.start, rate)

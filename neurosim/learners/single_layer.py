@@ -15,7 +15,7 @@ from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
 from neurosim.learners.devices import Device
 from neurosim.learners.linear import LinearClassifier
-from neurosim.learners.online import OnlineRun
+from neurosim.learners.passes import OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import (
     ActivationThreshold,
@@ -26,10 +26,10 @@ from neurosim.network import (
     SigmoidUnits,
     ThresholdLogic,
 )
-from neurosim.network.feed import Block
-from neurosim.network.network import Lesson
+from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
+from neurosim.numerics.resolve import Range
 
 ACTIVATIONS = ("sigmoid", "plan", "linear")
 TABLE_SIZES = [2**bits for bits in range(2, 21)]
@@ -95,7 +95,6 @@ class SingleLayerNet(LinearClassifier):
     """
 
     _headroom = 16.0
-    _notes_outputs = True
 
     def __init__(
         self,
@@ -178,35 +177,41 @@ class SingleLayerNet(LinearClassifier):
             rate /= 2.0 ** max(math.ceil(math.log2(4 * np.mean(rows**2))), 0)
         return Schedule(rate, self.epochs)
 
-    def _start_pass(self, run: OnlineRun, rows: int) -> None:
-        rule = run.network.parts.rule
-        if rule.batched and self._batch(rows) > rule.batch_size:
+    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
+        samples, targets = super()._read(X, y, first, classes)
+        rule = None if first else self.network_.parts.rule
+        if rule and rule.batched and self._batch(len(samples)) > rule.batch_size:
             raise ValueError(f"a batch holds at most {rule.batch_size:,} rows: give fewer at once")
-        super()._start_pass(run, rows)
-        run.losses.append(0.0)
+        return samples, targets
 
-    def _note(self, run: OnlineRun, block: Block, lesson: Lesson, targets: np.ndarray) -> int:
-        low, units = -int(run.network.parts.rule.linear), lesson.outputs.shape[1]
-        high = targets[:, None] == np.arange(units) + (units == 1)
-        with np.errstate(over="ignore", invalid="ignore"):  # Divergence is caught next.
-            run.losses[-1] += float(np.square(np.where(high, 1, low) - lesson.outputs).sum())
-        return super()._note(run, block, lesson, targets)
+    def _sane_range(self, network: Network) -> Range:
+        if not network.parts.rule.linear:
+            return super()._sane_range(network)
+        x, limit = _runaway(network)
+        return Range(0, limit / max(x.max(), 1)).widened(0.99)
 
-    def _check_divergence(self, run: OnlineRun) -> None:
+    def _check_run(self, run: OnlineRun) -> None:
         network = run.network
-        if network.parts.rule.linear and not any(network.datapath.counts("overflows").values()):
-            x = np.abs(network.extremes).max(axis=0)
-            start = 1 + (np.abs(network.blueprint.parts.units.weights) @ x).max()
+        if all(map(run.sane.holds, run.ranges.values())):
+            return
+        if network.parts.rule.linear and not network.datapath.total("overflows"):
+            x, limit = _runaway(network)
             with np.errstate(over="ignore", invalid="ignore"):
-                sane = (np.abs(network.values("units", "weights")) * x < RUNAWAY * start).all()
-            if not (sane and np.abs(network.values("units", "biases")).max() < RUNAWAY * start):
+                sane = (np.abs(network.values("units", "weights")) * x < limit).all()
+            if not (sane and np.abs(network.values("units", "biases")).max() < limit):
                 raise DivergenceError(
-                    f"training diverged in epoch {len(run.errors) + 1}: lower learning_rate, or "
-                    "scale the inputs"
+                    f"training diverged in epoch {run.epoch}: lower learning_rate, or scale the "
+                    "inputs"
                 )
-        super()._check_divergence(run)
+        super()._check_run(run)
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
         self.loss_curve_: list[float] = self.loss_curve_ if earlier_errors else []
         self.loss_curve_ += run.losses
         super()._adopt(run, earlier_errors)
+
+
+def _runaway(network: Network) -> tuple[np.ndarray, float]:
+    """Return the size of each input, and that of a product at which linear units have diverged."""
+    x = np.abs(network.extremes).max(axis=0)
+    return x, RUNAWAY * (1 + (np.abs(network.blueprint.parts.units.weights) @ x).max())

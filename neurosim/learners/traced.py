@@ -22,6 +22,7 @@ from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.ellipsoids.chunks import learn_chunk
 from neurosim.network.ellipsoids.signals import bounds
 from neurosim.network.ellipsoids.units import STATE
+from neurosim.network.feed import cast_rows
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision, is_fixed
 
@@ -237,13 +238,13 @@ class TRACED(ClassifierMixin, Learner):
                 network, earlier, changed = self._start(samples, targets, room), None, True
             else:
                 changed = streaming.check_unchanged(self, self._settled, PREDICTION)
-                network, earlier = self._working_copy(len(samples)), self.network_.datapath
+                network, earlier = self._working_copy(), self.network_.datapath
             _, units, _, rule, _ = network.parts
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
             if network.datapath.fixed and len(samples) > rule.moment_rows:
                 raise ValueError(f"a chunk holds at most {rule.moment_rows:,} rows in fixed point")
-            learn_chunk(network, network.feed(samples, passes=1).whole(), targets)
+            learn_chunk(network, cast_rows(samples, network.datapath, network.extremes), targets)
             if not (network.datapath.fixed or math.isfinite(network.parts.units.widths.sum())):
                 raise DivergenceError("the widths are beyond this float's range: scale the inputs")
             self.network_, self.events_ = network, Events(*network.parts.rule.events[:3].tolist())
@@ -300,10 +301,10 @@ class TRACED(ClassifierMixin, Learner):
     def _rounded(self, precision: Precision) -> Network:
         return self._rebuilt(precision, *map(float, range_of(self.network_.extremes)))
 
-    def _working_copy(self, rows: int) -> Network:
+    def _working_copy(self) -> Network:
         network = self.network_
         if all(getattr(self, name) == self._settled[name] for name in PREDICTION):
-            return network.copy(rows)
+            return network.copy()
         twin = self._rebuilt(self._settled["precision"], *network.blueprint.declared["input"][:2])
         twin.datapath.signals[:], twin.stuck = network.datapath.signals, network.stuck
         return twin

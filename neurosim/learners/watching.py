@@ -1,16 +1,19 @@
 """A second run of a fitted model's training, which can stop to show single steps."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 
 import numpy as np
 
-from neurosim.network.feed import Block
-from neurosim.network.network import Lesson, Network
+from neurosim.network.feed import Feed
+from neurosim.network.growth import trim
+from neurosim.network.loop import Course, Log, scheduled_rate
+from neurosim.network.network import Network
 from neurosim.network.step import Step
 
 
 class Watcher:
-    """Takes a learner's blocks in its place, and notes what happens. No result is changed.
+    """Takes a network's steps in its place, and notes what happens. No result is changed.
 
     Parameters
     ----------
@@ -20,7 +23,7 @@ class Watcher:
     Attributes
     ----------
     winners, rows : list of ndarray
-        For each block, every step's winning unit and its row of the data.
+        For each stretch of steps, every step's winning unit and its row of the data.
     steps : dict of int to Step
     passes : list of Network
         A copy after each pass.
@@ -34,20 +37,28 @@ class Watcher:
         self.passes: list[Network] = []
 
     def learn(
-        self, network: Network, block: Block, targets: np.ndarray, rates: np.ndarray, outputs: bool
-    ) -> Lesson:
-        """Do what `Network.learn` does, in pieces that start at the stops."""
-        cuts = [stop - self.done for stop in self.stops if 0 <= stop - self.done < len(targets)]
-        lessons: list[Lesson] = []
-        for start, stop in zip([0, *cuts], [*cuts, len(targets)], strict=True):
-            if lessons:  # The sample is cast already, so casting it again changes nothing.
-                x = network.formats["input"].decode(block.codes[block.rows[start]])
-                shown = network.copy().advance(x, int(targets[start]), rates[start])
-                self.steps[self.done + start] = shown
-            piece = block._replace(rows=block.rows[start:stop])
-            lessons.append(network.learn(piece, targets[start:stop], rates[start:stop], outputs))
-        winners, taught, shown_outputs = zip(*lessons, strict=True)
-        self.winners.append(np.concatenate(winners))
-        self.rows.append(np.r_[block.chosen])
-        self.done += len(targets)
-        return Lesson(self.winners[-1], sum(taught), np.concatenate(shown_outputs))
+        self, network: Network, feed: Feed, course: Course, log: Log, step: int, stop: int
+    ) -> int:
+        """Do what `Network.learn` does, but only up to the next stop or the end of the pass."""
+        (epoch, first), coming = divmod(step, len(log.order)), bisect_right(self.stops, self.done)
+        gaps = [len(log.order) - first, *(at - self.done for at in self.stops[coming : coming + 1])]
+        earlier = network.copy() if coming and self.stops[coming - 1] == self.done else None
+        count = network.learn(feed, course, log, step, step + min(gaps)) - step
+        self.rows.append(log.order[first : first + count].copy())
+        places = np.arange(first, first + count) if course.supervised else self.rows[-1]
+        self.winners.append(log.winners[places])
+        if earlier is not None:
+            trim(earlier)
+            earlier.start_pass(len(log.order) - first)
+            row, form = self.rows[-1][0], network.formats["input"]
+            # Casting a sample again changes nothing.
+            x = feed.scaled[row] if len(feed.scaled) else form.decode(feed.codes[row])
+            rate = scheduled_rate(course, epoch, step)
+            self.steps[self.done] = earlier.advance(x, int(course.targets[row]), rate)
+        self.done += count
+        return step + count
+
+    def keep_pass(self, network: Network) -> None:
+        """Keep a copy of the network as a pass has left it."""
+        self.passes.append(network.copy())
+        trim(self.passes[-1])

@@ -7,7 +7,7 @@ import numpy as np
 from neurosim.network.inputs import FullScale
 from neurosim.network.parts import Equations, Level, Number, Path, Wire
 from neurosim.network.signals import input_
-from neurosim.numerics.codegen.primitives import fill
+from neurosim.numerics.codegen.primitives import add_into, fill
 
 
 def plugboard(
@@ -77,7 +77,8 @@ class AssociationUnits(NamedTuple):
         rank, feature = np.divmod(np.arange(photocells), width)
         levels: Any = (rank + 0.5) / np.bincount(feature)[feature]
         levels = levels if grey_threshold is None else np.full(photocells, float(grey_threshold))
-        fans, excitation = np.array(wiring.T, np.int8, order="C"), np.zeros(units, np.int16)
+        fans, wires = np.array(wiring.T, np.int8, order="C"), np.abs(wiring).sum(axis=1).max()
+        excitation = np.zeros(units, np.int8 if wires < 128 else np.int16)
         return cls(width, levels, fans, int(threshold), excitation, 1.0, np.zeros(units))
 
     def present(self, path: Path, sample: np.ndarray) -> np.ndarray:
@@ -86,9 +87,7 @@ class AssociationUnits(NamedTuple):
         fill(excitation, 0)
         for photocell in range(len(self.fans)):
             if sample[feature] > self.grey_levels[photocell]:
-                fan = self.fans[photocell]
-                for unit in range(len(excitation)):
-                    excitation[unit] += fan[unit]
+                add_into(excitation, self.fans[photocell])
             feature = feature + 1 if feature + 1 < self.width else 0
         for unit in range(len(excitation)):
             self.firing[unit] = self.on * (excitation[unit] >= self.threshold)

@@ -2,25 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
-from neurosim.network.loop import cast_input, cast_rate
+from neurosim.network.feed import cast_input
+from neurosim.network.growth import grows
+from neurosim.network.loop import cast_rate
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts, SigmoidTable
 from neurosim.network.scaling import Scaler
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import in_use, signals_of
-from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision, Request, read_precision
-from neurosim.numerics.ranges import Analysis
-from neurosim.numerics.resolve import Bound, Expectations, Range, Resolver
+from neurosim.numerics.resolve import Bound, Expectations, Range
 
 
 def range_of(values: np.ndarray | float) -> Range:
     """Return the least and the greatest of some values."""
     array = np.asarray(values)
-    return Range(float(array.min()), float(array.max()))
+    return Range(float(array.item(array.argmin())), float(array.item(array.argmax())))
 
 
 @dataclass(frozen=True)
@@ -49,21 +50,26 @@ class Blueprint:
     declared: Mapping[str, Bound] = field(default_factory=dict)
 
     @cached_property
-    def equations(self) -> Equations:
-        """The equations of the loop and of all parts, in the order of a step."""
+    def _listing(self) -> tuple[Equations, list[str], list[str]]:
         listed = [{cast_input: True}, *(part.equations() for part in self.parts)]
         listed.insert(-2, {cast_rate: self.learning_rate is not None})
-        return {e: any(part.get(e) for part in listed) for part in listed for e in part}
+        return _merged(*[entry for part in listed for entry in part.items()])
 
-    @cached_property
+    @property
+    def equations(self) -> Equations:
+        """The equations of the loop and of all parts, in the order of a step."""
+        return self._listing[0]
+
+    @property
     def signals(self) -> list[str]:
         """The signals in use."""
-        return signals_of(in_use(self.equations))
+        return self._listing[1]
 
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
-        asked = read_precision(precision, signals_of(self.equations))
-        return {name: request for name, request in asked.items() if name in self.signals}
+        _, used, known = self._listing
+        asked = read_precision(precision, known)
+        return {name: request for name, request in asked.items() if name in used}
 
     @cached_property
     def constants(self) -> dict[str, Range]:
@@ -97,20 +103,25 @@ class Blueprint:
         known = self._expectations(expected, reached)
         return Datapath(self.equations, self.requests(precision), known, self.seed)
 
-    def analysis(self, formats: Mapping[str, Format]) -> Analysis:
-        """Return the range of every term, given all the formats of a fixed-point datapath."""
-        known = self._expectations({}, {})
-        return Resolver(in_use(self.equations), self.requests(formats), known).resolve()
-
     def _expectations(
         self, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Expectations:
-        lengths = {"input": self.parts.inputs.width}
+        lengths, additions = {"input": self.parts.inputs.width}, {}
         for _, _, role, value in self.parts.fields():
-            name = role.signal.name
-            lengths[name] = max((lengths.get(name, 1), *np.shape(value)[-1:]))
+            name, shape = role.signal.name, np.shape(value) if hasattr(value, "__len__") else ()
+            lengths[name] = max((lengths.get(name, 1), *shape[-1:]))
+            if isinstance(role, Additions):
+                additions[name] = value
         lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
-        additions = {role.signal.name: n for _, _, role, n in self.parts.fields(Additions)}
         stored = {**self.stored, **expected}
         sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
-        return Expectations(stored, self.constants, self.bounds, reached, *sizes)
+        units = 0 if grows(self.parts.units) else len(self.parts.units.weights)
+        return Expectations(stored, self.constants, self.bounds, reached, *sizes, units)
+
+
+@cache
+def _merged(*listed: tuple[Any, bool]) -> tuple[Equations, list[str], list[str]]:
+    """Return each listed equation once, the signals of those in use, and the signals of all."""
+    equations = {equation: False for equation, _ in listed}
+    equations |= {equation: True for equation, used in listed if used}
+    return equations, signals_of(in_use(equations)), signals_of(equations)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 from neurosim.network.parts import Equations, Level, Number, Path
 from neurosim.network.signals import output
-from neurosim.numerics.codegen.primitives import first_least
+from neurosim.numerics.codegen.primitives import first_greatest, first_least
 
 
 class WinnerTakeAll(NamedTuple):
@@ -34,11 +34,9 @@ class ThresholdLogic(NamedTuple):
 
     def decide(self, path: Path, units: Any, target: int) -> int:
         """Return the winner's index, or for a lone unit 1 if it fires and 0 if not."""
-        winner, highest = 0, units.outputs[0]
-        for unit in range(1, len(units.outputs)):
-            if units.outputs[unit] > highest:
-                winner, highest = unit, units.outputs[unit]
-        return winner if len(units.outputs) > 1 else int(highest > self.threshold)
+        if len(units.outputs) == 1:
+            return int(units.outputs[0] > self.threshold)
+        return first_greatest(units.outputs)
 
     def equations(self) -> Equations:
         """List none: comparisons lose nothing."""

@@ -1,109 +1,87 @@
-"""Samples on their way into the loop, in blocks short enough for Ctrl-C to be answered."""
+"""Samples on their way into a loop: checked, scaled and cast."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.network.compiler import call_compiled
-from neurosim.network.loop import convert
-from neurosim.network.parts import aligned_empty
-from neurosim.network.scaling import LARGEST, Samples
+from neurosim.network.compiler import inlined
+from neurosim.network.parts import Path
+from neurosim.network.scaling import Samples
+from neurosim.network.signals import input_
 from neurosim.numerics.datapath import Datapath
+from neurosim.numerics.equation import equation
+from neurosim.numerics.memory import may_read_past, roomy_zeros
+from neurosim.numerics.terms import REAL, Term
 
-MOST_OPERATIONS = 2**24  # Per block: a tenth of a second in the slowest datapath.
-MOST_ROWS = 2**15
-BRIEF_ROWS = 256  # For fewer, aligning arrays takes longer than it saves.
-CONVERTED_VALUES = 2**17  # A block of readings stays in the cache while it is scaled and cast.
-
-
-class Block(NamedTuple):
-    """Some steps of a pass: `codes[rows]` are the samples that `chosen` picks from the data."""
-
-    steps: slice
-    chosen: slice | np.ndarray
-    codes: np.ndarray
-    rows: np.ndarray
+SLOTS = 32
+"""How many samples a loop may hold at once, where it casts them itself."""
+_NO_ROWS = np.broadcast_to(np.empty((0, 0)), (0, 0))  # Read-only, as rows in its place are.
 
 
-class Feed:
-    """Scale and cast samples for one or more passes.
+@equation(input_.row, REAL.row)
+def cast_input(x: Term, scaled: Term) -> None:
+    """Take in a sample."""
+    x[:] = input_(scaled)
 
-    Parameters
+
+class Feed(NamedTuple):
+    """Rows as loops take them. Build it with `of`.
+
+    Attributes
     ----------
-    samples : Samples
-        The rows.
-    datapath : Datapath
-        Counts the casts of each pass, as hardware that casts every presentation would.
-    extremes : ndarray of shape (2, features)
-        The least and the greatest scaled value of each column, which the feed widens.
-    passes : int
-        How many are planned, or 0 for recall. For several, one converted copy is kept.
+    codes : ndarray of shape (samples, features)
+        Cast once. Where that draws random numbers, `SLOTS` rows into which each step casts anew.
+    scaled : ndarray of shape (samples, features)
+        What it then casts from; otherwise there are no rows.
     """
 
-    def __init__(
-        self, samples: Samples, datapath: Datapath, extremes: np.ndarray, passes: int
-    ) -> None:
-        self.samples, self.datapath, self.extremes = samples, datapath, extremes
-        self.learning = passes > 0
-        plain = samples.X.flags.c_contiguous and samples.scaler.kind is None
-        self.as_given = plain and datapath.build == "float64" and samples.X.dtype == np.float64
-        self.keeps = self.as_given or (passes > 1 and not datapath.is_stochastic("input"))
-        self.kept: np.ndarray | None = None
-        self.rows_converted = max(CONVERTED_VALUES // samples.width, 1)
+    codes: np.ndarray
+    scaled: np.ndarray
 
-    def blocks(self, order: np.ndarray | None, operations: int) -> Iterator[Block]:
-        """Yield one pass, in `order` or as stored, for a network of so many `operations` a step."""
-        if self.kept is not None:
-            self.datapath.counters("input")[:] += self.counted
-        if self.keeps and self.kept is None:
-            self._keep()
-        size = MOST_ROWS if self.keeps else min(MOST_ROWS, self.rows_converted)
-        for steps in spans(
-            len(self.samples), min(size, max(MOST_OPERATIONS // (operations or 1), 1))
-        ):
-            chosen = steps if order is None else order[steps]
-            if self.kept is None:
-                codes = self._convert(chosen, self._empty(steps.stop - steps.start))
-                yield Block(steps, chosen, codes, np.arange(len(codes)))
-            else:
-                rows = np.arange(steps.start, steps.stop) if order is None else order[steps]
-                yield Block(steps, chosen, self.kept, rows)
-
-    def whole(self) -> np.ndarray:
-        """Return all rows at once, for a learner that sees each only once."""
-        self._keep()
-        assert self.kept is not None
-        return self.kept
-
-    def _keep(self) -> None:
-        count, before = len(self.samples), self.datapath.counters("input").copy()
-        codes = self._empty(0 if self.as_given else count)
-        for rows in spans(count, self.rows_converted):
-            self._convert(rows, codes[rows])
-        self.counted = self.datapath.counters("input") - before
-        self.kept = _read_only(self.samples.X if self.as_given else codes)
-
-    def _empty(self, rows: int) -> np.ndarray:
-        empty: Any = np.empty if rows < BRIEF_ROWS else aligned_empty
-        return empty((rows, self.samples.width), self.datapath.dtype("input", rows=True))
-
-    def _convert(self, rows: slice | np.ndarray, codes: np.ndarray) -> np.ndarray:
-        scaled = _read_only(self.samples.scaler(self.samples.X[rows]))
-        kind = "float32" if self.datapath.build in ("float32", "rounded") else "float64"
-        arguments = scaled, codes, self.extremes, LARGEST[kind], self.learning
-        if not call_compiled(convert, self.datapath, *arguments):
-            self.samples.refuse(kind)
-        return _read_only(codes)
+    @classmethod
+    def of(cls, samples: Samples, datapath: Datapath, extremes: np.ndarray) -> "Feed":
+        """Convert rows, count their casts, and widen the `extremes` of their scaled columns."""
+        if not datapath.is_stochastic("input"):
+            return cls(cast_rows(samples, datapath, extremes), _NO_ROWS)
+        slots = roomy_zeros((SLOTS, samples.width), datapath.dtype("input", rows=True))
+        return cls(_read_only(slots), _scaled_rows(samples, datapath, extremes))
 
 
-def spans(count: int, size: int) -> Iterator[slice]:
-    """Cut the range up to `count` into slices."""
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
+    """Return the codes of all rows."""
+    if datapath.build == "float64":
+        return _scaled_rows(samples, datapath, extremes)
+    codes = roomy_zeros(samples.X.shape, datapath.dtype("input", rows=True))
+    kernel = datapath.design.kernels.blocks[cast_input], datapath.memory
+    samples.convert(extremes, _float_kind(datapath), codes, kernel)
+    return _read_only(codes)
+
+
+def _scaled_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
+    """Return the user's own array, if it needs no change."""
+    X = samples.X
+    plain = samples.scaler.is_idle and X.dtype == np.float64 and X.flags.c_contiguous
+    as_given = plain and may_read_past(X)
+    scaled = None if as_given else roomy_zeros(samples.X.shape, np.float64)
+    samples.convert(extremes, _float_kind(datapath), scaled)
+    return _read_only(samples.X if scaled is None else scaled)
+
+
+@inlined
+def sample_in(path: Path, feed: Feed, row: int, slot: int) -> int:
+    """Return where in the feed's codes a row is, casting it into a `slot` if need be."""
+    if not len(feed.scaled):
+        return row
+    cast_input(path, feed.codes[slot], feed.scaled[row])
+    return slot
+
+
+def _float_kind(datapath: Datapath) -> str:
+    return "float32" if datapath.build in ("float32", "rounded") else "float64"
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
-    """Numba compiles apart for read-only arrays, so show it no others."""
+    """Keep parts from writing into what may be the user's data."""
     view = array.view()
     view.setflags(write=False)
     return view

@@ -1,6 +1,6 @@
 """Input units: what the weighted units see of a sample, once it is scaled and cast."""
 
-from dataclasses import replace
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -39,9 +39,9 @@ class InputUnits(NamedTuple):
 def full_scale(datapath: Datapath) -> float:
     """Return the input that stands for 1.0: in ``u8/8``, which ends short of it, 255/256."""
     form = datapath.formats["input"]
-    if not isinstance(form, Fixed):
-        return 1.0
-    return float(replace(form, rounding="ceil", overflow="saturate").quantize(1))
+    return (
+        min(math.ceil(1 / form.step), form.max_code) * form.step if isinstance(form, Fixed) else 1.0
+    )
 
 
 class FullScale(Role):

@@ -22,7 +22,7 @@ class Nearest(Role):
         if isinstance(form, Fixed):
             codes = replace(form, rounding="nearest_up", overflow="saturate").encode(value)
         else:
-            codes = form.plain.quantize(value)
+            codes = value if datapath.build == "float64" else form.plain.quantize(value)
         return np.array(codes, datapath.dtype(self.signal.name, rows=np.ndim(value) > 0))[()]
 
 

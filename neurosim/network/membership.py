@@ -8,7 +8,7 @@ from neurosim.network.compiler import inlined
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Number, Path, Wire
 from neurosim.network.signals import input_, output, weight
 from neurosim.network.units import squared_distance
-from neurosim.numerics.codegen.primitives import fill, first_least
+from neurosim.numerics.codegen.primitives import end_to_end, first_least, repeat
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Signal, Term, choose, exp2, log2, maximum
 
@@ -56,7 +56,7 @@ def compare_powers(c: Term, d: Term, least: Term, power: Term) -> None:
     c[:] = closeness(choose(d > least, farther, 1))
 
 
-@equation(closeness.row, compact=True)
+@equation(closeness.row.each, compact=True)
 def invert_total(c: Term) -> Term:
     """Give the factor that makes a sample's closenesses sum to one."""
     return reciprocal(1 / maximum(total.sum(c), 1))
@@ -88,7 +88,7 @@ class FuzzyMembership(NamedTuple):
         """Fill the units' memberships, and return the nearest centre."""
         winner, d = first_least(units.outputs), np.atleast_2d(units.outputs)
         c, u = np.atleast_2d(self.closenesses), np.atleast_2d(units.memberships)
-        find_memberships(path, self, d, np.array([winner]), c, u, np.empty_like(d))
+        find_memberships(path, self, d, d[:, winner].copy(), c, u, np.empty_like(d))
         return winner
 
     def equations(self) -> Equations:
@@ -105,26 +105,25 @@ def find_memberships(
     path: Path,
     decision: FuzzyMembership,
     d: np.ndarray,
-    winners: np.ndarray,
+    own: np.ndarray,
     c: np.ndarray,
     u: np.ndarray,
     common: np.ndarray,
 ) -> None:
     """Turn a row of distances for each of some samples into closenesses and memberships.
 
-    The rows are short, so they are taken end to end, with what a sample's centres have in
-    `common` repeated for each.
+    Each sample's `own` value starts as its least distance. The rows are short, so they are taken
+    end to end, with that value in `common`, repeated for each centre.
     """
-    for k in range(len(d)):
-        if decision.quadratic:
-            fill(common[k], d[k, winners[k]])
-        else:
-            compare_powers(path, c[k], d[k], d[k, winners[k]], decision.power)
     if decision.quadratic:
-        compare_distances(path, c.ravel(), d.ravel(), common.ravel())
-    for k in range(len(d)):
-        fill(common[k], invert_total(path, c[k]))
-    share_out(path, u.ravel(), c.ravel(), common.ravel())
+        repeat(common, own)
+        compare_distances(path, end_to_end(c), end_to_end(d), end_to_end(common))
+    else:
+        for k in range(len(d)):
+            compare_powers(path, c[k], d[k], own[k], decision.power)
+    invert_total(path, c, out=own)
+    repeat(common, own)
+    share_out(path, end_to_end(u), end_to_end(c), end_to_end(common))
 
 
 @equation(membership.row, REAL.row, compact=True)
@@ -145,9 +144,9 @@ def raise_memberships(p: Term, u: Term, m: Term) -> None:
     p[:] = pull(choose(u > 0, exp2(m * log2(u)), 0))
 
 
-@equation(moment.row, pull, input_.row)
+@equation(moment.row.each, pull.each, input_.row)
 def add_moment(sums: Term, p: Term, x: Term) -> None:
-    """Add a sample to one centre's weighted sum."""
+    """Add a sample to each centre's weighted sum."""
     sums[:] = moment(sums + p * x)
 
 
@@ -208,8 +207,7 @@ def find_pulls(path: Path, rule: Centroid, p: np.ndarray, u: np.ndarray) -> None
 @inlined
 def gather(path: Path, rule: Centroid, p: np.ndarray, x: np.ndarray) -> None:
     """Add a sample to every centre's sums."""
-    for unit in range(len(p)):
-        add_moment(path, rule.moments[unit], p[unit], x)
+    add_moment(path, rule.moments, p, x)
     add_masses(path, rule.masses, p)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,26 +12,19 @@ from numpy.typing import ArrayLike
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.compiler import call_compiled
 from neurosim.network.damage import StuckBits
-from neurosim.network.feed import BRIEF_ROWS, Block, Feed
-from neurosim.network.growth import stretches
-from neurosim.network.loop import run
+from neurosim.network.feed import Feed
+from neurosim.network.growth import make_room, trim
+from neurosim.network.loop import MOST_OPERATIONS, Course, Log, run
 from neurosim.network.parts import IdealWeights, Learned, Parts, Wire, roles
-from neurosim.network.scaling import Samples
+from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
 from neurosim.numerics.equation import in_use, signals_of
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
 
-_NO_TARGETS, _NO_RATES = np.empty(0, np.int64), np.empty(0)
-
-
-class Lesson(NamedTuple):
-    """Each step's winner, how many steps taught something, and if asked the real outputs."""
-
-    winners: np.ndarray
-    taught: int
-    outputs: np.ndarray
+_NO_TARGETS = np.empty(0, np.int64)
+_NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
 
 
 class Network:
@@ -69,24 +62,30 @@ class Network:
     ) -> None:
         self.blueprint = blueprint
         self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
-        self.extremes = np.outer([np.inf, -np.inf], np.ones(blueprint.parts.inputs.width))
+        self.extremes = no_extremes(blueprint.parts.inputs.width)
         self.stuck: StuckBits | None = None
         loaded = {}
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
             loaded[layer, name] = load(value, self.datapath)
-        self.parts: Parts = blueprint.parts.replaced(loaded).copy()
+        self.parts: Parts = blueprint.parts.replaced(loaded).copy(self.datapath.design.padded)
 
     @property
     def formats(self) -> dict[str, Format]:
         """The format of every signal."""
         return self.datapath.formats
 
-    def copy(self, rows: int = BRIEF_ROWS) -> Network:
-        """Return a network that learns, counts and draws on its own, for about so many rows."""
+    def copy(self) -> Network:
+        """Return a network that learns, counts and draws on its own.
+
+        Only a new network or a copy may run, as others need not have roomy arrays.
+        """
         twin = object.__new__(Network)
         twin.__dict__ = vars(self).copy()
-        twin.parts, twin.datapath = self.parts.copy(rows < BRIEF_ROWS), self.datapath.copy()
+        twin.parts, twin.datapath = (
+            self.parts.copy(self.datapath.design.padded),
+            self.datapath.copy(),
+        )
         twin.extremes = self.extremes.copy()
         return twin
 
@@ -121,66 +120,57 @@ class Network:
         twin.extremes = self.extremes.copy()
         return twin
 
-    def feed(self, samples: Samples, passes: int) -> Feed:
-        """Return a feed for so many passes of learning, or with none for recall."""
-        if not passes and self.datapath.is_counted:
-            signals = self.datapath.signals
-            signals["rewound_state"] = signals["state"]
-        return Feed(samples, self.datapath, self.extremes, passes)
+    @property
+    def output_format(self) -> Format:
+        """The format of the units' outputs."""
+        return self.formats[roles(self.parts.units)["outputs"].signal.name]
 
-    def blocks(self, feed: Feed, order: np.ndarray | None = None) -> Iterator[Block]:
-        """Yield one pass over a feed, in blocks that suit the size of this network."""
-        return feed.blocks(order, self.parts.units.weights.size)
+    def learn(self, feed: Feed, course: Course, log: Log, step: int, stop: int) -> int:
+        """Take some steps of a course, as many as need no help; return how far it got.
 
-    def learn(
-        self, block: Block, targets: np.ndarray, rates: np.ndarray, outputs: bool = False
-    ) -> Lesson:
-        """Learn a block, with a target and a learning rate for each step."""
-        (winners, codes), taught = self._blanks(len(block.rows), outputs), 0
-        for steps in self._stretches(len(block.rows)):
-            given = block.rows[steps], targets[steps], rates[steps]
-            taught += self._run(block.codes, *given, winners[steps], codes[steps])
-        return Lesson(winners, taught, self._real_outputs(codes))
+        A layer that grows is left with spare rows, for `trim` to take away.
+        """
+        stop = step + make_room(self, stop - step if self.stuck is None else 1)
+        self.parts.device.prime(self.parts.units)
+        step = self._run(feed, course, log, step, stop)
+        self.impose_faults()
+        return step
 
     def recall(self, samples: Samples, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return each sample's winner and, if asked, every unit's output as a real value.
 
         This moves the counters, so a model that is to stay as it is calls it on a `copy`.
         """
-        winners, codes = self._blanks(len(samples), outputs)
-        for steps, _, block, rows in self.blocks(self.feed(samples, passes=0)):
-            self._run(block, rows, _NO_TARGETS, _NO_RATES, winners[steps], codes[steps])
-        return winners, self._real_outputs(codes)
+        winners = np.empty(len(samples), np.int64)
+        shape = len(samples), len(self.parts.units.outputs) if outputs else 0
+        codes = np.empty(shape, self.datapath.dtype())
+        course = Course(_NO_TARGETS, rewinds=self.datapath.draws)
+        for rows, feed in self.queries(samples):
+            log = Log(np.arange(rows.stop - rows.start), winners[rows], codes[rows], *_NO_NOTES)
+            self._run(feed, course, log, 0, len(log.order))
+        return winners, self.output_format.decode(codes) if outputs else codes
+
+    def queries(self, samples: Samples) -> Iterator[tuple[slice, Feed]]:
+        """Yield blocks of rows to answer, with the generators marked to rewind."""
+        if self.datapath.draws:
+            signals = self.datapath.signals
+            signals["rewound_state"] = signals["state"]
+        for rows, block in samples.blocks(MOST_OPERATIONS // (self.parts.units.weights.size + 1)):
+            yield rows, Feed.of(block, self.datapath, self.extremes)
 
     def start_pass(self, rows: int) -> None:
         """Tell a rule that sums over batches after how many rows the pass ends."""
-        if hasattr(self.parts.rule, "rows_left"):
-            self.parts.rule.rows_left[0] = rows
+        if hasattr(self.parts.rule, "start_pass"):
+            self.parts.rule.start_pass(rows)
 
     def impose_faults(self) -> None:
         """Force the stuck bits of the weights, if there are any."""
         if self.stuck is not None:
             self.stuck.impose(self.parts.units, self.formats["weight"])
 
-    def _stretches(self, count: int) -> Iterator[slice]:
-        """Yield the stretches of some steps that compiled code can take without help."""
-        for steps in stretches(self, count):
-            singly = (slice(step, step + 1) for step in range(steps.start, steps.stop))
-            for stretch in [steps] if self.stuck is None else singly:
-                self.parts.device.prime(self.parts.units)
-                yield stretch
-                self.impose_faults()
-
-    def _blanks(self, steps: int, outputs: bool) -> tuple[np.ndarray, np.ndarray]:
-        shape = steps, len(self.parts.units.outputs) if outputs else 0
-        return np.empty(steps, np.int64), np.empty(shape, self.datapath.dtype())
-
-    def _real_outputs(self, codes: np.ndarray) -> np.ndarray:
-        form = self.formats[roles(self.parts.units)["outputs"].signal.name]
-        return form.decode(codes) if codes.size else codes
-
-    def _run(self, *arrays: np.ndarray) -> int:
-        return call_compiled(run, self.datapath, self.parts, *arrays)
+    def _run(self, feed: Feed, course: Course, log: Log, step: int, stop: int) -> int:
+        given = feed, course, log, self.datapath.memory, step, stop
+        return int(call_compiled(run, self.datapath, self.parts, *given))
 
     def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
         """Pass one sample through the layers with every signal visible. The model is unchanged.
@@ -214,7 +204,11 @@ class Network:
     def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:
         """Take a visible step with a scaled row, and keep what it teaches; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
-        [step] = [Step(self.parts, self.datapath, scaled, target, rate) for _ in self._stretches(1)]
+        make_room(self, 1)
+        self.parts.device.prime(self.parts.units)
+        step = Step(self.parts, self.datapath, scaled, target, rate)
+        self.impose_faults()
+        trim(self)
         return step
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:

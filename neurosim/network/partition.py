@@ -2,12 +2,13 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosim.network.compiler import call_compiled
-from neurosim.network.feed import Block, Feed
+from neurosim.network.feed import SLOTS, Feed, sample_in
+from neurosim.network.loop import MOST_OPERATIONS
 from neurosim.network.membership import (
     find_memberships,
     find_pulls,
@@ -17,71 +18,93 @@ from neurosim.network.membership import (
 )
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts
+from neurosim.network.scaling import spans
 from neurosim.network.units import squared_distance
-from neurosim.numerics.codegen.primitives import borrow, first_least, prefetch, rewind
+from neurosim.numerics.codegen.primitives import borrow, end_to_end, first_least, prefetch, rewind
+from neurosim.numerics.memory import allocate, roomy_zeros
 
-ANSWER, GATHER, GATHER_GIVEN = range(3)
-"""What a pass does: find memberships, also sum the next centres, or only sum them."""
+ANSWER, GATHER, GATHER_GIVEN, MOVE = range(4)
+"""What a pass does: find memberships, also sum the next centres, only sum them, or move them."""
 
-ABREAST = 32
+MOST_ROWS = 2**15
 _BLOCKS_PER_LIMIT = 4  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
+
+
+class Stages(NamedTuple):
+    """Working memory for a group of samples. The first five have a value for each centre."""
+
+    distances: np.ndarray
+    closenesses: np.ndarray
+    memberships: np.ndarray
+    pulls: np.ndarray
+    common: np.ndarray
+    own: np.ndarray
+    places: np.ndarray  # In the feed's codes.
+    changes: np.ndarray  # Partial sums of the squared change of the partition,
+    objectives: np.ndarray  # and of the objective.
+
+    @classmethod
+    def of(cls, samples: int, centers: int, number: Any) -> "Stages":
+        """Return zeros for groups of so many samples."""
+        shapes = [((samples, centers), number)] * 5 + [((samples,), number), ((samples,), np.int64)]
+        shapes += [((samples * centers,), np.float64)] * 2
+        return cls(*allocate(tuple((shape, np.dtype(kind), False) for shape, kind in shapes)))
 
 
 def share(
     paths: np.ndarray,
     parts: Parts,
-    samples: np.ndarray,
-    rows: np.ndarray,
-    task: int,
-    step_size: float,
+    feed: Feed,
+    stages: Stages,
     partition: np.ndarray,
     winners: np.ndarray,
-    stages: np.ndarray,
-    monitors: np.ndarray,
+    task: int,
+    step_size: float,
+    start: int,
+    stop: int,
 ) -> None:
-    """Rewrite the rows of a partition, and sum its squared change and the objective in `monitors`.
+    """Rewrite some rows of a partition.
 
     Each stage of a sample must wait for the one before, so several samples take it together.
     """
-    (_, units, decision, rule, _), samples, partition = borrow((parts, samples, partition))
-    rows, winners, stages, monitors = borrow((rows, winners, stages, monitors))
-    path, changes, objectives = paths[0], monitors[0], monitors[1]
-    for first in range(0, len(rows), stages.shape[1]):
-        group = slice(first, first + stages.shape[1])
-        own, nearest, shares = rows[group], winners[group], partition[group].ravel()
-        count = len(own)
-        d, c, u, p = stages[0][:count], stages[1][:count], stages[2][:count], stages[3][:count]
+    (_, units, decision, rule, _), feed, stages = borrow((parts, feed, stages))
+    (partition, winners), path = borrow((partition, winners)), paths[0]
+    if task == MOVE:
+        move_centers(path, units, rule)
+    for first in range(start, stop, len(stages.own)):
+        count = min(len(stages.own), stop - first)
+        d, u, p = stages.distances[:count], stages.memberships[:count], stages.pulls[:count]
+        shares, least = end_to_end(partition[first : first + count]), stages.own[:count]
         if task == ANSWER:
             rewind(path)
+        for k in range(count):
+            stages.places[k] = sample_in(path, feed, first + k, k)
         if task == GATHER_GIVEN:
-            take_partition(path, u.ravel(), shares)
+            take_partition(path, end_to_end(u), shares)
         else:
             for k in range(count):
-                squared_distance(path, samples[own[k]], units.weights, out=d[k])
+                squared_distance(path, feed.codes[stages.places[k]], units.weights, out=d[k])
             for k in range(count):
-                nearest[k] = first_least(d[k])
-            find_memberships(path, decision, d, nearest, c, u, stages[4][:count])
+                winners[first + k] = nearest = first_least(d[k])
+                least[k] = d[k, nearest]
+            c, common = stages.closenesses[:count], stages.common[:count]
+            find_memberships(path, decision, d, least, c, u, common)
         if task != ANSWER:
-            find_pulls(path, rule, p.ravel(), u.ravel())
+            find_pulls(path, rule, end_to_end(p), end_to_end(u))
             for k in range(count):
-                gather(path, rule, p[k], samples[own[k]])
-                coming = min(first + count + k, len(rows) - 1)
-                prefetch(samples[rows[coming]])
-                prefetch(partition[coming])
+                gather(path, rule, p[k], feed.codes[stages.places[k]])
+                prefetch(feed.codes, first + count + k)
+                prefetch(partition, first + count + k)
+        d_row, u_row, p_row = end_to_end(d), end_to_end(u), end_to_end(p)
         for cell in range(len(shares)):
-            new = u.flat[cell] * step_size
-            changes[cell] += (new - shares[cell]) ** 2
-            objectives[cell] += np.float64(p.flat[cell]) * d.flat[cell]
+            new = u_row[cell] * step_size
+            stages.changes[cell] += (new - shares[cell]) ** 2
+            stages.objectives[cell] += np.float64(p_row[cell]) * d_row[cell]
             shares[cell] = new
 
 
-def move(paths: np.ndarray, parts: Parts) -> None:
-    """Move the centres to the means that the latest pass gathered."""
-    move_centers(paths[0], parts.units, parts.rule)
-
-
 class Partition:
-    """The memberships of some rows, and the passes that renew them.
+    """The memberships of the rows of a feed, and the passes that renew them.
 
     Parameters
     ----------
@@ -93,52 +116,73 @@ class Partition:
 
     def __init__(self, network: Network, feed: Feed, threads: int = 1) -> None:
         self.network, self.feed, self.threads = network, feed, threads
-        self.memberships = np.zeros((len(feed.samples), len(network.parts.units.weights)))
-        self.winners = np.zeros(len(feed.samples), np.int64)
+        rows, weights = len(feed.scaled) or len(feed.codes), network.parts.units.weights
+        self.memberships = roomy_zeros((rows, len(weights)), np.float64)
+        self.winners = np.zeros(rows, np.int64)
+        size = min(MOST_OPERATIONS // (weights.size * _BLOCKS_PER_LIMIT), MOST_ROWS)
+        self._blocks = list(spans(rows, max(size, 1)))
+        # An answer must meet the generators as if its sample were the only one.
+        self._stages, self._alone = (self._new_stages(network, n) for n in (SLOTS, 1))
 
     def run(self, task: int, in_any_order: bool = False) -> tuple[float, float]:
         """Make one pass; return the norm of the change in memberships, and the objective."""
-        network, rule = self.network, self.network.parts.rule
-        rule.moments[:], rule.masses[:] = 0, 0
-        blocks = self.feed.blocks(None, network.parts.units.weights.size * _BLOCKS_PER_LIMIT)
-        if not in_any_order:
-            figures = [self._share(network, block, task) for block in blocks]
+        network = self.network
+        self.clear_sums()
+        if in_any_order and len(self._blocks) > 1:
+            figures = self._share_apart(task)
         else:
-            figures = self._share_apart(list(blocks), task)
-        change, objective = np.sum(figures, axis=0)
+            stages = self._alone if task == ANSWER and network.datapath.draws else self._stages
+            figures = [self._share(network, stages, task, rows) for rows in self._blocks]
+        change, objective = map(sum, zip(*figures, strict=True))
         scale = network.formats["pull"].step * network.formats["output"].step
-        return float(np.sqrt(change)), float(objective * scale)
+        return math.sqrt(change), float(objective * scale)
+
+    def clear_sums(self) -> None:
+        """Forget what the latest pass gathered."""
+        rule = self.network.parts.rule
+        rule.moments[:], rule.masses[:] = 0, 0
+
+    def answered(self) -> "Partition":
+        """Find the memberships and the winners, let go of the rows, and return this partition."""
+        self.run(ANSWER)
+        del self.feed
+        return self
 
     def move_centers(self) -> None:
         """Take the centre step."""
-        call_compiled(move, self.network.datapath, self.network.parts)
+        self._call(self.network, self._stages, MOVE, slice(0, 0))
 
-    def _share_apart(self, blocks: list[Block], task: int) -> list[tuple[float, float]]:
+    def _share_apart(self, task: int) -> list[tuple[float, float]]:
         """Sum each block from zero, and then the blocks in order, whichever thread took each."""
         blank, rule, figures = self.network.copy(), self.network.parts.rule, []
         blank.datapath.clear_counts()
 
-        def apart(block: Block) -> tuple[Network, tuple[float, float]]:
+        def apart(rows: slice) -> tuple[Network, tuple[float, float]]:
             twin = blank.copy()
-            return twin, self._share(twin, block, task)
+            return twin, self._share(twin, self._new_stages(twin, SLOTS), task, rows)
 
         with ThreadPoolExecutor(self.threads) as pool:
-            each: Any = pool.map if min(self.threads, len(blocks)) > 1 else map
-            for twin, own in each(apart, blocks):
+            each: Any = pool.map if self.threads > 1 else map
+            for twin, own in each(apart, self._blocks):
                 rule.moments[:] += twin.parts.rule.moments
                 rule.masses[:] += twin.parts.rule.masses
                 self.network.datapath.absorb(twin.datapath)
                 figures.append(own)
         return figures
 
-    def _share(self, network: Network, block: Block, task: int) -> tuple[float, float]:
+    def _new_stages(self, network: Network, samples: int) -> Stages:
+        return Stages.of(samples, self.memberships.shape[1], network.datapath.dtype())
+
+    def _share(
+        self, network: Network, stages: Stages, task: int, rows: slice
+    ) -> tuple[float, float]:
+        stages.changes[:], stages.objectives[:] = 0, 0
+        self._call(network, stages, task, rows)
+        return stages.changes.sum(), stages.objectives.sum()
+
+    def _call(self, network: Network, stages: Stages, task: int, rows: slice) -> None:
+        given = self.feed, stages, self.memberships, self.winners, task
         step_size = network.formats["membership"].step
-        results = self.memberships[block.steps], self.winners[block.steps]
-        # An answer must meet the generators as if its sample were the only one.
-        alone = task == ANSWER and network.datapath.draws
-        shape = 1 if alone else ABREAST, self.memberships.shape[1]
-        stages = np.zeros((5, *shape), network.datapath.dtype())
-        monitors = np.zeros((2, math.prod(shape)))
-        arguments = network.parts, block.codes, block.rows, task, step_size, *results
-        call_compiled(share, network.datapath, *arguments, stages, monitors)
-        return monitors[0].sum(), monitors[1].sum()
+        call_compiled(
+            share, network.datapath, network.parts, *given, step_size, rows.start, rows.stop
+        )

@@ -6,16 +6,16 @@ the network casts it to codes, or to floats, before the part runs.
 """
 
 import functools
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import accumulate
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.equation import Equation
+from neurosim.numerics.memory import allocate
 from neurosim.numerics.tables import sigmoid_entries
 from neurosim.numerics.terms import Signal
 
@@ -48,7 +48,7 @@ class Role:
 
     def load(self, value: Any, datapath: Datapath) -> Any:
         """Return the field as compiled code takes it."""
-        return np.array(datapath.load(self.signal.name, value), order="C")
+        return np.asarray(datapath.load(self.signal.name, value))
 
     def idle(self, value: Any, datapath: Datapath) -> Any:
         """Return zeros of the type that `load` gives."""
@@ -84,8 +84,9 @@ class Level(Role):
         """Return the greatest code, or float, that does not exceed the level."""
         form = datapath.formats[self.signal.name]
         if np.ndim(value):
-            return np.array([form.floor(Fraction(level)) for level in value])
-        return form.floor(Fraction(value))
+            levels, positions = np.unique(value, return_inverse=True)
+            return np.array([form.floor(Fraction(level)) for level in levels.tolist()])[positions]
+        return _floor(form, np.asarray(value).item())
 
 
 class Additions(Role):
@@ -135,7 +136,8 @@ class Parts(NamedTuple):
     decision
         ``decide(path, units, target)`` returns the winner.
     rule
-        ``learn(path, units, x, winner, target, rate)`` returns whether there was a lesson.
+        ``learn(path, units, x, winner, target, rate)`` returns whether there was a lesson. It may
+        have ``start_pass(rows)``, and ``loss(units, target, step)`` for outputs of that step.
     device
         ``settle(path, units, taught)`` may alter the weights after each step, and
         ``prime(units)`` runs in Python before each stretch of steps.
@@ -147,40 +149,45 @@ class Parts(NamedTuple):
     rule: Any
     device: Any = IdealWeights()
 
-    def fields(self, kind: Any = Role) -> Iterator[tuple[str, str, Role, Any]]:
-        """Yield the layer, name, role and value of every field with a role of some kind."""
-        for layer, name, role in _fields(kind, *map(type, self)):
-            yield layer, name, role, getattr(getattr(self, layer), name)
+    def fields(self, kind: Any = Role) -> list[tuple[str, str, Role, Any]]:
+        """Return the layer, name, role and value of every field with a role of some kind."""
+        listed = fields_of(kind, *map(type, self))
+        return [(layer, name, role, self[at][place]) for layer, name, role, at, place in listed]
 
     def replaced(self, values: dict[tuple[str, str], Any]) -> "Parts":
         """Return the parts with new values for some fields, given by layer and name."""
-        parts = self._asdict()
+        lists = [list(part) for part in self]
         for (layer, name), value in values.items():
-            parts[layer] = parts[layer]._replace(**{name: value})
-        return Parts(**parts)
+            at = self._fields.index(layer)
+            lists[at][self[at]._fields.index(name)] = value
+        return Parts._make([part._make(own) for part, own in zip(self, lists, strict=True)])
 
-    def copy(self, brief: bool = False) -> "Parts":
-        """Return parts that share no array with these. For a `brief` run, none is aligned."""
-        copied: Any = np.array if brief else _aligned_copy
-        return Parts._make(
-            [
-                part._make([copied(v) if isinstance(v, np.ndarray) else v for v in part])
-                for part in self
-            ]
-        )
-
-
-def _aligned_copy(array: np.ndarray) -> np.ndarray:
-    copied = aligned_empty(array.shape, array.dtype)
-    copied[...] = array
-    return copied
+    def copy(self, padded: frozenset[str] = frozenset()) -> "Parts":
+        """Return parts with roomy arrays of their own, and `padded` rows for some signals."""
+        values = [value for part in self for value in part]
+        places, ends = _arrays_among(padded, tuple(map(type, self)), tuple(map(type, values)))
+        shapes = tuple([(values[place].shape, values[place].dtype, pads) for place, pads in places])
+        for (place, _), copy in zip(places, allocate(shapes), strict=True):
+            copy[...] = values[place]
+            values[place] = copy
+        return Parts._make([kind._make(values[start:end]) for kind, start, end in ends])
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Return an array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % 64)
+@functools.cache
+def _arrays_among(
+    padded: frozenset[str], parts: tuple[Any, ...], kinds: tuple[type, ...]
+) -> tuple[list[tuple[int, bool]], list[tuple[Any, int, int]]]:
+    """Return, among all fields in a row, the arrays with their padding, and each part's extent."""
+    ends = list(accumulate((len(part._fields) for part in parts), initial=0))
+    listed = fields_of(Role, *parts)
+    pads = {ends[at] + place for *_, role, at, place in listed if role.signal.name in padded}
+    arrays = [(n, n in pads) for n, kind in enumerate(kinds) if issubclass(kind, np.ndarray)]
+    return arrays, list(zip(parts, ends, ends[1:], strict=False))
+
+
+@functools.lru_cache(256)
+def _floor(form: Any, level: float | Fraction) -> Number:
+    return form.floor(Fraction(level))
 
 
 def roles(part: Any) -> dict[str, Role]:
@@ -189,9 +196,14 @@ def roles(part: Any) -> dict[str, Role]:
 
 
 @functools.cache
-def _fields(kind: type[Role], *parts: type) -> list[tuple[str, str, Role]]:
-    layers = zip(Parts._fields, map(_roles, parts), strict=True)
-    return [(layer, n, r) for layer, own in layers for n, r in own.items() if isinstance(r, kind)]
+def fields_of(kind: Any, *parts: Any) -> list[tuple[str, str, Role, int, int]]:
+    """Return the layer, name, role and two positions of each field of a kind in some classes."""
+    return [
+        (layer, name, role, at, part._fields.index(name))
+        for at, (layer, part) in enumerate(zip(Parts._fields, parts, strict=True))
+        for name, role in _roles(part).items()
+        if isinstance(role, kind)
+    ]
 
 
 @functools.cache

@@ -20,7 +20,7 @@ choice = Signal("choice")
 norm = Signal("norm")
 
 
-@equation(input_.row, weight.row)
+@equation(input_.row, weight.row.each)
 def overlap(x: Term, w: Term) -> Term:
     """Measure how much of the input a category holds."""
     return output(accumulator.sum(minimum(x, w)))
@@ -33,8 +33,8 @@ class OverlapUnits(NamedTuple):
     ----------
     weights, outputs, labels : ndarray
         A row, an output and a target for each category.
-    candidates : ndarray
-        Room for the search to list them.
+    candidates, norms : ndarray
+        Room for the search to list them, and their norms.
     used : ndarray of one int
         How many there are.
     limit : int
@@ -47,6 +47,7 @@ class OverlapUnits(NamedTuple):
     outputs: Annotated[np.ndarray, Wire(output)]
     labels: np.ndarray
     candidates: np.ndarray
+    norms: Annotated[np.ndarray, Wire(norm)]
     used: np.ndarray
     limit: int
     resonant: np.ndarray
@@ -55,13 +56,14 @@ class OverlapUnits(NamedTuple):
     def none(cls, width: int, limit: int) -> "OverlapUnits":
         """Return a layer without categories, for rows of some width."""
         labels, used, resonant = (np.zeros(length, np.int64) for length in (0, 1, 1))
-        return cls(np.zeros((0, width)), np.zeros(0), labels, labels, used, limit, resonant)
+        weights, row = np.zeros((0, width)), np.zeros(0)
+        return cls(weights, row, labels, labels, row, used, limit, resonant)
 
     def resized(self, rows: int) -> "OverlapUnits":
         """Return the layer with room for so many categories."""
         grown: Any = {
             n: with_rows(getattr(self, n), rows)
-            for n in ("weights", "outputs", "labels", "candidates")
+            for n in ("weights", "outputs", "labels", "candidates", "norms")
         }
         return self._replace(**grown)
 
@@ -86,7 +88,7 @@ class Overlap(Role):
         return -datapath.formats[self.signal.name].floor(-level)
 
 
-@equation(weight.row, choice)
+@equation(weight.row.listed, choice)
 def category_norm(w: Term, alpha: Term) -> Term:
     """Give the divisor of a category's choice."""
     return norm.sum(w, alpha)
@@ -104,16 +106,16 @@ def next_choice(
 ) -> tuple[int, Number]:
     """Return the best category that reaches a level and ranks after `last`, with its norm."""
     s, best, best_n, best_s = units.outputs[: units.used[0]], -1, last_n, last_n
-    for place in range(list_reaching(s, level, units.candidates)):
-        unit = units.candidates[place]
-        if unit != last:
-            n = category_norm(path, units.weights[unit], alpha)
-            if last > unit and not outranks(path, s[last], last_n, s[unit], n):
-                continue
-            if 0 <= last < unit and outranks(path, s[unit], n, s[last], last_n):
-                continue
-            if best < 0 or outranks(path, s[unit], n, best_s, best_n):
-                best, best_n, best_s = unit, n, s[unit]
+    listed = units.candidates[: list_reaching(s, level, last, units.candidates)]
+    category_norm(path, units.weights, alpha, out=units.norms, among=listed)
+    for place in range(len(listed)):
+        unit, n = listed[place], units.norms[place]
+        if last > unit and not outranks(path, s[last], last_n, s[unit], n):
+            continue
+        if 0 <= last < unit and outranks(path, s[unit], n, s[last], last_n):
+            continue
+        if best < 0 or outranks(path, s[unit], n, best_s, best_n):
+            best, best_n, best_s = unit, n, s[unit]
     return best, best_n
 
 
@@ -189,19 +191,15 @@ class Resonance(NamedTuple):
     ----------
     fast : bool
         Whether the learning rate is one.
-    misses : ndarray of one int
-        Counts the samples without resonance.
     """
 
     fast: bool
-    misses: np.ndarray
 
     def learn(
         self, path: Path, units: OverlapUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
         """Change or make one category, or none in a full memory."""
         if not units.resonant[0]:
-            self.misses[0] += 1
             if winner < units.used[0]:
                 return False
             commit(path, units.weights[winner], x)
@@ -212,6 +210,10 @@ class Resonance(NamedTuple):
         else:
             learn_slowly(path, units.weights[winner], r, x)
         return True
+
+    def loss(self, units: OverlapUnits, target: int, step: float) -> float:
+        """Count a sample without resonance."""
+        return 0.0 if units.resonant[0] else 1.0
 
     def equations(self) -> Equations:
         """List the start of a category, and the two speeds."""

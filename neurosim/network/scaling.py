@@ -1,15 +1,22 @@
 """The front end of the input layer, which scales raw readings before they are cast."""
 
+import sys
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from scipy.special import expit, logit
 
+from neurosim.network import intake
+
 Scale = str | tuple[Any, Any] | None
 
 LARGEST = {"float64": 1e150, "float32": 1e16}
 """The largest scaled readings, so that sums of their squares stay finite."""
+BLOCK_VALUES = 2**17  # A block of readings stays in the cache while it is converted.
+_NOTHING = np.empty(0)
+_NO_CAST = 0, np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
 class Scaler(NamedTuple):
@@ -39,6 +46,11 @@ class Scaler(NamedTuple):
         if not (np.isfinite([low, high]).all() and (low <= high).all() and (low < high).any()):
             raise ValueError(f"scale=(low, high) needs finite bounds with low < high: {scale!r}")
         return cls("bounds", low, high)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it leaves readings as they are."""
+        return self.kind is None and not self.clips
 
     @property
     def spans(self) -> np.ndarray:
@@ -86,6 +98,7 @@ class Samples:
 
     def __init__(self, X: np.ndarray, scale: Scaler | Scale) -> None:
         self.X, self.width = X, X.shape[1]
+        self._whole = X  # The rows by whose numbers an error goes.
         self.scaler = scale if isinstance(scale, Scaler) else Scaler.settle(scale, self)
 
     def __len__(self) -> int:
@@ -94,11 +107,18 @@ class Samples:
     def __getitem__(self, rows: Any) -> np.ndarray:
         return self._scaled(self.X[rows])
 
+    def blocks(self, most_rows: int) -> Iterator[tuple[slice, "Samples"]]:
+        """Cut the rows into blocks that stay in the cache."""
+        for rows in spans(len(self.X), min(most_rows, BLOCK_VALUES // self.width) + 1):
+            block = Samples(self.X[rows], self.scaler)
+            block._whole = self._whole
+            yield rows, block
+
     @cached_property
     def raw_extremes(self) -> np.ndarray:
         """The least and the greatest reading of each column, as two rows."""
-        extremes = _extremes(self.X)
-        if not np.isfinite(extremes).all():
+        extremes = no_extremes(self.width)
+        if not self._take_in(Scaler(), extremes, sys.float_info.max):
             self.refuse()
         return extremes
 
@@ -106,6 +126,42 @@ class Samples:
     def extremes(self) -> np.ndarray:
         """The same, scaled."""
         return self._scaled(self.raw_extremes)
+
+    def convert(
+        self,
+        extremes: np.ndarray,
+        kind: str,
+        into: np.ndarray | None,
+        kernel: tuple[int, np.ndarray] | None = None,
+    ) -> None:
+        """Check that the scaled rows suit a `kind` of float, and widen `extremes` to hold them.
+
+        They go `into` an array if there is one, through any `kernel`: a block and a memory.
+        """
+        if not self._take_in(self.scaler, extremes, LARGEST[kind], into, kernel):
+            self.refuse(kind)
+
+    def _take_in(
+        self,
+        scaler: Scaler,
+        extremes: np.ndarray,
+        largest: float,
+        into: Any = None,
+        kernel: Any = None,
+    ) -> bool:
+        ends = (_NOTHING, _NOTHING) if scaler.low is None else (scaler.low, scaler.high)
+        low, high = (np.ascontiguousarray(end, np.float64) for end in ends)
+        size = BLOCK_VALUES // self.width + 1
+        for first in range(0, len(self.X), size):
+            block = np.ascontiguousarray(self.X[first : first + size], np.float64)
+            block = scaler.unclipped(block) if scaler.kind == "sigmoid" else block
+            own = _NOTHING if into is None else into[first : first + size].ravel()
+            out = (_NOTHING, *kernel, own.view(np.uint8)) if kernel else (own, *_NO_CAST)
+            if not intake.compiled()(
+                block.ravel(), low, high, scaler.clips, largest, extremes, *out
+            ):
+                return False
+        return True
 
     def _scaled(self, readings: np.ndarray) -> np.ndarray:
         scaled = self.scaler(readings)
@@ -115,18 +171,19 @@ class Samples:
 
     def refuse(self, kind: str = "float64") -> NoReturn:
         """Raise the error for a reading that is not finite, or too large for a kind of float."""
-        for row, column in np.argwhere(~np.isfinite(self.X))[:1]:
-            what = "NaN" if np.isnan(self.X[row, column]) else "infinity"
+        for row, column in np.argwhere(~np.isfinite(self._whole))[:1]:
+            what = "NaN" if np.isnan(self._whole[row, column]) else "infinity"
             raise ValueError(f"Input X contains {what}, in row {row} and column {column}")
         raise ValueError(f"X holds values beyond {LARGEST[kind]:g}, too large for {kind}: scale it")
 
 
-def _extremes(X: np.ndarray) -> np.ndarray:
-    """Return each column's least and greatest value; a NaN shows in both."""
-    # NumPy reduces long rows far faster than short ones, so lay several rows end to end.
-    abreast = 2048 // X.shape[1]
-    if X.flags.c_contiguous and len(X) > 4 * abreast > 4:
-        whole = len(X) - len(X) % abreast
-        long = X[:whole].reshape(-1, abreast * X.shape[1])
-        X = np.vstack([np.reshape([long.min(0), long.max(0)], (-1, X.shape[1])), X[whole:]])
-    return np.array([X.min(axis=0), X.max(axis=0)], dtype=np.float64)
+def no_extremes(width: int) -> np.ndarray:
+    """Return the least and the greatest value of each column before any row is seen."""
+    extremes = np.empty((2, width))
+    extremes[0], extremes[1] = np.inf, -np.inf
+    return extremes
+
+
+def spans(count: int, size: int) -> Iterator[slice]:
+    """Cut the range up to `count` into slices."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))

@@ -12,13 +12,13 @@ from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import Term, choose, sigmoid
 
 
-@equation(output, activation.row)
+@equation(output.each, activation.row)
 def logistic(s: Term, table: Term) -> Term:
     """Squash a sum into [0, 1]."""
     return activation(sigmoid(s, table))
 
 
-@equation(output)
+@equation(output.each)
 def piecewise_linear(s: Term) -> Term:
     """Do so with shifts and additions alone: PLAN (Amin, Curtis and Hayes-Gill, 1997)."""
     size = abs(s)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.network.loop import cast_input, cast_rate
+from neurosim.network.feed import cast_input
+from neurosim.network.loop import cast_rate
 from neurosim.network.parts import RECALL, Parts
 from neurosim.numerics.casting import errors_of
 from neurosim.numerics.datapath import Datapath

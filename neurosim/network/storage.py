@@ -8,6 +8,7 @@ from neurosim.network.compiler import inlined
 from neurosim.network.levels import StepSize
 from neurosim.network.parts import Equations, Path, Wire
 from neurosim.network.signals import bias, weight
+from neurosim.numerics.codegen.primitives import copy_into, differ, gapless
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import REAL, Term
 
@@ -54,7 +55,15 @@ class DeviceWeights(NamedTuple):
 
     def settle(self, path: Path, units: Any, taught: bool) -> None:
         """Replace what the rule wrote by what the device makes of it."""
-        _settle_weights(path, self, units.weights, taught)
+        for unit in range(len(units.weights) if taught or self.retention < 1 else 0):
+            row, earlier = gapless(units.weights[unit]), gapless(self.earlier[unit])
+            stepped = taught and differ(row, earlier)
+            if stepped or self.retention < 1:
+                if _hold(self, row, earlier, self.gains[unit], self.weight_step, stepped):
+                    read_weights(path, row, self.held[: len(row)])
+                self.moves[0] += stepped
+                self.moves[1] += stepped and differ(row, earlier)
+                copy_into(earlier, row)
 
     def equations(self) -> Equations:
         """List the reading."""
@@ -64,35 +73,25 @@ class DeviceWeights(NamedTuple):
         return "weights held in a device"
 
 
+_settle_weights = inlined(DeviceWeights.settle)
+
+
 class DeviceWeightsAndBiases(DeviceWeights):
     """The same for units with biases, which the device holds too."""
 
     def settle(self, path: Path, units: Any, taught: bool) -> None:
         """Replace what the rule wrote by what the device makes of it."""
-        _settle_weights(path, self, units.weights, taught)
+        _settle_weights(self, path, units, taught)
         biases, earlier = units.biases, self.earlier_biases
-        stepped = taught and _differ(biases, earlier)
+        stepped = taught and differ(biases, earlier)
         if stepped or self.retention < 1:
             if _hold(self, biases, earlier, self.bias_gains, self.bias_step, stepped):
-                read_biases(path, biases, self.held)
-            _keep(earlier, biases)
+                read_biases(path, biases, self.held[: len(biases)])
+            copy_into(earlier, biases)
 
     def equations(self) -> Equations:
         """List the two readings."""
         return {read_weights: True, read_biases: True}
-
-
-@inlined
-def _settle_weights(path: Path, device: DeviceWeights, weights: np.ndarray, taught: bool) -> None:
-    for unit in range(len(weights) if taught or device.retention < 1 else 0):
-        row, earlier = weights[unit], device.earlier[unit]
-        stepped = taught and _differ(row, earlier)
-        if stepped or device.retention < 1:
-            if _hold(device, row, earlier, device.gains[unit], device.weight_step, stepped):
-                read_weights(path, row, device.held)
-            device.moves[0] += stepped
-            device.moves[1] += stepped and _differ(row, earlier)
-            _keep(earlier, row)
 
 
 @inlined
@@ -106,20 +105,19 @@ def _hold(
 ) -> bool:
     """Leave in `held` the real values that a row ends at; return whether any is not as written."""
     held, first, altered = device.held, device.draws[0], False
+    device.draws[0] = (first + len(row) * stepped) & _WORD
     for k in range(len(row)):
-        held[k] = row[k] * step
-    if stepped:
-        device.draws[0] = (first + len(row)) & _WORD
-        for k in range(len(row)):
-            asked = held[k] - earlier[k] * step
+        value = written = row[k] * step
+        if stepped:
+            asked = written - earlier[k] * step
             lean = 1 + device.asymmetry if asked > 0 else 1 - device.asymmetry
-            held[k] += asked * (gains[k] * lean * (1 + device.noise * _normal(first + k)) - 1)
-    for k in range(len(row)):
-        value = min(max(held[k] * device.retention, device.low), device.high)
+            value += asked * (gains[k] * lean * (1 + device.noise * _normal(first + k)) - 1)
+        value *= device.retention
+        value = device.low if value < device.low else device.high if value > device.high else value
         if device.spacing:
             value = device.low + np.rint((value - device.low) / device.spacing) * device.spacing
         held[k] = value
-        altered |= value != row[k] * step
+        altered |= value != written
     return altered
 
 
@@ -132,17 +130,3 @@ def _normal(counter: int) -> float:
     word ^= word >> 15
     pairs = (word & 0xFF00FF) + (word >> 8 & 0xFF00FF)
     return ((pairs & 0xFFFF) + (pairs >> 16) - 510) * (1 / _BYTE_SUM_DEVIATION)
-
-
-@inlined
-def _differ(row: np.ndarray, other: np.ndarray) -> bool:
-    found = False
-    for k in range(len(row)):
-        found |= row[k] != other[k]
-    return found
-
-
-@inlined
-def _keep(earlier: np.ndarray, row: np.ndarray) -> None:
-    for k in range(len(row)):
-        earlier[k] = row[k]

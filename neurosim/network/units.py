@@ -10,13 +10,13 @@ from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import Term
 
 
-@equation(input_.row, weight.row)
+@equation(input_.row, weight.row.each)
 def dot_product(x: Term, w: Term) -> Term:
     """Weigh the inputs."""
     return output(accumulator.sum(product(x * w)))
 
 
-@equation(input_.row, weight.row, bias)
+@equation(input_.row, weight.row.each, bias.each)
 def dot_product_and_bias(x: Term, w: Term, b: Term) -> Term:
     """Weigh the inputs, and add the bias last."""
     return output(accumulator.sum(product(x * w), b))
@@ -59,13 +59,13 @@ def squared_gap(first: Term, second: Term) -> Term:
     return output(accumulator.sum(product(e * e)))
 
 
-@equation(input_.row, weight.row)
+@equation(input_.row, weight.row.each)
 def squared_distance(x: Term, w: Term) -> Term:
     """Measure it from the input to a unit."""
     return squared_gap(x, w)
 
 
-@equation(input_.row, weight.row)
+@equation(input_.row, weight.row.each)
 def manhattan_distance(x: Term, w: Term) -> Term:
     """Measure the city-block distance, which needs no multiplier."""
     return output(accumulator.sum(abs(difference(x - w))))

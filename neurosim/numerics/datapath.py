@@ -7,25 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.numerics.builds import NUMBER_TYPES, fixed_build, float_build, summed_signals
-from neurosim.numerics.equation import Equation, in_use, signals_of
+from neurosim.numerics.builds import NUMBER_TYPES
+from neurosim.numerics.design import design_for
+from neurosim.numerics.equation import Equation
 from neurosim.numerics.fixed import Fixed, Outcome
-from neurosim.numerics.floating import Float, float32, float64
+from neurosim.numerics.floating import Float
 from neurosim.numerics.generator import draw, first_state
-from neurosim.numerics.notation import Format
-from neurosim.numerics.precision import Request, any_fixed
-from neurosim.numerics.ranges import Analysis
-from neurosim.numerics.registers import (
-    COUNTERS,
-    SIGNAL,
-    TERM,
-    float_constants,
-    layout,
-    term_constants,
-)
-from neurosim.numerics.resolve import Expectations, Resolver
+from neurosim.numerics.precision import Request
+from neurosim.numerics.registers import COUNTERS, SIGNAL, WORDS
+from neurosim.numerics.resolve import Expectations
 from neurosim.numerics.rounding import split_reals
-from neurosim.numerics.span import Span
 
 
 class Datapath:
@@ -42,14 +33,10 @@ class Datapath:
 
     Attributes
     ----------
-    formats : dict of str to Fixed or Float
-        The format of every signal in use.
-    build : str
-        Which compiled code runs it.
-    fracs : dict of Equation to list of int
-        In fixed point, the fraction bits of each term.
-    addresses : dict of str to Span
-        In fixed point, the sums for which a signal's sigmoid table has entries.
+    design : Design
+        All that follows from the formats. Its attributes are the datapath's too.
+    memory : ndarray
+        Each signal's counters and generator, then room for the address of the kernels.
     """
 
     def __init__(
@@ -59,48 +46,19 @@ class Datapath:
         known: Expectations,
         seed: int,
     ) -> None:
-        self.equations = tuple(equations)
-        self.in_use = in_use(equations)
-        self.fixed = any_fixed(requests)
-        names = signals_of(self.in_use)
-        self.formats: dict[str, Format]
-        self.fracs: dict[Equation, list[int]] = {}
-        self.addresses: dict[str, Span] = {}
-        analysis = None
-        if self.fixed:
-            analysis = Resolver(self.in_use, requests, known).resolve()
-            self.addresses = analysis.addresses
-            self.formats = {name: analysis.formats[name] for name in names}
-            self.build = fixed_build(analysis)
-        else:
-            single = any(request.format.bits <= 32 for request in requests.values())
-            unnamed = Request(float32 if single else float64)
-            self.formats = {name: requests.get(name, unnamed).format for name in names}
-            self.build = float_build(self.formats)
-        self.short = summed_signals(self.in_use) if self.build == "narrow" else set()
+        self.design = design = design_for(equations, requests, known)
+        self.formats, self.fixed, self.build = design.formats, design.fixed, design.build
+        self.fracs, self.addresses, self.rows = design.fracs, design.addresses, design.rows
         self.entries: dict[Any, Any] = {}  # The compiled loops that it has run.
-        self._record = layout(self.build, self.equations)
-        self.rows = {name: row for row, name in enumerate(self._record["signals"].names or ())}
-        self.memory = np.zeros(self._record.itemsize // 8, np.int64)
-        self.signals["state"] = [first_state(seed, name) for name in self.rows]
-        for equation in self.in_use if self.is_counted else ():
-            self._write_constants(equation, analysis)
-
-    def _write_constants(self, equation: Equation, analysis: Analysis | None) -> None:
-        table = self.paths[0][self.build][equation.key].view(TERM)[:, 0]
-        for place, term in enumerate(equation.terms):
-            if analysis is None:
-                values = float_constants(term, self.formats)
-            else:
-                values = term_constants(term, analysis)
-                self.fracs.setdefault(equation, []).append(analysis.spans[term].frac)
-            if values:
-                table[place] = tuple([values.get(name, 0) for name in TERM.names or ()])
+        self.memory = np.zeros(len(self.rows) * WORDS + 1, np.int64)
+        for name in design.stochastic:
+            self.signal(name)["state"] = first_state(seed, name)
 
     @property
     def paths(self) -> np.ndarray:
         """An array of the one record that compiled code takes as its `path`."""
-        return np.ndarray(1, self._record, self.memory)
+        self.memory[-1] = self.design.kernels.address
+        return np.ndarray(1, self.design.record, self.memory)
 
     @property
     def signals(self) -> np.ndarray:
@@ -111,29 +69,33 @@ class Datapath:
         """Return one signal's entry in `signals`."""
         return self.signals[self.rows[name]]
 
+    def place(self, name: str, counter: str) -> int:
+        """Return where in the `memory` one of a signal's `COUNTERS` is."""
+        return self.rows[name] * WORDS + COUNTERS.index(counter)
+
     def counters(self, name: str) -> np.ndarray:
         """Return one signal's `COUNTERS` as a writable row."""
-        first = self.rows[name] * SIGNAL.itemsize // 8
+        first = self.rows[name] * WORDS
         return self.memory[first : first + len(COUNTERS)]
 
     def counts(self, counter: str, since: Datapath | None = None) -> dict[str, int]:
         """Return one of the counters for every signal in use, less those of an earlier copy."""
-        column = (self.signals[counter] - (since.signals[counter] if since else 0)).tolist()
+        words = self.memory - since.memory if since else self.memory
+        column = words[COUNTERS.index(counter) :: WORDS].tolist()
         return {name: column[self.rows[name]] for name in self.formats}
 
-    def copy(self) -> Datapath:
-        """Return a datapath that counts and draws on its own from here."""
+    def copy(self, memory: np.ndarray | None = None) -> Datapath:
+        """Return a datapath that counts and draws on its own, from here or from some `memory`."""
         twin = object.__new__(Datapath)
-        twin.__dict__ = {**vars(self), "memory": self.memory.copy()}
+        twin.__dict__ = {**vars(self), "memory": (self.memory if memory is None else memory).copy()}
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "entries": {}}
+        return {**vars(self), "entries": {}, "memory": np.append(self.memory[:-1], 0)}
 
     def total(self, counter: str) -> int:
         """Return one of the counters, summed over all signals."""
-        stride = SIGNAL.itemsize // 8
-        return sum(self.memory[COUNTERS.index(counter) : len(self.rows) * stride : stride].tolist())
+        return sum(self.memory[COUNTERS.index(counter) : -1 : WORDS].tolist())
 
     def absorb(self, twin: Datapath) -> None:
         """Add what a copy has counted since its `clear_counts`."""
@@ -163,22 +125,33 @@ class Datapath:
 
     def dtype(self, signal: str = "", rows: bool = False) -> type[np.number]:
         """Return the type in which single values, or the rows of a signal, are kept."""
-        return np.int16 if rows and signal in self.short else NUMBER_TYPES[self.build]
+        return (rows and self.design.row_types.get(signal)) or NUMBER_TYPES[self.build]
 
     def is_stochastic(self, signal: str) -> bool:
         """Whether casts to a signal draw random numbers."""
-        return getattr(self.formats[signal], "rounding", "") == "stochastic"
+        return signal in self.design.stochastic
 
     @property
     def draws(self) -> bool:
         """Whether any signal rounds stochastically."""
-        return any(map(self.is_stochastic, self.formats))
+        return bool(self.design.stochastic)
 
     def load(self, signal: str, values: Any) -> np.ndarray:
         """Cast real values to a signal, counting and drawing as the datapath does."""
-        form = self.formats[signal]
+        form, dtype = self.formats[signal], self.dtype(signal, rows=True)
+        if self.build == "float64" or not np.size(values):
+            return np.array(values, dtype)
         if isinstance(form, Float):
             outcome = form.outcome(values, self._draws(signal, np.shape(values)))
+        elif (codes := form.nearest_codes(values)) is not None:
+            kept = np.minimum(np.maximum(codes, form.min_code), form.max_code)
+            vanished = np.count_nonzero(values) - np.count_nonzero(codes)
+            for counter, n in (
+                ("underflows", vanished),
+                ("near_misses", np.count_nonzero(kept - codes)),
+            ):
+                self.memory[self.place(signal, counter)] += n
+            return np.asarray(kept, dtype)
         else:
             outcome = self.cast(signal, *split_reals(values), draws=True)
         if not getattr(form, "is_native", False):
@@ -187,7 +160,7 @@ class Datapath:
             entry, beyond = self.signal(signal), np.asarray(values)[outcome.overflowed]
             entry["lowest"] = min(entry["lowest"], beyond.min())
             entry["highest"] = max(entry["highest"], beyond.max())
-        return outcome.codes.astype(self.dtype(signal, rows=True))
+        return outcome.codes.astype(dtype)
 
     def cast(self, signal: str, codes: np.ndarray, frac_bits: Any, draws: bool) -> Outcome:
         """Cast codes to a fixed-point signal, drawing from its generator if it `draws`."""

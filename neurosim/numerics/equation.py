@@ -71,26 +71,28 @@ class Equation:
         return self.result.operation == "greater"
 
     @property
-    def argument_row(self) -> Term | None:
-        """The first row that it sums, if that is made of row arguments alone."""
-        addend = next((term for term in self.terms if term.operation == "addend"), None)
-        return addend if addend is not None and all(t.row for t in addend.walk()) else None
+    def is_layered(self) -> bool:
+        """Whether every call covers a layer."""
+        return any(argument.per_unit for argument in self.arguments)
 
     @property
-    def accumulates(self) -> bool:
-        """Whether it adds to the row that it stores, with no other cast on the way."""
-        first_step = self.result.operands[0]
-        adds = first_step.operation == "add" and first_step.operands[0] is self.target
-        return adds and sum(term.operation == "cast" for term in self.terms) == 1
+    def takes_list(self) -> bool:
+        """Whether every call lists its units."""
+        return any(argument.is_listed for argument in self.arguments)
 
     @functools.cached_property
     def signals(self) -> list[str]:
         """The signals that it reads or casts to, in order."""
         return list(dict.fromkeys(term.signal for term in self.terms if term.signal))
 
-    def __call__(self, path: Any, *arguments: Any, out: Any = None) -> Any:
+    def __call__(self, path: Any, *arguments: Any, out: Any = None, among: Any = None) -> Any:
         """Evaluate in Python; compiled code never comes here."""
-        return path.call(self, arguments, out)
+        if among is None:
+            return path.call(self, arguments, out)
+        given = list(zip(arguments, self.arguments, strict=True))
+        for place, unit in enumerate(among):
+            out[place] = self(path, *(a[unit] if kind.is_listed else a for a, kind in given))
+        return None
 
     def __reduce__(self) -> str:
         return self.__qualname__
@@ -116,17 +118,19 @@ def equation(
 
     The function runs once, here, to record its arithmetic. It either returns one value or stores
     one row. A part calls it with its `path` first and then codes or floats, whichever the network
-    runs on; in compiled code the call becomes vector instructions in place.
+    runs on; compiled code calls a kernel of vector instructions that suits the formats.
 
     With ``out=``, a call covers a layer: an argument with one more dimension than was declared has
-    an entry for each unit, and `out` receives each unit's result.
+    an entry for each unit, and `out` receives each unit's result. That is faster where those
+    arguments are declared with ``.each``, as in ``weight.row.each``, and every call must then give
+    them so. Rows declared with ``.listed`` are taken only for the units in ``among=``.
 
     Parameters
     ----------
     *arguments : Signal, Signal.row, SIGN or whole(most)
         What the function takes in each position.
     compact : bool, default False
-        Give up some speed on long rows, for a third of the time to compile.
+        Give up some speed on long rows, for less time to compile.
 
     Returns
     -------

@@ -133,6 +133,20 @@ class Fixed:
         """
         return self._cast_seeded(*split_reals(values), random_state)
 
+    def nearest_codes(self, values: ArrayLike) -> np.ndarray | None:
+        """Let float64 round to even, if that is the mode and no value overflows; else give None.
+
+        A near miss is left as it is.
+        """
+        reals = np.asarray(values)
+        if self.rounding != "nearest_even" or reals.dtype != np.float64 or not reals.size:
+            return None
+        step, room = self.step, (0.5 + self.saturates) * (self.bits < 52)
+        least, most = reals.item(reals.argmin()) / step, reals.item(reals.argmax()) / step
+        if not (self.min_code - room < least and most < self.max_code + room):
+            return None
+        return np.asarray(np.rint(reals / step), np.int64)
+
     def decode(self, codes: ArrayLike) -> np.ndarray:
         """Return the float64 values that codes stand for."""
         return np.ldexp(np.asarray(codes, dtype=np.float64), -self.point)
@@ -193,5 +207,6 @@ class Fixed:
 
     def floor(self, value: Fraction) -> int:
         """Return the greatest int64 whose value is at most `value`, for exact comparisons."""
-        code = math.floor(value * Fraction(2) ** self.point)
+        up, down = max(self.point, 0), max(-self.point, 0)
+        code = (value.numerator << up) // (value.denominator << down)
         return max(-(2**63) + 1, min(code, 2**63 - 1))

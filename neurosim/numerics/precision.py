@@ -1,9 +1,11 @@
 """What a ``precision=`` argument asks for, signal by signal."""
 
+import functools
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from neurosim.errors import PrecisionError
 from neurosim.numerics.fixed import Fixed
@@ -36,10 +38,10 @@ def read_entries(precision: Precision) -> dict[str, Request]:
     """Return the entries of any form of ``precision=``, with ``"*"`` not yet expanded."""
     if precision is None:
         return {}
-    if isinstance(precision, Mapping):
-        entries = {name: _read_entry(f"precision of {name}", v) for name, v in precision.items()}
+    if isinstance(precision, dict | Mapping):
+        entries = {name: _read_entry(v, name) for name, v in precision.items()}
     else:
-        entries = dict.fromkeys(STORED_SIGNALS, _read_entry("precision", precision))
+        entries = dict.fromkeys(STORED_SIGNALS, _read_entry(precision))
     floating = [name for name, entry in entries.items() if isinstance(entry.format, Float)]
     if 0 < len(floating) < len(entries):
         fixed = next(name for name in entries if name not in floating)
@@ -73,16 +75,22 @@ def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, 
     return entries
 
 
-def _read_entry(subject: str, value: Any) -> Request:
+def _read_entry(value: Any, signal: str = "") -> Request:
+    if isinstance(value, Fixed | Float):
+        return Request(value)
+    subject = f"precision of {signal}" if signal else "precision"
+    if isinstance(value, bool) or not isinstance(value, str | int | np.integer):
+        raise PrecisionError(f"{subject} must be a number of bits or a format, not {value!r}")
     try:
-        if isinstance(value, Fixed | Float):
-            return Request(value)
-        if isinstance(value, Integral) and not isinstance(value, bool):
-            return Request(Fixed(int(value)), open_sign=True)
-        if isinstance(value, str) and value.partition(":")[0].strip().isdecimal():
-            return Request(parse_format(f"s{value.strip()}"), open_sign=True)
-        if isinstance(value, str):
-            return Request(parse_format(value))
+        return _parsed(value)
     except ValueError as error:
         raise PrecisionError(f"{subject}: {error}") from None
-    raise PrecisionError(f"{subject} must be a number of bits or a format, not {value!r}")
+
+
+@functools.lru_cache(1024)
+def _parsed(value: Any) -> Request:
+    if not isinstance(value, str):
+        return Request(Fixed(int(value)), open_sign=True)
+    if value.partition(":")[0].strip().isdecimal():
+        return Request(parse_format(f"s{value.strip()}"), open_sign=True)
+    return Request(parse_format(value))

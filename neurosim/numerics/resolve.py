@@ -1,5 +1,6 @@
 """From what the user named to a format for every signal."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -36,6 +37,10 @@ class Range(NamedTuple):
         """Return the least range that holds both."""
         return Range(min(self.low, other.low), max(self.high, other.high)) if other else self
 
+    def holds(self, other: "Range") -> bool:
+        """Tell whether another range lies within this one."""
+        return self.low <= other.low and other.high <= self.high
+
     def widened(self, factor: float) -> "Range":
         """Return a range that reaches `factor` times as far, on both sides of zero."""
         reach = factor * max(-self.low, self.high)
@@ -67,6 +72,8 @@ class Expectations(NamedTuple):
         As for `Analysis`.
     widths : mapping of str to int
         The least bits of some bounded signals, if they are unnamed.
+    units : int
+        How many units the layer has, or 0 if it grows. Only speed depends on it.
     """
 
     stored: Mapping[str, Range]
@@ -76,8 +83,10 @@ class Expectations(NamedTuple):
     lengths: Mapping[str, int]
     additions: Mapping[str, int]
     widths: Mapping[str, int]
+    units: int = 0
 
 
+@functools.lru_cache(1024)
 def place(request: Request, expected: Range, allowance: bool = True) -> Fixed:
     """Settle an open point and sign, keeping as many fraction bits as the range permits.
 
@@ -118,6 +127,11 @@ def _codes(expected: Range, form: Fixed) -> Span:
     return Span(form.point, math.floor(low), math.ceil(high)).cast(form)
 
 
+@functools.cache
+def _open(bits: int) -> Request:
+    return Request(Fixed(bits), open_sign=True)
+
+
 def exact_format(span: Span) -> Fixed:
     """Return the narrowest format that holds every code of a span."""
     if abs(span.frac) > MOST_FRAC_BITS:
@@ -143,22 +157,30 @@ class Resolver:
         self.equations, self.requests, self.known = list(equations), dict(requests), known
         self.expected = {**known.stored, **known.constants, **known.bounds}
         self.caps: dict[str, int] = {}  # The most fraction bits that a narrowed signal keeps.
+        self._stored_bits = max(requests.get(n, _GENEROUS).format.bits for n in STORED_SIGNALS)
+        self.placed = {name: self._place_source(name) for name in self.expected}
+        derived = [name for name in self.requests if name not in self.expected]
+        # Their points follow from the values in use, as tighter bounds than whole formats give.
+        self.derived = derived if any(self.requests[name].open_point for name in derived) else []
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that the result depends on, but for the equations, the requests and the sizes."""
+        ranges = (*self.expected.items(), *self.known.reached.items()) if self.derived else ()
+        return *self.placed.items(), *ranges
 
     def resolve(self) -> Analysis:
         """Return the analysis of a datapath in which every exact value fits int64."""
-        derived = [name for name in self.requests if name not in self.expected]
-        if any(self.requests[name].open_point for name in derived):
-            # Bounds that follow from the values in use are tighter than those from whole formats.
+        if self.derived:
             formats = self._narrow_until_it_fits(whole_formats=False).formats
-            self.requests |= {name: Request(formats[name]) for name in derived if name in formats}
+            self.requests |= {n: Request(formats[n]) for n in self.derived if n in formats}
         return self._narrow_until_it_fits(whole_formats=True)
 
     def _narrow_until_it_fits(self, whole_formats: bool) -> Analysis:
         self.caps = {}
-        placed = {name: self._place_source(name) for name in self.expected}
         while True:
             sources = {}
-            for name, form in placed.items():
+            for name, form in self.placed.items():
                 form = self._capped(name, form)
                 span = Span.of(form) if whole_formats else _codes(self.expected[name], form)
                 sources[name] = form, span
@@ -175,8 +197,7 @@ class Resolver:
         return replace(form, bits=max(form.bits - (form.point - point), 2), frac_bits=point)
 
     def _as_wide_as_stored(self, least: int) -> Request:
-        stored = [self.requests.get(name, _GENEROUS).format.bits for name in STORED_SIGNALS]
-        return Request(Fixed(max(least, min(max(stored), 32))), open_sign=True)
+        return _open(max(least, min(self._stored_bits, 32)))
 
     def _place_source(self, name: str) -> Fixed:
         expected = self.expected[name].union(self.known.reached.get(name))

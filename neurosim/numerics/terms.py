@@ -140,11 +140,23 @@ class Argument:
     signal: str = ""
     is_row: bool = False
     most: int = 0
+    per_unit: bool = False
+    is_listed: bool = False
 
     @property
     def row(self) -> Argument:
         """The same, as a one-dimensional array."""
         return replace(self, is_row=True)
+
+    @property
+    def each(self) -> Argument:
+        """The same for each unit of a layer, as an array of one more dimension."""
+        return replace(self, per_unit=True)
+
+    @property
+    def listed(self) -> Argument:
+        """The same for the units of a layer that a call lists, with ``among=``."""
+        return replace(self, per_unit=True, is_listed=True)
 
 
 REAL = Argument("real")
@@ -185,3 +197,8 @@ class Signal:
     def row(self) -> Argument:
         """A row of this signal's values, as an equation's argument."""
         return Argument("code", self.name, is_row=True)
+
+    @property
+    def each(self) -> Argument:
+        """A value of this signal for each unit of a layer, as an equation's argument."""
+        return Argument("code", self.name, per_unit=True)

@@ -104,11 +104,10 @@ def _run(
         counter: {} if trial.error else trial.model.network_.datapath.counts(counter)
         for counter in ("overflows", "underflows", "lost_updates")
     }
-    # Overflow in prediction shows in no counter, only in the warning.
+    # The warning adds overflow in prediction, and leaves out clamps that did no harm.
     for name in trial.formats:
-        counters["overflows"][name] += any(
-            f.startswith(f"{name} (") and "overflowed" in f for f in trial.faults
-        )
+        warned = any(f.startswith(f"{name} (") and "overflowed" in f for f in trial.faults)
+        counters["overflows"][name] = max(counters["overflows"][name], 1) * warned
     costed = costed and not trial.error
     inventory = take_inventory(trial.model.network_, learning) if costed else None
     return run | counters | {"inventory": inventory}

@@ -72,7 +72,7 @@ class Cost:
 
 def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     """Return the counts of an `Inventory`, with the rule or for inference alone."""
-    analysis, formats = network.blueprint.analysis(network.formats), network.formats
+    analysis, formats = network.datapath.design.analysis, network.formats
     forward = [e for part in network.parts[:3] for e in in_use(part.equations())]
     equations = analysis.equations if learning else forward
     signals = {"input", *signals_of(equations)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -158,7 +159,7 @@ class Experiment:
 
     def prepare(self, seed: int, precision: Precision, **settings: Any) -> Any:
         """Return an unfitted copy of the model with a seed, a precision and other parameters."""
-        return clone(self.model).set_params(**settings, precision=precision, random_state=seed)
+        return copy(self.model).set_params(**settings, precision=precision, random_state=seed)
 
     def trial(self, seed: int, precision: Precision, **settings: Any) -> Trial:
         """Train and judge the model. What fails here, but not in float64, is a trial's `error`."""
@@ -221,7 +222,7 @@ class Experiment:
 
     def _match(self, truth: np.ndarray, predictions: np.ndarray) -> float:
         if is_classifier(self.model):
-            return float(np.mean(truth == predictions))
+            return np.count_nonzero(truth == predictions) / len(truth)
         return float(adjusted_rand_score(truth, predictions))
 
     def _attempt(

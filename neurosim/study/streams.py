@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 
 from neurosim.learners import faults, parameters
 from neurosim.learners.base import Learner
-from neurosim.network.feed import spans
+from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Split, Trial
 
 

@@ -63,7 +63,7 @@ class Program:
         self.classes = 0 if classes is None else len(classes)
         self.label_type = Integer.holding(0, self.classes)
         self.formats = {n: form for n, form in network.formats.items() if isinstance(form, Fixed)}
-        self.analysis = network.blueprint.analysis(network.formats)
+        self.analysis = network.datapath.design.analysis
         self.members: dict[str, Variable] = {}
         self.constants: dict[str, Variable] = {}
         self.definitions: dict[str, str] = {}
@@ -135,7 +135,7 @@ class Program:
     def call(self, name: str, *arguments: Any, length: str | None = None) -> str:
         """Return a call of an equation; its rows are as long as the weights' unless told."""
         if name not in self._functions:
-            equation = next(e for e in self.network.datapath.in_use if e.__name__ == name)
+            equation = next(e for e in self.network.datapath.design.in_use if e.__name__ == name)
             self._functions[name] = Function(equation, self)
             self.definitions[name] = self._functions[name].source()
         function = self._functions[name]

@@ -12,6 +12,7 @@ from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.network import Network
 from neurosim.network.parts import Additions
+from neurosim.network.shuffling import state_of
 
 
 def describe(model: Learner) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def _resolved(model: Learner) -> dict[str, Any]:
 
 
 def _stream(model: OnlineLearner) -> dict[str, Any]:
-    pcg: Any = model._shuffler.get_state(legacy=False)
+    pcg: Any = state_of(model._shuffler)
     order = pcg["state"] | {name: pcg[name] for name in ("has_uint32", "uinteger")}
     return {"order_generator": order, "idle_errors": int(model._idle_errors)}
 

@@ -23,6 +23,7 @@ from neurosim.network.damage import StuckBits
 from neurosim.network.network import Network
 from neurosim.network.parts import Additions, Parts
 from neurosim.network.scaling import Samples, Scaler
+from neurosim.network.shuffling import shuffler_from
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.resolve import Bound
 
@@ -49,9 +50,9 @@ def rebuild(learner: type[Learner], saved: Saved) -> Learner:
 def _resume(model: OnlineLearner, order_generator: Saved, idle_errors: int) -> None:
     pcg: Any = {name: order_generator[name] for name in ("has_uint32", "uinteger")}
     pcg["state"] = {name: order_generator[name] for name in ("state", "inc")}
-    bits = np.random.PCG64(0)
+    bits = np.random.PCG64(0)  # It checks the numbers.
     bits.state = pcg | {"bit_generator": "PCG64"}
-    model._shuffler = np.random.RandomState(bits)
+    model._shuffler = shuffler_from(dict(bits.state))
     model._idle_errors = parameters.count("idle_errors", idle_errors, least=0)
 
 
@@ -111,7 +112,7 @@ def _scaler(features: int, kind: str | None, low: Any, high: Any, clips: bool) -
 def _network(blueprint: Blueprint, saved: Saved) -> Network:
     network = Network(blueprint, saved["formats"])
     _check_names("formats", saved["formats"], network.formats)
-    network.parts = _filled(network.parts, saved["state"], network.formats, start=False).copy()
+    network.parts = _filled(network.parts, saved["state"], network.formats, start=False)
     for name, _, codes, signal in state.fields(network.parts, network.formats, start=False):
         form = network.formats.get(signal)
         # The compiled code leaves out checks that the formats make needless.

@@ -8,10 +8,11 @@ import numpy as np
 from neurosim.network.compiler import call_compiled, outlined
 from neurosim.network.ellipsoids import equations as do
 from neurosim.network.ellipsoids.rule import MERGED, create, join, merge, nearest, take_mean, update
-from neurosim.network.feed import MOST_OPERATIONS, spans
-from neurosim.network.growth import resize
+from neurosim.network.growth import resize, trim
+from neurosim.network.loop import MOST_OPERATIONS
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, Path
+from neurosim.network.scaling import spans
 from neurosim.numerics.codegen.primitives import borrow
 
 MEASURE, FIRST, FEED, COVER = range(4)
@@ -42,7 +43,7 @@ def learn_chunk(
             pool, units = pool[:left], network.parts.units
             if units.used[0] == len(units.weights):
                 resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
-    resize(network, int(network.parts.units.used[0]))
+    trim(network)
     network.impose_faults()
 
 

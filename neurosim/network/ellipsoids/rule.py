@@ -14,6 +14,7 @@ from neurosim.network.ellipsoids.units import EllipsoidUnits, project
 from neurosim.network.levels import Ceiling, IsFixed, Nearest, StepSize, Tiny
 from neurosim.network.parts import Additions, Constant, Equations, Learned, Number, Path, Wire
 from neurosim.network.signals import difference, weight
+from neurosim.numerics.codegen.primitives import copy_into, end_to_end, fill
 
 CREATED, UPDATED, MERGED = range(3)
 SPARSE_FEATURES = 4
@@ -123,7 +124,7 @@ def create(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, x: np.ndarray,
 @outlined
 def take_mean(path: Path, rule: GrowAndMerge, samples: np.ndarray, rows: np.ndarray) -> None:
     """Leave the mean of some rows in the rule's `mean`."""
-    _clear(rule.moments)
+    fill(rule.moments, 0)
     for row in rows:
         do.add_sample(path, rule.moments, samples[row])
     do.batch_mean(path, rule.mean, rule.moments, len(rows))
@@ -141,7 +142,7 @@ def update(
     """Let a neuron absorb a batch, and advance its trends."""
     e, features, has_trends = rule.differences, samples.shape[1], units.counts[unit] > 1
     take_mean(path, rule, samples, rows)
-    _clear(rule.scatter)
+    fill(end_to_end(rule.scatter), 0)
     for row in rows:
         do.deviate(path, e, samples[row], rule.mean)
         for i in range(features):
@@ -149,9 +150,9 @@ def update(
     for i in range(features):
         do.batch_covariance(path, rule.covariance[i], rule.scatter[i], len(rows))
     center, axes, widths = units.weights[unit], units.axes[unit], units.widths[unit]
-    _copy(rule.earlier_center, center)
-    _copy(rule.earlier_axes, axes)
-    _copy(rule.earlier_widths, widths)
+    copy_into(rule.earlier_center, center)
+    copy_into(end_to_end(rule.earlier_axes), end_to_end(axes))
+    copy_into(rule.earlier_widths, widths)
     _absorb(path, units, rule, unit, len(rows), rule.mean, rule.covariance)
     do.measure_step(path, units.offsets, center, rule.earlier_center)
     project(path, axes, units.offsets, out=units.projections)
@@ -180,8 +181,8 @@ def merge(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int) -> None
         visited[b] = True
         if touches(rule, units, a, b):
             a = join(path, units, rule, a, b)
-            _clear(visited)
-            visited[a] = True
+            for unit in range(len(visited)):
+                visited[unit] = unit == a
 
 
 @outlined
@@ -192,12 +193,12 @@ def join(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int, b: int) 
     units.used[0] -= 1
     rule.events[MERGED] += 1
     for unit in range(b, units.used[0]):
-        _copy(units.weights[unit], units.weights[unit + 1])
-        _copy(units.covariances[unit], units.covariances[unit + 1])
-        _copy(units.axes[unit], units.axes[unit + 1])
-        _copy(units.widths[unit], units.widths[unit + 1])
-        _copy(units.displacements[unit], units.displacements[unit + 1])
-        _copy(units.expansions[unit], units.expansions[unit + 1])
+        copy_into(units.weights[unit], units.weights[unit + 1])
+        copy_into(end_to_end(units.covariances[unit]), end_to_end(units.covariances[unit + 1]))
+        copy_into(end_to_end(units.axes[unit]), end_to_end(units.axes[unit + 1]))
+        copy_into(units.widths[unit], units.widths[unit + 1])
+        copy_into(units.displacements[unit], units.displacements[unit + 1])
+        copy_into(units.expansions[unit], units.expansions[unit + 1])
         units.counts[unit], units.labels[unit] = units.counts[unit + 1], units.labels[unit + 1]
     return a - 1 if b < a else a
 
@@ -247,18 +248,5 @@ def _absorb(
 
 @inlined
 def _forget_trends(units: EllipsoidUnits, unit: int) -> None:
-    _clear(units.displacements[unit])
-    _copy(units.expansions[unit], units.unexpanded)
-
-
-# Slice assignment would do, but takes Numba seconds to compile for each kind of array.
-@inlined
-def _copy(target: np.ndarray, source: np.ndarray) -> None:
-    for index in range(source.size):
-        target.flat[index] = source.flat[index]
-
-
-@inlined
-def _clear(array: np.ndarray) -> None:
-    for index in range(array.size):
-        array.flat[index] = 0
+    fill(units.displacements[unit], 0)
+    copy_into(units.expansions[unit], units.unexpanded)

@@ -66,10 +66,7 @@ def release_bias(b: Term, held: Term) -> Term:
 
 
 class DeltaRule(NamedTuple):
-    """Move every unit down its error, after each sample or each batch. Build it with `over`.
-
-    Before a pass, ``rows_left[0]`` must be its length, so that the last batch ends with it.
-    """
+    """Move every unit down its error, after each sample or each batch. Build it with `over`."""
 
     held_weights: Annotated[np.ndarray, Wire(batch)]
     held_biases: Annotated[np.ndarray, Wire(batch)]
@@ -90,6 +87,19 @@ class DeltaRule(NamedTuple):
         return cls(
             weights, np.zeros(len(weights)), batch_size, held, left, batched, linear, has_bias
         )
+
+    def start_pass(self, rows: int) -> None:
+        """Note the length of a pass, so that the last batch ends with it."""
+        self.rows_left[0] = rows
+
+    def loss(self, units: Any, target: int, step: float) -> float:
+        """Return the sum of the units' squared errors."""
+        firing = target if len(units.outputs) > 1 else target - 1
+        low, total = -1.0 if self.linear else 0.0, 0.0
+        for unit in range(len(units.outputs)):
+            miss = (1.0 if unit == firing else low) - units.outputs[unit] * step
+            total += miss * miss
+        return total
 
     def learn(
         self, path: Path, units: Any, x: np.ndarray, winner: int, target: int, r: Number

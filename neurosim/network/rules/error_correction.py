@@ -8,6 +8,7 @@ import numpy as np
 from neurosim.network.parts import Equations, Level, Number, Path
 from neurosim.network.signals import bias, input_, output, rate, update, weight
 from neurosim.network.units import DotProductUnits
+from neurosim.numerics.codegen.primitives import next_wrong
 from neurosim.numerics.equation import equation
 from neurosim.numerics.terms import SIGN, Term
 
@@ -41,25 +42,25 @@ class ErrorCorrection(NamedTuple):
         """Return the rule for a threshold; with a `margin`, it also corrects narrow successes."""
         if margin is None:
             return cls(threshold, threshold, False, has_bias)
-        level, room = Fraction(threshold), Fraction(margin)
+        level, room = (Fraction(x) if threshold and margin else x for x in (threshold, margin))
         return cls(level + room, room - level, True, has_bias)
 
     def learn(
         self, path: Path, units: DotProductUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
         """Correct the units that need it."""
-        firing = target if len(units.outputs) > 1 else target - 1
-        corrected = False
-        for unit in range(len(units.outputs)):
-            s = units.outputs[unit]
+        s, unit, corrected = units.outputs, -1, False
+        firing = target if len(s) > 1 else target - 1
+        high = -self.too_high if self.has_margin else self.too_high
+        while True:
+            unit = next_wrong(s, unit + 1, firing, self.too_low, high, self.has_margin)
+            if unit == len(s):
+                return corrected
             t = 1 if unit == firing else -1
-            too_high = -s <= self.too_high if self.has_margin else s > self.too_high
-            if s <= self.too_low if t > 0 else too_high:
-                correct_weights(path, units.weights[unit], t, r, x)
-                if self.has_bias:
-                    units.biases[unit] = correct_bias(path, units.biases[unit], t, r)
-                corrected = True
-        return corrected
+            correct_weights(path, units.weights[unit], t, r, x)
+            if self.has_bias:
+                units.biases[unit] = correct_bias(path, units.biases[unit], t, r)
+            corrected = True
 
     def equations(self) -> Equations:
         """List the corrections."""

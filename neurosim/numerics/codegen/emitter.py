@@ -6,20 +6,17 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import reduce
+from dataclasses import replace
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
-from neurosim.numerics.codegen.lanes import BIT, DOUBLE, INT64, Cell, Value
+from neurosim.numerics.codegen.arguments import read_arguments, word_types
+from neurosim.numerics.codegen.lanes import DOUBLE, INT64, TYPES, Cell, Value
 from neurosim.numerics.codegen.rows import Array, Chunk, chunks, count_up, masked_chunks
 from neurosim.numerics.equation import Equation
-from neurosim.numerics.registers import SIGNAL, TERM
+from neurosim.numerics.plans import Plan
 from neurosim.numerics.terms import Term
-
-Emit = Callable[[], object]
-COMPACT_LANES = 8
 
 ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
     "add": operator.add,
@@ -30,50 +27,40 @@ ALIGNED: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 
-class Registers:
-    """Access to the record that `neurosim.numerics.registers` lays out."""
-
-    def __init__(self, builder: ir.IRBuilder, pointer: ir.Value, record: types.Record) -> None:
-        self.builder, self.record = builder, record
-        self.bytes = builder.bitcast(pointer, ir.IntType(8).as_pointer())
-        _, self.build = record.fields
-
-    def signal(self, name: str, field: str) -> Cell:
-        """Return one of a signal's counters."""
-        offset = self.record.offset("signals") + self.record.typeof("signals").offset(name)
-        return self._cell(offset, SIGNAL, field)
-
-    def constant(self, equation: Equation, term: Term, field: str) -> Cell:
-        """Return one of a term's constants."""
-        table = self.record.offset(self.build) + self.record.typeof(self.build).offset(equation.key)
-        return self._cell(table + TERM.itemsize * equation.index[term], TERM, field)
-
-    def _cell(self, start: int, layout: Any, field: str) -> Cell:
-        kind, offset = layout.fields[field]
-        pointer = self.builder.gep(self.bytes, [INT64(start + offset)], inbounds=True)
-        return Cell(self.builder, pointer, DOUBLE if kind.kind == "f" else INT64)
-
-
 class Emitter(ABC):
-    """Emit one call of an equation in place, with a vector loop for each row that it walks."""
+    """Emit the kernel of an equation, with a vector loop for each row that it walks.
+
+    Parameters
+    ----------
+    equation : Equation
+    plan : Plan
+    module : llvmlite.ir.Module
+        Where the kernel is put.
+    """
 
     element: ir.Type
-    lanes: int
 
-    def __init__(self, registers: Registers, equation: Equation, arguments: list[Any]) -> None:
-        self.registers, self.builder = registers, registers.builder
-        self.equation, self.arguments = equation, arguments
-        self.single = Chunk(self.element)
-        self.lanes = COMPACT_LANES if equation.compact else self.lanes
-        self.totalled: dict[Term, Value] = {}  # Rows that were added up for the whole layer.
+    def __init__(self, equation: Equation, plan: Plan, module: ir.Module) -> None:
+        self.equation, self.plan, self.lanes = equation, plan, plan.lanes
+        self.facts = dict(zip(equation.terms, map(dict, plan.terms), strict=True))
+        loaded = [(t, n) for t, own in self.facts.items() for n in own if own[n] in (int, float)]
+        self.places = {key: place for place, key in enumerate([*equation.signals, *loaded])}
+        types = [TYPES[name] for name in plan.types]
+        result = INT64 if equation.compares else self.element
+        signature = ir.FunctionType(result, word_types(equation, types, self.element))
+        self.kernel = ir.Function(module, signature, equation.key)
+        self.kernel.linkage = "internal"
+        self.builder = ir.IRBuilder(self.kernel.append_basic_block())
+        words = (Value(self.builder, word) for word in self.kernel.args)
+        self.constants, self.path = next(words), next(words)
+        self.units: Any = next(words) if equation.is_layered else None
+        self.among = Array(Cell.at(next(words), INT64).pointer, []) if equation.takes_list else None
+        self.arguments = list(read_arguments(equation, types, words))
+        self.single = Chunk()  # The unit, or units, whose single values are being computed.
 
     @abstractmethod
     def literal(self, term: Term) -> Value:
         """Return a number written in the equation."""
-
-    @abstractmethod
-    def real(self, term: Term, value: Value) -> Value:
-        """Bring a float64 into the datapath's arithmetic, ready for its cast."""
 
     @abstractmethod
     def aligned(self, term: Term, first: Value, second: Value) -> tuple[Value, Value]:
@@ -89,74 +76,61 @@ class Emitter(ABC):
 
     @abstractmethod
     def add_row(self, addend: Term, total: Cell) -> None:
-        """Add a row to a sum: at once where the order cannot matter, and else in order."""
+        """Add a row to a sum, in the order that the plan gives."""
 
-    @abstractmethod
-    def total_layer(self, addend: Term, totals: Array) -> Value:
-        """Add up a row for all units at once, if no cast can matter; return whether it did."""
+    def emit(self) -> ir.Function:
+        """Emit the equation, for one unit or for a layer, and return the kernel."""
+        result, target, returned = self.equation.result, self.equation.target, self.number(0)
+        for units in self._units():
+            self.single = units
+            if target is not None:
+                self.hoist(result)
+                self.store_row(target, result)
+            elif self.equation.is_layered:
+                self._put_out(self.value(result, self.single))
+            else:
+                returned = self.value(result, self.single)
+        self.builder.ret(returned.to(self.kernel.function_type.return_type).ir)
+        return self.kernel
 
-    @abstractmethod
-    def alters(self, term: Term) -> Value:
-        """Tell whether a cast may change a value, or an addend the total of its row."""
-
-    def emit(self) -> Value | None:
-        """Emit the equation once, and return its result."""
-        result, target = self.equation.result, self.equation.target
-        if target is None:
-            return self.value(result, self.single)
-        self.hoist(result)
-        self.store_row(target, result)
+    def _put_out(self, results: Value) -> None:
+        """Store the results of some units. Only the last group has to keep what lies past it."""
+        units, out = self.single, self.arguments[-1]
+        assert isinstance(out, Array)
+        if not units.lanes:
+            return units.store(out, results)
+        with self.builder.if_else((units.count < units.lanes).ir) as (last, whole):
+            with last:
+                units.store(out, results)
+            with whole:
+                replace(units, partial=False).store(out, results)
         return None
 
-    def emit_layer(self, out: Array) -> None:
-        """Emit the equation for every unit, with the results in `out`."""
-        for kind, passed in zip(self.equation.arguments, self.arguments, strict=True):
-            if isinstance(passed, Array) and len(passed.shape) > kind.is_row:
-                out = Array(out.data, [out.shape[0].minimum(passed.shape[0])])
-        addend = self.equation.argument_row
-        if addend is None or self.equation.compact or out.data.type.pointee != self.element:
-            return self.finish_layer(out, None)
-        totalled = self.total_layer(addend, out)
-        self.first_of(
-            (~totalled, lambda: self.finish_layer(out, None)),
-            (self.is_unfinished(addend), lambda: self.finish_layer(out, addend)),
-        )
+    def _units(self) -> Iterator[Chunk]:
+        if (count := self.units) is None:
+            yield Chunk()
+        elif self.plan.abreast > 1:
+            yield from masked_chunks(count, self.plan.abreast)
+        else:
+            yield from (Chunk(start=n, unit=n) for n in count_up(count.constant(0), count))
 
-    def is_unfinished(self, totalled: Term) -> Value:
-        """Tell whether what is left of the equation may change the total of its row."""
-        rest = [term for term in self.equation.terms if not term.row]
-        if any(term.operation not in ("sum", "cast") for term in rest):
-            return self.number(1, BIT)
-        return reduce(operator.or_, map(self.alters, [totalled, *rest]))
+    def fact(self, term: Term, name: str) -> Any:
+        """Return what the plan says of a term, or None."""
+        return self.facts[term].get(name)
 
-    def finish_layer(self, out: Array, totalled: Term | None) -> None:
-        """Emit the equation unit by unit; `out` may hold the totals of one row already."""
-        for unit in count_up(self.number(0, INT64), out.shape[0]):
-            cell, self.single = out.cell(unit), Chunk(self.element, unit=unit)
-            self.totalled = {} if totalled is None else {totalled: cell.get()}
-            cell.set(self.value(self.equation.result, self.single).to(cell.kind))
-
-    def first_of(self, *cases: tuple[Value, Emit], otherwise: Emit = lambda: None) -> None:
-        """Emit several ways of doing one thing, of which the first that applies is taken."""
-        if not cases:
-            otherwise()
-            return
-        condition, emit = cases[0]
-        with self.builder.if_else(condition.ir) as (if_so, if_not):
-            with if_so:
-                emit()
-            with if_not:
-                self.first_of(*cases[1:], otherwise=otherwise)
+    def lanes_of(self, term: Term, name: str = "lanes") -> ir.Type:
+        """Return the type in which the plan has a term computed."""
+        return TYPES.get(self.fact(term, name), self.element)
 
     def constant(self, term: Term, name: str) -> Value:
         """Load one of a term's run-time constants."""
-        value = self.registers.constant(self.equation, term, name).get()
-        value.ir.set_metadata("invariant.load", self.builder.module.add_metadata([]))
-        return value
+        if not (kind := self.fact(term, name)):
+            return self.number(0, INT64)
+        return self.word((term, name), DOUBLE if kind is float else INT64)
 
-    def flag(self, term: Term, name: str) -> Value:
-        """Load a run-time constant that is true or false."""
-        return self.constant(term, name).differs(0)
+    def word(self, key: Any, element: ir.Type = INT64) -> Value:
+        """Load a word of the kernel's constants."""
+        return Cell.at(self.constants + 8 * self.places[key], element).get_invariant()
 
     def number(self, number: float, element: ir.Type = None) -> Value:
         """Return a constant, by default of the type in which the build computes."""
@@ -172,35 +146,38 @@ class Emitter(ABC):
     def length(self, *terms: Term) -> Value:
         """Return the length of the shortest row that some terms read."""
         leaves = [leaf for term in terms for leaf in term.walk() if leaf.row and not leaf.operands]
-        length, *others = (self.arguments[leaf.value].shape[-1] for leaf in leaves)
+        length, *others = (self.array(leaf).shape[-1] for leaf in leaves)
         for other in others:
             length = length.minimum(other)
         return length
 
-    def chunks(self, *terms: Term, element: ir.Type = None) -> Iterator[Chunk]:
-        """Loop over the rows of some terms."""
-        loop = masked_chunks if self.equation.compact else chunks
-        return loop(self.length(*terms), element or self.element, self.lanes, self.single.unit)
+    def chunks(self, *terms: Term) -> Iterator[Chunk]:
+        """Loop over the rows of some terms. A loop whose casts may lose something stands once."""
+        own = [self.facts.get(term, {}) for whole in terms for term in whole.walk() if term.row]
+        lossy = any("rounding" in f or "overflow" in f for f in own if "order" not in f)
+        loop = masked_chunks if lossy or self.equation.compact else chunks
+        wide = lossy and any(f.get("lanes") == "int64" for f in own)  # Registers would run out.
+        lanes = min(self.lanes, 8) if wide and terms[0].operation == "cast" else self.lanes
+        return loop(self.length(*terms), lanes, self.single.unit)
 
-    def cell(self, term: Term, chunk: Chunk) -> Cell:
-        """Return where an argument that was passed as an array has its value, or its chunk."""
+    def array(self, term: Term, chunk: Chunk | None = None) -> Array:
+        """Return an argument that was passed as an array, or of a table the row in a chunk."""
         array = self.arguments[term.value]
         assert isinstance(array, Array)
-        if not term.row:
-            return array.cell(chunk.unit)
-        return (array[chunk.unit] if len(array.shape) == 2 else array).cell(
-            chunk.start, chunk.lanes
-        )
+        if not (chunk and array.stride):
+            return array
+        if self.among and self.equation.arguments[term.value].is_listed:
+            return array[self.among.cell(chunk.unit.minimum(self.units - 1)).get()]
+        return array[chunk.unit]
 
-    def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
+    def store_row(self, target: Term, term: Term) -> None:
         """Write a term into a row."""
-        for chunk in self.chunks(term, target, element=element):
+        for chunk in self.chunks(term, target):
             self.store(target, term, chunk)
 
     def store(self, target: Term, term: Term, chunk: Chunk) -> None:
         """Write a chunk of a term into a row."""
-        cell, value = self.cell(target, chunk), self.value(term, chunk)
-        cell.set(value.to(cell.kind.element).spread(chunk.lanes), chunk.mask)
+        chunk.store(self.array(target, chunk), self.value(term, chunk))
 
     def value(self, term: Term, chunk: Chunk) -> Value:
         """Return a term's value in a chunk, emitting it on first use."""
@@ -214,10 +191,10 @@ class Emitter(ABC):
         match term.operation:
             case "literal":
                 return self.literal(term)
-            case "argument" | "sign" | "whole":
-                return self.argument(term, chunk).to(chunk.element)
-            case "real":
-                return self.real(term, self.argument(term, chunk).to(DOUBLE))
+            case "argument" if term.row:
+                return self.argument(term, chunk)
+            case "argument" | "sign" | "whole" | "real":
+                return self.argument(term, chunk).to(self.element)
             case "sum":
                 return self.sum(term)
             case "greatest":
@@ -226,24 +203,28 @@ class Emitter(ABC):
                 return self.cast(term, self.value(term.operands[0], chunk), chunk)
             case "divide" | "root" | "log2" | "exp2" | "sigmoid":
                 operands = term.operands[: 1 + (term.operation == "divide")]
-                return self.function(term, chunk, *(self.value(o, chunk) for o in operands))
-        return self.operate(term, [self.value(operand, chunk) for operand in term.operands])
+                values = (self.value(operand, chunk).to(self.element) for operand in operands)
+                return self.function(term, chunk, *values)
+        given = [self.value(operand, chunk) for operand in term.operands]
+        return self.operate(term, given, self.lanes_of(term))
 
-    def operate(self, term: Term, operands: list[Value]) -> Value:
-        """Emit an exact operation."""
+    def operate(self, term: Term, operands: list[Value], element: ir.Type) -> Value:
+        """Emit an exact operation on lanes of some type."""
+        numbers = [operand.to(element) for operand in operands[:2]]
         match term.operation:
             case "absolute":
-                return abs(operands[0])
+                return abs(numbers[0])
             case "multiply":
-                return operands[0] * operands[1]
+                return numbers[0] * numbers[1]
             case "choose":
-                return operands[2].choose(*self.aligned(term, *operands[:2]))
-        return ALIGNED[term.operation](*self.aligned(term, *operands))
+                return operands[2].choose(*self.aligned(term, *numbers))
+        return ALIGNED[term.operation](*self.aligned(term, *numbers))
 
     def argument(self, term: Term, chunk: Chunk) -> Value:
         """Return an argument as it was passed."""
-        passed = self.arguments[term.value]
-        return passed if isinstance(passed, Value) else self.cell(term, chunk).get(chunk.mask)
+        if isinstance(passed := self.arguments[term.value], Value):
+            return passed
+        return self.array(term, chunk).cell(chunk.start, chunk.lanes).get()
 
     def greatest(self, row: Term) -> Value:
         """Emit the greatest value of a row."""
@@ -251,28 +232,22 @@ class Emitter(ABC):
         lowest = self.number(-(2**63) if self.element == INT64 else -math.inf)
         found = Cell.holding(lowest.spread(self.lanes))
         for chunk in self.chunks(row):
-            found.set(chunk.filled(self.value(row, chunk), lowest).maximum(found.get()))
+            values = self.value(row, chunk).to(self.element)
+            found.set(chunk.filled(values, lowest).maximum(found.get()))
         return found.get().fold(Value.maximum)
 
     def sum(self, term: Term) -> Value:
         """Emit a sum."""
-        total = Cell.holding(self.number(0))
+        total = Cell.holding(self.number(0).spread(self.single.lanes))
         for addend in term.operands:
             self.hoist(addend.operands[0])
-            if addend in self.totalled:
-                self.add_exactly(addend, total, self.totalled[addend])
-            elif addend.row:
+            if addend.row:
                 self.add_row(addend, total)
             else:
                 self.add(addend, total, self.value(addend.operands[0], self.single))
         return total.get()
 
-    def add(self, addend: Term, total: Cell, value: Value, units: Chunk | None = None) -> None:
-        """Add one value to a sum, or to that of each of some `units`, and cast."""
-        first, second = self.aligned(addend, total.get(), value)
-        total.set(self.cast(addend, first + second, units or self.single))
-
-    def add_exactly(self, addend: Term, total: Cell, value: Value) -> None:
-        """Add one value to a sum that neither rounds nor overflows."""
-        first, second = self.aligned(addend, total.get(), value)
-        total.set(first + second)
+    def add(self, addend: Term, total: Cell, value: Value) -> None:
+        """Add one value to a sum, and cast."""
+        first, second = self.aligned(addend, total.get(), value.to(total.get().element))
+        total.set(self.cast(addend, first + second, self.single))

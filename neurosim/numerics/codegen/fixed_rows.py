@@ -1,16 +1,13 @@
-"""The ways to sum and to store rows of codes. Range analysis says which are exact."""
+"""The ways to sum and to store rows of codes, of which the plan names one."""
 
 import operator
 from functools import partial, reduce
-from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
 
-from neurosim.numerics.builds import FULL_WIDTH, PACKINGS, STRETCH, without_casts
-from neurosim.numerics.codegen.emitter import ALIGNED, Emit
 from neurosim.numerics.codegen.fixed import IntegerArithmetic
-from neurosim.numerics.codegen.lanes import INT32, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import INT16, INT32, INT64, Cell, Value, size_of
 from neurosim.numerics.codegen.rows import (
     Array,
     Chunk,
@@ -20,149 +17,134 @@ from neurosim.numerics.codegen.rows import (
     masked_chunks,
     total_rows,
 )
+from neurosim.numerics.plans import STRETCH
 from neurosim.numerics.terms import Term
+
+_PARTIAL_BYTES = 32  # Wider partial sums of eight units would not stay in registers.
 
 
 class IntegerEmitter(IntegerArithmetic):
-    """Emit every way for a row, of which a run takes the fastest that applies."""
+    """Emit sums and stores of rows."""
 
     def add_row(self, addend: Term, total: Cell) -> None:
-        """Take packed lanes where range analysis has proved the narrowest exact."""
+        """Add a row to the sum of one unit, or of several abreast."""
+        ways = {"any": self._add_at_once, "abreast": self._add_abreast}
+        ways.get(self.fact(addend, "order"), self._add_by_stretches)(addend, total)
 
-        def packed() -> None:
-            loop, pairs, zeros = self._packed(addend, *PACKINGS[0])
-            sums = Cell.holding(zeros)
-            for chunk in loop():
-                sums.set(sums.get() + pairs(chunk))
-            self.add_exactly(addend, total, sums.get().fold(operator.add).to(INT64))
+    def _add_at_once(self, addend: Term, total: Cell) -> None:
+        element = self.lanes_of(addend, "partial")
+        pairs = self.fact(addend, "pairs")
+        lanes = self.lanes // (4 if pairs == "int16" and element == INT64 else 2 if pairs else 1)
+        zeros = self.number(0, element).spread(min(lanes, _PARTIAL_BYTES // size_of(element)))
 
-        packs = addend is self.equation.argument_row and not self.equation.compact
-        ways = [(self.constant(addend, "packing").equals(0), packed)] if packs else []
-        self.first_of(*ways, otherwise=partial(self._add_by_stretches, addend, total))
+        def addition(chunk: Chunk) -> Value:
+            return self._terms_of(addend, chunk).to(element).halved_to(zeros.lanes)
+
+        loop = partial(self.chunks, addend)
+        self.add(addend, total, total_rows(self.single, loop, addition, zeros))
+
+    def _terms_of(self, addend: Term, chunk: Chunk) -> Value:
+        """Return a chunk's terms; where it can be, in the shape of a packed multiply-add."""
+        if not self.fact(addend, "pairs"):
+            return chunk.filled(self.value(addend.operands[0], chunk))
+        top, narrow = self._through_idle_casts(addend.operands[0]), self.lanes_of(addend, "pairs")
+        factors = top.operands if top.operation == "multiply" else (top,)
+        values = [self.value(factor, chunk).to(narrow) for factor in factors]
+        cleared = chunk.filled(values[0])
+        values = [cleared if f is factors[0] else v for f, v in zip(factors, values, strict=True)]
+        if narrow == INT16:
+            products = reduce(operator.mul, (value.to(INT32) for value in values))
+            pairs = operator.add(*(products.pick(range(k, self.lanes, 2)) for k in (0, 1)))
+            return pairs if self.lanes_of(addend, "partial") == INT32 else _widened(pairs)
+        sides = zip(*map(_neighbours, values), strict=True)
+        return operator.add(*(reduce(operator.mul, side) for side in sides))
+
+    def _through_idle_casts(self, term: Term) -> Term:
+        while term.operation == "cast" and not self.facts[term]:
+            [term] = term.operands
+        return term
 
     def _add_by_stretches(self, addend: Term, total: Cell) -> None:
         """Set the terms of a stretch aside, and add them at once unless their order matters."""
-        terms = Array(cgutils.alloca_once(self.builder, INT64, size=STRETCH), [])
-        length, zero = self.length(addend), self.number(0)
+        element, length, zero = (
+            self.lanes_of(addend, "partial"),
+            self.length(addend),
+            self.number(0),
+        )
+        terms = Array(cgutils.alloca_once(self.builder, element, size=STRETCH), [])
         for first in count_up(zero, length, STRETCH):
-            count, sums = (length - first).minimum(STRETCH), [Cell.holding(zero) for _ in range(2)]
-            gather = partial(self._set_aside, addend, first, count, terms, sums)
-            narrow = [(self.flag(addend, "fits_32"), partial(gather, INT32))]
-            self.first_of(*(narrow if self._has_narrow_way(addend) else ()), otherwise=gather)
-            rises, falls = (cell.get() for cell in sums)
-            # One addition of the whole, or one for each term, share the code of the cast.
-            at_once = self._order_is_free(addend, total.get(), rises, falls)
-            terms.cell(zero).set(at_once.choose(rises + falls, terms.cell(zero).get()))
-            for index in count_up(zero, at_once.choose(self.number(1), count)):
+            count = (length - first).minimum(STRETCH)
+            rises, both = (Cell.holding(zero.to(element).spread(self.lanes)) for _ in range(2))
+            for chunk in masked_chunks(count, self.lanes, self.single.unit):
+                cell, chunk.start = terms.cell(chunk.start, self.lanes), chunk.start + first
+                values = chunk.filled(self.value(addend.operands[0], chunk)).to(element)
+                cell.set(values)
+                rises.set(rises.get() + values.maximum(0))
+                both.set(both.get() + values)
+            if self.fact(addend, "order") == "tested":
+                # One addition of the whole, or one for each term, share the code of the cast.
+                up, whole = (cell.get().fold(operator.add) for cell in (rises, both))
+                free = self._order_is_free(
+                    addend, total.get(), up.to(INT64), (whole - up).to(INT64)
+                )
+                terms.cell(zero).set(free.choose(whole, terms.cell(zero).get()))
+                count = free.choose(self.number(1), count)
+            for index in count_up(zero, count):
                 self.add(addend, total, terms.cell(index).get())
 
     def _order_is_free(self, addend: Term, total: Value, rises: Value, falls: Value) -> Value:
         lowest, highest = (operator.add(*self.aligned(addend, total, s)) for s in (falls, rises))
-        inside = (lowest >= self.constant(addend, "low")) & (
-            highest <= self.constant(addend, "high")
-        )
+        low, high = self.constant(addend, "low"), self.constant(addend, "high")
+        inside = (lowest >= low) & (highest <= high)
         # A sum that only rises ends at its clamp, however early it gets there.
-        rising = falls.equals(0) & self.flag(addend, "clamps")
-        return self.flag(addend, "summable") & (inside | rising)
+        return inside | falls.equals(0) if self.fact(addend, "clamps") else inside
 
-    def _set_aside(
-        self,
-        addend: Term,
-        first: Value,
-        count: Value,
-        terms: Array,
-        sums: list[Cell],
-        element: ir.Type = INT64,
-    ) -> None:
-        """Store some terms of a row, and the sums of the positive and of the negative ones."""
-        rises, both = (Cell.holding(self.number(0, element).spread(self.lanes)) for _ in range(2))
-        loop = masked_chunks if self.equation.compact else chunks
-        for chunk in loop(count, element, self.lanes, self.single.unit):
-            cell, chunk.start = terms.cell(chunk.start, self.lanes), chunk.start + first
-            values = chunk.filled(self.value(addend.operands[0], chunk))
-            cell.set(values.to(INT64))
-            rises.set(rises.get() + values.maximum(0))
-            both.set(both.get() + values)
-        positive, whole = (cell.get().fold(operator.add).to(INT64) for cell in (rises, both))
-        sums[0].set(positive)
-        sums[1].set(whole - positive)
-
-    def _has_narrow_way(self, row: Term) -> bool:
-        return not (self.equation.compact or any(t.operation in FULL_WIDTH for t in row.walk()))
-
-    def total_layer(self, addend: Term, totals: Array) -> Value:
-        """Take the narrowest lanes that range analysis has proved exact."""
-        packing = self.constant(addend, "packing")
-        ways = [partial(total_rows, totals, *self._packed(addend, *widths)) for widths in PACKINGS]
-        cases = [(packing.equals(index), way) for index, way in enumerate(ways)]
-        if any(term.operation in ALIGNED for term in addend.walk()):
-            plain = self.flag(addend, "plain")  # The middle packing is too rare to compile twice.
-            cases[:0] = [(plain & fits, partial(self._plainly, way)) for fits, way in cases[::2]]
-        for lone in (term for term in self.equation.terms if term.operands == (addend,)):
-            cases.append((self.flag(addend, "abreast"), partial(self._add_abreast, lone, totals)))
-        self.first_of(*cases)
-        return reduce(operator.or_, (applies for applies, _ in cases))
-
-    def _plainly(self, emit: Emit) -> None:
-        self.plain = True
-        emit()
-        self.plain = False
-
-    def _add_abreast(self, row_sum: Term, totals: Array) -> None:
+    def _add_abreast(self, addend: Term, total: Cell) -> None:
         """Take each sum's terms in order, with a unit in each lane."""
-        [addend] = row_sum.operands
-        tile, length = Tile(self.builder, self.lanes, STRETCH), self.length(addend)
-        for group in masked_chunks(totals.shape[0], INT32, self.lanes):
-            for lane in count_up(self.number(0), group.count):
-                for chunk in masked_chunks(length, INT32, self.lanes, group.start + lane):
-                    tile.cell(lane, chunk.start).set(self.value(addend.operands[0], chunk))
-            total = Cell.holding(self.number(0, INT32).spread(self.lanes))
-            with self.counting_once(row_sum, group):
-                for terms in tile.columns(length):
-                    self.add(addend, total, group.filled(terms), group)
-            totals.cell(group.start, self.lanes).set(total.get().to(INT64), group.mask)
+        units, length = self.single, self.length(addend)
+        tile, narrow = Tile(self.builder, units.lanes, STRETCH), Cell.holding(total.get().to(INT32))
+        for lane in count_up(self.number(0), units.count):
+            for chunk in masked_chunks(length, self.lanes, units.start + lane):
+                terms = self.value(addend.operands[0], chunk).to(INT32)
+                tile.rows[lane].cell(chunk.start, self.lanes).set(terms)
+        for terms in tile.columns(length):
+            self.add(addend, narrow, units.filled(terms))
+        total.set(narrow.get().to(INT64))
 
-    def _packed(self, addend: Term, factor_bits: int, total_bits: int) -> tuple[Any, Any, Value]:
-        """Return a loop over a row, what each of its chunks adds, and the zeros to add that to."""
-        top, lanes = without_casts(addend), 512 // factor_bits
-        factors = top.operands if top.operation == "multiply" else (top,)
-        wide = ir.IntType(total_bits)
+    def store_row(self, target: Term, term: Term) -> None:
+        """Write a term into a row, unless its factor is too small to move any value."""
+        store = partial(super().store_row, target, term)
+        if not self.fact(term, "dead_to"):
+            return store()
+        step = term.operands[0].operands[1]
+        factor, row = (step.operands[0] if step.operation == "cast" else step).operands
+        size = abs(self.value(factor, self.single))
+        is_dead = (size >= self.constant(term, "dead_from")) | size.equals(0)
+        is_dead &= size <= self.constant(term, "dead_to")
+        with self.builder.if_else(is_dead.ir) as (dead, alive):
+            with dead:
+                for chunk in chunks(self.length(term), self.lanes, self.single.unit):
+                    lost = chunk.in_use(self.value(row, chunk).differs(0)) * size.differs(0)
+                    self.count_bits(term, "lost_updates", lost)
+                    self.count_bits(
+                        term, "underflows", lost & self.value(target, chunk).equals(0).bits()
+                    )
+            with alive:
+                store()
+        return None
 
-        def pairs(chunk: Chunk) -> Value:
-            # Neighbouring products, added, are the shape of a packed multiply-add.
-            values = [chunk.filled(self.uncast(f, chunk).to(chunk.element)) for f in factors]
-            if factor_bits == 16:
-                value = reduce(operator.mul, (value.to(INT32) for value in values))
-                return (value.pick(range(0, lanes, 2)) + value.pick(range(1, lanes, 2))).to(wide)
-            sides = zip(*map(_neighbours, values), strict=True)
-            return operator.add(*(reduce(operator.mul, side) for side in sides))
 
-        # Without a product, 32-bit lanes would save less than it costs to pack rows into them.
-        element = INT64 if factor_bits == 32 and len(factors) == 1 else ir.IntType(factor_bits)
-        loop = partial(chunks, self.length(addend), element, lanes, self.single.unit)
-        return loop, pairs, self.number(0, wide).spread(lanes // 2)
-
-    def store_row(self, target: Term, term: Term, element: ir.Type = None) -> None:
-        """Write a term into a row, on 32-bit lanes where they suffice."""
-        store, ways = partial(super().store_row, target, term), []
-        if self._has_narrow_way(term):
-            ways.append((self.flag(term, "fits_32"), partial(store, INT32)))
-        if self.equation.accumulates:
-            add = partial(self._plainly, partial(self._add_to_row, target, term))
-            ways.insert(0, (self.flag(term, "plain"), add))
-        self.first_of(*ways, otherwise=store)
-
-    def _add_to_row(self, target: Term, term: Term) -> None:
-        """Add to running sums that can lose nothing, and so have nothing to count."""
-        for chunk in self.chunks(term):
-            cell = self.cell(target, chunk)
-            cell.set(self.uncast(term, chunk).to(cell.kind.element), chunk.mask)
+def _widened(pairs: Value) -> Value:
+    """Add neighbouring sums of two 16-bit products in 64 bits. They run up to 2**31 itself."""
+    bias = 2**31 - 1
+    both = _joined(pairs + bias)
+    return both.zero_extended() + both.carry_out(32) - 2 * bias
 
 
 def _neighbours(value: Value) -> tuple[Value, Value]:
-    """Part a vector into two of 64-bit lanes, with no shuffle across lanes."""
-    half = value.lanes // 2
-    if value.element == INT64:
-        return value.pick(range(half)), value.pick(range(half, value.lanes))
-    pairs = value.new(value.builder.bitcast(value.ir, ir.VectorType(INT64, half)))
-    return pairs << 32 >> 32, pairs >> 32
+    """Part a vector of 32-bit lanes into two of 64-bit lanes, with no shuffle across lanes."""
+    return _joined(value) << 32 >> 32, _joined(value) >> 32
+
+
+def _joined(value: Value) -> Value:
+    return value.new(value.builder.bitcast(value.ir, ir.VectorType(INT64, value.lanes // 2)))

@@ -23,7 +23,7 @@ def divide(constant: Constant, dividend: Value, divisor: Value) -> Value:
     negative, size = (dividend ^ divisor) < 0, abs(divisor).maximum(1)
     shifted = abs(dividend) << constant("first_shift")
     quotient, remainder = Cell.holding(shifted / size), Cell.holding(shifted % size)
-    later, stride = constant("second_shift"), constant("gain")
+    later, stride = constant("second_shift"), constant("stride")
     for done in count_up(later.constant(0), later, stride):
         step = stride.minimum(later - done)
         shifted, huge = remainder.get() << step, later.constant(HUGE)
@@ -34,13 +34,14 @@ def divide(constant: Constant, dividend: Value, divisor: Value) -> Value:
     return negative.choose(magnitude * -1, magnitude)
 
 
-def divide_short(constant: Constant, dividend: Value, divisor: Value) -> Value:
-    """Do the same for vectors of up to 52 bits, whose floor a float division gets exactly."""
-    negative, size = (dividend ^ divisor) < 0, abs(divisor).maximum(1).to(DOUBLE)
-    shifted = (abs(dividend) << constant("first_shift")).to(DOUBLE)
+def divide_short(constant: Constant, signed: bool, dividend: Value, divisor: Value) -> Value:
+    """Do the same for vectors of up to 51 bits, whose floor a float division gets exactly."""
+    top, bottom = (abs(dividend), abs(divisor)) if signed else (dividend, divisor)
+    shifted = (top << constant("first_shift")).small_to_double()
+    size = bottom.small_to_double().maximum(1)
     quotient = (shifted / size).call("floor")
-    magnitude = quotient.to(INT64) | (quotient * size).differs(shifted)
-    return negative.choose(magnitude * -1, magnitude)
+    magnitude = quotient.whole_to(INT64) | (quotient * size < shifted)
+    return ((dividend ^ divisor) < 0).choose(magnitude * -1, magnitude) if signed else magnitude
 
 
 def root(constant: Constant, square: Value) -> Value:
@@ -62,13 +63,13 @@ def log2(constant: Constant, code: Value) -> Value:
     code = code.maximum(1)
     zeros = code.call("ctlz", BIT(0))
     address = (code << zeros >> 63 - ADDRESS_BITS) & 2**ADDRESS_BITS - 1
-    return (constant("low") + 63 - zeros << ENTRY_FRAC) + _entry("log2", LOGARITHMS, address)
+    return (constant("low") + 63 - zeros << ENTRY_FRAC) + look_up("log2", LOGARITHMS, address)
 
 
 def exp2(constant: Constant, power: Value) -> Value:
     """Shift the entry for the power's fraction by its whole part."""
-    steps = (power >> constant("first_shift")).maximum(-(2**30)) << constant("second_shift")
-    entry = _entry("exp2", POWERS, steps & 2**ADDRESS_BITS - 1) << constant("gain")
+    steps = (power >> constant("drop")).maximum(-(2**30)) << constant("first_shift")
+    entry = look_up("exp2", POWERS, steps & 2**ADDRESS_BITS - 1) << constant("gain")
     drop = ((steps >> ADDRESS_BITS) * -1).minimum(63)
     return entry >> drop | (entry >> drop << drop).differs(entry)
 
@@ -81,7 +82,8 @@ def sigmoid(constant: Constant, table: Array, net: Value) -> Value:
     return table.cell(address - low).get().to(INT64)
 
 
-def _entry(name: str, table: np.ndarray, address: Value) -> Value:
+def look_up(name: str, table: np.ndarray, address: Value) -> Value:
+    """Return an entry of a constant table of 32-bit words."""
     module, name = address.builder.module, f"neurosim_{name}"
     if name not in module.globals:
         cgutils.global_constant(module, name, ir.ArrayType(INT32, len(table))(table.tolist()))

@@ -6,6 +6,7 @@ them to suit the host, and the results do not depend on how it does.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,13 +15,24 @@ from numba.core import cgutils
 
 BIT, INT16, INT32, INT64, INT128 = (ir.IntType(bits) for bits in (1, 16, 32, 64, 128))
 SINGLE, DOUBLE = ir.FloatType(), ir.DoubleType()
+TYPES = {"int16": INT16, "int32": INT32, "int64": INT64, "float32": SINGLE, "float64": DOUBLE}
+
+
+def size_of(element: ir.Type) -> int:
+    """Return the bytes of a number."""
+    return int({DOUBLE: 8, SINGLE: 4}.get(element) or element.width // 8)
+
+
+# Beside this float64, the last bit counts ones.
+_ANCHOR, ANCHOR_BITS = 1.5 * 2**52, 0x4338 << 48
 
 
 def _operator(on_integers: str, on_floats: str = "") -> Any:
     def method(self: Value, other: Value | float) -> Value:
         left, right = self.beside(other)
         instruction = getattr(self.builder, on_floats if self.floating else on_integers)
-        return self.new(instruction(left.ir, right.ir))
+        result = self.new(instruction(left.ir, right.ir))
+        return result.made_by(method, left, right, max(left.compared, right.compared))
 
     return method
 
@@ -29,7 +41,8 @@ def _comparison(symbol: str) -> Any:
     def method(self: Value, other: Value | float) -> Value:
         left, right = self.beside(other)
         compare = self.builder.fcmp_ordered if self.floating else self.builder.icmp_signed
-        return self.new(compare(symbol, left.ir, right.ir))
+        result = self.new(compare(symbol, left.ir, right.ir))
+        return result.made_by(method, left, right, size_of(left.element))
 
     return method
 
@@ -42,6 +55,9 @@ def _suffix(kind: ir.Type) -> str:
 
 class Value:
     """A number or a vector of numbers. A single number spreads over the lanes it meets."""
+
+    compared = 0  # For truth values, the bytes of the numbers whose comparison gave them.
+    _recipe: Any = None
 
     def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
         self.builder, self.ir = builder, value
@@ -133,20 +149,56 @@ class Value:
         position = index.ir if isinstance(index, Value) else INT32(index)
         return self.new(self.builder.extract_element(self.ir, position)) if self.lanes else self
 
+    def halves(self) -> tuple[Value, Value]:
+        """Return the lower and the upper half of the lanes."""
+        if self._recipe:  # Split before the comparison, or LLVM joins the halves again.
+            operation, left, right = self._recipe
+            lower, upper = map(operation, left.halves(), right.halves())
+            return lower, upper
+        return self.pick(range(self.lanes // 2)), self.pick(range(self.lanes // 2, self.lanes))
+
+    def made_by(self, operation: Any, left: Value, right: Value, compared: int) -> Value:
+        """Note how truth values came about, and return them."""
+        if compared:
+            self.compared, self._recipe = compared, (operation, left, right)
+        return self
+
     def fold(self, combine: Any) -> Value:
         """Combine all lanes by halves, an order that is the same on every CPU."""
-        value = self
-        while value.lanes > 1:
-            half = value.lanes // 2
-            value = combine(value.pick(range(half)), value.pick(range(half, 2 * half)))
-        return value.lane(0)
+        return self.halved_to(1, combine).lane(0)
 
-    def count(self) -> Value:
-        """Return how many lanes are true."""
-        if not self.lanes:
-            return self.to(INT64)
-        bits = self.builder.bitcast(self.ir, ir.IntType(self.lanes))
-        return self.new(self.builder.ctpop(self.builder.zext(bits, INT64)))
+    def halved_to(self, lanes: int, combine: Any = operator.add) -> Value:
+        """Combine the upper half of the lanes with the lower, until at most so many are left."""
+        return self if self.lanes <= lanes else combine(*self.halves()).halved_to(lanes, combine)
+
+    def bits(self) -> Value:
+        """Return truth values as an integer, with a bit for each lane."""
+        if self.lanes * self.compared > 32:  # Packing registers together would take longer.
+            lower, upper = self.halves()
+            return lower.bits() | upper.bits().disguised() << lower.lanes
+        bits = self.builder.bitcast(self.ir, ir.IntType(self.lanes)) if self.lanes else self.ir
+        return self.new(self.builder.zext(bits, INT64))
+
+    def disguised(self) -> Value:
+        """Return an int64 as one of which LLVM knows nothing, and so cannot rewrite."""
+        kind = ir.FunctionType(INT64, [INT64])
+        return self.new(self.builder.asm(kind, "", "=r,0", [self.ir], side_effect=False))
+
+    def zero_extended(self) -> Value:
+        """Return as int64 the low 32 bits of each lane."""
+        return self.to(INT64) & 2**32 - 1
+
+    def small_to_double(self) -> Value:
+        """Convert integers under 2**51 in size, for which few CPUs have a vector instruction."""
+        if not self.lanes or self.element != INT64:
+            return self.to(DOUBLE)
+        return (self + ANCHOR_BITS).as_type(DOUBLE) - _ANCHOR
+
+    def whole_to(self, element: ir.Type) -> Value:
+        """Convert back from whole floats of that size."""
+        if not self.lanes or element != INT64:
+            return self.to(element)
+        return (self + _ANCHOR).as_type(INT64) - ANCHOR_BITS
 
     def call(self, name: str, *more: ir.Value) -> Value:
         """Apply one of LLVM's lane-wise intrinsics."""
@@ -174,28 +226,36 @@ class Cell:
         cell.set(value)
         return cell
 
-    def get(self, mask: Value | None = None) -> Value:
-        """Load; the lanes outside `mask` are not read, and become zero."""
-        if mask is None:
-            return Value(self.builder, self.builder.load(self.pointer, align=1))
-        name, zeros = f"llvm.masked.load.{_suffix(self.kind)}.p0", ir.Constant(self.kind, None)
-        return mask.new(call(self.builder, name, self.kind, self.pointer, INT32(1), mask.ir, zeros))
+    @classmethod
+    def at(cls, address: Value, kind: ir.Type) -> Cell:
+        """Return the place that an integer names."""
+        return cls(address.builder, address.builder.inttoptr(address.ir, kind.as_pointer()), kind)
+
+    def get(self) -> Value:
+        """Load."""
+        return Value(self.builder, self.builder.load(self.pointer, align=1))
+
+    def get_invariant(self) -> Value:
+        """Load what no store changes, so that the load may be moved."""
+        value = self.get()
+        value.ir.set_metadata("invariant.load", self.builder.module.add_metadata([]))
+        return value
 
     def lane(self, index: Value) -> Cell:
         """Return the place of one element of a vector."""
         first = self.builder.bitcast(self.pointer, self.kind.element.as_pointer())
         return Cell(self.builder, self.builder.gep(first, [index.ir]), self.kind.element)
 
-    def prefetch(self, ahead: int = 4096) -> None:
-        """Ask for the memory so many bytes further on, which need not exist."""
+    def prefetch(self) -> None:
+        """Ask for this memory, which need not exist."""
         here = self.builder.bitcast(self.pointer, ir.IntType(8).as_pointer())
-        address = self.builder.gep(here, [INT64(ahead)])
-        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), address, INT32(0), INT32(3), INT32(1))
+        call(self.builder, "llvm.prefetch.p0", ir.VoidType(), here, INT32(0), INT32(3), INT32(1))
 
-    def set(self, value: Value, mask: Value | None = None) -> None:
-        """Store; the lanes outside `mask` are not written."""
-        if mask is None:
-            self.builder.store(value.ir, self.pointer, align=1)
-        else:
-            name = f"llvm.masked.store.{_suffix(self.kind)}.p0"
-            call(self.builder, name, ir.VoidType(), value.ir, self.pointer, INT32(1), mask.ir)
+    def set(self, value: Value) -> None:
+        """Store."""
+        self.builder.store(value.ir, self.pointer, align=1)
+
+    def disguised(self) -> Cell:
+        """Return the same place under an address of which LLVM knows nothing."""
+        address = Value(self.builder, self.builder.ptrtoint(self.pointer, INT64))
+        return Cell.at(address.disguised(), self.kind)

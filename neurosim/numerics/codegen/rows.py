@@ -9,57 +9,93 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from neurosim.numerics.codegen.lanes import INT16, INT32, INT64, Cell, Value
+from neurosim.numerics.codegen.lanes import INT32, INT64, Cell, Value, size_of
 from neurosim.numerics.terms import Term
+
+_SUM_BYTES = 256  # More partial sums would not stay in the sixteen registers of AVX2.
 
 
 @dataclass
 class Array:
-    """A contiguous array of one or two dimensions."""
+    """A roomy array of one dimension, or of rows that start so many values apart."""
 
     data: ir.Value
     shape: list[Value]
+    stride: Value | None = None
 
     def __getitem__(self, index: Value) -> Array:
-        start = index * self.shape[1] if len(self.shape) == 2 else index
-        return Array(index.builder.gep(self.data, [start.ir], inbounds=True), self.shape[1:])
+        start = index if self.stride is None else index * self.stride
+        return Array(index.builder.gep(self.data, [start.ir]), self.shape[1:])
+
+    @property
+    def element(self) -> ir.Type:
+        """The type of its values."""
+        return self.data.type.pointee
+
+    def address(self, builder: ir.IRBuilder) -> Value:
+        """Return where it starts."""
+        return Value(builder, builder.ptrtoint(self.data, INT64))
 
     def cell(self, start: Value, lanes: int = 0) -> Cell:
         """Return an element of a row, or a vector of them."""
-        element = self.data.type.pointee
-        return Cell(
-            start.builder, self[start].data, ir.VectorType(element, lanes) if lanes else element
-        )
+        kind = ir.VectorType(self.element, lanes) if lanes else self.element
+        return Cell(start.builder, self[start].data, kind)
 
 
 @dataclass
 class Chunk:
-    """The stretch of the rows that one turn of a loop handles; no lanes for single values."""
+    """The values that one turn of a loop handles: a stretch of a row, or of a layer's units.
 
-    element: Any
+    A single value has no lanes. Lanes past the end hold anything, so they must not be counted,
+    summed or stored.
+    """
+
     lanes: int = 0
     start: Any = None
     count: Any = 1
-    mask: Value | None = None  # The lanes in use, where the rows end within the chunk.
+    partial: bool = False  # Whether some lanes may lie past the end.
     unit: Any = None  # Whose rows they are, when an equation is applied to a whole layer.
     values: dict[Term, Value] = field(default_factory=dict)
 
+    def mask(self, element: ir.Type) -> Value | None:
+        """Tell which lanes are in use, in the form that suits values of some type."""
+        if not self.partial:
+            return None
+        count = self.count.to(ir.IntType(8 * size_of(element)))
+        return count.constant(list(range(self.lanes))) < count
+
     def in_use(self, flags: Value) -> Value:
-        """Clear the flags of the lanes past the end of the rows."""
-        return flags if self.mask is None else flags & self.mask
+        """Return a bit for each lane in use whose flag is set."""
+        bits = flags.spread(self.lanes).bits()
+        return bits & (self.count.constant(1) << self.count) - 1 if self.partial else bits
 
     def filled(self, value: Value, filler: Value | int = 0) -> Value:
-        """Put a filler in the lanes past the end of the rows."""
-        return value.spread(self.lanes) if self.mask is None else self.mask.choose(value, filler)
+        """Put a filler in the lanes past the end."""
+        mask = self.mask(value.element)
+        return value.spread(self.lanes) if mask is None else mask.choose(value, filler)
 
-    def lane_by_lane(self, function: Callable[..., Value], *operands: Value) -> Value:
+    def store(self, array: Array, value: Value) -> None:
+        """Write the lanes in use."""
+        cell, stored = (
+            array.cell(self.start, self.lanes),
+            value.to(array.element).spread(self.lanes),
+        )
+        if (mask := self.mask(array.element)) is not None:
+            stored = mask.choose(stored, cell.get())
+        # LLVM would make a masked store, which is slow, of any choice that may keep the old value.
+        cell.disguised().set(stored)
+
+    def lane_by_lane(
+        self, function: Callable[..., Value], element: ir.Type, *operands: Value
+    ) -> Value:
         """Apply a function of single values to the lanes in use; the others become zero."""
         if not any(operand.lanes for operand in operands):
-            return function(*operands)
+            return function(*operands).to(element)
         vectors = [Cell.holding(operand.spread(self.lanes)) for operand in operands]
-        results = Cell.holding(operands[0].constant(0).spread(self.lanes))
+        results = Cell.holding(Value(self.count.builder, element(0)).spread(self.lanes))
         for lane in count_up(self.count.constant(0), self.count):
-            results.lane(lane).set(function(*(vector.lane(lane).get() for vector in vectors)))
+            result = function(*(vector.lane(lane).get() for vector in vectors))
+            results.lane(lane).set(result.to(element))
         return results.get()
 
 
@@ -68,20 +104,16 @@ class Tile:
 
     def __init__(self, builder: ir.IRBuilder, lanes: int, width: int) -> None:
         shape = [Value(builder, INT64(size)) for size in (lanes, width)]
-        self.rows = Array(cgutils.alloca_once(builder, INT32, size=lanes * width), shape)
+        self.rows = Array(cgutils.alloca_once(builder, INT32, size=lanes * width), shape, shape[1])
         self.turned = Array(cgutils.alloca_once(builder, INT32, size=lanes * lanes), [])
         self.lanes = lanes
-
-    def cell(self, row: Value, start: Value) -> Cell:
-        """Return a vector of one row."""
-        return self.rows[row].cell(start, self.lanes)
 
     def columns(self, length: Value) -> Iterator[Value]:
         """Yield once, inside a loop over the first columns."""
         lanes, half, number = self.lanes, self.lanes // 2, length.constant
         woven = [lane + side for lane in range(lanes) for side in (0, lanes)]
         for start in count_up(number(0), length, lanes):
-            square = [self.cell(number(row), start).get() for row in range(lanes)]
+            square = [self.rows[number(row)].cell(start, lanes).get() for row in range(lanes)]
             for _ in range(half.bit_length()):  # So many perfect shuffles transpose a square.
                 pairs = zip(square[:half], square[half:], strict=True)
                 square = [a.pick(woven[k : k + lanes], b) for a, b in pairs for k in (0, lanes)]
@@ -98,61 +130,60 @@ def count_up(start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value
         yield start.new(index)
         last_block = builder.block
     # Most rows are a few vectors long. Unrolling would only add tests, and time to compile.
-    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    hints = ["llvm.loop.unroll.disable"], ["llvm.loop.isvectorized", INT32(1)]
     loop = builder.module.add_metadata([builder.module.get_unique_name("loop")])
-    loop.operands = loop, hint
+    loop.operands = loop, *map(builder.module.add_metadata, hints)
     last_block.terminator.set_metadata("llvm.loop", loop)
 
 
-def chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Iterator[Chunk]:
-    """Yield twice: inside a loop over whole vectors, then for the masked rest of a row."""
+def chunks(length: Value, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+    """Yield twice: inside a loop over whole vectors, then for the rest of a row."""
     whole = length & -lanes
     for start in count_up(length.constant(0), whole, lanes):
-        yield Chunk(element, lanes, start, whole.constant(lanes), None, unit)
+        yield Chunk(lanes, start, whole.constant(lanes), False, unit)
     with length.builder.if_then((whole < length).ir):
-        rest = length - whole
-        mask = rest.to(INT16).constant(list(range(lanes))) < rest.to(INT16)
-        yield Chunk(element, lanes, whole, rest, mask, unit)
+        yield Chunk(lanes, whole, length - whole, True, unit)
 
 
-def masked_chunks(length: Value, element: ir.Type, lanes: int, unit: Any = None) -> Iterator[Chunk]:
-    """Yield once, inside a loop that masks every vector."""
+def masked_chunks(length: Value, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+    """Yield once, inside a loop in which any vector may be the last. That is half the code."""
     for start in count_up(length.constant(0), length, lanes):
-        count = (length - start).minimum(lanes)
-        mask = count.to(INT16).constant(list(range(lanes))) < count.to(INT16)
-        yield Chunk(element, lanes, start, count, mask, unit)
+        yield Chunk(lanes, start, (length - start).minimum(lanes), True, unit)
 
 
 def total_rows(
-    totals: Array,
+    units: Chunk,
     loop: Callable[[], Iterator[Chunk]],
     addition: Callable[[Chunk], Value],
     zeros: Value,
-) -> None:
-    """Add up a row for every unit, several units abreast so that they share loads and folding.
+) -> Value:
+    """Add up a row for one unit, or for several abreast, so that they share loads and folding.
 
-    Each chunk of `loop` makes an `addition` to partial sums that start as `zeros`.
+    Each chunk of a `loop` makes an `addition` to partial sums that start as `zeros`.
     """
-    [count], abreast = totals.shape, 8 if zeros.element == INT32 else 4
-    whole = count & -abreast
-    for start, stop, step in (count.constant(0), whole, abreast), (whole, count, 1):
-        for first in count_up(start, stop, step):
-            sums = [Cell.holding(zeros) for _ in range(step)]
-            for chunk in loop():
-                for offset, partial in enumerate(sums):
-                    own = replace(chunk, unit=first + offset, values={})
-                    partial.set(partial.get() + addition(own))
-            cell = totals.cell(first, step)
-            cell.set(_fold_each([partial.get() for partial in sums]).to(cell.kind.element))
+    owners = [units.start + lane for lane in range(units.lanes)] or [units.unit]
+    together = max(_SUM_BYTES // (zeros.lanes * size_of(zeros.element)), 1)
+    vectors = []
+    for first in range(0, len(owners), together):
+        sums = [(unit, Cell.holding(zeros)) for unit in owners[first : first + together]]
+        for chunk in loop():
+            for unit, partial in sums:
+                partial.set(partial.get() + addition(replace(chunk, unit=unit, values={})))
+        vectors += [partial.get().halved_to(len(owners)) for _, partial in sums]
+    totals = _fold_each(vectors)
+    return totals if units.lanes else totals.lane(0)
 
 
 def _fold_each(vectors: list[Value]) -> Value:
     """Return a vector of the sums of several vectors, each added by halves as in `Value.fold`."""
-    width, groups = vectors[0].lanes, 1
-    while width > 1:
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=False))
-        groups, width = groups * (2 if pairs else 1), width // 2
-        lower = [2 * width * group + lane for group in range(groups) for lane in range(width)]
-        upper = [lane + width for lane in lower]
-        vectors = [a.pick(lower, b) + a.pick(upper, b) for a, b in pairs or [(vectors[0],) * 2]]
+    lanes, half = vectors[0].lanes, len(vectors) // 2
+    if len(vectors) > lanes:
+        return _fold_each(vectors[:half]).pick(range(2 * half), _fold_each(vectors[half:]))
+    while (
+        half
+    ):  # Of two vectors, the first keeps the lower half of each block and the second the upper.
+        kept = [lane + lanes * bool(lane & half) for lane in range(lanes)]
+        pairs = zip(vectors[:half], vectors[half:], strict=True)
+        vectors = [a.pick(kept, b) + a.pick([lane ^ half for lane in kept], b) for a, b in pairs]
+        half //= 2
     return vectors[0]

@@ -1,0 +1,60 @@
+"""The order of each pass, drawn in compiled code.
+
+It is the order that NumPy's ``RandomState(PCG64(seed)).permutation`` gives: Fisher and Yates's
+shuffle on masked draws of O'Neill's PCG64. Calling NumPy would take a third of a short step, and
+the GIL in every pass.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from neurosim.network.compiler import outlined
+from neurosim.numerics.codegen.primitives import high_product
+
+_MULTIPLIER_HIGH, _MULTIPLIER_LOW = np.uint64(0x2360ED051FC65DA4), np.uint64(0x4385DF649FCCF645)
+
+
+def shuffler_from(state: dict[str, Any]) -> np.ndarray:
+    """Return the words that `shuffle` takes, for the ``state`` of NumPy's PCG64."""
+    halves = (divmod(state["state"][name], 2**64) for name in ("state", "inc"))
+    return np.array(
+        [*next(halves), *next(halves), state["has_uint32"], state["uinteger"]], np.uint64
+    )
+
+
+def state_of(shuffler: np.ndarray) -> dict[str, Any]:
+    """Return the ``state`` of NumPy's PCG64 for those words."""
+    high, low, step_high, step_low, has_spare, spare = shuffler.tolist()
+    state = {"state": high << 64 | low, "inc": step_high << 64 | step_low}
+    return {"bit_generator": "PCG64", "state": state, "has_uint32": has_spare, "uinteger": spare}
+
+
+@outlined
+def shuffle(order: np.ndarray, shuffler: np.ndarray) -> None:
+    """Fill `order` with a new permutation, and advance the `shuffler`."""
+    high, low, has_spare, spare = shuffler[0], shuffler[1], shuffler[4] != 0, shuffler[5]
+    step_high, step_low, mask = shuffler[2], shuffler[3], 0
+    for position in range(len(order)):
+        order[position] = position
+    last = len(order) - 1
+    while mask < last:
+        mask = 2 * mask + 1
+    while last > 0:
+        while last > mask >> 1:
+            draw = spare
+            if not has_spare:
+                high = high * _MULTIPLIER_LOW + low * _MULTIPLIER_HIGH
+                high += high_product(low, _MULTIPLIER_LOW) + step_high
+                low = low * _MULTIPLIER_LOW + step_low
+                high += np.uint64(low < step_low)
+                mixed, turn = high ^ low, high >> np.uint64(58)
+                draw = mixed >> turn | mixed << (np.uint64(64) - turn & np.uint64(63))
+                spare = draw >> np.uint64(32)
+            has_spare, chosen = not has_spare, int(np.int64(draw)) & mask
+            # A draw beyond the range swaps nothing, which is quicker than a branch on it.
+            here, there = np.uint64(last), np.uint64(chosen if chosen < last else last)
+            order[here], order[there] = order[there], order[here]
+            last -= chosen <= last
+        mask >>= 1
+    shuffler[0], shuffler[1], shuffler[4], shuffler[5] = high, low, has_spare, spare

@@ -1,0 +1,60 @@
+"""Keeping compiled code on disk, under names that tell stale code from fresh."""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+
+OPTIONS = {"error_model": "numpy", "fastmath": False}
+LOCK = threading.RLock()
+"""Held while anything compiles, so that threads do not each compile the same."""
+
+_loops: dict[Any, Any] = {}
+
+
+def renamed(function: Any, name: str, *identity: Any, **names: Any) -> Any:
+    """Return a twin of a function, with further global `names`, and a cache of its own.
+
+    Numba names a cache file after the function, and watches only the function's own source file.
+    So the twin's name holds a digest of its `identity`, and of all sources that get compiled.
+    """
+    digest = hashlib.sha256(repr((identity, _source_digest())).encode()).hexdigest()[:16]
+    twin = FunctionType(function.__code__, function.__globals__ | names, function.__name__)
+    twin.__qualname__ = f"{name}_{digest}"
+    return twin
+
+
+def cfunc(function: Any, signature: Any) -> Any:
+    """Compile a C function."""
+    return _on_disk(lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(function))
+
+
+def loop(function: Any, signature: Any, identity: Any, cache: bool) -> Callable[..., Any]:
+    """Compile a function that runs without the GIL, and that checks no argument's type."""
+    twin = renamed(function, function.__name__, identity, list(map(str, signature)))
+    jit = functools.partial(numba.njit, twin, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    with LOCK:
+        key = twin.__qualname__, signature
+        if key not in _loops:
+            _loops[key] = _on_disk(lambda writable: jit(cache=cache and writable))
+        entry: Callable[..., Any] = _loops[key].compile(signature)
+    return entry
+
+
+def _on_disk(compile_: Callable[[bool], Any]) -> Any:
+    try:
+        return compile_(True)
+    except RuntimeError:  # No folder can be written to.
+        return compile_(False)
+
+
+@functools.cache
+def _source_digest() -> str:
+    package = Path(__file__).parent.parent
+    sources = sorted(p for name in ("numerics", "network") for p in (package / name).rglob("*.py"))
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
