@@ -2,6 +2,7 @@ import html
 import os
 import re
 import signal
+import sys
 import threading
 import time
 
@@ -12,7 +13,7 @@ from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 from sklearn.datasets import load_digits, load_iris
 from sklearn.metrics import adjusted_rand_score, f1_score
-from support import quiet, split
+from support import python, quiet, split
 
 import neurosim as ns
 from neurosim.study.experiment import Experiment
@@ -192,3 +193,24 @@ def test_a_cluster_gives_the_serial_table_though_a_worker_is_killed():
         table = ns.sweep(LVQ, X, Y, scheduler=cluster.scheduler_address, **options).table
     assert killed
     assert_frame_equal(table, serial)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="studies fork on Linux alone")
+def test_forks_give_the_table_of_one_process_and_pass_errors_on():
+    script = """if 1:
+        import multiprocessing, os, neurosim as ns
+        from sklearn.datasets import load_iris
+        forks = []
+        os.register_at_fork(before=lambda: forks.append(1))
+        rows, options = load_iris(return_X_y=True), dict(precisions=range(3, 9), seeds=4)
+        one, three = (ns.sweep(ns.LVQ(), *rows, n_jobs=n, **options).table for n in (1, 3))
+        print(one.equals(three), len(forks))
+        try:
+            ns.sweep(ns.LVQ(), *rows, vary={"epochs": [1] * 20 + [-1]}, seeds=1, n_jobs=2)
+        except ValueError as error:
+            print(str(error)[:11])
+        for fork in multiprocessing.active_children():
+            fork.join(10)
+        print(multiprocessing.active_children())
+    """
+    assert python(script) == "True 2\nepochs must\n[]\n"

@@ -258,7 +258,7 @@ study_options = _gathered(
     option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
     option("--test-size", metavar="SHARE", default=0.3, help="The share of rows to hold out."),
     option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
-    option("--jobs", metavar="N", default=-1, help="How many threads; -1 is one for each core."),
+    option("--jobs", metavar="N", default=-1, help="How many cores to use; -1 is all."),
     option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     option(
         "--out",

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from numbers import Integral
 from typing import Any, Self
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from neurosim.study.crew import Crew, Job, Tasks, may_fork
 from neurosim.study.experiment import Experiment
 from neurosim.study.journal import Journal
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, REDRAW_SECONDS = 10, 0.1
 
 
 class Runner:
@@ -25,7 +27,7 @@ class Runner:
     ----------
     experiment : Experiment
     n_jobs : int, default -1
-        How many threads; -1 is one for each core.
+        How many cores to use; -1 is all.
     progress : bool, default False
         Whether to show a bar on standard error.
     scheduler : str, optional
@@ -44,11 +46,13 @@ class Runner:
         folder: str | os.PathLike | None = None,
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise ValueError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}")
+            raise ValueError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}")
         self.experiment: Any = experiment
         self.n_jobs: Any = n_jobs
         self.progress, self.scheduler = progress, scheduler
         self.journal = Journal(folder, experiment)
+        self._crew: Crew | None = None
+        self._drawn = 0.0
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -59,7 +63,9 @@ class Runner:
                 # Unlike scattered data, a task can be run again if its worker is killed.
                 self.experiment, self.n_jobs = client.submit(_same, self.experiment, pure=False), -1
             columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-            bar = Progress(*columns, console=Console(stderr=True), disable=not self.progress)
+            # A thread that redraws the bar would rule out forks.
+            console, hidden = Console(stderr=True), not self.progress
+            bar = Progress(*columns, console=console, disable=hidden, auto_refresh=False)
             self._bar, self._resumed = stack.enter_context(bar) if self.progress else bar, 0
             self._stack = stack.pop_all()
         return self
@@ -71,8 +77,23 @@ class Runner:
         if self._resumed and self.progress:
             self._bar.console.print(f"{self._resumed:,} runs were kept from an earlier start.")
 
-    def _finish(self, calls: list[Any]) -> Iterable[tuple[int, Any]]:
-        return Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")(calls)
+    def _finish(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
+        """Yield each task's number and result: from forks where safe, else from threads."""
+        cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
+        # Code from elsewhere may have effects that it expects to see, or threads of its own.
+        if not self._crew and cores > 1 < len(tasks) and self.experiment.is_built_in and may_fork():
+            yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
+            tasks, self._crew = tasks[1:], Crew(self.experiment, min(cores, len(tasks)))
+            self._stack.callback(self._crew.close)
+        if crew := self._crew:
+            self._crew = None  # After a failure its results could not be told from later ones.
+            yield from crew.run(job, tasks)
+            self._crew = crew
+        else:
+            calls = (delayed(_numbered)(job, self.experiment, *task) for task in tasks)
+            yield from Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")(
+                calls
+            )
 
     def map(
         self, job: Callable[..., Any], tasks: Iterable[tuple[Any, ...]], title: str = "Training"
@@ -85,25 +106,24 @@ class Runner:
         tasks = list(tasks)
         keys = [self.journal.key(job, task) for task in tasks]
         results = {n: kept for n, key in enumerate(keys) if (kept := self.journal.read(key))}
-        calls = [
-            delayed(_numbered)(number, job, self.experiment, task)
-            for number, task in enumerate(tasks)
-            if number not in results
-        ]
+        open_tasks = [(number, task) for number, task in enumerate(tasks) if number not in results]
         line = next((line for line in self._bar.tasks if line.description == title), None)
         line_id = line.id if line else self._bar.add_task(title, total=0)
         total = len(tasks) + ((line and line.total) or 0)
         self._bar.update(line_id, total=total, advance=len(results))
         self._resumed += len(results)
-        for number, result in self._finish(calls):
+        for number, result in self._finish(job, open_tasks):
             results[number] = result
             if not result.get("error"):  # A study in which all fails should leave no folder.
                 self.journal.write(keys[number], result)
             self._bar.advance(line_id)
+            if self.progress and time.monotonic() > self._drawn + REDRAW_SECONDS:
+                self._bar.refresh()
+                self._drawn = time.monotonic()
         return [results[number] for number in range(len(tasks))]
 
 
-def _numbered(number: int, job: Callable[..., Any], experiment: Experiment, task: Any) -> Any:
+def _numbered(job: Job, experiment: Experiment, number: int, task: Any) -> Any:
     return number, job(experiment, *task)
 
 

@@ -78,7 +78,7 @@ def sweep(
     chunk_size : int, optional
         Take the rows as a stream instead, and score it by `test_then_train`.
     n_jobs : int, default -1
-        How many threads; -1 is one for each core.
+        How many cores to use; -1 is all.
     progress : bool, default False
         Whether to show a bar on standard error.
     scheduler : str, optional
@@ -103,11 +103,12 @@ def sweep(
         raise ValueError(f"a sweep makes at most {MOST_RUNS:,} runs")
     whole = [_whole(each, mode, swept, pin) for mode in modes or [None] for each in given]
     points = [Point(precision, value) for precision in whole for value in values]
-    tasks = [(seed, point.precision, varied, point.value) for point in points for seed in chosen]
+    tasks = [(seed, point.precision, varied, point.value) for seed in chosen for point in points]
     with Runner(
         experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
     ) as runner:
-        runs = pd.DataFrame(runner.map(_run, tasks))
+        by_seed = runner.map(_run, tasks)  # So the runs that share a float64 twin are neighbours.
+    runs = pd.DataFrame([run for n in range(len(points)) for run in by_seed[n :: len(points)]])
     origin = experiment.origin(
         sweep,
         chosen,
