@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from timing import Measured, MissingPeerError
+from timing import Measured, MissingPeerError, vector_unit
 
 import neurosim as ns
 
@@ -28,6 +28,7 @@ def compiled(compiler, source, fit, *options):
     settings = dict(
         ROWS=len(fit.X), UNITS=units, WIDTH=width, WORD_BITS=form.bits, FRAC=form.frac_bits
     )
+    settings["EPOCHS"] = fit.model.epochs
     settings["RATE_SHIFT"] = round(-np.log2(fit.model.learning_rate))
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "lvq.so"
@@ -42,12 +43,19 @@ def compiled(compiler, source, fit, *options):
     return run
 
 
-def c_lvq(fit):
+def c_lvq(fit, source="lvq_int16.c"):
     """Run the loop alone: its inputs are codes already, and it counts nothing."""
-    train = compiled("gcc", "lvq_int16.c", fit, "-O3", "-march=native")
+    machine = "haswell" if vector_unit() == "AVX2" else "native"
+    train = compiled("gcc", source, fit, "-O3", f"-march={machine}")
     form = ns.parse_format(fit.formats(8)["weight"])
     X, start = (form.encode(values).astype(np.int16) for values in (fit.X, fit.model.init))
     return lambda: form.decode(train(X, start.copy()))
+
+
+def avx2_lvq(fit):
+    if not vector_unit().startswith("AVX"):
+        raise MissingPeerError("AVX2")
+    return c_lvq(fit, "lvq_avx2.c")
 
 
 def ap_fixed_lvq(fit):

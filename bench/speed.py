@@ -4,11 +4,9 @@ Names may hold wildcards, as in ``'lvq*'``. A contest whose peer is missing is s
 The exit status is 1 if a peer computed another result; a missed target is only marked.
 """
 
-import os
+import one_thread  # noqa: F401
 
-for pool in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT":
-    os.environ[pool] = "1"  # Read when NumPy loads.
-
+# isort: split
 import argparse
 import sys
 import warnings
@@ -17,7 +15,7 @@ from fnmatch import fnmatch
 import contests
 import overheads
 import streams
-from timing import HEADING, MissingPeerError
+from timing import HEADING, MissingPeerError, vector_unit
 
 import neurosim as ns
 
@@ -34,7 +32,7 @@ def main():
 
     # Eight bits clip the odd value. The last column shows whether the model learned all the same.
     warnings.simplefilter("ignore", ns.PrecisionWarning)
-    print(HEADING)
+    print(f"Vector unit: {vector_unit()}\n\n{HEADING}")
     agreed = True
     for name, contest in CONTESTS.items():
         if not any(fnmatch(name, pattern) for pattern in patterns):

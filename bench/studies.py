@@ -1,16 +1,13 @@
-"""Measure the studies: ``python bench/studies.py``. This one uses all cores."""
+"""Measure the studies: ``python bench/studies.py [FOLDER]``. This one uses all cores."""
 
 import itertools
-import os
-import subprocess
 import sys
-import tempfile
 import time
-import tracemalloc
+from functools import partial
 
-import fits
-import numpy as np
+import tables
 from sklearn.datasets import load_digits, load_wine
+from timing import race
 
 import neurosim as ns
 from neurosim.study.candidates import attempt
@@ -26,50 +23,17 @@ def timed(run, *arguments, **options):
     return run(*arguments, **options), time.perf_counter() - start
 
 
-def command_line():
-    command = [
-        sys.executable,
-        "-m",
-        "neurosim",
-        "sweep",
-        "digits",
-        "--model",
-        "lvq",
-        "--bits",
-        "2-16",
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        quiet = dict(env=os.environ | {"NUMBA_CACHE_DIR": folder}, capture_output=True, check=True)
-        cold, warm = (
-            timed(subprocess.run, [*command, "--out", f"{folder}/{n}"], **quiet)[1] for n in "ab"
-        )
-    print(f"The README's sweep: {cold:.0f} s the first time, then {warm:.1f} s")
-
-
-def cores_and_size():
-    large = np.tile(X, (10, 1)), np.tile(y, 10)
-    ns.sweep(LVQ, X, y, precisions=[8, 16], seeds=1)
-    workload = fits.lvq()
-    for name, model, rows, seeds in (
-        ("the LVQ1 workload", workload.model, (workload.X, workload.y), 5),
-        ("ten times digits", LVQ, large, 5),
-        ("digits", LVQ, (X, y), 5),
-        ("digits", LVQ, (X, y), 67),
-    ):
-        options = dict(precisions=range(2, 17), seeds=seeds)
-        rounds = [
-            [timed(ns.sweep, model, *rows, n_jobs=n, **options)[1] for n in (1, 2)]
-            for _ in range(5 if seeds < 9 else 1)
-        ]
-        one, two = np.min(rounds, axis=0)
-        tracemalloc.start()
-        ns.sweep(model, *rows, **options)
-        _, peak = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        print(
-            f"{15 * seeds:,} runs on {name}: {one:.1f} s on one thread, {two:.1f} s on two "
-            f"({one / two:.2f}×), and {peak / 1e6:.0f} MB at the most"
-        )
+def cores():
+    sets = tables.load(*sys.argv[1:2])
+    for name in (name for name in sets if name.startswith(("sonar", "digits", "pendigits"))):
+        for seeds in (5, 50)[: 1 + name.startswith("sonar")]:
+            sweep = partial(ns.sweep, LVQ, *sets[name], precisions=range(2, 17), seeds=seeds)
+            calls = {n: partial(sweep, n_jobs=n) for n in (1, 2)}
+            one, two = (each.cost for each in race(calls, time.perf_counter).values())
+            print(
+                f"{15 * seeds} runs on {name}: {one / 15 / seeds * 1e3:.1f} ms each on one core, "
+                f"and {one / two:.2f}× as fast on two"
+            )
 
 
 def searches():
@@ -118,5 +82,5 @@ def against_exhaustive_search():
 
 
 if __name__ == "__main__":
-    for measure in command_line, cores_and_size, searches, against_exhaustive_search:
+    for measure in cores, searches, against_exhaustive_search:
         measure()

@@ -4,11 +4,14 @@ import math
 import time
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import count
 from typing import Any, NamedTuple
 
+import llvmlite.binding
+import numba
 import numpy as np
 
-MOST_ROUNDS = 9
+ROUNDS, BRIEF_SECONDS = 9, 0.5  # Short calls get further rounds, until they have taken so long.
 SECONDS_EACH = 2  # A contender sits out further rounds once it has run for this long.
 
 HEADING = (
@@ -19,6 +22,13 @@ HEADING = (
 
 class MissingPeerError(Exception):
     pass
+
+
+def vector_unit():
+    """Name the widest vectors that Numba may use."""
+    features = numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten()
+    units = {"+avx512bw": "AVX-512", "+avx2": "AVX2", "+neon": "NEON"}
+    return next((name for flag, name in units.items() if flag in features.split(",")), "128 bits")
 
 
 def peer_module(name):
@@ -42,7 +52,9 @@ def race(contenders, clock=time.process_time):
         run()
     best = {name: Measured(None, math.inf) for name in contenders}
     spent = dict.fromkeys(contenders, 0.0)
-    for _ in range(MOST_ROUNDS):
+    for number in count():
+        if number >= ROUNDS and sum(spent.values()) > BRIEF_SECONDS:
+            break
         for name, run in contenders.items():
             if spent[name] < SECONDS_EACH:
                 start = clock()
