@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosim.cli._options import Data
+from neurosim.cli._data import Data
 from neurosim.io.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
 
 

@@ -4,16 +4,17 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
+from neurosim.cli._data import Data, data_options
 
 
 @click.command("compare")
-@shared.data_options
+@data_options
 @shared.model_options
 @shared.seed_option
 @shared.tolerance_option
 @shared.study_options
 def command(
-    data: shared.Data, model: shared.Model, study: shared.Study, seed: int, tolerance: float
+    data: Data, model: shared.Model, study: shared.Study, seed: int, tolerance: float
 ) -> None:
     """Run a model beside its float64 twin, and say which signal is at fault.
 

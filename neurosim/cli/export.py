@@ -3,7 +3,7 @@
 import click
 
 import neurosim as ns
-from neurosim.cli._options import option
+from neurosim.cli._decorators import option
 
 
 @click.command("export")

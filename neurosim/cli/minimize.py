@@ -6,18 +6,20 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
+from neurosim.cli._data import Data, data_options
+from neurosim.cli._decorators import option
 from neurosim.cli._values import split_list
 
 
 @click.command("minimize")
-@shared.data_options
+@data_options
 @shared.model_options
 @shared.tolerance_option
-@shared.option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
+@option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
 @shared.seeds_option
 @shared.study_options
 def command(
-    data: shared.Data,
+    data: Data,
     model: shared.Model,
     study: shared.Study,
     tolerance: float,

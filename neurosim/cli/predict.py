@@ -4,13 +4,15 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
+from neurosim.cli._data import Data, announce, data_options
+from neurosim.cli._decorators import option
 
 
 @click.command("predict")
 @click.argument("saved", metavar="MODEL")
-@shared.data_options
-@shared.option("--out", metavar="FILE", help="Write the CSV here, not to the screen.")
-def command(saved: str, data: shared.Data, out: str | None) -> None:
+@data_options
+@option("--out", metavar="FILE", help="Write the CSV here, not to the screen.")
+def command(saved: str, data: Data, out: str | None) -> None:
     """Give a saved model's answer for each row of a file, as CSV.
 
     Columns are matched by name where both have names. The label may be there or not.
@@ -23,7 +25,7 @@ def command(saved: str, data: shared.Data, out: str | None) -> None:
     if out:
         shared.check_output(out, saved, data.source)
     model = ns.load(saved)
-    table = shared.announce(rows_for(model, data, labelled=False), err=True)
+    table = announce(rows_for(model, data, labelled=False), err=True)
     answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
     if out:
         write_csv(out, answers)

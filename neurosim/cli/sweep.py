@@ -6,12 +6,13 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._options import option
+from neurosim.cli._data import Data, data_options
+from neurosim.cli._decorators import option
 from neurosim.cli._values import read_bits, read_value, split_list, split_setting
 
 
 @click.command("sweep")
-@shared.data_options
+@data_options
 @shared.model_options
 @option("--bits", metavar="LIST", help="Word lengths or formats: 2-16 (default), or 8,float16.")
 @option("--rounding", metavar="MODES", multiple=True, help="A curve each: floor,stochastic.")
@@ -22,7 +23,7 @@ from neurosim.cli._values import read_bits, read_value, split_list, split_settin
 @shared.tolerance_option
 @shared.study_options
 def command(
-    data: shared.Data,
+    data: Data,
     model: shared.Model,
     study: shared.Study,
     bits: str | None,

@@ -6,21 +6,23 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
+from neurosim.cli._data import Data, data_options
+from neurosim.cli._decorators import option
 
 
 @click.command("train")
-@shared.data_options
+@data_options
 @shared.model_options
 @shared.seed_option
-@shared.option("--test", metavar="FILE", help="Also score the model on these rows.")
-@shared.option(
+@option("--test", metavar="FILE", help="Also score the model on these rows.")
+@option(
     "--out",
     metavar="FILE",
     required=True,
     type=click.Path(dir_okay=False),
     help="The .npz to write.",
 )
-def command(data: shared.Data, model: shared.Model, seed: int, test: str | None, out: str) -> None:
+def command(data: Data, model: shared.Model, seed: int, test: str | None, out: str) -> None:
     """Train a model on all rows, and save it.
 
     DATA is a file, or iris, wine, digits or breast-cancer.

@@ -1,0 +1,105 @@
+"""The options that say which data a command reads, and how."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import neurosim as ns
+from neurosim.cli._decorators import gathered, option
+
+if TYPE_CHECKING:
+    from neurosim.io.tables import Table
+
+
+@dataclass(frozen=True)
+class Data:
+    """A file or a built-in set, and how to read it."""
+
+    source: str
+    label: str | None
+    no_label: bool
+    drop: tuple[str, ...]
+    keep: tuple[str, ...]
+    missing: str
+    header: bool | None
+    separator: str | None
+    decimal: str | None
+    encoding: str
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options, as `read_table` takes them."""
+        options = {"labelled": not self.no_label, **vars(self)}
+        return {name: v for name, v in options.items() if name not in ("source", "no_label")}
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the source names one of scikit-learn's sets."""
+        from neurosim.io.tables import BUILT_IN
+
+        return self.source in BUILT_IN
+
+    def load(self, test: str | None = None) -> Table:
+        """Read the data and say what was read. With a built-in set, options suit a `test` file."""
+        from neurosim.io.tables import load_built_in, load_table
+
+        if not self.is_built_in:
+            return announce(load_table(self.source, **self.reading))
+        if Path(self.source).is_file():
+            raise ValueError(
+                f"{self.source} is both a built-in set and a file here: write ./{self.source} for "
+                "the file, or rename it"
+            )
+        if not test and (self.label or self.drop or self.keep):
+            raise ValueError("--label, --drop and --keep are for files, not for built-in sets")
+        table = load_built_in(self.source)
+        return announce(replace(table, y=None, label_name=None) if self.no_label else table)
+
+    def load_test(self, path: str, training: Table) -> Table:
+        """Read a second file so that it lines up with the first, and say what was read."""
+        from neurosim.io.tables import load_test_table
+
+        return announce(load_test_table(path, training, **self.reading))
+
+    def python(self, path: str | None = None, names: str = "X, y") -> str:
+        """Return the Python that reads the data, or another file with the same options."""
+        from neurosim.study.calls import spell_call
+
+        if path is None and self.is_built_in:
+            call = f"sklearn.datasets.load_{self.source.replace('-', '_')}(return_X_y=True)"
+            return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
+        options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
+        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}"
+
+
+def announce(table: Table, err: bool = False) -> Table:
+    """Say what was read, and each thing that was decided on the way."""
+    click.echo("\n  ".join([table.describe(), *table.notes]), err=err)
+    return table
+
+
+data_options = gathered(
+    "data",
+    Data,
+    click.argument("source", metavar="DATA"),
+    option(
+        "--label", metavar="COLUMN", help="The classes: by default the text column, else the last."
+    ),
+    option("--no-label", is_flag=True, help="Every column is a feature."),
+    option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out, by name or index."),
+    option("--keep", metavar="COLUMN", multiple=True, help="Use a column that looks like an id."),
+    option(
+        "--missing",
+        type=click.Choice(["error", "drop"]),
+        default="error",
+        help="What to do about rows with missing cells.",
+    ),
+    option("--header/--no-header", default=None, help="Whether a line names the columns."),
+    option("--separator", metavar="CHARACTER", help="One character, tab or space."),
+    option("--decimal", metavar="MARK", help="The decimal mark, a point or a comma."),
+    option("--encoding", metavar="NAME", default="utf-8-sig", help="The file's text encoding."),
+)
