@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
-from neurosim.io import layout
+from neurosim.io import files
 from neurosim.io.tables import BUILT_IN, load_built_in, load_table, load_test_table, read_table
 
 HEADER = "length,mass,kind\n"
@@ -86,7 +86,7 @@ def test_says_what_it_read_and_decided(write):
 
 
 def test_long_class_lists_are_cut_short(write):
-    described = load_table(write(lines(lambda i: f"{i}.5,{i % 12}"))).describe()
+    described = load_table(write(lines(lambda i: f"{i % 7}.5,{i % 12}"))).describe()
     assert described.endswith("label in column 1, 12 classes (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, ...)")
 
 
@@ -118,7 +118,7 @@ def test_name_wins_over_index_and_says_so(write):
         (["007", "7"], ["007", "7"]),
         (["1_0", "10"], ["1_0", "10"]),
         (["1.1", "1.10"], ["1.1", "1.10"]),
-        (["None", "nan"], ["None", "nan"]),
+        (["None", "NA"], ["None", "NA"]),
         (["e\u0301", "class 10"], ["é", "class 10"]),
         (["9007199254740993", "9007199254740992"], ["9007199254740993", "9007199254740992"]),
     ],
@@ -188,7 +188,7 @@ def test_paths_that_are_not_files(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINES", "MAX_CELLS", "MAX_COLUMNS"])
 def test_size_limits(write, monkeypatch, limit):
-    monkeypatch.setattr(layout, limit, 2)
+    monkeypatch.setattr(files, limit, 2)
     assert "beyond the limit" in refusal(read_table, write(CLEAN))
 
 
@@ -210,7 +210,7 @@ def test_ambiguous_mark_needs_the_option(write, cell, point, comma):
 
 @pytest.mark.parametrize("first", ["0,1,2", "400,450,class", "400,450,kind"])
 def test_header_of_numbers_needs_the_option(write, first):
-    path = write(f"{first}\n" + lines(lambda i: f"{i}.5,7,{i % 2}"))
+    path = write(f"{first}\n" + lines(lambda i: f"{i % 7}.5,7,{i % 2}"))
     assert "--header (header=True) or --no-header" in refusal(read_table, path)
     assert load_table(path, header=True).feature_names == first.split(",")[:2]
     assert len(load_table(path, header=False).X) == 41
@@ -259,8 +259,8 @@ def test_ids_are_refused(write, content):
     [
         "1,7,a\n2,9,b\n3,4,a\n",
         "acid,y\n1,a\n2,b\n",
-        lines(lambda i: f"{300 + i * 37},{i % 2}"),
-        "price,y\n" + lines(lambda i: f"{250000 + i * 977},{i % 2}"),
+        lines(lambda i: f"{300 + i**3 % 1009},{i % 2}"),
+        "price,y\n" + lines(lambda i: f"{250000 + i**3 * 977 % 10007},{i % 2}"),
     ],
     ids=["small", "name ending in id", "distinct", "large"],
 )

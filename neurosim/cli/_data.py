@@ -87,11 +87,16 @@ data_options = gathered(
     Data,
     click.argument("source", metavar="DATA"),
     option(
-        "--label", metavar="COLUMN", help="The classes: by default the text column, else the last."
+        "--label", metavar="COLUMN", help="The classes: by default found by name, text or place."
     ),
     option("--no-label", is_flag=True, help="Every column is a feature."),
     option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out, by name or index."),
-    option("--keep", metavar="COLUMN", multiple=True, help="Use a column that looks like an id."),
+    option(
+        "--keep",
+        metavar="COLUMN",
+        multiple=True,
+        help="Use an id, a clock or a label as it stands.",
+    ),
     option(
         "--missing",
         type=click.Choice(["error", "drop"]),

@@ -15,7 +15,8 @@ from neurosim.cli._decorators import option
 def command(saved: str, data: Data, out: str | None) -> None:
     """Give a saved model's answer for each row of a file, as CSV.
 
-    Columns are matched by name where both have names. The label may be there or not.
+    Columns are matched by name where both have names. The label may be there or not. A row
+    without an answer gets a blank, so that the answers line up with the file.
     """
     import pandas as pd
 
@@ -27,6 +28,10 @@ def command(saved: str, data: Data, out: str | None) -> None:
     model = ns.load(saved)
     table = announce(rows_for(model, data, labelled=False), err=True)
     answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
+    if table.present is not None:
+        # Beside NaN, whole numbers would turn into floats.
+        answers = answers.astype(object).set_axis(table.present.nonzero()[0])
+        answers = answers.reindex(range(len(table.present)), fill_value="")
     if out:
         write_csv(out, answers)
         click.echo(f"Wrote {out}.", err=True)

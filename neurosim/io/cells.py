@@ -2,14 +2,23 @@
 
 import re
 import shlex
+import unicodedata
 from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
 BLANK = frozenset({"", "?"})
+# What programs write for a value that they lack.
+NO_VALUE = BLANK | {"n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", r"\n"}
+NO_VALUE |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 # These mark a gap among numbers, but are fair names for classes.
-_MISSING = BLANK | {"na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
+_MISSING = NO_VALUE | {"na", "none"}
+_LABEL_NAME = re.compile(
+    r"((true|target|output|class) )?(class(es)?|labels?|targets?|category|species|ground truth)"
+    r"( (id|name|no|index))?|y true"
+)
+_PREFIXED = re.compile(r"(?i)[-+]?0(x[\da-f]{1,64}|b[01]{1,256}|o[0-7]{1,85})", re.ASCII)
 _SPACERS = " '’\u00a0\u2009\u202f"
 _NUMBER = {
     decimal: re.compile(
@@ -30,8 +39,25 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    """Tell whether a cell is a number with either decimal mark."""
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+    """Tell whether a cell is a number with either decimal mark, or a word such as ``0x1f``."""
+    return any(pattern.fullmatch(cell) for pattern in (*_NUMBER.values(), _PREFIXED))
+
+
+def fold(text: str) -> str:
+    """Take away what sets apart two spellings of a name: case, padding and unseen characters."""
+    seen = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFC", text))
+    return " ".join(seen.casefold().split())
+
+
+def name_words(name: str | None) -> list[str]:
+    """Split a name such as ``timeMs``, ``time_ms`` or ``Time (ms)`` into small-letter words."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name or "").lower())
+
+
+def is_label_name(name: str | None) -> bool:
+    """Tell whether a name says that its column holds the classes."""
+    words = name_words(re.sub(r"\[\d+:\d+\]$", "", name or ""))  # A bus has its bits in its name.
+    return any(_LABEL_NAME.fullmatch(each) for each in (" ".join(words), fold(name or "")))
 
 
 def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
@@ -47,6 +73,7 @@ def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
         for cell in set(cells)
         if _NUMBER[decimal].fullmatch(cell)
     }
+    values |= {cell: float(int(cell, 0)) for cell in set(cells) if _PREFIXED.fullmatch(cell)}
     return np.array([values.get(cell, np.nan) for cell in cells])
 
 

@@ -1,23 +1,33 @@
-"""What a column holds: measurements, classes or ids."""
+"""What a column holds: measurements, classes, ids or times."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from neurosim.io.cells import BLANK, count, is_missing, listing, option, quote, to_numbers
-from neurosim.io.layout import Grid
-
-LABEL_NAMES = frozenset({"category", "class", "label", "species", "target", "y"})
+from neurosim.io.cells import (
+    BLANK,
+    NO_VALUE,
+    count,
+    fold,
+    is_missing,
+    listing,
+    name_words,
+    option,
+    quote,
+    to_numbers,
+)
+from neurosim.io.clocks import DATE, is_clock, names_a_clock
+from neurosim.io.grid import Grid
 
 _FEW_CLASSES = 30
 _ROWS_TO_JUDGE_IDS = 20
 _ID_NAME = re.compile(
-    r"(?i:#|no\.?|nr\.?|idx|index|row([ _]?number)?|unnamed:? 0|(.*[\W_])?id([\W_].*)?)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:#|no\.?|nr\.?|idx|index|row([ _]?number)?|unnamed:? 0|key|serial([ _]?(no\.?|number))?)"
 )
+_GROUP_NAME = re.compile(r"(subject|patient|participant|session|record)( (no|nr|number))?")
 _CODE_NAME = re.compile(r"(?i).*(code|number|\bno\.?|key|serial|sample|patient|record)")
 
 
@@ -78,11 +88,31 @@ class Column:
         """Whether every number is whole."""
         return not (self.numbers[np.isfinite(self.numbers)] % 1).any()
 
-    def gaps(self, *, as_text: bool = False) -> np.ndarray:
-        """Tell which cells are missing; in text, marks such as ``NA`` are values."""
-        if as_text:
-            return np.array([cell in BLANK for cell in self.cells.tolist()])
+    @cached_property
+    def distinct(self) -> int:
+        """The number of different cells, without the blank ones."""
+        return len(set(self.cells.tolist()) - BLANK)
+
+    @cached_property
+    def is_dates(self) -> bool:
+        """Whether the column is one of dates or times of day."""
+        words = self.cells[self.words][:200].tolist()
+        return self.is_text and sum(bool(DATE.fullmatch(cell)) for cell in words) * 2 > len(words)
+
+    @property
+    def is_named_clock(self) -> bool:
+        """Whether it is the name that makes a clock of numbers that would pass for classes."""
+        return names_a_clock(self.name) and self.looks_like_clock()
+
+    def gaps(self) -> np.ndarray:
+        """Tell which cells stand for a number that is not there."""
         return ~np.isfinite(self.numbers) & ~self.words
+
+    def text_gaps(self, known: Collection[str], *, kept: bool) -> np.ndarray:
+        """Tell which text labels are missing. ``NA`` is not, nor is a `known` class."""
+        cells, marks = self.cells.tolist(), BLANK if kept else NO_VALUE
+        absent = {cell for cell in set(cells).difference(known) if cell.lower() in marks}
+        return np.array([cell in absent for cell in cells])
 
     def first(self, rows: np.ndarray) -> str:
         """Point to the first of the cells that a mask selects."""
@@ -104,6 +134,8 @@ class Column:
         rows, distinct = len(values), len(set(values))
         if distinct < 2:
             return f"it has one class only, {quote(values[0])}" if values else "it is empty"
+        if self.is_dates and not named:
+            return "it tells the time"
         crowded = distinct > max(10, rows / 2) or distinct == rows > 5
         if not (self.is_text or self.is_whole) and (
             crowded or not named or distinct > min(_FEW_CLASSES, rows / 2)
@@ -120,24 +152,40 @@ class Column:
         if len(values) < 2 or not self.is_whole or values.min() < 0:
             return False
         distinct = len(np.unique(values)) / len(values)
+        words = name_words(self.name)
+        # The id of a person or a recording repeats, and gives the class away all the same.
+        if {"id", "uid"}.intersection(words) or _GROUP_NAME.fullmatch(" ".join(words)):
+            return bool(np.ptp(values))
         if _ID_NAME.fullmatch(self.name or ""):
             return distinct > 0.8
         if len(values) < _ROWS_TO_JUDGE_IDS:
             return False
-        if self.index > 0:
-            return bool(values[0] <= 1 and (np.diff(values) == 1).all())
         # A row number stays dense when rows are shuffled or some are taken out.
         if distinct == 1 and np.ptp(values) < 1.5 * len(values):
             return True
-        may_be_code = self.name is None or _CODE_NAME.fullmatch(self.name)
+        may_be_code = _CODE_NAME.fullmatch(self.name) if self.name else self.index == 0
         return bool(may_be_code and distinct > 0.8 and np.median(values) >= 100_000)
+
+    def looks_like_clock(self) -> bool:
+        """Tell whether the numbers give the time or the order of the rows."""
+        return not self.is_text and is_clock(self.numbers[np.isfinite(self.numbers)], self.name)
+
+    def looks_like_words(self) -> bool:
+        """Tell whether the numbers may be bare hexadecimal or binary, as 010 and 1e2 may."""
+        lengths = np.strings.str_len(self.cells)
+        if lengths.min() != lengths.max() or lengths[0] < 3:
+            return False
+        cells = set(self.cells.tolist())
+        if len(cells) < 2 or not any(re.match(r"0\d", cell) for cell in cells):
+            return False
+        digits = set("".join(cells).lower())
+        return digits <= set("01") or ("e" in digits and digits <= set("0123456789e"))
 
 
 def match_name(columns: Sequence[Column], name: str) -> Column | None:
-    """Find a column by its exact name, or else ignoring case and padding."""
-    matches = [column for column in columns if column.name == name] or [
-        column for column in columns if column.name and _fold(column.name) == _fold(name)
-    ]
+    """Find a column of a grid by its exact name, or else ignoring case and padding."""
+    alike = [columns[index] for index in columns[0].grid.by_name.get(fold(name), [])]
+    matches = [column for column in alike if column.name == name] or alike
     if len(matches) > 1:
         indexes = listing([column.index for column in matches])
         raise ValueError(f"{quote(name)} names more than one column ({indexes})")
@@ -166,7 +214,3 @@ def spell(name: str, columns: Sequence[Column]) -> str:
     """Spell the option `name` for these columns, or for the first of them if they are many."""
     more = f" and so on for {len(columns) - 8:,} more" if len(columns) > 8 else ""
     return option(name, [column.key for column in columns[:8]]) + more
-
-
-def _fold(name: str) -> str:
-    return " ".join(name.casefold().split())

@@ -1,84 +1,110 @@
-"""Finding the table in a text file: its separator, its header and its rows."""
+"""Finding the table in a text file or a sheet: its separator, its header and its rows."""
 
 import csv
-import os
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice, pairwise
-from pathlib import Path
 from statistics import median_low, mode
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.io.cells import count, find_decimal, is_missing, is_number, listing, option, quote
+from neurosim.io.cells import (
+    count,
+    find_decimal,
+    is_label_name,
+    is_missing,
+    is_number,
+    listing,
+    quote,
+)
+from neurosim.io.files import check_shape
+from neurosim.io.grid import Grid
+from neurosim.io.radix import RADIX_LINE, convert_words
 
-MAX_BYTES = 500_000_000
-MAX_LINES = 5_000_000
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 100_000
 HEADER_FIX = "give --header (header=True) or --no-header (header=False)"
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The data cells of a file as text, with the line on which each row starts."""
-
-    cells: np.ndarray
-    lines: np.ndarray
-    names: list[str] | None
-    decimal: str
-    notes: list[str]
+_LIBSVM_ROW = re.compile(r"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)+\s*(#.*)?")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-–%°].?|\S+/\S+|[kMGmcµμun]?(m[23²³]?|g|s|V|A|W|N|Pa|Hz|l|L|Ohm|Ω|bar)"
+    r"|dBm?|deg ?[CF]?|rad|rpm|ppm|psi|min|sec|in|ft|lbs?|K|LSB"
+    r"|(?i:units?|volts?|seconds?|counts|(u?int|float)\d*|double|str(ing)?|text|numeric)"
+)
 
 
 class _Row(NamedTuple):
     line: int
     cells: list[str]
+    place: int  # Among all rows, empty or not. A row may take several lines.
 
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
 
 
-def read_grid(
-    path: str | os.PathLike,
-    header: bool | None,
-    separator: str | None,
-    decimal: str | None,
-    encoding: str,
-) -> Grid:
-    """Split a file into a rectangle of cells, working out each option that is None."""
-    if header not in (None, True, False):
-        raise ValueError(f"header must be True, False or None, not {header!r}")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    lines = _read_lines(Path(path), encoding)
+def text_grid(text: str, header: bool | None, separator: str | None, decimal: str | None) -> Grid:
+    """Split text into a rectangle of cells, working out each option that is None."""
+    lines = text.rstrip("\n").split("\n")
+    _refuse_other_formats(lines)
     separator = _find_separator(lines) if separator is None else _check_separator(separator)
-    rows = _split(lines, separator)
-    sample = list(islice(rows, _SAMPLE_ROWS))
+    if separator not in " \t":  # Splitting takes many times the memory, so count first.
+        check_shape(1, max(line.count(separator) for line in lines))
+        check_shape(len(lines), text.count(separator) // len(lines))
+    return _grid(_split(lines, separator), len(lines), header, separator, decimal)
+
+
+def sheet_grid(rows: list[list[str]], header: bool | None, decimal: str | None) -> Grid:
+    """Find the table among the cells of a sheet."""
+    numbered = (_Row(place + 1, cells, place) for place, cells in enumerate(rows))
+    return _grid(numbered, len(rows), header, ",", decimal)
+
+
+def _grid(
+    every_row: Iterable[_Row], most: int, header: bool | None, separator: str, decimal: str | None
+) -> Grid:
+    filled: list[bool] = []
+
+    def with_cells() -> Iterator[_Row]:
+        for row in every_row:
+            filled.append(any(row.cells))
+            if filled[-1]:
+                yield row
+
+    rows = with_cells()
+    sample = []
+    for row in islice(rows, _SAMPLE_ROWS):
+        check_shape(1, len(row.filled))
+        sample.append(row)
     if not sample:
         raise ValueError("the file is empty")
 
     width = _find_width(sample, separator)
-    if width > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
-        raise ValueError(
-            f"{count(len(lines), 'line')} of {count(width, 'column')} are beyond the limit of "
-            f"{MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns"
-        )
+    check_shape(most, width)
     sample = [_fit(row, width, separator) for row in sample]
-    heading, start = _find_header(sample, width, header)
+    radixes = next((row for row in sample if RADIX_LINE.match(row.cells[0])), None)
+    if radixes and len(radixes.cells) == width:
+        start = sample.index(radixes) + 1
+        heading = sample[start - 2] if start > 1 and header is not False else None
+        if heading and len(heading.cells) != width:
+            raise _ragged(heading, width)
+    elif radixes and len(radixes.filled) > 1:
+        raise _ragged(radixes, width)
+    else:
+        radixes = None
+        heading, start = _find_header(sample, width, header)
     notes = []
-    if skipped := [row for row in sample[:start] if row is not heading]:
+    if skipped := [row for row in sample[:start] if row not in (heading, radixes)]:
         where = f"line{'s' * (len(skipped) > 1)} {listing([row.line for row in skipped])}"
         notes.append(f"skipped {where} above the data ({quote(' '.join(skipped[0].filled))})")
 
     body = chain(sample[start:], (_fit(row, width, separator) for row in rows))
-    cells, line_numbers = _stack(body, width, len(lines))
+    cells, line_numbers = _stack(body, width, most)
+    if radixes:
+        convert_words(cells, line_numbers, radixes.cells)
+        notes.append(f"read each column in the radix that line {radixes.line} gives")
     if decimal is None:
         decimal = find_decimal(cells, line_numbers, separator)
         if decimal == ",":
@@ -88,32 +114,22 @@ def read_grid(
         names = [
             " ".join(name.split()) or f"unnamed {index}" for index, name in enumerate(heading.cells)
         ]
-    return Grid(cells, line_numbers, names, decimal, notes)
-
-
-def _read_lines(path: Path, encoding: str) -> list[str]:
-    not_text = (
-        f"this is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, or name its "
-        f"encoding, such as {option('encoding', 'cp1252')} or utf-16"
+    is_data = np.array(filled)
+    is_data[: sample[start].place] = False
+    above = heading or (sample[start - 1] if start else None)
+    return Grid(
+        cells, line_numbers, names, decimal, notes, is_data[above.place + 1 if above else 0 :]
     )
-    if path.is_dir():
-        raise ValueError("this is a folder, not a data file")
-    try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise ValueError(f"{size:,} bytes are beyond the limit of {MAX_BYTES:,}")
-        text = path.read_text(encoding)
-    except OSError as error:
-        raise ValueError(f"cannot read the file ({error.strerror})") from None
-    except LookupError:
-        raise ValueError(f"unknown encoding {encoding!r}") from None
-    except UnicodeError:
-        raise ValueError(not_text) from None
-    if (position := text.find("\0")) >= 0:
-        line = text.count("\n", 0, position) + 1
-        raise ValueError(f"line {line} has a NUL character, so {not_text}")
-    if text.count("\n") > MAX_LINES:
-        raise ValueError(f"the file is beyond the limit of {MAX_LINES:,} lines")
-    return unicodedata.normalize("NFC", text).removeprefix("\ufeff").rstrip("\n").split("\n")
+
+
+def _refuse_other_formats(lines: list[str]) -> None:
+    """Name a format that would pass for a table with titles or with columns of text."""
+    sample = [line[:2000].strip() for line in lines[:_SAMPLE_ROWS] if line[:1] not in "#%"]
+    if any(line.lower().startswith(("@relation", "@attribute")) for line in sample):
+        raise ValueError("this is an ARFF file: end its name in .arff")
+    whole = (line.rpartition(" ")[0] if len(line) > 1900 else line for line in sample)
+    if sum(bool(_LIBSVM_ROW.fullmatch(line)) for line in whole) * 2 > len(sample):
+        raise ValueError("this is a LIBSVM file: end its name in .libsvm")
 
 
 def _check_separator(separator: str) -> str:
@@ -131,7 +147,7 @@ def _find_separator(lines: list[str]) -> str:
         total = 0
         for line in sample:
             with suppress(ValueError):
-                for _, cells in _split([line[:2000]], separator):
+                for _, cells, _ in _split([line[:2000]], separator):
                     total += (len(cells) > 1) * sum(map(len, filter(is_number, cells)))
         # Spaces also occur inside labels, so they must win clearly.
         return total / 2 if separator == " " else total
@@ -141,20 +157,19 @@ def _find_separator(lines: list[str]) -> str:
 
 
 def _split(lines: list[str], separator: str) -> Iterator[_Row]:
-    """Yield the rows that are not empty, without the padding of their cells."""
+    """Yield the rows, without the padding of their cells."""
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     start = 0
     try:
-        for cells in reader:
+        for place, cells in enumerate(reader):
             if reader.line_num > start + 1:
                 # A stray quote would swallow the rows below it. Strict reading finds that, but
                 # also refuses padding after a quote, so it is kept for rows of several lines.
                 span = lines[start : reader.line_num]
                 list(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
-            if any(cells := list(map(str.strip, cells))):
-                yield _Row(start + 1, cells)
+            yield _Row(start + 1, list(map(str.strip, cells)), place)
             start = reader.line_num
     except csv.Error as error:
         raise ValueError(
@@ -183,10 +198,10 @@ def _fit(row: _Row, width: int, separator: str) -> _Row:
     if len(row.cells) <= width:
         return row
     if separator == "\t" and len(row.filled) == width:
-        return _Row(row.line, row.filled)
+        return row._replace(cells=row.filled)
     if row.cells[0] == "#" and not any(map(is_number, row.cells)):
-        return _Row(row.line, row.cells[1:])  # The header of numpy.savetxt.
-    return row if any(row.cells[width:]) else _Row(row.line, row.cells[:width])
+        return row._replace(cells=row.cells[1:])  # The header of numpy.savetxt.
+    return row if any(row.cells[width:]) else row._replace(cells=row.cells[:width])
 
 
 def _find_header(sample: list[_Row], width: int, header: bool | None) -> tuple[_Row | None, int]:
@@ -197,11 +212,13 @@ def _find_header(sample: list[_Row], width: int, header: bool | None) -> tuple[_
     if candidates and header is False:
         return None, sample.index(candidates[0])
     if candidates:
-        # Between equals, an empty line below it marks the title.
-        used = {row.line for row in sample}
-        heading = max(candidates, key=lambda row: (len(set(row.filled)), row.line + 1 in used))
+        heading = candidates.pop()
+        while candidates and _is_below_names(heading, candidates[-1], sample[start:]):
+            heading = candidates.pop()
         below = sample.index(heading) + 1
-        return heading, below + (start == below + 1 and _is_units(sample[below], sample[start:]))
+        while below < start and _is_units(sample[below], sample[start:]):
+            below += 1
+        return heading, below
 
     for row in sample[:start]:
         if sum(map(is_number, row.cells)) * 2 > len(row.filled):
@@ -240,6 +257,24 @@ def _find_data(sample: list[_Row], width: int) -> int:
             return position
     last = sample[-1]
     raise ValueError(f"found no rows of numbers: line {last.line} has {listing(last.cells)}")
+
+
+def _is_below_names(row: _Row, above: _Row, data: list[_Row]) -> bool:
+    """Tell whether a line of words is units or spoilt data, rather than names under a title."""
+    if above.cells == row.cells or any(map(is_label_name, row.cells)):
+        return False
+    if row.cells[-1] in {each.cells[-1] for each in data if each.cells[-1]}:
+        return True
+    if not any(map(is_number, row.cells)) and not _is_units(row, data):
+        return True
+    if row.place > above.place + 1:  # An empty line sets off a title.
+        return False
+    return (
+        is_label_name(above.cells[-1])
+        or sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) * 2 > len(row.filled)
+        # An index column has no name, so an empty first cell says nothing.
+        or len(set(row.filled)) + (not row.cells[0]) < len(set(above.filled))
+    )
 
 
 def _is_units(row: _Row, data: list[_Row]) -> bool:

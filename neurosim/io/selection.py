@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from neurosim.io.cells import count, is_number, listing, option, quote
-from neurosim.io.columns import LABEL_NAMES, Column, find_column, spell
-from neurosim.io.layout import HEADER_FIX, Grid
+from neurosim.io.cells import BLANK, count, fold, is_label_name, is_number, listing, option, quote
+from neurosim.io.columns import Column, find_column, spell
+from neurosim.io.grid import Grid
+from neurosim.io.labels import label_candidates
+from neurosim.io.layout import HEADER_FIX
 
 Key = str | int
 Keys = Key | Iterable[Key]
@@ -32,6 +35,7 @@ class Selection:
     def __post_init__(self) -> None:
         self.columns = [Column(self.grid, index) for index in range(self.grid.cells.shape[1])]
         self.notes = list(self.grid.notes)
+        self.rows = np.ones(len(self.grid.lines), bool)
 
     def find(self, keys: Keys | None) -> list[Column]:
         """Look up one column or several by name or index."""
@@ -39,6 +43,12 @@ class Selection:
             return []
         several = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
         return [find_column(self.columns, key, self.notes) for key in several]
+
+    def keep_present(self, keys: Keys) -> None:
+        """Keep those columns of a second file that it has: `keys` were given for the first."""
+        for key in keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]:
+            with suppress(ValueError):
+                self.kept += self.find(key)
 
     def choose(self, label: Key | None, labelled: bool, drop: Keys, keep: Keys) -> None:
         """Give each column of a training file its role."""
@@ -57,7 +67,8 @@ class Selection:
         ]
         if dropped:
             self.notes.append(f"dropped {listing(list(dict.fromkeys(dropped)))}")
-        used = [column for column in self.columns if column not in dropped]
+        unused = set(dropped)
+        used = [column for column in self.columns if column not in unused]
         if len(used) <= labelled:
             raise ValueError(
                 "no column is left for features: see --drop (drop=), --separator (separator=) "
@@ -74,29 +85,47 @@ class Selection:
                 f"{uses} columns are named {quote(name)}: rename them, "
                 f"or give {spell('drop', twins[1:])}"
             )
-        if ids := [
-            each for each in self.features if each not in self.kept and each.looks_like_id()
-        ]:
+        self.check_measurements()
+
+    def check_measurements(self) -> None:
+        """Doubt each feature that names or orders the rows, unless it is kept."""
+        kept = set(self.kept)
+        features = [column for column in self.features if column not in kept]
+        ids = dict.fromkeys(filter(Column.looks_like_id, features))
+        clocks = [column for column in features if column not in ids and column.looks_like_clock()]
+        if doubted := [*ids, *clocks]:
+            kind = "an id or a clock" if clocks else "an id"
             self.problems.append(
-                f"{listing(ids)} looks like an id, not a measurement: give {spell('drop', ids)}, "
-                f"or {spell('keep', ids)} to learn from it"
+                f"{listing(doubted)} looks like {kind}, not a measurement: give "
+                f"{spell('drop', doubted)}, or {spell('keep', doubted)} to learn from it"
             )
 
     def _choose_label(self, used: list[Column]) -> None:
-        named = self.label is not None
+        named, rule = self.label is not None, None
         texts = [column for column in used if column.is_text]
-        label = self.label = self.label or (texts[0] if len(texts) == 1 else used[-1])
+        if self.label is None:
+            candidates, rule = label_candidates(used)
+            self.label = candidates[-1]
+            if len(candidates) > 1:
+                fixes = [option("label", column.key) for column in candidates[:8]]
+                self.problems.append(
+                    f"the label may be any of {listing(candidates, 8)}: give {' or '.join(fixes)}"
+                )
+                return
+            named = is_label_name(self.label.name) and self.label.is_whole
+        label = self.label
         reason = None if label in self.kept else label.why_not_classes(named=named)
+        if rule and not (reason or named or label in self.kept) and label.is_named_clock:
+            reason = "it tells the time"
         if reason is None:
-            if not named:
-                rule = "the only text column" if texts == [label] else "the last column"
+            if rule:
                 self.notes.append(f"took {rule} as the label")
-                for rival in filter(_named_like_label, [] if _named_like_label(label) else used):
-                    self.notes.append(f"to take {rival}, give {option('label', rival.key)}")
             return
 
         # Labels are seldom in the middle, unless a name or text gives them away.
-        likely = [*filter(_named_like_label, used), *texts, used[-1], used[0], *used[1:][:30]]
+        by_name = [column for column in used if is_label_name(column.name)]
+        likely = [*by_name, *texts, used[-1], used[0], *used[1:][:30]]
+        likely = [column for column in likely if column is not label]
         better = next((each for each in likely if not each.why_not_classes(named=False)), None)
         fixes = [f"{option('label', better.key)} for {better}"] if better else []
         if not label.why_not_classes(named=True):
@@ -110,7 +139,13 @@ class Selection:
         self.label = better or label  # Later checks then name what else that choice needs.
 
     def check_first_row(self, known: Collection[str] = ()) -> None:
-        """Doubt a header that names a class, and a first row whose label stands alone."""
+        """Doubt a header that names a class, and a first row that stands alone."""
+        if not self.grid.names and self._first_row_stands_out():
+            self.problems.append(
+                f"line {self.grid.lines[0]} ({listing(self.grid.cells[0].tolist())}) is unlike "
+                f"the rest, so it may be column names or data: {HEADER_FIX}"
+            )
+            return
         if not self.label:
             return
         if names := self.grid.names:
@@ -123,7 +158,7 @@ class Selection:
         if not self.label.words[0] or first in rest or first in known or not rest:
             return
         if (
-            first.lower() in LABEL_NAMES - {"y"}
+            is_label_name(first)
             or not self.label.words[1:].any()
             or len(rest) >= 4 * len(set(rest))
         ):
@@ -132,20 +167,51 @@ class Selection:
                 f"label {quote(first)}: {HEADER_FIX}"
             )
 
+    def _first_row_stands_out(self) -> bool:
+        """Tell whether the first row is far off or alone sorted, as wavelengths are."""
+        if self.grid.filled is None or len(self.features) < 2 or len(self.grid.lines) < 10:
+            return False  # Only text and sheets can have a header in the place of a row.
+        X = np.array([column.numbers[:1000] for column in self.features]).T
+        first, rest = X[0], X[1:][np.isfinite(X[1:]).all(axis=1)]
+        if len(rest) < 9 or not np.isfinite(first).all():
+            return False
+        span = np.ptp(rest, axis=0)
+        far = (np.abs(first - np.median(rest, axis=0)) > 3 * span) & (span > 0)
+        rising = np.diff(np.vstack([first, rest])).min(axis=1) > 0
+        return bool(far.mean() > 0.5 or (len(first) >= 8 and rising[0] and not rising[1:].any()))
+
+    def check_spellings(self, classes: list, known: Collection[str] = (), source: str = "") -> None:
+        """Refuse classes that differ only in case or padding, from each other or from `known`."""
+        if not self.label or self.label in self.kept:
+            return
+        spellings = {fold(str(each)): str(each) for each in known}
+        old = set(map(str, known))
+        for new in (each for each in map(str, classes) if each not in old):
+            if (other := spellings.setdefault(fold(new), new)) != new:
+                first = self.label.first
+                there = f"{quote(other)} in {source}" if other in old else None
+                raise ValueError(
+                    f"the labels {first(self.label.cells == new)} and "
+                    f"{there or first(self.label.cells == other)} differ only in case or padding: "
+                    f"spell them alike, or give {spell('keep', [self.label])} to keep them apart"
+                )
+
     def extract(
-        self, missing: str, *, text_labels: bool = False
+        self, missing: str, *, text_labels: bool = False, known: Collection[str] = ()
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return ``(X, y)``, or raise every problem found so far."""
         if missing not in ("error", "drop"):
             raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}")
         gaps = {column: column.gaps() for column in self._check_features()}
         if label := self.label:
-            gaps[label] = label.gaps(as_text=text_labels or label.is_text or label in self.kept)
+            kept = label in self.kept
+            as_text = text_labels or label.is_text or kept
+            gaps[label] = label.text_gaps(known, kept=kept) if as_text else label.gaps()
             if (long := np.strings.str_len(label.cells) > _LONGEST_LABEL).any():
                 self.problems.append(
                     f"the label {label.first(long)} is beyond {_LONGEST_LABEL} characters"
                 )
-        rows = ~np.any([np.zeros(len(self.grid.lines), bool), *gaps.values()], axis=0)
+        rows = self.rows = ~np.any([np.zeros(len(self.grid.lines), bool), *gaps.values()], axis=0)
         if not rows.all():
             lost = count(int((~rows).sum()), "row")
             column = next(column for column in gaps if gaps[column][rows.argmin()])
@@ -157,6 +223,8 @@ class Selection:
                     f"cells are missing in {lost} ({where}): "
                     f"give {option('missing', 'drop')} to leave such rows out"
                 )
+                if column is label and label.cells[rows.argmin()] not in BLANK:
+                    self.problems[-1] += f", or {spell('keep', [label])} if it is a class"
             self.notes.append(f"dropped {lost} with missing cells")
         if self.problems:
             raise ValueError("; also, ".join(self.problems))
@@ -182,8 +250,9 @@ class Selection:
             self.problems.append(
                 f"{column.first(column.words)}, {column}, is not a finite number: {fix}"
             )
+        if bare := [each for each in numeric if each.looks_like_words() and each not in self.kept]:
+            self.problems.append(
+                f"{listing(bare)} may be hexadecimal or binary: put 0x or 0b before each word, "
+                f"or give {spell('keep', bare)} if they are decimal"
+            )
         return numeric
-
-
-def _named_like_label(column: Column) -> bool:
-    return (column.name or "").lower() in LABEL_NAMES

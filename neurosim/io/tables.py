@@ -1,7 +1,6 @@
 """Data sets, from the user's files or built in."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.io.cells import count, listing, quote
-from neurosim.io.columns import Column, match_name
-from neurosim.io.layout import read_grid
+from neurosim.io.cells import count, is_label_name, listing, quote
+from neurosim.io.columns import Column, match_name, spell
+from neurosim.io.formats import read_grid, with_zeros
 from neurosim.io.selection import Key, Keys, Selection
 
 BUILT_IN = ("iris", "wine", "digits", "breast-cancer")
@@ -46,6 +45,8 @@ class Table:
         Each thing that was decided or dropped.
     positions : Positions or None
         Where the columns stood in the file, by which a test file without names is read.
+    present : ndarray of bool or None
+        Which of the file's rows below its header are in `X`. None for a built-in set.
     """
 
     X: np.ndarray
@@ -55,6 +56,7 @@ class Table:
     source: str
     notes: tuple[str, ...] = ()
     positions: Positions | None = field(default=None, repr=False)
+    present: np.ndarray | None = field(default=None, repr=False)
 
     def describe(self) -> str:
         """Say in one line what was read: rows, features, label and classes."""
@@ -83,21 +85,24 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Read features and labels from a text file, as the command line does.
+    """Read features and labels from a file, as the command line does.
 
     Parameters
     ----------
     path : str or path-like
-        A text file with a row per sample.
+        A file with a row per sample: text, or by its extension ``.xlsx``, ``.npy``, ``.npz``,
+        ``.mat``, ``.arff`` or ``.libsvm``. It may be packed as
+        ``.gz``, ``.bz2``, ``.xz`` or ``.zip``.
     label : str or int, optional
         The column of classes, by name or zero-based index (negative from the end). The default
-        is the only text column, else the last. One that does not look like classes is refused.
+        is the one named like a label, else the only text column, else the last. A doubt is
+        refused, as is a column that does not look like classes.
     labelled : bool, default True
         False makes every column a feature.
     drop : sequence of str or int
         Columns to leave out. Indexes always count the columns of the file.
     keep : sequence of str or int
-        Columns to use although they look like ids.
+        Features to use although they look like ids or clocks, or a label to take as it stands.
     missing : {"error", "drop"}, default "error"
         Whether a row with a missing cell is refused or left out.
     header : bool, optional
@@ -183,13 +188,16 @@ def load_test_table(
     apply to the test file.
     """
     with _naming(path):
-        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        grid = read_grid(path, header, separator, decimal, encoding)
+        selection = Selection(with_zeros(grid, training.feature_names or []))
+        selection.keep_present(keep)
         if training.positions:
             label, drop = None, ()
         if selection.grid.names and training.feature_names:
             _match_names(selection, training, label)
         else:
             _match_positions(selection, training, label, drop)
+            _check_unmatched_names(selection, training)
         if training.y is None:
             return _table(path, selection, *selection.extract(missing))
 
@@ -197,8 +205,9 @@ def load_test_table(
         text_labels = training.y.dtype.kind != "i"
         if header is None:
             selection.check_first_row(known)
-        X, y = selection.extract(missing, text_labels=text_labels)
+        X, y = selection.extract(missing, text_labels=text_labels, known=known)
         assert y is not None
+        selection.check_spellings(np.unique(y).tolist(), known, training.source)
         unknown = np.setdiff1d(y.astype(str), training.y.astype(str)).tolist()
         if len(unknown) == len(np.unique(y)) or (y.dtype.kind != "i" and not text_labels):
             raise ValueError(
@@ -216,6 +225,7 @@ def load_unlabelled(
     label: Key | None = None,
     *,
     drop: Keys = (),
+    keep: Keys = (),
     missing: str = "error",
     header: bool | None = None,
     separator: str | None = None,
@@ -225,14 +235,17 @@ def load_unlabelled(
 ) -> Table:
     """Read the features of `training` from a file that may have its other columns too."""
     with _naming(path):
-        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        grid = read_grid(path, header, separator, decimal, encoding)
+        selection = Selection(with_zeros(grid, training.feature_names or []))
+        selection.keep_present(keep)
         if selection.grid.names and training.feature_names:
             _match_names(selection, replace(training, y=None), None)
         else:
-            dropped = selection.find(drop) + selection.find(label)
+            dropped = set(selection.find(drop) + selection.find(label))
             selection.features = _features_among(
                 [c for c in selection.columns if c not in dropped], training
             )
+            _check_unmatched_names(selection, training)
             if header is None:
                 selection.check_first_row()
         return _table(path, selection, *selection.extract(missing))
@@ -248,6 +261,20 @@ def _features_among(columns: list[Column], training: Table) -> list[Column]:
             f"it has {count(len(columns), 'column')} for {count(needed, 'feature')}{hint}"
         )
     return columns if len(columns) == needed else numeric
+
+
+def _check_unmatched_names(selection: Selection, training: Table) -> None:
+    """Doubt a match by position that makes a feature of what the header calls an id or a label."""
+    if not selection.grid.names:
+        return
+    selection.check_measurements()
+    if labels := [
+        c for c in selection.features if is_label_name(c.name) and c not in selection.kept
+    ]:
+        selection.problems.append(
+            f"{listing(labels)} stands where {training.source} has a feature: put the columns in "
+            f"the same order, or give {spell('keep', labels)} if it is that feature"
+        )
 
 
 def load_built_in(name: str) -> Table:
@@ -277,6 +304,9 @@ def _table(
 ) -> Table:
     names, label = selection.grid.names, selection.label
     features = [column.index for column in selection.features]
+    filled = selection.grid.filled
+    present = np.ones(len(selection.rows), bool) if filled is None else filled.copy()
+    present[present.copy()] = selection.rows
     return Table(
         X,
         y,
@@ -285,15 +315,15 @@ def _table(
         Path(path).name,
         tuple(selection.notes),
         Positions(len(selection.columns), features, label.index if label else None),
+        present,
     )
 
 
 def _check_classes(selection: Selection, classes: list) -> None:
-    """Refuse a single class, and note classes that may be slips of the hand."""
+    """Refuse a single class, and classes that may be slips of the hand."""
     if len(classes) < 2:
         raise ValueError(f"the rows that were read have one class only, {classes[0]!r}")
-    if len({str(each).casefold() for each in classes}) < len(classes):
-        selection.notes.append("some classes differ only in letter case, and were kept apart")
+    selection.check_spellings(classes)
     if (label := selection.label) and not label.is_text and label.words.any():
         selection.notes.append(f"read the labels as text, because of {label.first(label.words)}")
 
@@ -302,10 +332,7 @@ def _match_names(selection: Selection, training: Table, label: Key | None) -> No
     wanted = list(training.feature_names or [])
     if training.y is not None and label is None:
         wanted.append(training.label_name or "class")
-    uses = Counter(selection.grid.names)
-    # Looking up plain matches spares wide files a search for each name.
-    exact = {column.name: column for column in selection.columns if uses[column.name or ""] == 1}
-    found = [exact.get(name) or match_name(selection.columns, name) for name in wanted]
+    found = [match_name(selection.columns, name) for name in wanted]
     if absent := [quote(name) for name, column in zip(wanted, found, strict=True) if not column]:
         raise ValueError(f"it lacks columns that {training.source} has: {listing(absent)}")
     columns = [column for column in found if column] + selection.find(label)
@@ -319,7 +346,7 @@ def _match_names(selection: Selection, training: Table, label: Key | None) -> No
 
 
 def _match_positions(selection: Selection, training: Table, label: Key | None, drop: Keys) -> None:
-    dropped = selection.find(drop)
+    dropped = set(selection.find(drop))
     columns = [column for column in selection.columns if column not in dropped]
     needed = training.X.shape[1] + (training.y is not None)
     width, features, at = training.positions or (needed, [], None)
@@ -327,13 +354,16 @@ def _match_positions(selection: Selection, training: Table, label: Key | None, d
         raise ValueError(
             f"it has {count(len(columns), 'column')} where {training.source} has {width}"
         )
-    if training.positions:
+    if training.y is not None and selection.grid.label is not None and len(columns) == needed:
+        selection.label = selection.columns[selection.grid.label]
+    elif training.positions:
         # The test file may come without the columns that were dropped from the training file.
         used = sorted(features if at is None else [*features, at])
         columns = [columns[index] for index in used] if len(columns) == width else columns
         selection.label = None if at is None else columns[used.index(at)]
     elif training.y is not None:
-        selection.label = (selection.find(label) or columns)[-1]
+        named = [c for c in columns if is_label_name(c.name)]
+        selection.label = (selection.find(label) or named or columns)[-1]
     selection.features = [column for column in columns if column is not selection.label]
     if len(selection.features) != training.X.shape[1]:
         raise ValueError(f"{selection.label} is both dropped and asked for")
