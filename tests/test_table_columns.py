@@ -118,7 +118,9 @@ def test_marks_among_text_labels_are_missing(write, mark):
     assert kept.y[2] == load_test_table(path, kept).y[2] == mark
 
 
-@pytest.mark.parametrize("twin", ["Worn out", "worn  out", "worn\u00a0out", "worn out\u200b"])
+@pytest.mark.parametrize(
+    "twin", ["Worn out", "worn out.", "worn  out", "worn\u00a0out", "worn out\u200b"]
+)
 def test_two_spellings_of_a_class(write, twin):
     clean = "w,class\n1,worn out\n2,new\n"
     path = write(f"{clean}4,{twin}\n", "twin.csv")
@@ -136,6 +138,7 @@ def test_two_spellings_of_a_class(write, twin):
         "Instrument,ScopeX,v2\nw,h,{}",
         "Instrument,ScopeX,v2\nOperator,Kim,lab\nw,h,{}",
         "Instrument,ScopeX,v2\nw,h,{}\nmm,mm,-",
+        "Rate,100,200\nGain,2,high\nw,h,{}",
         "w,h,{}\n(mm),(kg),(name)",
         "w,h,{}\nmm,kg,\nfloat,float,str",
     ],
@@ -144,6 +147,18 @@ def test_two_spellings_of_a_class(write, twin):
 def test_the_header_among_titles_and_units(write, top, label):
     table = load_table(write(top.format(label) + "\n1,2,a\n3,4,b\n" * 4))
     assert (table.feature_names, table.label_name, len(table.X)) == (["w", "h"], label, 8)
+
+
+def test_names_that_are_also_units(write):
+    table = load_table(write("Instrument,ScopeX,v2\nm,s,kind\n" + "1,2,a\n3,4,b\n" * 4))
+    assert table.feature_names == ["m", "s"]
+
+
+@pytest.mark.parametrize("stray", ["-", "l"])
+def test_a_stray_word_among_numbered_classes(write, stray):
+    path = write("w,class\n" + "1.5,0\n2.5,1\n" * 8 + f"3.5,{stray}\n")
+    assert f"numbers but for '{stray}' on line 18" in refusal(read_table, path)
+    assert read_table(path, keep="class")[1][-1] == stray
 
 
 def test_a_header_of_irregular_numbers_is_doubted(write):

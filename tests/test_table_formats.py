@@ -121,6 +121,12 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch, name):
     assert "beyond the limit" in refusal(read_table, path)
 
 
+def test_an_endless_line_is_refused_before_it_is_split(write):
+    assert "a line is beyond" in refusal(
+        read_table, write(gzip.compress(b"1 " * 3_000_000), "a.gz")
+    )
+
+
 ARFF = """% Parts
 @relation parts
 @attribute 'the width' numeric

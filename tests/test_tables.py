@@ -213,7 +213,7 @@ def test_header_of_numbers_needs_the_option(write, first):
     path = write(f"{first}\n" + lines(lambda i: f"{i % 7}.5,7,{i % 2}"))
     assert "--header (header=True) or --no-header" in refusal(read_table, path)
     assert load_table(path, header=True).feature_names == first.split(",")[:2]
-    assert len(load_table(path, header=False).X) == 41
+    assert len(load_table(path, header=False, keep=-1).X) == 41
 
 
 def test_na_among_numbered_classes_is_missing_unless_kept(write):

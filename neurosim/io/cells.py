@@ -45,7 +45,7 @@ def is_number(cell: str) -> bool:
 
 def fold(text: str) -> str:
     """Take away what sets apart two spellings of a name: case, padding and unseen characters."""
-    seen = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFC", text))
+    seen = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
     return " ".join(seen.casefold().split())
 
 

@@ -27,7 +27,7 @@ _TIMES |= {"clock", "clk", "tick", "ticks", "frame", "frames", "seq", "sequence"
 _PLAIN_TIME = re.compile(r"(time|ts|epoch|tick|frame)( (in )?(sec|seconds|[mµμun]?s))?")
 # These also occur in the names of measurements, as in "sample mass" and "delay ms".
 _TIMES_ALONE = re.compile(
-    r"(t|n|i|k|samples?|steps?|cycles?|count|iter(ation)?|order|packet|scan|day|hours?|minutes?"
+    r"(t|n|i|k|samples?|steps?|cycles?|iter(ation)?|order|packet|scan|day|hours?|minutes?"
     r"|(milli|micro|nano)?sec(ond)?s?|[mµμun]?s)"
     r"( (in \w+|no|nr|num|number|idx|index|count|sec|min|[mµμun]?s))?"
 )
@@ -61,7 +61,7 @@ def is_clock(values: np.ndarray, name: str | None) -> bool:
     if _PLAIN_TIME.fullmatch(" ".join(words)) and len(levels) > len(values) / 2:  # In any order.
         return True
     even = _is_even(np.diff(levels))
-    if named and (one_way or (len(levels) == len(values) > 5 and even)):
+    if named and (one_way or (len(levels) == len(values) >= 10 and even)):
         return True
     if named and len(levels) > 3 and _is_even(steps):
         return True

@@ -17,6 +17,7 @@ MAX_BYTES = 500_000_000
 MAX_LINES = 5_000_000
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 100_000
+MAX_LINE_LENGTH = 5_000_000
 
 _PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SAVE = "save it as CSV"

@@ -3,6 +3,7 @@
 import io
 import os
 import struct
+import unicodedata
 import warnings
 import zipfile
 import zlib
@@ -87,7 +88,7 @@ def _workbook(data: bytes, decimal: str) -> list[list[str]]:
     def text(value: Any) -> str:
         if isinstance(value, float):
             return repr(value).replace(".", decimal)
-        return "" if value is None else str(value).strip()
+        return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
 
     _check_zip(data)
     sheets = {}

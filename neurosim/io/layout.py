@@ -19,7 +19,7 @@ from neurosim.io.cells import (
     listing,
     quote,
 )
-from neurosim.io.files import check_shape
+from neurosim.io.files import MAX_LINE_LENGTH, check_shape
 from neurosim.io.grid import Grid
 from neurosim.io.radix import RADIX_LINE, convert_words
 
@@ -48,11 +48,12 @@ class _Row(NamedTuple):
 def text_grid(text: str, header: bool | None, separator: str | None, decimal: str | None) -> Grid:
     """Split text into a rectangle of cells, working out each option that is None."""
     lines = text.rstrip("\n").split("\n")
+    if max(map(len, lines)) > MAX_LINE_LENGTH:
+        raise ValueError(f"a line is beyond the limit of {MAX_LINE_LENGTH:,} characters")
     _refuse_other_formats(lines)
     separator = _find_separator(lines) if separator is None else _check_separator(separator)
-    if separator not in " \t":  # Splitting takes many times the memory, so count first.
-        check_shape(1, max(line.count(separator) for line in lines))
-        check_shape(len(lines), text.count(separator) // len(lines))
+    if separator != " ":  # Splitting takes many times the memory, so count first.
+        check_shape(len(lines), text.count(separator) // len(lines) // (1 + (separator == "\t")))
     return _grid(_split(lines, separator), len(lines), header, separator, decimal)
 
 
@@ -246,6 +247,7 @@ def _find_data(sample: list[_Row], width: int) -> int:
     typical = [row for row in _typical(sample) if len(row.cells) == width]
     columns = zip(*(row.cells for row in typical), strict=True)
     numeric = [index for index, column in enumerate(columns) if any(map(is_number, column))]
+    mixed = None  # The first of some rows of both words and numbers: titles, if names follow.
     for position, row in enumerate(sample):
         if len(row.cells) != width:
             continue
@@ -254,7 +256,15 @@ def _find_data(sample: list[_Row], width: int) -> int:
         words = len(cells) - numbers - sum(map(is_missing, cells))
         complete = len(row.filled) >= median_low(len(each.filled) for each in typical or [row])
         if numbers > words or (cells and numbers == words and (complete or not words)):
-            return position
+            if not words:
+                return position if mixed is None else mixed
+            mixed = position if mixed is None else mixed
+        elif mixed is not None:
+            if len(row.filled) < width - 1 or not _is_units(row, sample[position + 1 :]):
+                return mixed
+            mixed = None
+    if mixed is not None:
+        return mixed
     last = sample[-1]
     raise ValueError(f"found no rows of numbers: line {last.line} has {listing(last.cells)}")
 
@@ -271,7 +281,9 @@ def _is_below_names(row: _Row, above: _Row, data: list[_Row]) -> bool:
         return False
     return (
         is_label_name(above.cells[-1])
-        or sum(bool(_UNIT.fullmatch(cell)) for cell in row.filled) * 2 > len(row.filled)
+        or all(map(_UNIT.fullmatch, row.filled))
+        # Single letters are as often names.
+        or sum(len(cell) > 1 for cell in filter(_UNIT.fullmatch, row.filled)) * 2 > len(row.filled)
         # An index column has no name, so an empty first cell says nothing.
         or len(set(row.filled)) + (not row.cells[0]) < len(set(above.filled))
     )

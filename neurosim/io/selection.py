@@ -184,10 +184,10 @@ class Selection:
         """Refuse classes that differ only in case or padding, from each other or from `known`."""
         if not self.label or self.label in self.kept:
             return
-        spellings = {fold(str(each)): str(each) for each in known}
+        spellings = {fold(str(each)).rstrip("."): str(each) for each in known}
         old = set(map(str, known))
         for new in (each for each in map(str, classes) if each not in old):
-            if (other := spellings.setdefault(fold(new), new)) != new:
+            if (other := spellings.setdefault(fold(new).rstrip("."), new)) != new:
                 first = self.label.first
                 there = f"{quote(other)} in {source}" if other in old else None
                 raise ValueError(

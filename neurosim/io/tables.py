@@ -325,6 +325,13 @@ def _check_classes(selection: Selection, classes: list) -> None:
         raise ValueError(f"the rows that were read have one class only, {classes[0]!r}")
     selection.check_spellings(classes)
     if (label := selection.label) and not label.is_text and label.words.any():
+        words = label.words & selection.rows
+        marks = not any(map(str.isalnum, "".join(label.cells[words].tolist())))
+        if words.any() and (marks or words.mean() < 0.1) and label not in selection.kept:
+            raise ValueError(
+                f"the labels are numbers but for {label.first(words)}: mend it, "
+                f"or give {spell('keep', [label])} if it is a class"
+            )
         selection.notes.append(f"read the labels as text, because of {label.first(label.words)}")
 
 
