@@ -44,6 +44,26 @@ def test_named_formats_equal_their_peers_on_every_value_and_tie(name):
     assert ns.parse_format(name) == form
 
 
+@pytest.mark.parametrize(
+    ("name", "largest"), [("float4_e2m1fn", 6), ("float6_e2m3fn", 7.5), ("float6_e3m2fn", 28)]
+)
+def test_microscaling_formats_equal_their_peers(name, largest):
+    form, kind = ns.parse_format(name.partition("_")[2]), getattr(ml_dtypes, name)
+    assert (form.largest, ns.parse_format(name)) == (largest, form)
+    words = np.arange(2**form.bits, dtype=np.uint8)
+    values = words.view(kind).astype(np.float64)
+    assert_array_equal(form.to_words(values), words)
+    assert_array_equal(form.from_words(words.astype(np.uint64)), values)
+    probes = np.r_[np.arange(-40, 40, 1 / 64), -np.inf, np.inf]
+    assert_array_equal(form.quantize(probes), probes.astype(kind).astype(np.float64))
+    with pytest.raises(ValueError, match="no code for NaN"):
+        form.quantize(np.nan)
+    with quiet():  # The compiled cast, of an input beyond the format.
+        model = ns.Perceptron(precision={"*": "float16", "input": form}, init="zeros", epochs=1)
+        model.set_params(learning_rate=1, shuffle=False).fit([[0, 0], [100, largest]], [0, 1])
+    assert model.coef_.tolist() == [[largest, largest]]
+
+
 def test_the_modes():
     values = [1.2, -1.9, 1e6, np.inf, 0.01]
     assert ns.Float(4, 2).quantize(values).tolist() == [1.25, -2, np.inf, np.inf, 3 / 256]

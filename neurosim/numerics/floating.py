@@ -21,6 +21,8 @@ _NAMES = {
     "e4m3fn": "float8_e4m3fn",
     "e5m2": "float8_e5m2",
 }
+# The microscaling types, in which every code is a number.
+_WITHOUT_NAN = {"e2m1fn": "float4_e2m1fn", "e2m3fn": "float6_e2m3fn", "e3m2fn": "float6_e3m2fn"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Float:
         Without them, results below the least normal value become zero.
     infinities : bool, default True
         Without them the highest exponent holds numbers too, as in `float8_e4m3fn`, and only its
-        last code is NaN.
+        last code is NaN. ``e2m1fn``, ``e2m3fn`` and ``e3m2fn`` have no NaN, and so they saturate.
 
     Examples
     --------
@@ -73,10 +75,18 @@ class Float:
             raise ValueError(f"a float's rounding is one of {modes}, not {self.rounding!r}")
 
     def __str__(self) -> str:
-        layout = f"e{self.exponent_bits}m{self.mantissa_bits}" + "fn" * (not self.infinities)
         modes = f":{self.rounding}" * (self.rounding != "nearest_even")
         modes += ":saturate" * self.saturate + ":flush" * (not self.subnormals)
-        return _NAMES.get(layout, layout) + modes
+        return _NAMES.get(self._layout, self._layout) + modes
+
+    @property
+    def _layout(self) -> str:
+        return f"e{self.exponent_bits}m{self.mantissa_bits}" + "fn" * (not self.infinities)
+
+    @property
+    def has_nan(self) -> bool:
+        """Whether any code stands for NaN."""
+        return self._layout not in _WITHOUT_NAN
 
     @property
     def bits(self) -> int:
@@ -97,12 +107,15 @@ class Float:
     def largest(self) -> float:
         """The greatest finite value."""
         spare = not self.infinities
-        return math.ldexp(2 - 2.0 ** (spare - self.mantissa_bits), 1 - self.least_exponent + spare)
+        below_two = 2.0 ** ((spare and self.has_nan) - self.mantissa_bits)
+        return math.ldexp(2 - below_two, 1 - self.least_exponent + spare)
 
     @property
     def beyond(self) -> float:
         """What an infinity becomes."""
-        return self.largest if self.saturate else math.inf if self.infinities else math.nan
+        if self.saturate or not self.has_nan:
+            return self.largest
+        return math.inf if self.infinities else math.nan
 
     @property
     def is_native(self) -> bool:
@@ -127,6 +140,8 @@ class Float:
         -------
         ndarray of float64
         """
+        if not self.has_nan and np.isnan(np.asarray(values, dtype=np.float64)).any():
+            raise ValueError(f"{self} has no code for NaN")
         draws = seeded_draws(random_state, np.shape(values)) if self.rounding == "stochastic" else 0
         return self.outcome(values, draws).codes
 
@@ -180,4 +195,4 @@ float16 = Float(5, 10)
 bfloat16 = Float(8, 7)
 float8_e4m3fn = Float(4, 3, infinities=False)
 float8_e5m2 = Float(5, 2)
-LAYOUTS = {name: layout for layout, name in _NAMES.items()}
+LAYOUTS = {name: layout for layout, name in (_NAMES | _WITHOUT_NAN).items()}
