@@ -146,6 +146,19 @@ def test_it_builds_for_a_cortex_m0_without_floats_or_a_heap(learner, tmp_path):
     }
 
 
+@needs("avr-gcc")
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_states_bytes_are_right_where_nothing_is_padded(learner, tmp_path):
+    model = getattr(ns, learner)(precision="8:stochastic", scale="minmax", random_state=0)
+    with quiet():
+        ns.export_c(model.fit(X, Y), tmp_path)
+    equal = "typedef char equal[MODEL_STATE_BYTES == sizeof(model_state) ? 1 : -1];"
+    (tmp_path / "main.c").write_text(f'#include "model.c"\n{equal}\n')
+    subprocess.run(
+        ["avr-gcc", *STRICT, "-mmcu=atmega328p", "-c", "main.c"], cwd=tmp_path, check=True
+    )
+
+
 def test_names_and_labels_stay_text(tmp_path):
     nasty = ["*/ int x; /*", '"\\\n#error ??/', "é\\"]
     table = pd.DataFrame(X, columns=[*nasty, "%s"])

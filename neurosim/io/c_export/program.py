@@ -94,7 +94,7 @@ class Program:
         return sorted(self.members.values(), key=lambda member: -member.integer.bits)
 
     def size(self) -> int:
-        """Return the bytes of the state."""
+        """Return the most bytes that the state takes: with each type aligned to its size."""
         used = sum(member.length * member.integer.bits // 8 for member in self.members.values())
         return used + -used % (self.layout()[0].integer.bits // 8)
 
