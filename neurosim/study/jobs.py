@@ -66,7 +66,7 @@ class Runner:
             # A thread that redraws the bar would rule out forks.
             console, hidden = Console(stderr=True), not self.progress
             bar = Progress(*columns, console=console, disable=hidden, auto_refresh=False)
-            self._bar, self._resumed = stack.enter_context(bar) if self.progress else bar, 0
+            self._bar = stack.enter_context(bar) if self.progress else bar
             self._stack = stack.pop_all()
         return self
 
@@ -74,8 +74,8 @@ class Runner:
         for line in self._bar.task_ids if failure else ():
             self._bar.remove_task(line)
         self._stack.close()
-        if self._resumed and self.progress:
-            self._bar.console.print(f"{self._resumed:,} runs were kept from an earlier start.")
+        if (resumed := self.journal.resumed) and self.progress:
+            self._bar.console.print(f"{resumed:,} runs were kept from an earlier start.")
 
     def _finish(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
         """Yield each task's number and result: from forks where safe, else from threads."""
@@ -111,7 +111,6 @@ class Runner:
         line_id = line.id if line else self._bar.add_task(title, total=0)
         total = len(tasks) + ((line and line.total) or 0)
         self._bar.update(line_id, total=total, advance=len(results))
-        self._resumed += len(results)
         for number, result in self._finish(job, open_tasks):
             results[number] = result
             if not result.get("error"):  # A study in which all fails should leave no folder.

@@ -3,10 +3,13 @@
 import json
 import os
 import sqlite3
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import joblib
 
@@ -14,18 +17,31 @@ import neurosim
 from neurosim.study.experiment import Experiment
 
 FILE_NAME = ".runs.sqlite"
+LOCK_SECONDS = 0.5  # Enough for another study's write. It is waited for only once.
+
+# A study may have several journals of one file, of which only the first reports a failure.
+_reporters: WeakValueDictionary[Path, "Journal"] = WeakValueDictionary()
 
 
 class Journal:
     """Results by a digest of the data, the parameters and the code that gave them.
 
     Nothing is kept without a `folder`, nor for a learner or scorer from outside this package,
-    whose code could change unnoticed.
+    whose code could change unnoticed. A file that fails ends nothing: the results wait in memory,
+    and are written if it recovers.
+
+    Attributes
+    ----------
+    resumed : int
+        How many results came from an earlier start.
     """
 
     def __init__(self, folder: str | os.PathLike | None, experiment: Experiment) -> None:
         self.path: Path | None = None
         self._database: sqlite3.Connection | None = None
+        self._known: dict[str, str] = {}
+        self._unwritten: list[str] = []
+        self.resumed, self._failed = 0, False
         if folder is not None and experiment.is_built_in:
             sources = sorted(Path(neurosim.__file__).parent.rglob("*.py"))
             libraries = [version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")]
@@ -38,29 +54,61 @@ class Journal:
 
     def read(self, key: str) -> Any:
         """Return a kept result, or None."""
-        if self.path is None or not self.path.exists():
+        if key in self._known:
+            return json.loads(self._known[key])
+        if self.path is None or not os.path.exists(self.path):
             return None
-        rows = self._execute("SELECT result FROM runs WHERE key = ?", key)
-        return json.loads(rows[0][0]) if rows else None
+        for (text,) in self._execute(self.path, "SELECT result FROM runs WHERE key = ?", key) or ():
+            with suppress(ValueError, TypeError):  # A damaged result is computed again.
+                if isinstance(result := json.loads(text), dict):
+                    self._known[key] = text
+                    self.resumed += 1
+                    return result
+        return None
 
     def write(self, key: str, result: Any) -> None:
         """Keep a result."""
         if self.path is not None:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._execute("REPLACE INTO runs VALUES (?, ?)", key, json.dumps(result))
+            self._known[key] = json.dumps(result)
+            self._unwritten.append(key)
+            self._flush()
 
     def close(self) -> None:
-        """Let go of the file."""
+        """Write what is still waiting, if that can be done, and let go of the file."""
+        self._flush()
+        self._disconnect()
+
+    def _flush(self) -> None:
+        while self.path and self._unwritten:
+            row = self._unwritten[-1], self._known[self._unwritten[-1]]
+            if self._execute(self.path, "REPLACE INTO runs VALUES (?, ?)", *row) is None:
+                return
+            self._unwritten.pop()
+
+    def _disconnect(self) -> None:
         if self._database is not None:
             self._database.close()
+            self._database = None
 
-    def _execute(self, statement: str, *values: str) -> list[Any]:
+    def _execute(self, path: Path, statement: str, *values: str) -> list[Any] | None:
+        """Return the rows of a statement, or None if the file fails."""
         try:
             if self._database is None:
-                self._database = sqlite3.connect(str(self.path), isolation_level=None)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                wait = 0 if self._failed else LOCK_SECONDS
+                self._database = sqlite3.connect(path, timeout=wait, isolation_level=None)
                 # This is safe against a kill, and does not wait for the disk after each run.
                 self._database.execute("PRAGMA synchronous = OFF")
                 self._database.execute("CREATE TABLE IF NOT EXISTS runs (key PRIMARY KEY, result)")
             return self._database.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
-            raise ValueError(f"{self.path} cannot keep the runs ({error}): delete it") from None
+        except (sqlite3.Error, OSError, UnicodeError) as error:
+            self._disconnect()
+            first, self._failed = not self._failed, True
+            if first and _reporters.setdefault(path, self) is self:
+                warnings.warn(
+                    f"the study cannot keep its runs in {path} ({error}). It goes on, but may not "
+                    "resume if it is interrupted",
+                    RuntimeWarning,
+                    stacklevel=1,
+                )
+            return None
