@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,9 +12,12 @@ import neurosim as ns
 from neurosim.cli._data import Data
 from neurosim.cli._decorators import gathered, option
 from neurosim.cli._values import read_precision, read_scale, read_setting
+from neurosim.io import writing
 
 if TYPE_CHECKING:
     from neurosim.io.tables import Table
+
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ class Study:
     jobs: int
     scheduler: str | None
     out: Path | None
+    force: bool
+
+    def check(self, data: Data, name: str, kind: writing.Kind) -> None:
+        """Refuse, before any work, to put the report or the table `name` over another file."""
+        protect(data.source, self.test)
+        if self.out is not None:
+            writing.check(self.out / REPORT, writing.REPORT, self.force)
+            writing.check(self.out / name, kind, self.force)
 
     def judging(self, data: Data, table: Table) -> dict[str, Any]:
         """Return how to judge models, reading the test file if there is one."""
@@ -78,10 +88,8 @@ class Study:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
-    def present(
-        self, result: Any, data: Data, table: Table, files: Mapping[str, Callable[[Path], None]]
-    ) -> None:
-        """Print a result and the Python that equals it, and write its report and other files."""
+    def present(self, result: Any, data: Data, table: Table, name: str) -> None:
+        """Print a result and the Python that equals it, and write its report and its table."""
         origin = result.origin
         click.echo(f"{origin.method}\n\n{result}")
         lines = [data.python(), origin.call]
@@ -90,17 +98,22 @@ class Study:
         origin.command = click.get_current_context().meta["command"]
         origin.data, origin.call = table.describe(), show_python(*lines)
         if self.out is not None:
-            writers = {"report.html": result.report, **files}
-            for name, write in writers.items():
-                write(self.out / name)
-            click.echo(f"\nWrote {' and '.join(str(self.out / name) for name in writers)}.")
+            result.report(self.out / REPORT, force=self.force)
+            result.to_csv(self.out / name, force=self.force)
+            click.echo(f"\nWrote {self.out / REPORT} and {self.out / name}.")
 
 
-def check_output(out: str, *inputs: str | None) -> None:
-    """Refuse to write over a file that the command reads."""
-    for path in map(Path, filter(None, inputs)):
-        if path.exists() and Path(out).exists() and path.samefile(out):
-            raise ValueError(f"{out} is an input, so it cannot be --out too")
+def protect(*inputs: str | None) -> None:
+    """Let nothing that this command writes replace these files."""
+    click.get_current_context().with_resource(writing.protecting(*inputs))
+
+
+def check_output(
+    out: str | Path, *inputs: str | None, kind: writing.Kind = writing.ANSWERS, force: bool = False
+) -> None:
+    """Refuse, before any work, to write over an input or over a file of another kind."""
+    protect(*inputs)
+    writing.check(out, kind, force)
 
 
 def show_python(*lines: str) -> str:
@@ -140,6 +153,10 @@ model_options = gathered(
     option("--scale", metavar="KIND", default="minmax", help="minmax, sigmoid, none or LOW,HIGH."),
 )
 
+force_option = option(
+    "--force", is_flag=True, help="Replace files that are not earlier outputs, but never an input."
+)
+
 study_options = gathered(
     "study",
     Study,
@@ -154,6 +171,7 @@ study_options = gathered(
         type=click.Path(file_okay=False, writable=True, path_type=Path),
         help="Write the results and the report here. An interrupted study resumes from it.",
     ),
+    force_option,
 )
 
 seed_option = option("--seed", metavar="N", default=0, help="Seeds all that is random.")

@@ -5,6 +5,9 @@ import click
 import neurosim as ns
 from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
+from neurosim.io.writing import SIGNALS
+
+TABLE = "signals.csv"
 
 
 @click.command("compare")
@@ -22,7 +25,8 @@ def command(
     """
     if not model.precisions:
         raise ValueError("compare needs --precision, such as --precision 8")
+    study.check(data, TABLE, SIGNALS)
     learner, table = model.build(random_state=seed), data.load(study.test)
     options = study.judging(data, table) | study.running()
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.present(result, data, table, {"signals.csv": result.to_csv})
+    study.present(result, data, table, TABLE)

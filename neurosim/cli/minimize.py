@@ -9,6 +9,9 @@ from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 from neurosim.cli._values import split_list
+from neurosim.io.writing import RESULTS
+
+TABLE = "results.csv"
 
 
 @click.command("minimize")
@@ -30,8 +33,9 @@ def command(
 
     DATA is a file, or iris, wine, digits or breast-cancer. --precision pins a signal.
     """
+    study.check(data, TABLE, RESULTS)
     learner, table = model.build(precision=None), data.load(study.test)
     options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
     options |= study.judging(data, table) | study.running()
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.present(result, data, table, {"results.csv": result.to_csv})
+    study.present(result, data, table, TABLE)

@@ -9,6 +9,9 @@ from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 from neurosim.cli._values import read_bits, read_value, split_list, split_setting
+from neurosim.io.writing import RESULTS
+
+TABLE = "results.csv"
 
 
 @click.command("sweep")
@@ -46,9 +49,10 @@ def command(
     if bits or not vary:
         options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
         learner.precision = None
+    study.check(data, TABLE, RESULTS)
     table = data.load(study.test)
     options |= study.judging(data, table) | study.running() | {"chunk_size": chunk_size}
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
-    study.present(result, data, table, {"results.csv": result.to_csv})
+    study.present(result, data, table, TABLE)

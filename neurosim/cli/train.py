@@ -22,7 +22,10 @@ from neurosim.cli._decorators import option
     type=click.Path(dir_okay=False),
     help="The .npz to write.",
 )
-def command(data: Data, model: shared.Model, seed: int, test: str | None, out: str) -> None:
+@shared.force_option
+def command(
+    data: Data, model: shared.Model, seed: int, test: str | None, out: str, force: bool
+) -> None:
     """Train a model on all rows, and save it.
 
     DATA is a file, or iris, wine, digits or breast-cancer.
@@ -31,9 +34,10 @@ def command(data: Data, model: shared.Model, seed: int, test: str | None, out: s
     from sklearn.metrics import accuracy_score, adjusted_rand_score
 
     from neurosim.cli._models import remember_columns
+    from neurosim.io.saving.archive import MODEL
     from neurosim.study.calls import spell
 
-    shared.check_output(out, data.source, test)
+    shared.check_output(out, data.source, test, kind=MODEL, force=force)
     learner, tables = model.build(random_state=seed), {"training": data.load(test)}
     table, call = tables["training"], spell(learner)
     if test:
@@ -48,6 +52,6 @@ def command(data: Data, model: shared.Model, seed: int, test: str | None, out: s
         score = metric(rows.y, learner.predict(rows.X))
         click.echo(f"The {kind} on the {name} rows is {score:.3f}.")
     remember_columns(learner, table)
-    ns.save(learner, out)
+    ns.save(learner, out, force=force)
     shared.show_python(data.python(), f"model = {call}.fit(X, y)", f"ns.save(model, {out!r})")
     click.echo(f"\nWrote {Path(out)}.")

@@ -18,6 +18,10 @@ MOST_BYTES = 2_000_000_000
 BLOCK_BYTES = 2**18  # Text is read about so much at a time.
 PIECE_WORDS = 2**14
 
+# The "/*." of a file pattern in a simulator's message opens no comment.
+_COMMENT = re.compile(r"//.*|/\*(?!\.\w)[\s\S]*?(?:\*/|(?P<open>\Z))")
+_WORD = re.compile(r"-?[0-9a-fxz?]+(_+[0-9a-fxz?]+)*")
+
 
 class Memory(NamedTuple):
     """The shape and format of a file, and its codes in blocks, masked where they do not matter."""
@@ -43,9 +47,9 @@ def narrowest(blocks: Iterable[np.ndarray]) -> Fixed:
     return exact_format(Span.union(Span(0, int(b.min()), int(b.max())) for b in blocks))
 
 
-def digits(form: Fixed) -> int:
+def digits(bits: int) -> int:
     """Return how many hexadecimal digits a word has."""
-    return -(-form.bits // 4)
+    return -(-bits // 4)
 
 
 def hexadecimal(codes: np.ndarray, form: Fixed) -> Iterator[bytes]:
@@ -68,7 +72,7 @@ def hexadecimal(codes: np.ndarray, form: Fixed) -> Iterator[bytes]:
 @functools.cache
 def _spellings(bits: int, end: bytes) -> np.ndarray:
     """Return the digits of every word of so many bits, and last those of an unknown one."""
-    count = -(-bits // 4)
+    count = digits(bits)
     nibbles = np.arange(2**bits)[:, None] >> 4 * np.arange(count)[::-1] & 15
     text = np.full((2**bits + 1, count + len(end)), list(b"x" * count + end), np.uint8)
     text[:-1, :count] = np.frombuffer(b"0123456789abcdef", np.uint8)[nibbles]
@@ -79,19 +83,29 @@ def read_blocks(path: Path) -> Iterator[str]:
     """Yield a simulator's output in blocks of whole lines, in lower case and without comments."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"{path} is beyond the limit of {MOST_BYTES:,} bytes")
+    unclosed = ""
+
+    def blank(comment: re.Match[str]) -> str:
+        nonlocal unclosed
+        unclosed = "" if comment["open"] is None else "/* "
+        return " " + "\n" * comment[0].count("\n")  # Lines keep their numbers.
+
     try:
         with path.open(encoding="utf-8-sig") as file:
             while text := file.read(BLOCK_BYTES) + file.readline():
-                yield re.sub(r"//.*", "", text.lower())
+                text = unclosed + text.lower()
+                yield _COMMENT.sub(blank, text) if "/" in text else text
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text") from None
+    if unclosed:
+        raise ValueError(f"{path} has a comment that opens with /* and never closes")
 
 
 def word(text: str) -> int | None:
-    """Return the bits of a hexadecimal word, or None if any is x or z; else raise ValueError."""
-    try:
-        return int(text, 16)
-    except ValueError:
-        if re.fullmatch(r"[0-9a-f_]*[xz][0-9a-fxz_]*", text.removeprefix("0x") or text):
-            return None
-        raise
+    """Return the bits of a hexadecimal word, or None if any is x or z; else raise ValueError.
+
+    As in Verilog, the x of ``0x2`` is an unknown digit and no prefix.
+    """
+    if not _WORD.fullmatch(text):
+        raise ValueError(f"{text[:40]!r} is not a hexadecimal word")
+    return None if "x" in text or "z" in text or "?" in text else int(text.replace("_", ""), 16)

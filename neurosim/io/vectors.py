@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurosim.io.memories import MANIFEST, VECTORS_FORMAT, Memory, digits, hexadecimal
 from neurosim.io.tracing import Trace
-from neurosim.io.writing import atomic
+from neurosim.io.writing import Kind, atomic, check, is_input
 from neurosim.learners import parameters
 from neurosim.learners.online import OnlineLearner
 from neurosim.network.network import Network
@@ -45,6 +45,7 @@ def export_vectors(
     learn: bool = True,
     signals: Iterable[str] | None = None,
     progress: bool = False,
+    force: bool = False,
 ) -> list[Path]:
     """Write ``$readmemh`` files of a model's state, some inputs, and every signal at each step.
 
@@ -58,6 +59,7 @@ def export_vectors(
     y : array_like of shape (samples,), or None
         Without labels, a classifier only predicts.
     folder : str or path-like
+        An earlier export in it is replaced as a whole.
     epochs : int, default 1
         How many passes, each as `partial_fit` makes it without shuffling.
     learn : bool, default True
@@ -66,6 +68,8 @@ def export_vectors(
         The expected signals to write; by default all.
     progress : bool, default False
         Whether to state the size and then show a bar, on standard error.
+    force : bool, default False
+        Whether to replace files of the same names that are not from an earlier export.
 
     Returns
     -------
@@ -81,9 +85,9 @@ def export_vectors(
     classes = network.blueprint.classes  # The rows may have brought new ones.
     steps = len(samples) * parameters.count("epochs", epochs)
     wanted = None if signals is None else {*([signals] if isinstance(signals, str) else signals)}
-    index = folder / MANIFEST
-    if index.exists() and VECTORS_FORMAT.encode() not in index.read_bytes()[:100]:
-        raise ValueError(f"{index} is not from an earlier export: give another folder")
+    earlier = _earlier(folder)
+    kind = Kind("export", lambda path: path in earlier)
+    check(folder / MANIFEST, kind, force)
     start, constants = _start(network)
     trace, run = (
         Trace(network, steps, learn, wanted),
@@ -98,6 +102,13 @@ def export_vectors(
             given["target"] = Memory.whole(targets, epochs)
         return {"start": start, "given": given, "expected": trace.expected()}
 
+    names = {group: list(memories) for group, memories in groups().items()}
+    if steps > TRIAL_STEPS:  # A later step may bring the first lesson.
+        later = [lesson + name for name in network.formats for lesson in ("", "lesson_")]
+        names["expected"] += [name for name in later if wanted is None or name in wanted]
+    for group in names:
+        for name in names[group]:
+            check(_file(folder, group, name), kind, force)
     manifest = {
         **{"format": VECTORS_FORMAT, "version": 1, "learner": type(model).__name__},
         **{"steps": steps, "learning": learn, "constants": constants},
@@ -116,14 +127,46 @@ def export_vectors(
         if unknown := sorted((wanted or set()) - set(trace.names)):
             known = ", ".join(trace.names)
             raise ValueError(f"unknown signal {unknown[0]!r}: the signals are {known}")
-        return _write(folder, manifest, groups(), bar)
+        paths = _write(folder, manifest, groups(), bar, kind, force)
+    # A testbench would take what is left of the earlier export for this model's.
+    for path in earlier - {path.resolve() for path in paths}:
+        if path.parent == folder.resolve() and not is_input(path):
+            path.unlink(missing_ok=True)
+    return paths
+
+
+def _file(folder: Path, group: str, name: str) -> Path:
+    return folder / f"{group}_{name}.mem"
+
+
+def _earlier(folder: Path) -> set[Path]:
+    """Return a folder's manifest if it is ours, and the files that are still as it lists them."""
+    found = set()
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        index = folder / MANIFEST
+        if (
+            index.is_file()
+            and (listed := json.loads(index.read_bytes()))["format"] == VECTORS_FORMAT
+        ):
+            found.add(index.resolve())
+            for group in "start", "given", "expected":
+                for name, entry in listed[group].items():
+                    path = _file(folder, group, name)
+                    size = _bytes(entry["shape"], entry["bits"])
+                    if path.is_file() and not path.is_symlink() and path.stat().st_size == size:
+                        found.add(path.resolve())
+    return found
+
+
+def _bytes(shape: Iterable[int], bits: int) -> int:
+    return math.prod(shape) * (digits(bits) + 1)
 
 
 def _size(groups: Groups, steps: int) -> str:
     """Say how large the files will be. Later steps may bring further units or signals."""
     memories = [memory for group in groups.values() for memory in group.values()]
     words = sum(math.prod(memory.shape) for memory in memories)
-    size = sum(math.prod(memory.shape) * (digits(memory.format) + 1) for memory in memories)
+    size = sum(_bytes(memory.shape, memory.format.bits) for memory in memories)
     bound = "at least " * (steps > TRIAL_STEPS)
     return f"Writing {steps:,} step{'s' * (steps > 1)}: {bound}{words:,} words, {decimal(size)}."
 
@@ -161,19 +204,22 @@ def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
     return memories, {name: value for name, value in constants.items() if np.isfinite(value)}
 
 
-def _write(folder: Path, manifest: dict[str, Any], groups: Groups, bar: Progress) -> list[Path]:
+def _write(
+    folder: Path, manifest: dict[str, Any], groups: Groups, bar: Progress, kind: Kind, force: bool
+) -> list[Path]:
     paths = [folder / MANIFEST]
     line = bar.add_task("Files", total=sum(map(len, groups.values())))
     with ExitStack() as stack:
         for group, memories in groups.items():
             manifest[group] = {}
             for name, (shape, form, blocks) in memories.items():
-                paths.append(folder / f"{group}_{name}.mem")
+                paths.append(_file(folder, group, name))
                 entry = {"file": paths[-1].name, "format": str(form), "bits": form.bits}
                 manifest[group][name] = entry | {"shape": shape}
-                with stack.enter_context(atomic(paths[-1])).open("wb") as file:
+                with stack.enter_context(atomic(paths[-1], kind, force)).open("wb") as file:
                     for codes in blocks:
                         file.writelines(hexadecimal(codes, form))
                 bar.advance(line)
-        stack.enter_context(atomic(paths[0])).write_text(json.dumps(manifest, indent=1) + "\n")
+        index = stack.enter_context(atomic(paths[0], kind, force))
+        index.write_text(json.dumps(manifest, indent=1) + "\n")
     return paths

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.base import clone
 
-from neurosim.io.writing import write_text
+from neurosim.io.writing import FILM, check, write_text
 from neurosim.plot.maps import paint
 from neurosim.plot.plane import Plane, require
 from neurosim.study import figures
@@ -51,6 +51,7 @@ def animate(
     *,
     chunk_size: int = 50,
     columns: Any = None,
+    force: bool = False,
 ) -> None:
     """Write a film of a learner on a stream, as one self-contained HTML file.
 
@@ -64,7 +65,10 @@ def animate(
         As for all of `neurosim.plot`.
     path : str or path-like
     chunk_size : int, default 50
+    force : bool, default False
+        Whether to replace a file that is not an earlier film.
     """
+    check(path, FILM, force)
     stream = StreamExperiment(model, X, y, scoring=None, chunk_size=chunk_size)
     every = -(-((len(stream.X) - 1) // chunk_size) // MOST_FRAMES)
     frames = [
@@ -89,9 +93,8 @@ def animate(
         if legend := ax.get_legend():
             legend.set_loc("upper left")
         images.append(image(figure, "png"))
-    write_text(
-        path, render("film.html", title=f"{type(model).__name__} on a stream", images=images)
-    )
+    page = render("film.html", title=f"{type(model).__name__} on a stream", images=images)
+    write_text(path, page, FILM, force)
 
 
 def _draw(plane: Plane, ax: Any, y: Any, size: int) -> None:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from sklearn.base import is_classifier
 from sklearn.metrics import precision_recall_fscore_support
 
-from neurosim.io.writing import write_csv
+from neurosim.io.writing import SIGNALS, write_csv
 from neurosim.numerics.fixed import Fixed
 from neurosim.study import figures
 from neurosim.study.curves import label
@@ -153,8 +153,15 @@ class Comparison:
         across = "the leading bit, as a power of two (grey: the bits of the format)"
         return figures.finish(ax, across, "", legend=False)
 
-    def report(self, path: str | os.PathLike) -> None:
-        """Write the diagnosis, the plots and the tables as one self-contained HTML file."""
+    def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the diagnosis, the plots and the tables as one self-contained HTML file.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier report.
+        """
         scores = self.scores.rename_axis("metric").reset_index()
         bits = figures.figure_of(self.plot_bits, size=self._bits_size)
         sections = [
@@ -165,12 +172,19 @@ class Comparison:
         ]
         title = f"{type(self.model).__name__} at precision {label(self.model.precision)}"
         write_report(
-            path, f"{title}, beside float64", self.diagnosis.sentences, sections, self.origin
+            path, f"{title}, beside float64", self.diagnosis.sentences, sections, self.origin, force
         )
 
-    def to_csv(self, path: str | os.PathLike) -> None:
-        """Write the `signals`."""
-        write_csv(path, self.signals.reset_index())
+    def to_csv(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the `signals`.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier table of this kind.
+        """
+        write_csv(path, self.signals.reset_index(), SIGNALS, force)
 
     def __repr__(self) -> str:
         scores = text_table(self.scores.rename_axis("").reset_index())

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from neurosim.io.writing import write_csv
+from neurosim.io.writing import RESULTS, write_csv
 from neurosim.numerics.precision import STORED_SIGNALS
 from neurosim.study import figures
 from neurosim.study.candidates import Candidate
@@ -170,8 +170,15 @@ class Minimum:
             )
         return figures.finish(ax, "cost", self._score_name)
 
-    def report(self, path: str | os.PathLike) -> None:
-        """Write the answers, the fronts and the signal tables as one self-contained HTML file."""
+    def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the answers, the fronts and the signal tables as one self-contained HTML file.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier report.
+        """
         sections = [Section("Score against cost", FRONT_NOTE, figures.figure_of(self.plot))]
         for answer in self.learning, self.inference:
             if answer.precision:
@@ -187,12 +194,26 @@ class Minimum:
                     Section(f"The datapath for {answer.purpose}", text, None, table, code)
                 )
         write_report(
-            path, f"{self._name}: the cheapest datapath", self.conclusion, sections, self.origin
+            path,
+            f"{self._name}: the cheapest datapath",
+            self.conclusion,
+            sections,
+            self.origin,
+            force,
         )
 
-    def to_csv(self, path: str | os.PathLike) -> None:
-        """Write the `table`, with precisions as the command line spells them."""
-        write_csv(path, self.table.assign(precision=self.table["precision"].map(label)))
+    def to_csv(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the `table`, with precisions as the command line spells them.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier table of this kind.
+        """
+        write_csv(
+            path, self.table.assign(precision=self.table["precision"].map(label)), RESULTS, force
+        )
 
     def __repr__(self) -> str:
         found = {a.purpose: a.formats for a in (self.learning, self.inference) if a.precision}

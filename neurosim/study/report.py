@@ -16,7 +16,8 @@ import jinja2
 import pandas as pd
 
 import neurosim
-from neurosim.io.writing import write_text
+from neurosim.io.writing import REPORT, write_text
+from neurosim.study.spellings import VHDL_NOTE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,12 +74,13 @@ def write_report(
     conclusion: Iterable[str],
     sections: Iterable[Section],
     origin: Origin,
+    force: bool = False,
 ) -> None:
     """Write the conclusion, the sections and then the origin. All text is escaped."""
     versions = {"neurosim": neurosim.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("numba", "numpy", "scikit-learn")}
     contents = dict(conclusion=conclusion, sections=sections, origin=origin, versions=versions)
-    write_text(path, render("report.html", title=title, **contents))
+    write_text(path, render("report.html", title=title, vhdl=VHDL_NOTE, **contents), REPORT, force)
 
 
 def render(template: str, **contents: Any) -> str:

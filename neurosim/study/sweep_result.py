@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from neurosim.io.writing import write_csv
+from neurosim.io.writing import RESULTS, write_csv
 from neurosim.numerics.notation import Format, parse_format
 from neurosim.numerics.precision import Precision
 from neurosim.study import curves, figures
@@ -168,8 +168,15 @@ class Sweep:
         across_name = self.varied.replace("__", ": ") or "word length in bits"
         return figures.finish(ax, across_name, self._score_name)
 
-    def report(self, path: str | os.PathLike) -> None:
-        """Write the conclusion, the plot and the tables as one self-contained HTML file."""
+    def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the conclusion, the plot and the tables as one self-contained HTML file.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier report.
+        """
         note = "Points are means, and bars span the seeds."
         sections = [
             Section("Scores", note, figure=figures.figure_of(self.plot)),
@@ -187,11 +194,23 @@ class Sweep:
             first = warned.drop_duplicates("precision")[["precision", "seed", "warning"]]
             sections.append(Section("Warnings", "The first at each precision.", table=first))
         title = f"{self._name}: a sweep of {self.varied.replace('__', ': ') or 'precision'}"
-        write_report(path, title, self.conclusion, sections, self.origin)
+        write_report(path, title, self.conclusion, sections, self.origin, force)
 
-    def to_csv(self, path: str | os.PathLike) -> None:
-        """Write the `table`, with precisions as the command line spells them."""
-        write_csv(path, self.table.assign(precision=self.table["precision"].map(curves.label)))
+    def to_csv(self, path: str | os.PathLike, *, force: bool = False) -> None:
+        """Write the `table`, with precisions as the command line spells them.
+
+        Parameters
+        ----------
+        path : str or path-like
+        force : bool, default False
+            Whether to replace a file that is not an earlier table of this kind.
+        """
+        write_csv(
+            path,
+            self.table.assign(precision=self.table["precision"].map(curves.label)),
+            RESULTS,
+            force,
+        )
 
     def __repr__(self) -> str:
         return "\n".join([text_table(self.summary), "", *self.conclusion])

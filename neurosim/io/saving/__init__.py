@@ -20,7 +20,7 @@ _LEARNERS = {name: getattr(neurosim, name) for name in neurosim.LEARNERS.values(
 _MIGRATIONS = {1: version_1.to_version_2}  # Each leads to the next version.
 
 
-def save(model: Learner, path: str | os.PathLike) -> None:
+def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> None:
     """Write a fitted model, with all that `partial_fit` needs to go on to the bit.
 
     Parameters
@@ -29,12 +29,14 @@ def save(model: Learner, path: str | os.PathLike) -> None:
         One of this package's. Pickle a learner of your own.
     path : str or path-like
         Used as it is, and replaced only once the whole file is written.
+    force : bool, default False
+        Whether to replace a file that is not a saved model.
     """
     if _LEARNERS.get(type(model).__name__) is not type(model):
         raise ValueError(f"save takes one of {', '.join(_LEARNERS)}, not {type(model).__name__}")
     check_is_fitted(model)
     arrays: archive.Arrays = {}
-    archive.write(path, values.encode(describe(model), arrays), arrays)
+    archive.write(path, values.encode(describe(model), arrays), arrays, force)
 
 
 def load(path: str | os.PathLike) -> Any:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from neurosim.io.writing import atomic
+from neurosim.io.writing import Kind, atomic
 
 FORMAT, VERSION = "neurosim model", 2
 MOST_BYTES = 2**35
@@ -17,12 +18,26 @@ MOST_BYTES = 2**35
 Arrays = dict[str, np.ndarray]
 
 
-def write(path: str | os.PathLike, document: Any, arrays: Arrays) -> None:
+def _is_ours(archive: Any) -> bool:
+    return "format" in archive and archive["format"].tolist() == FORMAT
+
+
+def _is_model(path: Path) -> bool:
+    # Damage shows as any of a dozen errors, as in `read`.
+    with path.open("rb") as file, suppress(Exception):
+        return _is_ours(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    return False
+
+
+MODEL = Kind("saved model", _is_model)
+
+
+def write(path: str | os.PathLike, document: Any, arrays: Arrays, force: bool = False) -> None:
     """Write a document and the arrays that it names, whole or not at all."""
     contents = arrays | {"model": np.frombuffer(json.dumps(document).encode(), np.uint8)}
     entries: dict[str, Any] = {"format": FORMAT, "version": VERSION, "digest": digest(contents)}
     entries.update(contents)
-    with atomic(path) as draft, draft.open("wb") as file:
+    with atomic(path, MODEL, force) as draft, draft.open("wb") as file:
         np.savez_compressed(file, **entries)
 
 
@@ -31,7 +46,7 @@ def read(path: str | os.PathLike) -> tuple[int, Any, Arrays]:
     with open(path, "rb") as file:
         try:
             archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            ours = "format" in archive and archive["format"].tolist() == FORMAT
+            ours = _is_ours(archive)
             small = sum(entry.file_size for entry in archive.zip.infolist()) <= MOST_BYTES
             arrays = dict(archive) if ours and small else {}
         except Exception as error:  # Damage shows as any of a dozen errors of zip, zlib or NumPy.
