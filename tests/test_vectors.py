@@ -230,6 +230,8 @@ def lines(vectors):
         str.upper,
         lambda text: "A title\nstep,signal,unit,index,value\n" + text.replace(" ", ", "),
         lambda text: "\ufeff" + text.replace("\n", " // ok\r\n\r\n"),
+        lambda text: "# Loading src/*.v\n# 5 weights read\n#\n# " + text.replace("\n", "\n# "),
+        lambda text: "/* was:\n0 winner 0 0 f */" + text.replace("\n", " /* // */\n"),
     ],
 )
 def test_a_dump_reads_in_any_style(vectors, restyle, tmp_path):
@@ -274,5 +276,59 @@ def test_a_folder_of_memories_is_a_dump(vectors, tmp_path):
 def test_a_folder_with_a_bad_word_or_too_many_is_refused(vectors, tmp_path):
     for text, cause in ("0 1 g", "'g' is not"), ("0 1 2 3", "4 words, not 3"):
         (tmp_path / "winner.mem").write_text(text)
+        with pytest.raises(ValueError, match=cause):
+            ns.verify(vectors, tmp_path)
+
+
+def test_a_signal_with_gaps_fails_unless_it_may_be_partial(vectors, tmp_path):
+    winners = read(vectors, "expected", "winner").astype(int).ravel()
+    whole = [f"{step} winner 0 0 {unit}" for step, unit in enumerate(winners)]
+    dump, differences = tmp_path / "dump", lines(vectors)
+    for some in differences[:1], differences[:-1], differences[1:], differences[:1] * 72:
+        dump.write_text("\n".join(whole + some))
+        assert f"holds {len(set(some))} of that signal's 72" in ns.verify(vectors, dump).missing
+        assert command("verify", vectors, dump).exit_code == 1
+        allowed = command("verify", vectors, dump, "--partial")
+        assert (allowed.exit_code, "All" in allowed.output) == (0, False)
+    dump.write_text("2 winner 0 0 7")
+    assert not ns.verify(vectors, dump, partial=True)
+
+
+def test_words_that_do_not_matter_are_no_gaps(vectors, tmp_path):
+    codes = read(vectors, "expected", "update")
+    assert np.isnan(codes).any()
+    known = [(*place, int(c) % 2**32) for place, c in np.ndenumerate(codes) if not np.isnan(c)]
+    (tmp_path / "dump").write_text("".join("{} update {} {} {:x}\n".format(*v) for v in known))
+    assert ns.verify(vectors, tmp_path / "dump")
+
+
+def test_the_x_of_0x2_is_an_unknown_digit(vectors, tmp_path):
+    winners = (vectors / "expected_winner.mem").read_text().split()
+    (tmp_path / "winner.mem").write_text("".join(f"0x{unit}\n" for unit in winners))
+    (tmp_path / "dump").write_text(
+        "".join(f"{s} winner 0 0 0x{u}\n" for s, u in enumerate(winners))
+    )
+    for dump in tmp_path, tmp_path / "dump":
+        assert "found unknown bits (the x of 0x" in str(ns.verify(vectors, dump).difference)
+
+
+@pytest.mark.parametrize("block", [1, 1000])
+def test_a_memory_may_have_addresses_and_comments(vectors, block, tmp_path, monkeypatch):
+    monkeypatch.setattr(memories, "BLOCK_BYTES", block)
+    words, file = (vectors / "expected_weight.mem").read_text().split(), tmp_path / "weight.mem"
+    late, early = "\n".join(words[26:]), " ".join(words[:26])
+    file.write_text(f"/* 1\n2 // 3\n4\n*/ @1A {late} // /*\n@0000\n{early}/**/")
+    assert str(ns.verify(vectors, tmp_path)) == "All 3 steps match: 72 of weight."
+    shutil.copy(vectors / "expected_winner.mem", tmp_path)
+    for text in f"@1a {late}", early, "":
+        file.write_text(text)
+        assert ns.verify(vectors, tmp_path).missing
+        assert ns.verify(vectors, tmp_path, partial=True)
+    for text, cause in (
+        ("@48 0", "73 words, not 72"),
+        ("@g 0", "address"),
+        ("0 /* 1", "never closes"),
+    ):
+        file.write_text(text)
         with pytest.raises(ValueError, match=cause):
             ns.verify(vectors, tmp_path)
