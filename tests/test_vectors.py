@@ -254,6 +254,7 @@ def test_a_dump_that_stops_early_or_has_unknown_bits_does_not_pass(vectors, tmp_
         ("0 weigth 0 0 1", "none of"),
         ("0 weight 6 0 1", "6 units"),
         ("0 weight 1", "line 1"),
+        ("0 winner 0 0 1\nstep=0 weight unit=0 index=0 ff", "line 2"),
         ("#REF!,weight,0,0,1", "line 1"),
     ],
 )

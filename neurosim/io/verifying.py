@@ -244,16 +244,22 @@ def _lines(path: Path, entries: dict[str, Any]) -> Iterator[Batch]:
             yield name, np.array([value[1] for value in own]), [value[2] for value in own]
 
 
+def _is_value(cells: list[str], entries: dict[str, Any]) -> bool:
+    """Return whether a line is meant as a value, even a garbled one, and is no message."""
+    numbered = bool(cells) and cells[0].isdecimal()
+    named = not entries.keys().isdisjoint(cells[:3])
+    placed = len(cells) > 4 and cells[-3].isdecimal() and cells[-2].isdecimal()
+    if numbered + named + placed > 1:
+        return True
+    figures = sum(any(map(str.isdecimal, cell)) for cell in cells)
+    return figures >= 3 and not entries.keys().isdisjoint(cells)
+
+
 def _values(path: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, bytes]]:
     parted = (_PROMPT.sub("", text).splitlines() for text in read_blocks(path))
     for number, line in enumerate(chain.from_iterable(parted), 1):
         cells = line.translate(_SEPARATORS).split()
-        numbered, named = (
-            bool(cells) and cells[0].isdecimal(),
-            not entries.keys().isdisjoint(cells[:3]),
-        )
-        placed = len(cells) > 4 and cells[-3].isdecimal() and cells[-2].isdecimal()
-        if numbered + named + placed < 2:
+        if not _is_value(cells, entries):
             continue  # A header, or the simulator's own messages.
         try:
             name, text = cells[1], cells[-1]
