@@ -2,7 +2,7 @@
 
 
 class PrecisionWarning(UserWarning):
-    """A datapath overflowed, crushed its inputs or stopped learning."""
+    """A datapath overflowed or crushed its inputs, or the network stopped learning."""
 
 
 class PrecisionError(ValueError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,7 +57,7 @@ class Data:
         if not test and (self.label or self.drop or self.keep):
             raise ValueError("--label, --drop and --keep are for files, not for built-in sets")
         table = load_built_in(self.source)
-        return announce(replace(table, y=None, label_name=None) if self.no_label else table)
+        return announce(table.unlabelled() if self.no_label else table)
 
     def load_test(self, path: str, training: Table) -> Table:
         """Read a second file so that it lines up with the first, and say what was read."""
@@ -66,13 +66,14 @@ class Data:
         return announce(load_test_table(path, training, **self.reading))
 
     def python(self, path: str | None = None, names: str = "X, y") -> str:
-        """Return the Python that reads the data, or another file with the same options."""
+        """Return the Python that reads the data, or a test file with the same options."""
         from neurosim.study.calls import spell_call
 
         if path is None and self.is_built_in:
             call = f"sklearn.datasets.load_{self.source.replace('-', '_')}(return_X_y=True)"
             return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
         options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
+        options["like"] = path and self.source
         return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}"
 
 

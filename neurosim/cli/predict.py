@@ -12,7 +12,8 @@ from neurosim.cli._decorators import option
 @click.argument("saved", metavar="MODEL")
 @data_options
 @option("--out", metavar="FILE", help="Write the CSV here, not to the screen.")
-def command(saved: str, data: Data, out: str | None) -> None:
+@shared.force_option
+def command(saved: str, data: Data, out: str | None, force: bool) -> None:
     """Give a saved model's answer for each row of a file, as CSV.
 
     Columns are matched by name where both have names. The label may be there or not. A row
@@ -24,7 +25,7 @@ def command(saved: str, data: Data, out: str | None) -> None:
     from neurosim.io.writing import csv_text, write_csv
 
     if out:
-        shared.check_output(out, saved, data.source)
+        shared.check_output(out, saved, data.source, force=force)
     model = ns.load(saved)
     table = announce(rows_for(model, data, labelled=False), err=True)
     answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
@@ -33,7 +34,7 @@ def command(saved: str, data: Data, out: str | None) -> None:
         answers = answers.astype(object).set_axis(table.present.nonzero()[0])
         answers = answers.reindex(range(len(table.present)), fill_value="")
     if out:
-        write_csv(out, answers)
+        write_csv(out, answers, force=force)
         click.echo(f"Wrote {out}.", err=True)
     else:
         click.echo(csv_text(answers), nl=False)

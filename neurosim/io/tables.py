@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,10 @@ class Table:
     positions: Positions | None = field(default=None, repr=False)
     present: np.ndarray | None = field(default=None, repr=False)
 
+    def unlabelled(self) -> "Table":
+        """Return the features alone."""
+        return replace(self, y=None, label_name=None)
+
     def describe(self) -> str:
         """Say in one line what was read: rows, features, label and classes."""
         rows, features = self.X.shape
@@ -84,6 +88,7 @@ def read_table(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    like: str | os.PathLike | None = None,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Read features and labels from a file, as the command line does.
 
@@ -113,6 +118,8 @@ def read_table(
         The decimal mark. Worked out by default.
     encoding : str, default "utf-8-sig"
         The default reads UTF-8 with or without a byte-order mark.
+    like : str or path-like, optional
+        The training file or built-in set, to whose columns those of a test file are matched.
 
     Returns
     -------
@@ -126,18 +133,14 @@ def read_table(
     ValueError
         If the file is unreadable or ambiguous. The message names the cause and the fix.
     """
-    table = load_table(
-        path,
-        label,
-        labelled=labelled,
-        drop=drop,
-        keep=keep,
-        missing=missing,
-        header=header,
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-    )
+    options: dict[str, Any] = dict(label=label, labelled=labelled, drop=drop, keep=keep)
+    options |= dict(missing=missing, header=header, separator=separator, decimal=decimal)
+    options["encoding"] = encoding
+    if like is None:
+        table = load_table(path, **options)
+    else:
+        training = load_built_in(str(like)) if like in BUILT_IN else load_table(like, **options)
+        table = load_test_table(path, training if labelled else training.unlabelled(), **options)
     return table.X, table.y
 
 

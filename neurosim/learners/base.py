@@ -18,8 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 from neurosim.learners import faults, parameters
 from neurosim.learners.devices import read_device
 from neurosim.learners.reading import Reader
+from neurosim.learners.tables import unmasked
 from neurosim.network import damage
 from neurosim.network.blueprint import Blueprint
+from neurosim.network.constants import check_constants
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, roles
 from neurosim.network.scaling import Samples
@@ -46,7 +48,7 @@ class LearnedArray:
 
     def __set__(self, model: Learner, values: ArrayLike) -> None:
         check_is_fitted(model)
-        network, values = model.network_.copy(), np.asarray(values, dtype=np.float64)
+        network, values = model.network_.copy(), np.asarray(unmasked(self.field, values), float)
         stored = getattr(network.parts.units, self.field)
         signal = roles(network.parts.units)[self.field].signal.name
         if signal not in network.formats:
@@ -71,6 +73,7 @@ class Learner(Reader):
     random_state: Any
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
+    _strays: Any = 0  # A stream's evidence, for each column, that it has left its scale.
     _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
@@ -126,7 +129,7 @@ class Learner(Reader):
         check_is_fitted(self)
         twin = self._with_network(self._rounded(precision))
         twin.precision, twin._settled = precision, {**twin._settled, "precision": precision}
-        network = twin.network_
+        check_constants(network := twin.network_)
         faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
         return twin
 

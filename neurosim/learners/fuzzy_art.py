@@ -28,7 +28,7 @@ class FuzzyART(ClusterMixin, ResonantLearner):
         Beta, up to 1 for fast learning.
     max_categories : int, optional
         The size of the memory. Once it is full, a sample that matches no category is not learned,
-        and is labelled with its highest choice.
+        and is labelled with its highest choice. That gives a warning.
     epochs : int, default 1
     shuffle : bool, default False
         Whether each pass takes the rows in a new order.

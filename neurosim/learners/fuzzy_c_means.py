@@ -16,12 +16,15 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClusterMixin
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import faults, parameters
+from neurosim.learners import faults, fuzzifier, parameters
 from neurosim.learners.base import LearnedArray, Learner, generator
 from neurosim.learners.placement import Placement, Run
+from neurosim.learners.tables import unmasked
 from neurosim.network import Centroid, ClusterUnits, FuzzyMembership, InputUnits, Network, Parts
 from neurosim.network.blueprint import range_of
+from neurosim.network.constants import check_constants
 from neurosim.network.feed import Feed
 from neurosim.network.partition import GATHER, GATHER_GIVEN, Partition
 from neurosim.network.scaling import Samples, Scale
@@ -51,8 +54,9 @@ class FuzzyCMeans(ClusterMixin, Learner):
     Parameters
     ----------
     n_clusters : int, default 3
-    m : float, default 2
-        The fuzzifier, above 1. Near 1 the clusters are crisp.
+    m : float, optional
+        The fuzzifier, above 1. Near 1 the clusters are crisp. The default is 2, or less for data
+        on which the centres would then collapse; ``m_`` has it.
     tol : float, default 0.001
         Training stops when the norm of the change in all memberships is below this.
     max_iter : int, default 300
@@ -107,7 +111,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         self,
         n_clusters: int = 3,
         *,
-        m: float = 2.0,
+        m: float | None = None,
         tol: float = 0.001,
         max_iter: int = 300,
         init: str | ArrayLike = "k-means++",
@@ -126,9 +130,16 @@ class FuzzyCMeans(ClusterMixin, Learner):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @property
+    def m_(self) -> float:
+        """The fuzzifier of the fit."""
+        check_is_fitted(self)
+        return float(self.network_.blueprint.parts.rule.m)
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return distance units, fuzzy membership and the centroid rule."""
-        if (m := parameters.number("m", self.m)) <= 1:
+        m = fuzzifier.safe(samples) if self.m is None else parameters.number("m", self.m)
+        if m <= 1:
             raise ValueError(f"m must exceed 1, not {self.m!r}")
         clusters = parameters.count("n_clusters", self.n_clusters)
         if clusters > len(samples):
@@ -174,7 +185,8 @@ class FuzzyCMeans(ClusterMixin, Learner):
             squares = np.einsum("ij,ij->", self.membership_, self.membership_)
             self.partition_coefficient_ = float(squares / len(samples))
             found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
-            found += faults.stuck_centers(run.network, self.membership_)
+            collapse = fuzzifier.collapse(samples, run.centers[-1], self.m_)
+            found += collapse or faults.stuck_centers(run.network, self.membership_)
             run.partition.clear_sums()
         faults.report(found)
         return self
@@ -253,7 +265,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
     def _check_partition(self, given: ArrayLike | None, rows: int) -> np.ndarray | None:
         if given is None:
             return None
-        partition = check_array(given, input_name="init_partition")
+        partition = check_array(unmasked("init_partition", given), input_name="init_partition")
         if partition.shape != (rows, self.n_clusters):
             raise ValueError(
                 f"init_partition must have shape {rows, self.n_clusters}, not {partition.shape}"
@@ -265,6 +277,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
     def _train(self, samples: Samples, given: np.ndarray | None, network: Network) -> _Run:
         tolerance = parameters.number("tol", self.tol, least=0)
         iterations = parameters.count("max_iter", self.max_iter)
+        check_constants(network)
         feed = Feed.of(samples, network.datapath, network.extremes)
         counted = network.datapath.counters("input").copy()
         partition = Partition(network, feed, joblib.effective_n_jobs(self.n_jobs))

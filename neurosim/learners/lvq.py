@@ -171,7 +171,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
                 raise ValueError("init_labels must label the rows of an init array, two or more")
             return parameters.given_weights(self.init, samples.width, len(labels)), labels
         shape = parameters.size(each * len(self.classes_), samples.width)
-        labels = np.arange(shape[0]) // each
+        labels = np.arange(shape[0], dtype=np.int64) // each
         if not isinstance(self.init, str):
             prototypes = parameters.given_weights(self.init, samples.width)
             if prototypes.shape != shape:

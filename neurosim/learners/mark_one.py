@@ -18,6 +18,7 @@ from neurosim.learners.base import LearnedArray
 from neurosim.learners.devices import Device
 from neurosim.learners.online import OnlineLearner
 from neurosim.learners.placement import Placement
+from neurosim.learners.schedule import Schedule
 from neurosim.network import (
     AssociationUnits,
     DotProductUnits,
@@ -63,8 +64,9 @@ class MarkI(ClassifierMixin, OnlineLearner):
         How far a motor turns its potentiometer in one reinforcement.
     device : Device, str or None, default "potentiometer"
         What holds the weights. The default has end stops at -1 and 1.
-    epochs : int, default 50
-        The most passes. Error correction stops after one without an error.
+    epochs : int, optional
+        The most passes. By default error correction makes up to 50, and stops after one without
+        an error. Forced training makes one, as more only drive the weights to their stops.
     shuffle : bool, default True
         Whether each pass takes the rows in a new order.
     precision : int, str, format or dict, optional
@@ -109,7 +111,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         training: str = "error-correction",
         learning_rate: float = 0.015625,
         device: Device | str | None = "potentiometer",
-        epochs: int = 50,
+        epochs: int | None = None,
         shuffle: bool = True,
         precision: Precision = None,
         scale: Scale = None,
@@ -200,9 +202,13 @@ class MarkI(ClassifierMixin, OnlineLearner):
         samples.scaler = samples.scaler._replace(clips=True)
         return samples, targets
 
+    def _schedule(self, start: Samples | None) -> Schedule:
+        usual = 1 if self.training == "forced" else 50
+        return Schedule(self.learning_rate, usual if self.epochs is None else self.epochs)
+
     def _open_stream(self, placement: Placement) -> Network:
         scaler = placement.samples.scaler
-        if self.scale is None and (scaler.low[0], scaler.high[0]) != (0, 1):
+        if self.scale is None and (scaler.low[0], scaler.spans[0]) != (0, 1):
             streaming.check_first_rows(Samples(placement.samples.X, "minmax"), [])
         return super()._open_stream(placement)
 

@@ -12,23 +12,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, clone
 
-from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.errors import DivergenceError
 from neurosim.learners import faults, parameters, streaming
 from neurosim.learners.base import Learner, bit_generator
 from neurosim.learners.passes import OnlineRun
 from neurosim.learners.placement import LAG, Placement
 from neurosim.learners.schedule import Schedule
 from neurosim.learners.watching import Watcher
+from neurosim.network import constants
 from neurosim.network.blueprint import range_of
 from neurosim.network.loop import Course
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
-from neurosim.numerics.fixed import Fixed
-from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
 from neurosim.numerics.resolve import Range
-from neurosim.numerics.rounding import split_reals
 
 STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
@@ -55,7 +53,7 @@ class OnlineLearner(Learner):
     """
 
     learning_rate: Any
-    epochs: int
+    epochs: Any
     shuffle: bool
 
     _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
@@ -88,7 +86,7 @@ class OnlineLearner(Learner):
             found += faults.crushed_inputs(run.network) + faults.coarse_device(run.network)
             if self._has_stalled(run, placement):
                 found += faults.stall(run.network.datapath, run.rounded_away)
-        faults.report(found)
+        faults.report(found + self._left_out(run, targets))
         return self
 
     def partial_fit(
@@ -121,6 +119,7 @@ class OnlineLearner(Learner):
                 run, earlier = train(network), None
             else:
                 network = self._continue_stream(schedule.learning_rate)
+                self._strays = streaming.count_strays(self, samples, self._strays)
                 run = train(network, self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
@@ -130,7 +129,7 @@ class OnlineLearner(Learner):
             found += faults.coarse_device(run.network, STALLED_ERRORS)
             if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
                 found += faults.stall(run.network.datapath, run.rounded_away)
-        faults.report(found)
+        faults.report(found + self._left_out(run, targets))
         return self
 
     def retrace(self, X: ArrayLike, y: ArrayLike | None, watcher: Watcher) -> Watcher:
@@ -143,8 +142,10 @@ class OnlineLearner(Learner):
 
     @property
     def stream_rate(self) -> float:
-        """The learning rate at which `partial_fit` would go on."""
-        return self._schedule(None).learning_rate
+        """The learning rate at which `partial_fit` would go on, if the datapath holds it."""
+        rate = self._schedule(None).learning_rate
+        constants.check_rate(self.network_, rate)
+        return rate
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return each row's class, or for a learner without classes its winning unit.
@@ -178,6 +179,10 @@ class OnlineLearner(Learner):
         """Return the target that each winner stands for."""
         return winners
 
+    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[str]:
+        """Describe the rows that a run had no room to learn."""
+        return []
+
     def _sane_range(self, network: Network) -> Range:
         """Return within what the learned values give `_check_run` no reason to object."""
         return FINITE
@@ -204,7 +209,8 @@ class OnlineLearner(Learner):
         run = OnlineRun(network, idle_errors=idle_errors, errs_by_loss=self._errs_by_loss)
         rate_format = network.formats["rate"]
         if shuffler is None:
-            _check_rate(schedule.learning_rate, rate_format)
+            constants.check_rate(network, schedule.learning_rate)
+            constants.check_constants(network)
             shuffler = _first_shuffler(network.blueprint.seed)
             run.observe()
         run.shuffler = shuffler.copy()
@@ -215,7 +221,8 @@ class OnlineLearner(Learner):
             targets,
             shuffler=run.shuffler if shuffles else run.shuffler[:0],
             steady=schedule.kind == "constant"
-            and _is_harmless(schedule.learning_rate, rate_format),
+            and rate_format.rounding != "stochastic"
+            and not any(constants.losses(schedule.learning_rate, rate_format)),
             supervised=supervised,
             answers=np.array(self._answers(network, np.arange(units)), np.int64),
             low=float(low),
@@ -247,7 +254,7 @@ class OnlineLearner(Learner):
         if not isinstance(self, ClassifierMixin):
             self.labels_ = run.winners
         if not earlier_errors:
-            self._settled = self.get_params(deep=False)
+            self._settled, self._strays = self.get_params(deep=False), 0
         earlier_errors += run.errors  # In place, or a long stream would slow down.
         self.errors_: list[int] = earlier_errors
         self.n_iter_ = len(self.errors_)
@@ -265,7 +272,7 @@ class OnlineLearner(Learner):
         streaming.check_unchanged(self, self._settled, self._free)
         network = self.network_.copy()
         if learning_rate != network.blueprint.learning_rate:
-            _check_rate(learning_rate, network.formats["rate"])
+            constants.check_rate(network, learning_rate)
             network.blueprint = replace(network.blueprint, learning_rate=learning_rate)
         return network
 
@@ -273,21 +280,3 @@ class OnlineLearner(Learner):
 @lru_cache(64)
 def _first_shuffler(seed: int) -> np.ndarray:
     return shuffler_from(dict(bit_generator(seed, "order").state))
-
-
-@lru_cache(64)
-def _is_harmless(learning_rate: float, form: Format) -> bool:
-    """Tell whether casting a rate neither draws nor counts anything."""
-    if form.rounding == "stochastic":
-        return False
-    given = split_reals(learning_rate) if isinstance(form, Fixed) else (learning_rate,)
-    return not any(form.outcome(*given)[1:])
-
-
-@lru_cache(64)
-def _check_rate(learning_rate: float, form: Format) -> None:
-    if form.rounding != "stochastic" and form.quantize(learning_rate) == 0:
-        raise PrecisionError(
-            f"learning_rate={learning_rate:g} rounds to zero in rate ({form}): give rate a "
-            "format that holds it, or change learning_rate"
-        )

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.learners.tables import unmasked
+
 MOST_WEIGHTS = 100_000_000
 _REALS, _WHOLES = (float, int, Real), (int, Integral)  # The plain types are quicker to test for.
 
@@ -78,6 +80,7 @@ def linear_start(
 def given_weights(init: Any, width: int, units: int | None = None, spare: int = 0) -> np.ndarray:
     """Return ``init`` as finite rows, with up to `spare` further columns, or raise an error."""
     wanted = f"init must have {units or 'some'} row{'s' * (units != 1)} of {width} finite numbers"
+    unmasked("init", init)
     try:
         weights = np.array(init, dtype=np.float64, ndmin=2)
     except (TypeError, ValueError):

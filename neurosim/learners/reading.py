@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from neurosim.learners.tables import unmasked
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
 
@@ -45,7 +46,7 @@ class Reader(BaseEstimator):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        X = self.as_rows(X)
+        X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -57,15 +58,20 @@ class Reader(BaseEstimator):
             if not (checked and _is_column(y, len(X))):
                 X, y = validate_data(self, X, y, reset=first, **_LATER)
             targets = self._targets(y, first, classes)
-        return Samples(X, self.scale if first else self.network_.blueprint.scaler), targets
+        return Samples(X, self.scale) if first else self._later_rows(X), targets
 
     def _read_queries(self, X: Any) -> Samples:
         """Check rows for a fitted model to answer."""
-        X = self.as_rows(X)
+        X = self.as_rows(unmasked("X", X))
         if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
             check_is_fitted(self)
             X = validate_data(self, X, reset=False, **_LATER)
-        return Samples(X, self.network_.blueprint.scaler)
+        return self._later_rows(X)
+
+    def _later_rows(self, X: np.ndarray) -> Samples:
+        samples = Samples(X, self.network_.blueprint.scaler)
+        samples.check_width(self.network_.parts.inputs.width)
+        return samples
 
     def _is_plain(self, X: Any) -> bool:
         """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
@@ -84,8 +90,11 @@ class Reader(BaseEstimator):
         return None if np.count_nonzero(known.take(targets, mode="clip") != y) else targets
 
     def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
-        if not first and (targets := self._known_targets(y, classes)) is not None:
-            return targets
+        if not first:
+            if len(self.classes_) != np.size(self.network_.blueprint.classes):
+                raise ValueError("classes_ no longer has a label for each of the network's classes")
+            if (targets := self._known_targets(y, classes)) is not None:
+                return targets
         if y.dtype.kind not in "iubU":
             check_classification_targets(y)
         positions, labels = _factorize(y)

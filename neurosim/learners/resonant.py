@@ -146,6 +146,20 @@ class ResonantLearner(OnlineLearner):
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, parameters.count("epochs", self.epochs))
 
+    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[str]:
+        if not run.untaught:
+            return []
+        units, passes = run.network.parts.units, len(run.errors)
+        lost = f"{run.untaught:,} of {passes * len(targets):,} rows"
+        lost += f" in {passes} passes" * (passes > 1)
+        if len(absent := np.setdiff1d(targets, units.labels)):
+            names = ", ".join(map(repr, self.classes_[absent].tolist()))
+            lost += f", and has no category for the class{'es' * (len(absent) > 1)} {names}"
+        return [
+            f"The memory is full at max_categories={units.limit}, so it has left out {lost}: "
+            "raise max_categories, lower vigilance, or shuffle the rows."
+        ]
+
     def _check_run(self, run: OnlineRun) -> None:
         if self.max_categories is None and run.untaught:
             raise ValueError(

@@ -19,6 +19,7 @@ from neurosim.learners import faults, parameters, streaming
 from neurosim.learners.base import Learner
 from neurosim.network import EllipsoidUnits, GrowAndMerge, InputUnits, Network, Parts, TrendRules
 from neurosim.network.blueprint import Blueprint, range_of
+from neurosim.network.constants import check_constants
 from neurosim.network.ellipsoids.chunks import learn_chunk
 from neurosim.network.ellipsoids.signals import bounds
 from neurosim.network.ellipsoids.units import STATE
@@ -236,9 +237,11 @@ class TRACED(ClassifierMixin, Learner):
             samples, targets = self._read(X, y, first, classes)
             if first:
                 network, earlier, changed = self._start(samples, targets, room), None, True
+                check_constants(network)
             else:
                 changed = streaming.check_unchanged(self, self._settled, PREDICTION)
                 network, earlier = self._working_copy(), self.network_.datapath
+            self._strays = 0 if first else streaming.count_strays(self, samples, self._strays)
             _, units, _, rule, _ = network.parts
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")

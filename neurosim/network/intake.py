@@ -18,7 +18,7 @@ LOW, SPANS, LEAST, GREATEST, SCALED = range(5)
 def take_in(
     readings: np.ndarray,
     low: np.ndarray,
-    high: np.ndarray,
+    span: np.ndarray,
     clips: bool,
     largest: float,
     extremes: np.ndarray,
@@ -35,7 +35,7 @@ def take_in(
     ----------
     readings : ndarray
         The rows, end to end.
-    low, high, clips
+    low, span, clips
         As in a `Scaler`, but empty without a linear scale.
     largest : float
     extremes : ndarray of shape (2, features)
@@ -54,8 +54,7 @@ def take_in(
     for k in range(length + spare):
         lows[k], spans[k], least[k], greatest[k], tile[SCALED, k] = 0, 1, np.inf, -np.inf, 0
         if len(low):
-            lows[k] = low[column]
-            spans[k] = high[column] - low[column] if high[column] > low[column] else 1
+            lows[k], spans[k] = low[column], span[column]
         column = column + 1 if column + 1 < width else 0
     for start in range(0, len(readings), length):
         values = readings[start : start + length]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.compiler import call_compiled
+from neurosim.network.constants import check_rate
 from neurosim.network.damage import StuckBits
 from neurosim.network.feed import Feed
 from neurosim.network.growth import make_room, trim
@@ -146,7 +147,8 @@ class Network:
         codes = np.empty(shape, self.datapath.dtype())
         course = Course(_NO_TARGETS, rewinds=self.datapath.draws)
         for rows, feed in self.queries(samples):
-            log = Log(np.arange(rows.stop - rows.start), winners[rows], codes[rows], *_NO_NOTES)
+            order = np.arange(rows.stop - rows.start, dtype=np.int64)
+            log = Log(order, winners[rows], codes[rows], *_NO_NOTES)
             self._run(feed, course, log, 0, len(log.order))
         return winners, self.output_format.decode(codes) if outputs else codes
 
@@ -189,7 +191,7 @@ class Network:
         Step
             Every signal's values, the winner and the updated units.
         """
-        row, width = np.asarray(x, dtype=np.float64), self.parts.inputs.width
+        row, width = np.ma.filled(np.ma.asarray(x, np.float64), np.nan), self.parts.inputs.width
         if row.shape not in ((width,), (1, width)):
             raise ValueError(f"step takes one sample of {width} features, not shape {row.shape}")
         scaled = Samples(row.reshape(1, width), self.blueprint.scaler)[0]
@@ -199,6 +201,8 @@ class Network:
             if label is not None and label not in classes.tolist():
                 raise ValueError(f"unknown label {label!r}: the classes are {classes.tolist()}")
             target = None if label is None else classes.tolist().index(label)
+        if rate and target is not None and "rate" in self.formats:
+            check_rate(self, rate)
         return twin.advance(scaled, target, rate)
 
     def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:

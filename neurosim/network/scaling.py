@@ -20,11 +20,11 @@ _NO_CAST = 0, np.empty(0, np.int64), np.empty(0, np.uint8)
 
 
 class Scaler(NamedTuple):
-    """A settled ``scale=``: its `kind`, and for a linear one the readings that map to 0 and 1."""
+    """A settled ``scale=``. A linear `kind` gives ``(reading - low) / spans``."""
 
     kind: str | None = None
     low: Any = None
-    high: Any = None
+    spans: Any = None  # Infinite for a column that was constant, so that it stays at zero.
     clips: bool = False  # To [0, 1].
 
     @classmethod
@@ -35,7 +35,7 @@ class Scaler(NamedTuple):
         if isinstance(scale, str) and scale == "sigmoid":
             return cls(scale)
         if isinstance(scale, str) and scale == "minmax":
-            return cls(scale, *samples.raw_extremes)
+            return cls.between(scale, *samples.raw_extremes)
         try:
             low, high = (np.full(samples.width, end, dtype=np.float64) for end in scale)
         except (TypeError, ValueError):
@@ -45,7 +45,12 @@ class Scaler(NamedTuple):
             ) from None
         if not (np.isfinite([low, high]).all() and (low <= high).all() and (low < high).any()):
             raise ValueError(f"scale=(low, high) needs finite bounds with low < high: {scale!r}")
-        return cls("bounds", low, high)
+        return cls.between("bounds", low, high)
+
+    @classmethod
+    def between(cls, kind: str, low: np.ndarray, high: np.ndarray) -> "Scaler":
+        """Return the linear scale that maps these readings to 0 and 1."""
+        return cls(kind, low, np.where(high > low, high - low, np.inf))
 
     @property
     def is_idle(self) -> bool:
@@ -53,9 +58,9 @@ class Scaler(NamedTuple):
         return self.kind is None and not self.clips
 
     @property
-    def spans(self) -> np.ndarray:
-        """What a linear scale divides each column by; one for a constant column."""
-        return np.where(self.high > self.low, self.high - self.low, 1)
+    def finite_spans(self) -> np.ndarray:
+        """The `spans`, with zero for a constant column."""
+        return np.where(self.spans < np.inf, self.spans, 0)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Return scaled rows, as contiguous float64."""
@@ -82,7 +87,7 @@ class Scaler(NamedTuple):
             return logit(np.clip(scaled, 1e-12, 1 - 1e-12))
         if self.kind is None:
             return np.asarray(scaled)
-        return self.low + scaled * self.spans
+        return self.low + scaled * self.finite_spans
 
 
 class Samples:
@@ -138,8 +143,14 @@ class Samples:
 
         They go `into` an array if there is one, through any `kernel`: a block and a memory.
         """
+        self.check_width(extremes.shape[1])
         if not self._take_in(self.scaler, extremes, LARGEST[kind], into, kernel):
             self.refuse(kind)
+
+    def check_width(self, features: int) -> None:
+        """Refuse rows that do not fit a network, as compiled code checks no index."""
+        if self.width != features:
+            raise ValueError(f"X has {self.width} features, but the network takes {features}")
 
     def _take_in(
         self,
@@ -149,17 +160,15 @@ class Samples:
         into: Any = None,
         kernel: Any = None,
     ) -> bool:
-        ends = (_NOTHING, _NOTHING) if scaler.low is None else (scaler.low, scaler.high)
-        low, high = (np.ascontiguousarray(end, np.float64) for end in ends)
+        ends = (_NOTHING, _NOTHING) if scaler.low is None else (scaler.low, scaler.spans)
+        linear = [np.ascontiguousarray(each, np.float64) for each in ends]
         size = BLOCK_VALUES // self.width + 1
         for first in range(0, len(self.X), size):
             block = np.ascontiguousarray(self.X[first : first + size], np.float64)
             block = scaler.unclipped(block) if scaler.kind == "sigmoid" else block
             own = _NOTHING if into is None else into[first : first + size].ravel()
             out = (_NOTHING, *kernel, own.view(np.uint8)) if kernel else (own, *_NO_CAST)
-            if not intake.compiled()(
-                block.ravel(), low, high, scaler.clips, largest, extremes, *out
-            ):
+            if not intake.compiled()(block.ravel(), *linear, scaler.clips, largest, extremes, *out):
                 return False
         return True
 

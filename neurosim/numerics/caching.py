@@ -1,7 +1,9 @@
 """Keeping compiled code on disk, under names that tell stale code from fresh."""
 
+import contextlib
 import functools
 import hashlib
+import pickle
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +33,9 @@ def renamed(function: Any, name: str, *identity: Any, **names: Any) -> Any:
 
 def cfunc(function: Any, signature: Any) -> Any:
     """Compile a C function."""
-    return _on_disk(lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(function))
+    return _on_disk(
+        function, lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(function)
+    )
 
 
 def loop(function: Any, signature: Any, identity: Any, cache: bool) -> Callable[..., Any]:
@@ -41,16 +45,27 @@ def loop(function: Any, signature: Any, identity: Any, cache: bool) -> Callable[
     with LOCK:
         key = twin.__qualname__, signature
         if key not in _loops:
-            _loops[key] = _on_disk(lambda writable: jit(cache=cache and writable))
-        entry: Callable[..., Any] = _loops[key].compile(signature)
+            _loops[key] = _on_disk(twin, lambda kept: _entry(jit(cache=cache and kept), signature))
+    entry: Callable[..., Any] = _loops[key][1]
     return entry
 
 
-def _on_disk(compile_: Callable[[bool], Any]) -> Any:
-    try:
-        return compile_(True)
-    except RuntimeError:  # No folder can be written to.
-        return compile_(False)
+def _entry(dispatcher: Any, signature: Any) -> tuple[Any, Any]:
+    """Return the machine code last, and before it the dispatcher that keeps it alive."""
+    return dispatcher, dispatcher.compile(signature)
+
+
+def _on_disk(function: Any, compile_: Callable[[bool], Any]) -> Any:
+    """Compile with the cache, mending it if need be, or else without."""
+    with contextlib.suppress(OSError, RuntimeError):  # No folder, or no room in it.
+        try:
+            return compile_(True)
+        except (EOFError, pickle.UnpicklingError):  # Cut short, as by a loss of power.
+            folder = Path(numba.njit(function, cache=True).stats.cache_path)
+            for file in folder.glob(f"*{function.__qualname__}*"):
+                file.unlink()
+            return compile_(True)
+    return compile_(False)
 
 
 @functools.cache

@@ -193,7 +193,8 @@ class Resolver:
                 self._narrow(misfit)
 
     def _capped(self, name: str, form: Fixed) -> Fixed:
-        point = min(form.point, self.caps.get(name, form.point))
+        if (point := self.caps.get(name, form.point)) >= form.point:
+            return form
         return replace(form, bits=max(form.bits - (form.point - point), 2), frac_bits=point)
 
     def _as_wide_as_stored(self, least: int) -> Request:

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.learners.faults import collect_faults
+from neurosim.learners.tables import by_name, unmasked
 from neurosim.study import figures
 
 MOST_POINTS = 5000
@@ -22,6 +23,7 @@ class Plane:
 
     def __init__(self, model: Any, X: Any, columns: Any = None) -> None:
         check_is_fitted(model)
+        X = by_name(unmasked("X", X), getattr(model, "feature_names_in_", None))
         self.model, self.X = model, check_array(X)
         self.scaler, features = model.network_.blueprint.scaler, model.n_features_in_
         if self.X.shape[1] != features or features < 2:

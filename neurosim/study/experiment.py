@@ -25,6 +25,7 @@ from neurosim.learners import parameters
 from neurosim.learners.base import Learner
 from neurosim.learners.faults import collect_faults
 from neurosim.learners.placement import sharing_float_run
+from neurosim.learners.tables import by_name, unmasked
 from neurosim.numerics.precision import Precision
 from neurosim.study.calls import Code, spell_call
 from neurosim.study.report import Origin
@@ -88,7 +89,7 @@ class Experiment:
     test_size : float, default 0.3
         The share of each class that a seed holds out.
     test : (X, y), optional
-        Rows to judge on instead, with all of `X` for training.
+        Rows to judge on instead, with all of `X` for training. Frames are matched by column name.
     """
 
     def __init__(
@@ -106,9 +107,9 @@ class Experiment:
         if y is None and is_classifier(model):
             raise ValueError(f"{type(model).__name__} is a classifier, so it needs labels")
         self.model, self.scoring = clone(model), _check_scoring(scoring)
-        self.X, self.y = _check_rows(model.as_rows(X), y)
+        self.X, self.y = _check_rows(model, X, y)
         self.test_size = parameters.number("test_size", test_size, above=0, below=1)
-        self.test = None if test is None else self._check_test(test)
+        self.test = None if test is None else self._check_test(test, getattr(X, "columns", None))
         self._forget()
 
     @property
@@ -263,10 +264,10 @@ class Experiment:
         )
         return np.concatenate([train, np.flatnonzero(alone)]), test
 
-    def _check_test(self, test: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    def _check_test(self, test: Any, names: Any) -> tuple[np.ndarray, np.ndarray | None]:
         if not isinstance(test, tuple | list) or len(test) != 2:
             raise ValueError("test must be a pair (X, y), with y None where there are no labels")
-        X, y = _check_rows(self.model.as_rows(test[0]), test[1])
+        X, y = _check_rows(self.model, by_name(test[0], names), test[1])
         if X.shape[1] != self.X.shape[1]:
             raise ValueError(f"the test rows have {X.shape[1]} features, not {self.X.shape[1]}")
         if (y is None) != (self.y is None):
@@ -307,7 +308,8 @@ def read_seeds(seeds: int | Iterable[int]) -> list[int]:
     return chosen
 
 
-def _check_rows(X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def _check_rows(model: Learner, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    X, y = model.as_rows(unmasked("X", X)), unmasked("y", y)
     if y is None:
         return check_array(X, input_name="X"), None
     X, y = check_X_y(X, y)

@@ -36,9 +36,9 @@ def describe(model: Learner) -> dict[str, Any]:
 
 def _resolved(model: Learner) -> dict[str, Any]:
     """Return the parameters for which the network, and not the start of training, has the say."""
-    inputs, units, decision, rule, _ = model.network_.blueprint.parts
+    inputs, units, decision, *_ = model.network_.blueprint.parts
     if isinstance(model, FuzzyCMeans):
-        return {"m": float(rule.m)}
+        return {"m": model.m_}
     if not isinstance(model, TRACED):
         return {}
     # These may change after training, and `with_precision` then builds them in.
@@ -69,7 +69,7 @@ def _network(network: Network) -> dict[str, Any]:
         "formats": {name: str(form) for name, form in formats.items()},
         "seed": blueprint.seed,
         "learning_rate": blueprint.learning_rate,
-        "scale": dict(kind=scaler.kind, low=scaler.low, high=scaler.high, clips=scaler.clips),
+        "scale": dict(kind=scaler.kind, low=scaler.low, spans=scaler.spans, clips=scaler.clips),
         "input_range": network.extremes,
         "signal_ranges": {
             name: dict(low=float(bound.low), high=float(bound.high), bits=bound.bits)

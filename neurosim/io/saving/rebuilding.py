@@ -101,12 +101,12 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
     return starter
 
 
-def _scaler(features: int, kind: str | None, low: Any, high: Any, clips: bool) -> Scaler:
+def _scaler(features: int, kind: str | None, low: Any, spans: Any, clips: bool) -> Scaler:
     if kind not in (None, "sigmoid"):
         parameters.choice("scale", kind, ("minmax", "bounds"))
-        for ends in low, high:
+        for ends in low, spans:
             _check_array("scale", ends, (features,), np.float64)
-    return Scaler(kind=kind, low=low, high=high, clips=parameters.flag("clips", clips))
+    return Scaler(kind=kind, low=low, spans=spans, clips=parameters.flag("clips", clips))
 
 
 def _network(blueprint: Blueprint, saved: Saved) -> Network:

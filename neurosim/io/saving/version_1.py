@@ -74,7 +74,7 @@ def to_version_2(
         "formats": formats,
         "seed": blueprint["seed"],
         "learning_rate": blueprint["learning_rate"],
-        "scale": _held(blueprint["scaler"]),
+        "scale": _scale(_held(blueprint["scaler"]), arrays),
         "input_range": network["extremes"],
         "signal_ranges": {signal: _held(bound) for signal, bound in blueprint["declared"].items()},
         "summed_rows": start["rule"].get("batch_size", start["rule"].get("moment_rows")),
@@ -128,6 +128,15 @@ def _state(
                 arrays[entry] = array.astype(np.float64 if array.dtype.kind == "f" else np.int64)
                 state[name] = ["array", entry]
     return state
+
+
+def _scale(scaler: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Return a scale with its spans. Version 1 divides a constant column by one."""
+    scale = scaler | {"spans": None}
+    if (top := scale.pop("high")) is not None:
+        low, high = arrays[_held(scale["low"])], arrays[_held(top)]
+        arrays["spans"], scale["spans"] = np.where(high > low, high - low, 1.0), ["array", "spans"]
+    return scale
 
 
 def _resolved(learner: str, layers: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -20,6 +20,14 @@ class IntegerArithmetic(CountingEmitter, ABC):
     """Exact integer operations, each on the narrowest lanes, with every cast counted."""
 
     element = INT64
+    _lost: tuple[Cell, ...] = ()  # What overflows have taken from each sum under way, in codes.
+
+    def sum(self, term: Term) -> Value:
+        """Emit a sum, and follow how far it would have got with room enough."""
+        self._lost += (Cell.holding(self.number(0, DOUBLE).spread(self.single.lanes)),)
+        total = super().sum(term)
+        self._lost = self._lost[:-1]
+        return total
 
     def literal(self, term: Term) -> Value:
         """Return the number's code."""
@@ -128,7 +136,7 @@ class IntegerArithmetic(CountingEmitter, ABC):
             outside = (code < self.constant(term, "low")) | (code > self.constant(term, "high"))
             with self.if_any(outside, chunk):
                 result.set(outside.choose(self._overflow(term, code), result.get()))
-                self._count_overflows(term, code, outside, chunk)
+                self._count_overflows(term, code, result.get(), outside, chunk)
         return result.get()
 
     def _round(self, term: Term, exact: Value, remainder: Value, chunk: Chunk) -> Value:
@@ -151,7 +159,9 @@ class IntegerArithmetic(CountingEmitter, ABC):
         shifted = code * self.constant(term, "wrap_gain")
         return ((shifted - below) & self.constant(term, "wrap_mask")) + below
 
-    def _count_overflows(self, term: Term, code: Value, outside: Value, chunk: Chunk) -> None:
+    def _count_overflows(
+        self, term: Term, code: Value, kept: Value, outside: Value, chunk: Chunk
+    ) -> None:
         far = outside
         if self.fact(term, "near_low"):
             near = code.equals(self.constant(term, "near_low"))
@@ -160,8 +170,16 @@ class IntegerArithmetic(CountingEmitter, ABC):
             far &= ~near
         with self.if_any(far, chunk):
             self.count(term, "overflows", far, chunk)
-            beyond = chunk.filled(far.choose(code, 0))
+            reach = self._reach(term, code, kept) if term.operation == "addend" else code
+            beyond = chunk.filled(far.choose(reach, 0))
             for name, extreme in ("lowest", Value.minimum), ("highest", Value.maximum):
                 cell = self.register(term.signal, name)
                 value = beyond.fold(extreme).to(DOUBLE) * self.constant(term, "scale")
                 cell.set(extreme(cell.get(), value))
+
+    def _reach(self, addend: Term, code: Value, kept: Value) -> Value:
+        """Return how far the exact sum can get before this one overflows again."""
+        lost = self._lost[-1].get() + code.to(DOUBLE) - kept.to(DOUBLE)
+        self._lost[-1].set(lost)
+        low, high = (self.constant(addend, end).to(DOUBLE) for end in ("low", "high"))
+        return (lost < 0).choose(lost + low, lost + high)
