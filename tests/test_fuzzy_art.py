@@ -106,7 +106,9 @@ def test_choice_and_match_are_public():
 
 
 def test_a_full_memory_learns_no_stranger():
-    model = ns.FuzzyART(vigilance=0.9, max_categories=2, scale=None).fit([[0], [1], [0.4], [0.05]])
+    model = ns.FuzzyART(vigilance=0.9, max_categories=2, scale=None)
+    with pytest.warns(ns.PrecisionWarning, match="full"):
+        model.fit([[0], [1], [0.4], [0.05]])
     assert model.labels_.tolist() == [0, 1, 0, 0]
     assert model.weights_.tolist() == [[0, 0.95], [1, 0]]
     assert model.n_unlearned_ == 1
@@ -118,7 +120,7 @@ def test_thousands_of_categories_grow_across_stretches():
 
 
 def test_values_beyond_the_range_are_clipped_and_counted():
-    model = ns.FuzzyART().fit([[0, 7], [10, 7]]).partial_fit([[-5, 7], [20, 9], [5, 7]])
+    model = ns.FuzzyART().fit([[0, 7], [10, 8]]).partial_fit([[-5, 7], [20, 9], [5, 7]])
     assert model.n_clipped_ == 3
     assert ((model.weights_ >= 0) & (model.weights_ <= 1)).all()
     with pytest.raises(ValueError, match="infinity"):

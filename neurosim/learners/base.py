@@ -73,7 +73,6 @@ class Learner(Reader):
     random_state: Any
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
-    _strays: Any = 0  # A stream's evidence, for each column, that it has left its scale.
     _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:

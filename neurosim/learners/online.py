@@ -119,7 +119,7 @@ class OnlineLearner(Learner):
                 run, earlier = train(network), None
             else:
                 network = self._continue_stream(schedule.learning_rate)
-                self._strays = streaming.count_strays(self, samples, self._strays)
+                streaming.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
             self._adopt(run, earlier_errors=[] if first else self.errors_)
@@ -254,7 +254,7 @@ class OnlineLearner(Learner):
         if not isinstance(self, ClassifierMixin):
             self.labels_ = run.winners
         if not earlier_errors:
-            self._settled, self._strays = self.get_params(deep=False), 0
+            self._settled = self.get_params(deep=False)
         earlier_errors += run.errors  # In place, or a long stream would slow down.
         self.errors_: list[int] = earlier_errors
         self.n_iter_ = len(self.errors_)

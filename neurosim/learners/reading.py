@@ -2,7 +2,7 @@
 
 from collections.abc import MutableMapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -47,6 +47,8 @@ class Reader(BaseEstimator):
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
         X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
+        if first:
+            self.__dict__.pop("strays_", None)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -91,7 +93,7 @@ class Reader(BaseEstimator):
 
     def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
         if not first:
-            if len(self.classes_) != np.size(self.network_.blueprint.classes):
+            if len(self.classes_) != len(cast(np.ndarray, self.network_.blueprint.classes)):
                 raise ValueError("classes_ no longer has a label for each of the network's classes")
             if (targets := self._known_targets(y, classes)) is not None:
                 return targets

@@ -28,23 +28,23 @@ def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
         )
 
 
-def count_strays(model: Any, samples: Samples, earlier: Any) -> Any:
-    """Return each column's lead of far readings over near ones; refuse if it is no accident."""
+def check_strays(model: Any, samples: Samples) -> None:
+    """Keep each column's lead of far readings over near ones; refuse it if it is no accident."""
     scaler, form = samples.scaler, model.network_.formats["input"]
     if scaler.kind != "minmax" and (scaler.kind is None or model.scale is not None):
-        return 0
+        return
     spans = scaler.finite_spans
     if scaler.clips:
         least, most = 0.0, 1.0
     elif isinstance(form, Fixed):
         least, most = form.min_code * form.step, form.max_code * form.step
     elif spans.all():  # Floats lose only the columns that were constant.
-        return 0
+        return
     else:
         least, most = -1e30, 1e30
     low, high = scaler.low + (least - FAR) * spans, scaler.low + (most + FAR) * spans
     far = ((low > samples.X) | (high < samples.X)).sum(axis=0)
-    lead = np.maximum(earlier + 2 * far - len(samples), 0)
+    lead = np.maximum(vars(model).pop("strays_", 0) + 2 * far - len(samples), 0)
     if lead[column := lead.argmax()] >= MOST_STRAYS:
         first, now = scaler.low[column], samples.raw_extremes[:, column]
         raise ValueError(
@@ -52,7 +52,8 @@ def count_strays(model: Any, samples: Samples, earlier: Any) -> Any:
             f"to {first + spans[column]:g}, and now from {now[0]:g} to {now[1]:g}, which would be "
             "lost. Start again with scale=(low, high) for the whole stream"
         )
-    return lead
+    if lead.any():
+        model.strays_ = lead
 
 
 def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str]) -> bool:

@@ -241,7 +241,7 @@ class TRACED(ClassifierMixin, Learner):
             else:
                 changed = streaming.check_unchanged(self, self._settled, PREDICTION)
                 network, earlier = self._working_copy(), self.network_.datapath
-            self._strays = 0 if first else streaming.count_strays(self, samples, self._strays)
+                streaming.check_strays(self, samples)
             _, units, _, rule, _ = network.parts
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")

@@ -31,15 +31,18 @@ def check_rate(network: Any, rate: float) -> None:
 @lru_cache(64)
 def losses(value: float, form: Format) -> tuple[bool, bool, bool]:
     """Tell whether casting a value overflows, nearly misses, and underflows."""
-    outcome = form.outcome(*(split_reals(value) if isinstance(form, Fixed) else (value,)))
+    given: Any = split_reals(value) if isinstance(form, Fixed) else (value,)
+    outcome = form.outcome(*given, 0)
     return bool(outcome.overflowed), bool(outcome.near_miss), bool(outcome.underflowed)
 
 
 def check_constants(network: Any) -> None:
-    """Refuse a new network in which all that a constant signal holds has become zero."""
+    """Refuse a new network in which all that a constant signal holds has rounded to zero."""
     held = {role.signal.name for *_, role, code in network.parts.fields(Constant) if np.any(code)}
     for name, (_, value) in network.blueprint.constants.items():
-        if value and name != "rate" and name in network.formats and name not in held:
+        if name in held or name == "rate" or name not in network.formats:
+            continue
+        if losses(value, network.formats[name])[2]:
             raise PrecisionError(
                 f"the constant {value:g} rounds to zero in {name} ({network.formats[name]}): give "
                 f"{name} a format that holds it"

@@ -92,10 +92,13 @@ class Design:
         else:
             terms = fixed_terms(equation, self.analysis, self.known.units)
         outside = {"real": np.float64, "sign": np.int64, "whole": np.int64}
-        types = [outside.get(a.kind) or self.row_types[a.signal] for a in equation.arguments]
-        types.append(self.row_types.get(equation.result.signal, builds.NUMBER_TYPES[self.build]))
+        types = [outside.get(a.kind) or self._row_type(a.signal) for a in equation.arguments]
+        types.append(self._row_type(equation.result.signal))
         names = tuple(kind.__name__ for kind in types)
         return plan_kernel(equation, self.build, names, self.known, terms)
+
+    def _row_type(self, signal: str) -> Any:
+        return self.row_types.get(signal, builds.NUMBER_TYPES[self.build])
 
     @functools.cached_property
     def kernels(self) -> KernelTable:

@@ -132,7 +132,7 @@ def _state(
 
 def _scale(scaler: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, Any]:
     """Return a scale with its spans. Version 1 divides a constant column by one."""
-    scale = scaler | {"spans": None}
+    scale: dict[str, Any] = scaler | {"spans": None}
     if (top := scale.pop("high")) is not None:
         low, high = arrays[_held(scale["low"])], arrays[_held(top)]
         arrays["spans"], scale["spans"] = np.where(high > low, high - low, 1.0), ["array", "spans"]
