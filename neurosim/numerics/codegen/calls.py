@@ -95,7 +95,8 @@ class _Call:
         if kind != "code":
             return DOUBLE if kind == "real" else INT64
         rows = self.record.typeof("rows")
-        return self.context.get_value_type(rows.typeof(signal)) if signal else self.number
+        known = signal in rows.fields  # That of an argument which no equation reads is not.
+        return self.context.get_value_type(rows.typeof(signal)) if known else self.number
 
 
 def path_address(builder: ir.IRBuilder, path: ir.Value) -> Value:
