@@ -31,8 +31,10 @@ def check_rate(network: Any, rate: float) -> None:
 @lru_cache(64)
 def losses(value: float, form: Format) -> tuple[bool, bool, bool]:
     """Tell whether casting a value overflows, nearly misses, and underflows."""
-    given: Any = split_reals(value) if isinstance(form, Fixed) else (value,)
-    outcome = form.outcome(*given, 0)
+    if isinstance(form, Fixed):
+        outcome = form.outcome(*split_reals(value), draws=0)
+    else:
+        outcome = form.outcome(value)
     return bool(outcome.overflowed), bool(outcome.near_miss), bool(outcome.underflowed)
 
 
