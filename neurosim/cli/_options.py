@@ -175,7 +175,16 @@ study_options = gathered(
 )
 
 seed_option = option("--seed", metavar="N", default=0, help="Seeds all that is random.")
-seeds_option = option("--seeds", metavar="N", default=5, help="How many seeds, counting from 0.")
+seeds_option = option(
+    "--seeds",
+    metavar="N",
+    default="auto",
+    type=lambda text: text if text == "auto" else int(text),
+    help="How many seeds, counting from 0; auto adds them while an answer is open.",
+)
+chunk_option = option(
+    "--chunk-size", type=int, help="Take the rows as a stream: test each chunk, then train."
+)
 tolerance_option = option(
     "--tolerance", metavar="LOSS", default=0.01, help="How far the score may fall below float64's."
 )

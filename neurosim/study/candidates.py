@@ -12,6 +12,7 @@ import numpy as np
 
 from neurosim.numerics.notation import parse_format
 from neurosim.study.cost import Inventory, take_inventory
+from neurosim.study.evidence import Loss
 from neurosim.study.experiment import Experiment
 from neurosim.study.jobs import Runner
 
@@ -42,6 +43,11 @@ class Candidate:
     def loss(self) -> float:
         """How far the score is below float64's; infinite after an error."""
         return np.inf if self.error else round(self.float_score - self.score, 12)
+
+    @property
+    def evidence(self) -> Loss:
+        """The same with its interval."""
+        return Loss.of([run["float_score"] - run["score"] for run in self.runs])
 
     @property
     def doubt(self) -> float:

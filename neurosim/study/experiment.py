@@ -194,6 +194,13 @@ class Experiment:
 
         return self._remember(("untrained", seed), run)
 
+    def work(self, seed: int) -> int:
+        """Return about how many multiply-adds a run takes, going by a seed's float64 one."""
+        if (model := self.baseline(seed).model) is None:
+            return 0
+        passes = getattr(model, "n_iter_", 1)
+        return int(model.network_.parts.units.weights.size * len(self.X) * passes)
+
     def agreement(self, trial: Trial) -> float:
         """Return the share of answers that equal float64's, or for clusters their adjusted Rand."""
         twin = self.baseline(trial.seed).predictions
