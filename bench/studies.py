@@ -27,7 +27,9 @@ def cores():
     sets = tables.load(*sys.argv[1:2])
     for name in (name for name in sets if name.startswith(("sonar", "digits", "pendigits"))):
         for seeds in (5, 50)[: 1 + name.startswith("sonar")]:
-            sweep = partial(ns.sweep, LVQ, *sets[name], precisions=range(2, 17), seeds=seeds)
+            sweep = partial(
+                ns.sweep, LVQ, *sets[name], precisions=range(2, 17), seeds=seeds, tune=False
+            )
             calls = {n: partial(sweep, n_jobs=n) for n in (1, 2)}
             one, two = (each.cost for each in race(calls, time.perf_counter).values())
             print(

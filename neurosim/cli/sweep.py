@@ -20,8 +20,14 @@ TABLE = "results.csv"
 @option("--bits", metavar="LIST", help="Word lengths or formats: 2-16 (default), or 8,float16.")
 @option("--rounding", metavar="MODES", multiple=True, help="A curve each: floor,stochastic.")
 @option("--signal", metavar="NAMES", multiple=True, help="Sweep these, not input and weight.")
-@option("--vary", metavar="NAME=LIST", help="A parameter or a fault: faults.flipped=0,0.01,0.1.")
-@option("--chunk-size", type=int, help="Take the rows as a stream: test each chunk, then train.")
+@option(
+    "--vary",
+    metavar="NAME=LIST",
+    multiple=True,
+    help="A parameter, a signal or a fault: faults.flipped=0,0.01. Repeat it for a grid.",
+)
+@option("--no-tune", is_flag=True, help="Skip the search for each width's best learning rate.")
+@shared.chunk_option
 @shared.seeds_option
 @shared.tolerance_option
 @shared.study_options
@@ -32,9 +38,10 @@ def command(
     bits: str | None,
     rounding: tuple[str, ...],
     signal: tuple[str, ...],
-    vary: str | None,
+    vary: tuple[str, ...],
+    no_tune: bool,
     chunk_size: int | None,
-    seeds: int,
+    seeds: int | str,
     tolerance: float,
 ) -> None:
     """Train at each word length, and say how many bits learning and inference need.
@@ -42,9 +49,7 @@ def command(
     DATA is a file, or iris, wine, digits or breast-cancer. --precision pins other signals.
     """
     options: dict[str, Any] = {"rounding": split_list(rounding), "signals": split_list(signal)}
-    if vary:
-        name, values = split_setting(vary, "--vary")
-        options["vary"] = {name: [read_value(value) for value in split_list([values]) or ()]}
+    options |= {"vary": _read_vary(vary) or None, "tune": not no_tune}
     learner = model.build()
     if bits or not vary:
         options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
@@ -56,3 +61,15 @@ def command(
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
     study.present(result, data, table, TABLE)
+
+
+def _read_vary(texts: tuple[str, ...]) -> dict[str, list[Any]]:
+    varied: dict[str, list[Any]] = {}
+    for name, values in (split_setting(text, "--vary") for text in texts):
+        if name in varied:
+            raise ValueError(f"--vary is given twice for {name}")
+        if name.startswith("precision__"):
+            varied[name] = read_bits(values)
+        else:
+            varied[name] = [read_value(value) for value in split_list([values]) or ()]
+    return varied

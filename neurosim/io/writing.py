@@ -51,8 +51,8 @@ class Kind(NamedTuple):
 ANSWERS = Kind.marked("file of predictions", r"prediction\n")
 RESULTS = Kind.marked(
     "table of results",
-    r"(purpose,precision,cost,score,front|precision,(\w+,)?seed,score,float_score,rounded_score,"
-    r"untrained_score,agreement,overflows,underflows,error,warning)\n",
+    r"(purpose,precision,cost,score,front|precision,(\w+,)*seed,score,float_score,rounded_score,"
+    r"untrained_score,agreement,overflows,underflows,(units,memory_bits,)?error,warning)\n",
 )
 SIGNALS = Kind.marked(
     "table of signals",

@@ -4,6 +4,7 @@ the prototype nearest to x wins;  t = +1 if its label is right, else -1
 LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
 """
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurosim.errors import DivergenceError
 from neurosim.learners import parameters
-from neurosim.learners.base import LearnedArray
+from neurosim.learners.base import LearnedArray, generator
 from neurosim.learners.devices import Device
 from neurosim.learners.online import OnlineLearner
 from neurosim.learners.passes import OnlineRun
@@ -80,6 +81,8 @@ class LVQ(ClassifierMixin, OnlineLearner):
     prototypes_ : ndarray of shape (prototypes, features)
         In the scaled space.
     prototype_labels_ : ndarray of shape (prototypes,)
+    awaited_ : list
+        The classes of a stream that have had no row yet. Their prototypes start with their first.
     classes_, errors_, n_iter_, network_, precision_, signals_
         As for every `OnlineLearner`.
 
@@ -91,6 +94,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
     """
 
     prototypes_ = LearnedArray("weights")
+    awaited_: Any = ()
 
     _unit_fields = (
         *("units.weights", "units.outputs", "rule.labels", "rule.own_rates"),
@@ -182,23 +186,58 @@ class LVQ(ClassifierMixin, OnlineLearner):
         method = parameters.choice("init", self.init, ("random", "first", "mean", "zeros"))
         if method == "zeros":
             return np.zeros(shape), labels
-        counts = np.bincount(targets, minlength=len(self.classes_))
-        if not counts.all():
-            raise ValueError(
-                f"class {self.classes_.tolist()[counts.argmin()]!r} has no row to start its "
-                "prototypes from: give the first partial_fit rows of every class, or give init "
-                "and init_labels"
-            )
+        prototypes, labels = self._from_rows(samples, targets, random)
+        if len(labels) < 2:
+            raise ValueError("a lone prototype cannot learn: start with rows of two classes")
+        return prototypes, labels
+
+    def _from_rows(
+        self, samples: Samples, targets: np.ndarray, random: np.random.RandomState
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return prototypes and their targets for the classes that have rows."""
+        counts, each = np.bincount(targets), self.prototypes_per_class
+        labels = counts.nonzero()[0].astype(np.int64).repeat(each)
         # Sorting short integers takes one pass.
         by_class = targets.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
         starts = counts.cumsum() - counts
         members = [by_class[first : first + n] for first, n in zip(starts, counts, strict=True)]
-        if method == "mean":
-            return np.array([samples[rows].mean(axis=0) for rows in members])[labels], labels
-        for rows in members if method == "random" else ():
+        if self.init == "mean":
+            means = [samples[rows].mean(axis=0) for rows in members if len(rows)]
+            return np.repeat(means, each, axis=0), labels
+        for rows in members if self.init == "random" else ():
             random.shuffle(rows)
-        turns = np.arange(shape[0]) % each % counts[labels]
+        turns = np.arange(len(labels)) % each % counts[labels]
         return samples[by_class[starts[labels] + turns]], labels
+
+    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
+        samples, targets = super()._read(X, y, first, classes)
+        if first:
+            from_rows = isinstance(self.init, str) and self.init != "zeros"
+            absent = np.bincount(targets, minlength=len(self.classes_)) == 0
+            self.awaited_ = self.classes_[absent & from_rows].tolist()
+        elif self.awaited_ and (new := np.isin(self.classes_[targets], self.awaited_)).any():
+            self._welcome(Samples(samples.X[new], samples.scaler), targets[new])
+        return samples, targets
+
+    def _welcome(self, samples: Samples, targets: np.ndarray) -> None:
+        """Add prototypes for classes whose first rows these are."""
+        old, seed = self.network_, self.network_.blueprint.seed
+        prototypes, labels = self._from_rows(samples, targets, generator(seed, "start"))
+        grown = copy.copy(self).set_params(
+            init=np.vstack([self.prototypes_, prototypes]),
+            init_labels=self.classes_[np.r_[old.parts.rule.labels, labels]],
+            random_state=seed,
+        )
+        blueprint = grown._blueprint(samples, targets, old.blueprint.learning_rate)
+        self.network_ = network = Network(blueprint, old.formats)
+        network.datapath.signals[:], network.extremes = old.datapath.signals, old.extremes.copy()
+        network.parts.rule.own_rates[: len(old.parts.rule.own_rates)] = old.parts.rule.own_rates
+        if old.stuck is not None:
+            network.stuck = old.stuck._make(
+                np.pad(a, ((0, len(labels)), (0, 0))) for a in old.stuck
+            )
+        arrived = self.classes_[labels].tolist()
+        self.awaited_ = [label for label in self.awaited_ if label not in arrived]
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         return labels if self.init_labels is None else unique_labels(labels, self.init_labels)

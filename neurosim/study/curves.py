@@ -1,10 +1,8 @@
-"""Sorting a sweep's precisions into curves, and reading off the word length that is needed."""
+"""Sorting a sweep's precisions into curves."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from neurosim.errors import PrecisionError
 from neurosim.numerics.fixed import Fixed
@@ -53,30 +51,6 @@ def places(precisions: Sequence[Precision]) -> list[Place]:
         place._replace(curve=label(precision)) if len(labels[place]) > 1 else place
         for place, precision in zip(found, precisions, strict=True)
     ]
-
-
-def narrowest(losses: np.ndarray, tolerance: float) -> int | None:
-    """Return the first row whose mean is within tolerance, with no later one clearly outside.
-
-    Parameters
-    ----------
-    losses : ndarray of shape (widths, seeds)
-        How far each score is below float64's, from narrow to wide; NaN for a failed run.
-    tolerance : float
-
-    Examples
-    --------
-    A lucky narrow width does not count, and a wider one that may be just unlucky does no harm.
-
-    >>> narrowest(np.array([[0, 0], [0.2, 0.2], [0, 0.01], [0, 0.04], [0, 0]]), 0.01)
-    2
-    """
-    means, seeds = losses.mean(axis=1) - 1e-12, losses.shape[1]
-    doubt = 2 * losses.std(axis=1, ddof=1) / np.sqrt(seeds) if seeds > 1 else 0
-    plausible = means - doubt <= tolerance
-    return next(
-        (n for n in range(len(means)) if means[n] <= tolerance and plausible[n:].all()), None
-    )
 
 
 def _entries(precision: Precision) -> dict[str, Request]:

@@ -24,7 +24,7 @@ COVERAGE = (
 MOST_SEEDS = 10_000
 FIRST_SEEDS, TRUSTED_SEEDS, MOST_AUTO_SEEDS = 5, 10, 160
 """``"auto"`` starts with a few seeds, but a few more must agree before a loss counts as small."""
-BUDGET, OVERHEAD = 2.5e9, 5e6
+BUDGET, OVERHEAD = 4e9, 5e6
 """The multiply-adds that ``"auto"`` spends on one question, and what any run counts as at least."""
 
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +28,7 @@ from neurosim.numerics.precision import Precision
 from neurosim.study.calls import Code, spell_call
 from neurosim.study.report import Origin
 
-MOST_SEEDS = 10_000
+TUNING_SHARE, TUNING_SEED = 0.2, 2**32 - 1
 MOST_FAULTS = 5  # Each chunk of a stream may add some.
 
 Change = Callable[[Any], Any]
@@ -158,6 +156,43 @@ class Experiment:
         chosen = self._remember(("rows", seed), lambda: self._divide(seed))[held_out]
         return self.X.take(chosen, axis=0), None if self.y is None else self.y[chosen]
 
+    def with_parameters(self, settings: dict[str, Any]) -> Experiment:
+        """Return the same experiment on a model with other parameters, made once only."""
+
+        def make() -> Experiment:
+            twin = copy(self)
+            twin.model = copy(self.model).set_params(**settings)
+            return twin
+
+        return self._remember(("parameters", repr(settings)), make) if settings else self
+
+    def for_tuning(self) -> Any:
+        """Return an experiment that judges on a fixed share of the rows, if they are enough."""
+
+        def make() -> Experiment | None:
+            try:
+                kept, chosen = self._tuning_split()
+            except ValueError:
+                return None
+            twin, y = copy(self), cast(np.ndarray, self.y)
+            twin.X, twin.y, twin.test = self.X[kept], y[kept], (self.X[chosen], y[chosen])
+            return twin
+
+        return self._remember(("tuning",), make)
+
+    def score_beside_tuning(self, trial: Trial) -> float:
+        """Return a trial's score on those of its test rows on which `for_tuning` never judges."""
+        if self.test is not None or trial.predictions is None:
+            return trial.score
+        held = self._remember(("rows", trial.seed), lambda: self._divide(trial.seed))[1]
+        fresh, y = ~np.isin(held, self._tuning_split()[1]), cast(np.ndarray, self.y)
+        return self._score(
+            trial.model, self.X[held[fresh]], y[held[fresh]], trial.predictions[fresh]
+        )
+
+    def _tuning_split(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._remember(("tuning rows",), lambda: self._divide(TUNING_SEED, TUNING_SHARE))
+
     def prepare(self, seed: int, precision: Precision, **settings: Any) -> Any:
         """Return an unfitted copy of the model with a seed, a precision and other parameters."""
         return copy(self.model).set_params(**settings, precision=precision, random_state=seed)
@@ -255,19 +290,20 @@ class Experiment:
         model.fit(X, y if is_classifier(model) else None)
         return self._judged(model, seed, own_twin)
 
-    def _divide(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def _divide(self, seed: int, share: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        share = share or self.test_size
         labels = np.zeros(len(self.X)) if self.y is None else self.y
         _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         alone = counts[classes] == 1  # A class of one row can only be trained on.
         rows = np.flatnonzero(~alone)
-        held = math.ceil(self.test_size * len(rows))
+        held = math.ceil(share * len(rows))
         if min(held, len(rows) - held) < max(int(np.sum(counts > 1)), 1):
             raise ValueError(
-                f"{len(self.X)} rows are too few to hold out {self.test_size:.0%} of each class: "
+                f"{len(self.X)} rows are too few to hold out {share:.0%} of each class: "
                 "give more rows, another test size, or separate test rows"
             )
         train, test = train_test_split(
-            rows, test_size=self.test_size, stratify=classes[rows], random_state=seed
+            rows, test_size=share, stratify=classes[rows], random_state=seed
         )
         return np.concatenate([train, np.flatnonzero(alone)]), test
 
@@ -301,18 +337,6 @@ class Experiment:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._forget()
-
-
-def read_seeds(seeds: int | Iterable[int]) -> list[int]:
-    """Return the seeds that ``seeds=`` stands for: so many from 0, or those listed."""
-    if isinstance(seeds, Integral) or not isinstance(seeds, Iterable):
-        seeds = range(parameters.count("seeds", seeds))
-    chosen = [parameters.count("a seed", s, 0) for s in islice(seeds, MOST_SEEDS + 1)]
-    if not 0 < len(chosen) <= MOST_SEEDS:
-        raise ValueError(f"a study takes from 1 to {MOST_SEEDS:,} seeds")
-    if len(set(chosen)) < len(chosen) or max(chosen) >= 2**32:
-        raise ValueError("seeds must differ from each other, and be below 2**32")
-    return chosen
 
 
 def _check_rows(model: Learner, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None]:

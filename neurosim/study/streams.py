@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,30 @@ class StreamExperiment(Experiment):
             return trial
         model, seed = clone(trial.model), trial.seed
         return self._attempt(seed, lambda: self._run(model, seed, change=change))
+
+    def for_tuning(self) -> Any:
+        """Return the stream's first chunks, if they are enough."""
+        if (rows := self._tuning_rows) < 2 * self.chunk_size:
+            return None
+        start = partial(StreamExperiment, scoring=self.scoring, chunk_size=self.chunk_size)
+        labels = cast(np.ndarray, self.y)[:rows]
+        return self._remember(("tuning",), lambda: start(self.model, self.X[:rows], labels))
+
+    def score_beside_tuning(self, trial: Trial) -> float:
+        """Return a trial's score on the later chunks."""
+        if trial.error:
+            return trial.score
+        later = [
+            (self.score(shown, rows, self.y, answers), len(answers))
+            for shown, rows, answers in self.follow(clone(trial.model))
+            if rows.start >= self._tuning_rows
+        ]
+        scores, weights = zip(*later, strict=True)
+        return float(np.average(scores, weights=weights))
+
+    @property
+    def _tuning_rows(self) -> int:
+        return len(self.X) // self.chunk_size // 3 * self.chunk_size
 
     def untrained(self, seed: int) -> Trial:
         """Return no score: a stream starts from its first chunk."""

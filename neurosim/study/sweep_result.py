@@ -3,47 +3,29 @@
 from __future__ import annotations
 
 import os
-from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from neurosim.io.writing import RESULTS, write_csv
-from neurosim.numerics.notation import Format, parse_format
-from neurosim.numerics.precision import Precision
-from neurosim.study import curves, figures
+from neurosim.study import curves, figures, sweep_plot
+from neurosim.study.evidence import COVERAGE, ENOUGH, OPEN
 from neurosim.study.experiment import Experiment
+from neurosim.study.needs import Ladder, Need
 from neurosim.study.report import Origin, Section, cell, text_table, write_report
+from neurosim.study.runs import PURPOSES, Runs
 from neurosim.study.spellings import signal_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# For each purpose, the columns of its scores and formats, and the signals worth a mention.
-PURPOSES = {
-    "learning": ("score", "formats", ("accumulator", "rate")),
-    "inference": ("rounded_score", "rounded_formats", ("accumulator",)),
-}
 LEGEND = (
-    "Scores are means over the seeds. score: trained at this precision. rounded: trained in "
-    "float64 and rounded afterwards. untrained: the starting weights. agreement: with the answers "
-    "of float64. overflows: in all runs together."
+    "Scores are means over a row's seeds. score: trained at this precision. rounded: trained in "
+    "float64 and rounded afterwards. untrained: the starting weights. loss from, to: the interval "
+    "of float64's score less this one. agreement: with the answers of float64. overflows: in all "
+    "runs together. memory bits: of all that is learned."
 )
-
-
-class Point(NamedTuple):
-    """A precision, and the value of the varied parameter if there is one."""
-
-    precision: Precision
-    value: Any
-
-
-class Need(NamedTuple):
-    """The narrowest word length of a curve that does, with each signal's widest format there."""
-
-    bits: int
-    formats: dict[str, Format]
 
 
 class Sweep:
@@ -52,92 +34,94 @@ class Sweep:
     Attributes
     ----------
     table : DataFrame
-        A row for each precision and seed: ``precision``, the varied parameter if any, ``seed``,
+        A row for each precision and seed: ``precision``, each varied name, ``seed``,
         ``score``, ``float_score``, ``rounded_score``, ``untrained_score``, ``agreement``,
-        ``overflows``, ``underflows``, ``error`` and ``warning``.
+        ``overflows``, ``underflows``, ``units``, ``memory_bits``, ``error`` and ``warning``.
     origin : Origin
         What reproduces it.
     """
 
     def __init__(
-        self,
-        points: list[Point],
-        runs: pd.DataFrame,
-        varied: str,
-        tolerance: float,
-        experiment: Experiment,
-        origin: Origin,
+        self, runs: Runs, tuned: dict[str, Ladder], experiment: Experiment, origin: Origin
     ) -> None:
-        self.varied, self.tolerance, self.origin = varied, tolerance, origin
+        self.tolerance, self.origin, self._runs, self._tuned = runs.tolerance, origin, runs, tuned
         self._name, self._score_name = type(experiment.model).__name__, experiment.score_name
-        self._points, self._runs = points, runs
-        self._places = curves.places([point.precision for point in points])
-        each = [point for point in points for _ in origin.seeds]
-        self.table = runs.drop(columns=["formats", "rounded_formats"])
-        if varied:
-            self.table.insert(0, varied, [point.value for point in each])
+        self._points, self._varied = runs.grid.points, list(runs.grid.varied)
+        each = [point for point, own in zip(self._points, runs.by_point, strict=True) for _ in own]
+        table = pd.DataFrame([run for own in runs.by_point for run in own])
+        self.table = table.drop(columns=["formats", "rounded_formats"])
+        for name in reversed(self._varied):
+            self.table.insert(0, name, [point.values[name] for point in each])
         self.table.insert(0, "precision", pd.Series([p.precision for p in each], dtype=object))
 
     @property
     def summary(self) -> pd.DataFrame:
-        """A row for each precision, with means over the seeds."""
+        """A row for each point, with means over its seeds and the interval of its loss."""
+        runs = self._runs
         columns: dict[str, Any] = {"precision": [curves.label(p.precision) for p in self._points]}
-        if self.varied:
-            columns[self.varied] = [str(point.value) for point in self._points]
-        names = {"score": "score", "float_score": "float64", "rounded_score": "rounded"}
-        names |= {"untrained_score": "untrained", "agreement": "agreement"}
-        columns |= {name: self._means(column) for column, name in names.items()}
-        columns["overflows"] = self._by_point("overflows").sum(axis=1)
-        if (failed := pd.notna(self._by_point("error")).sum(axis=1)).any():
+        columns |= {name: [str(p.values[name]) for p in self._points] for name in self._varied}
+        columns["seeds"] = list(map(len, runs.by_point))
+        columns |= {"score": runs.means("score"), "float64": runs.means("float_score")}
+        ends = np.array([runs.loss(number)[1:3] for number in range(len(self._points))])
+        columns["loss from"], columns["to"] = np.where(np.isfinite(ends), ends, np.nan).T.round(3)
+        names = {"rounded": "rounded_score", "untrained": "untrained_score"}
+        columns |= {name: runs.means(column) for name, column in names.items()}
+        columns["agreement"] = runs.means("agreement")
+        columns["overflows"] = [sum(run["overflows"] for run in own) for own in runs.by_point]
+        for name in "units", "memory_bits":
+            columns[name.replace("_", " ")] = pd.array(runs.means(name).round(), "Int64")
+        if any(failed := [sum(bool(run["error"]) for run in own) for own in runs.by_point]):
             columns["failed runs"] = failed
         return pd.DataFrame(columns)
 
     def needs(self, purpose: str = "learning") -> dict[str, Need | None]:
-        """Return, for each curve, the narrowest word length within the tolerance, or None.
+        """Return, for each curve, the narrowest word length shown to be within the tolerance.
 
         Parameters
         ----------
-        purpose : "learning" or "inference"
-            Whether the model is trained at that width, or only rounded to it afterwards.
+        purpose : "learning", "inference" or "tuned"
+            Whether the model is trained at that width, only rounded to it afterwards, or trained
+            with the best learning rate for it.
 
         Returns
         -------
         dict of str to Need
-            With the `bits` and the `formats` that go with them.
+            By rounding mode, followed in a grid by the point, as in ``"nearest_even, epochs=5"``.
+            None where no width is shown to be enough.
         """
-        if purpose not in PURPOSES or self.varied:
-            raise ValueError("needs takes learning or inference, in a sweep of precisions alone")
-        scores, formats, _ = PURPOSES[purpose]
-        twins = self._by_point("float_score")
-        losses = (twins - self._by_point(scores))[:, np.isfinite(twins[0])]
-        needs: dict[str, Need | None] = {}
-        for curve, (widths, rows) in self._curves().items():
-            first = curves.narrowest(losses[rows], self.tolerance) if losses.size else None
-            found = [] if first is None else self._by_point(formats)[rows[first]]
-            needs[curve] = None if first is None else Need(widths[first], _widest(found))
-        return needs
+        if purpose not in (*PURPOSES, "tuned"):
+            raise ValueError(f"needs takes learning, inference or tuned, not {purpose!r}")
+        if purpose == "tuned" and not self._tuned:
+            raise ValueError("only a sweep of plain word lengths, with tune=True, is tuned")
+        ladders = self._tuned if purpose == "tuned" else self._runs.ladders(purpose)
+        return {curve: ladder.need for curve, ladder in ladders.items()}
 
     @property
     def conclusion(self) -> list[str]:
         """What was found, in sentences."""
-        twin, start = self._means("float_score")[0], self._means("untrained_score")[0]
-        if np.isnan(twin):
+        twins, starts = self._runs.means("float_score"), self._runs.means("untrained_score")
+        if np.isnan(twins).all():
             return [
                 "Training fails in float64 too, so no precision can be judged.",
                 *self._errors(),
             ]
-        untrained = "" if np.isnan(start) else f", and {cell(start)} untrained"
-        lines = [f"The {self._score_name} is {cell(twin)} in float64{untrained}."]
-        lines += self._limits() if self.varied else self._widths()
-        if twin - start <= self.tolerance:
+        lines = ["Each point is set against float64 with the same parameters."]
+        if self._runs.grid.shares_twin:
+            most = np.argmax(list(map(len, self._runs.by_point)))
+            untrained = "" if np.isnan(starts[most]) else f", and {cell(starts[most])} untrained"
+            lines = [f"The {self._score_name} is {cell(twins[most])} in float64{untrained}."]
+        lines.append(f"To stay within {self.tolerance:g} of that:")
+        has_widths = any(len(members) > 1 for members in self._runs.grid.curves().values())
+        lines += self._widths() if has_widths or not self._varied else self._limits()
+        if (twins - starts <= self.tolerance).all():
             lines.append(
                 "Training adds no more than the tolerance here, so a datapath that never learns "
                 "would pass too."
             )
-        return lines + self._errors()
+        return [*lines, COVERAGE, *self._errors()]
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the mean score of each curve, with its range over the seeds.
+        """Draw each curve's score with its interval, or a grid of two dimensions as a heat map.
 
         Parameters
         ----------
@@ -147,26 +131,9 @@ class Sweep:
         -------
         matplotlib.axes.Axes
         """
-        ax = figures.axes(ax)
-        lines = self._curves()
-        for index, (curve, (across, rows)) in enumerate(lines.items()):
-            scores, shade = self._by_point("score")[rows], figures.color(index)
-            name = figures.plain(curve) if len(lines) > 1 else "trained at this precision"
-            ax.plot(across, self._means("score")[rows], "o-", color=shade, label=name)
-            ends = np.fmin.reduce(scores, axis=1), np.fmax.reduce(scores, axis=1)
-            ax.vlines(across, *ends, color=shade, alpha=0.35, linewidth=2)
-            ax.plot(across, self._means("rounded_score")[rows], "x--", color=shade, alpha=0.6)
-        shade = figures.FAINT if len(lines) > 1 else figures.color(0)
-        ax.plot([], [], "x--", color=shade, alpha=0.6, label="rounded only after training")
-        twin, start = self._means("float_score")[0], self._means("untrained_score")[0]
-        if np.isfinite(twin):
-            ax.axhline(twin, color=figures.INK, linewidth=1, label="float64")
-        if np.isfinite(start):
-            ax.axhline(start, color=figures.FAINT, linestyle=":", label="untrained")
-        if not self.varied:
-            ax.set_xticks(sorted({bits for across, _ in lines.values() for bits in across}))
-        across_name = self.varied.replace("__", ": ") or "word length in bits"
-        return figures.finish(ax, across_name, self._score_name)
+        if sweep_plot.is_map(self._runs):
+            return sweep_plot.heat_map(figures.axes(ax), self._runs, self._score_name)
+        return sweep_plot.lines(figures.axes(ax), self._runs, self._tuned, self._score_name)
 
     def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
         """Write the conclusion, the plot and the tables as one self-contained HTML file.
@@ -177,12 +144,16 @@ class Sweep:
         force : bool, default False
             Whether to replace a file that is not an earlier report.
         """
-        note = "Points are means, and bars span the seeds."
+        note = sweep_plot.MAP_NOTE if sweep_plot.is_map(self._runs) else sweep_plot.CURVES_NOTE
         sections = [
             Section("Scores", note, figure=figures.figure_of(self.plot)),
             Section("Summary", LEGEND, table=self.summary),
         ]
-        for curve, need in ({} if self.varied else self.needs()).items():
+        needs = {} if self._varied else self.needs()
+        for mode, ladder in self._tuned.items():
+            if ladder.need and "learning_rate" in ladder.need.parameters:
+                needs[f"{mode}, with the best rate"] = ladder.need
+        for curve, need in needs.items():
             if need:
                 heading = f"The signals for learning at {need.bits} bits ({curve})"
                 note = "Where the seeds differ, the widest format is shown."
@@ -193,7 +164,8 @@ class Sweep:
         if len(warned):
             first = warned.drop_duplicates("precision")[["precision", "seed", "warning"]]
             sections.append(Section("Warnings", "The first at each precision.", table=first))
-        title = f"{self._name}: a sweep of {self.varied.replace('__', ': ') or 'precision'}"
+        swept = " and ".join(self._varied).replace("__", ": ") or "precision"
+        title = f"{self._name}: a sweep of {swept}"
         write_report(path, title, self.conclusion, sections, self.origin, force)
 
     def to_csv(self, path: str | os.PathLike, *, force: bool = False) -> None:
@@ -215,49 +187,29 @@ class Sweep:
     def __repr__(self) -> str:
         return "\n".join([text_table(self.summary), "", *self.conclusion])
 
-    def _by_point(self, column: str) -> np.ndarray:
-        return self._runs[column].to_numpy().reshape(len(self._points), -1)
-
-    def _means(self, column: str) -> np.ndarray:
-        return pd.DataFrame(self._by_point(column)).mean(axis=1).to_numpy()
-
-    def _curves(self) -> dict[str, tuple[list[Any], list[int]]]:
-        """Return each curve's positions across the plot, and its points' rows."""
-        members: dict[str, dict[Any, int]] = {}
-        numeric = all(isinstance(point.value, Real) for point in self._points)
-        for row, (point, place) in enumerate(zip(self._points, self._places, strict=True)):
-            if self.varied:
-                across = point.value if numeric else figures.plain(point.value)
-                members.setdefault(curves.label(point.precision), {})[across] = row
-            elif place.bits:
-                members.setdefault(place.curve, {})[place.bits] = row
-        if numeric or not self.varied:
-            members = {curve: dict(sorted(rows.items())) for curve, rows in members.items()}
-        return {curve: (list(rows), list(rows.values())) for curve, rows in members.items()}
-
     def _widths(self) -> list[str]:
-        lines, members = [f"To stay within {self.tolerance:g} of that:"], self._curves()
-        needs = {purpose: self.needs(purpose) for purpose in PURPOSES}
-        for curve, (widths, _) in members.items():
-            for purpose, (_, _, mentioned) in PURPOSES.items():
-                subject = purpose.capitalize() + f" with {curve}" * (len(members) > 1)
-                if (need := needs[purpose][curve]) is None:
-                    lines.append(f"{subject}: {widths[-1]} bits are not enough.")
-                    continue
-                formats = need.formats
-                others = [f"{n} {formats[n].bits} bits" for n in mentioned if n in formats]
-                bits = f"{need.bits} bits" + " or fewer" * (need.bits == widths[0] > 2)
-                beside = f" ({', '.join(others)})" * bool(others)
-                lines.append(f"{subject} needs {bits}{beside}.")
+        learning, inference = (self._runs.ladders(purpose) for purpose in PURPOSES)
+        lines = []
+        for curve, ladder in learning.items():
+            suffix = f" with {curve}" * (len(learning) > 1)
+            lines.append(ladder.sentence(f"Learning{suffix}", ("accumulator", "rate")))
+            lines.append(inference[curve].sentence(f"Inference{suffix}", ("accumulator",)))
+        for mode, ladder in self._tuned.items():
+            if any("learning_rate" in rung.parameters for rung in ladder.rungs):
+                lines.append(ladder.sentence(f"Learning with {mode} and the best rate"))
+            elif mode not in learning:
+                lines.append(ladder.sentence(f"Learning with {mode}"))
         return lines
 
     def _limits(self) -> list[str]:
-        within = self._means("float_score") - self._means("score") <= self.tolerance + 1e-12
-        lines = []
-        for curve, (_, rows) in self._curves().items():
-            good = ", ".join(str(self._points[row].value) for row in rows if within[row])
-            where = f"{self.varied} = {good}" if good else f"no {self.varied} that was tried"
-            lines.append(f"At precision {curve} it stays within {self.tolerance:g} for {where}.")
+        lines, words = [], {ENOUGH: "holds", OPEN: "is undecided"}
+        for number, (given, values) in enumerate(self._points):
+            loss = self._runs.loss(number)
+            verdict = loss.verdict(self.tolerance)
+            where = ", ".join(f"{name}={value}" for name, value in values.items())
+            advice = f"; {loss.advice(self.tolerance)}" if verdict == OPEN else ""
+            subject = f"Precision {curves.label(given)} with {where}"
+            lines.append(f"{subject} {words.get(verdict, 'fails')}: {loss}{advice}.")
         return lines
 
     def _errors(self) -> list[str]:
@@ -269,8 +221,3 @@ class Sweep:
             f"{len(failed):,} of {len(self.table):,} runs failed. The first, at precision "
             f"{curves.label(first['precision'])}: {first['error']}."
         ]
-
-
-def _widest(runs: Any) -> dict[str, Format]:
-    parsed = [{name: parse_format(text) for name, text in run.items()} for run in runs if run]
-    return {name: max((run[name] for run in parsed), key=lambda f: f.bits) for name in parsed[0]}
