@@ -13,7 +13,5 @@ print(ns.sweep(model, X, y, precisions=[*groups[0], *groups[1]]).summary.round(3
 figure, axes = pyplot.subplots(1, 2, figsize=(12, 4.4), sharey=True, layout="constrained")
 rates = {"learning_rate": [2.0**-power for power in range(3, 11)]}
 for ax, precisions in zip(axes, groups, strict=True):
-    ns.sweep(model, X, y, precisions=precisions, vary=rates, seeds=3).plot(ax).set_xscale(
-        "log", base=2
-    )
+    ns.sweep(model, X, y, precisions=precisions, vary=rates, seeds=3).plot(ax)
 figure.savefig("fixed_against_float.png")
