@@ -42,20 +42,19 @@ def searches():
     ns.sweep(PERCEPTRON, X, y, precisions=[8, 16], seeds=1)
     for model in LVQ, PERCEPTRON:
         result, seconds = timed(ns.minimize_bits, model, X, y)
-        savings = (1 - a.cost / a.uniform_cost for a in (result.learning, result.inference))
+        answers = result.learning, result.as_set, result.inference
+        savings = (1 - a.cost / a.uniform_cost for a in answers)
         print(
             "minimize_bits, {} on digits: {:.0f} s; {:.0%} below the best uniform width for "
-            "learning, {:.0%} for inference".format(type(model).__name__, seconds, *savings)
+            "learning, {:.0%} at the rate as set, {:.0%} for inference".format(
+                type(model).__name__, seconds, *savings
+            )
         )
 
 
 def against_exhaustive_search():
-    """Leave two signals free, and try all their formats on the rows and seeds of the search."""
-    model, (rows, labels), seeds = (
-        ns.LVQ(scale="minmax", prototypes_per_class=1),
-        load_wine(return_X_y=True),
-        range(5),
-    )
+    """Leave two signals free, and try their formats, the cheapest first, until one holds."""
+    model, wine = ns.LVQ(scale="minmax", prototypes_per_class=1), load_wine(return_X_y=True)
     pin = dict(
         difference="s12/10",
         product="u22/20",
@@ -64,22 +63,25 @@ def against_exhaustive_search():
         rate="u8/12",
         update="s18/22",
     )
-    answer = ns.minimize_bits(model, rows, labels, pin=pin).learning
-    seen, _, known, _ = Experiment(model, rows, labels).split(0)
+    answer = ns.minimize_bits(model, *wine, pin=pin).learning
     modes = "nearest_even", "floor", "stochastic"
     inputs = [f"u{bits}/{bits}:{mode}" for bits in range(1, 10) for mode in modes[:2]]
     weights = [f"u{bits}/{bits}:{mode}" for bits in range(1, 11) for mode in modes]
-    with Runner(Experiment(model, seen, known)) as runner:
+    with Runner(Experiment(model, *wine)) as runner:
         tried = [
-            attempt(runner, {"input": i, "weight": w} | pin, seeds, "", costed=True)
+            attempt(runner, {"input": i, "weight": w} | pin, range(1000, 1005), "", costed=True)
             for i, w in itertools.product(inputs, weights)
         ]
-    least = min(ns.Cost()(each.inventory) for each in tried if each.loss <= 0.01)
-    table = answer.table
-    found = table["cost"][table["score"] >= tried[0].float_score - 0.01].min()
+        hopeful = sorted((c for c in tried if c.loss < 0.06), key=lambda c: ns.Cost()(c.inventory))
+        least = next(
+            each
+            for each in hopeful
+            if attempt(runner, each.precision, range(1005, 1165), "").evidence.high <= 0.01
+        )
     print(
-        f"LVQ on wine: the cheapest of all {len(tried)} datapaths costs {least:,.0f}; the search "
-        f"tried {len(table)}, found {found:,.0f}, and confirmed {answer.cost:,.0f}"
+        f"LVQ on wine: the cheapest of all {len(tried)} datapaths that holds costs "
+        f"{ns.Cost()(least.inventory):,.0f}; the search tried {len(answer.table)}, and confirmed "
+        f"{answer.cost:,.0f}"
     )
 
 

@@ -19,6 +19,8 @@ TABLE = "results.csv"
 @shared.model_options
 @shared.tolerance_option
 @option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
+@option("--no-tune", is_flag=True, help="Keep the learning rate as it is set.")
+@shared.chunk_option
 @shared.seeds_option
 @shared.study_options
 def command(
@@ -27,7 +29,9 @@ def command(
     study: shared.Study,
     tolerance: float,
     rounding: tuple[str, ...],
-    seeds: int,
+    no_tune: bool,
+    chunk_size: int | None,
+    seeds: int | str,
 ) -> None:
     """Find the cheapest datapath that scores within the tolerance of float64.
 
@@ -37,5 +41,6 @@ def command(
     learner, table = model.build(precision=None), data.load(study.test)
     options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
     options |= study.judging(data, table) | study.running()
+    options |= {"tune": not no_tune, "chunk_size": chunk_size}
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
     study.present(result, data, table, TABLE)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,10 +19,11 @@ from neurosim.study.jobs import Runner
 
 @dataclass(frozen=True)
 class Candidate:
-    """A precision, and a run of it for each seed."""
+    """A precision, a run of it for each seed, and any parameters that were changed for it."""
 
     precision: dict[str, str]
     runs: list[dict[str, Any]]
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def error(self) -> str | None:
@@ -93,17 +94,27 @@ def attempt(
     title: str,
     purpose: str = "learning",
     costed: bool = False,
+    settings: dict[str, Any] | None = None,
 ) -> Candidate:
-    """Train at a precision, or for inference only round to it, with each seed."""
-    tasks = [(seed, precision, purpose, costed and seed == seeds[0]) for seed in seeds]
-    return Candidate(precision, runner.map(_run, tasks, title))
+    """Train at a precision, or for inference only round to it, with each seed.
+
+    Other parameters in `settings` do not apply to float64, which stays as it was set.
+    """
+    settings = settings or {}
+    tasks = [(seed, precision, purpose, costed and seed == seeds[0], settings) for seed in seeds]
+    return Candidate(precision, runner.map(_run, tasks, title), settings)
 
 
 def _run(
-    experiment: Experiment, seed: int, precision: dict[str, str], purpose: str, costed: bool
+    experiment: Experiment,
+    seed: int,
+    precision: dict[str, str],
+    purpose: str,
+    costed: bool,
+    settings: dict[str, Any],
 ) -> dict[str, Any]:
     learning = purpose == "learning"
-    trial = experiment.trial(seed, precision) if learning else experiment.rounded(seed, precision)
+    trial = (experiment.trial if learning else experiment.rounded)(seed, precision, **settings)
     run: dict[str, Any] = {"score": trial.score, "float_score": experiment.baseline(seed).score}
     run |= {"error": trial.error, "formats": trial.formats}
     counters: dict[str, Any] = {

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
+import math
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.learners import parameters
 from neurosim.learners.base import Learner
 from neurosim.numerics.rounding import ROUNDING_MODES
-from neurosim.study.candidates import Candidate, attempt
+from neurosim.study.candidates import Candidate
+from neurosim.study.confirming import Judge
 from neurosim.study.cost import Cost, Inventory
-from neurosim.study.experiment import Experiment, read_seeds
+from neurosim.study.evidence import TRUSTED_SEEDS, Allowance, Seeds
+from neurosim.study.experiment import Experiment
 from neurosim.study.jobs import Runner
 from neurosim.study.minimum import Answer, Minimum
-from neurosim.study.search import WORD_LENGTHS, Search, as_text
+from neurosim.study.search import SEARCH_SEEDS, Search, as_text
+from neurosim.study.streams import StreamExperiment, experiment_for
 
 DEFAULT_MODES = ("nearest_even", "floor", "stochastic")
-CONFIRMING_SEEDS = 10
+RATE_OCTAVES = range(-2, 6)
 
 
 def minimize_bits(
@@ -33,10 +37,12 @@ def minimize_bits(
     pin: Mapping[str, Any] | None = None,
     rounding: str | Iterable[str] | None = None,
     cost: Callable[[Inventory], float] | None = None,
-    seeds: int | Iterable[int] = 5,
+    tune: bool = True,
+    seeds: Seeds = "auto",
     scoring: Any = None,
     test_size: float = 0.3,
     test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    chunk_size: int | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -44,8 +50,9 @@ def minimize_bits(
 ) -> Minimum:
     """Search each signal's width, binary point and rounding for the cheapest datapath that does.
 
-    Some rows are set aside first. The search never sees them, and its answer is confirmed on them
-    with new seeds, and widened until it holds.
+    The search also tries powers of two for the learning rate, and never sees some of the rows. An
+    answer holds if new seeds show that its loss against float64, with the rate as set, is within
+    the tolerance, and the unseen rows do not refute that. It is widened until it holds.
 
     Parameters
     ----------
@@ -62,87 +69,130 @@ def minimize_bits(
         The modes that it may use; by default nearest_even, floor and stochastic.
     cost : callable, optional
         From an `Inventory` to a number; by default ``Cost()``.
-    seeds : int or iterable of int, default 5
-        Those on which each candidate is trained.
+    tune : bool, default True
+        Whether to search the learning rate. Pinning ``rate`` keeps it as set too.
+    seeds : "auto", int or iterable of int, default "auto"
+        "auto" adds seeds while a verdict is open. A number or a list means exactly those for the
+        search, and as many new ones, but at least ten, to confirm.
     test_size : float, default 0.3
         The share of the rows that is set aside, and of the others that each seed holds out.
     test : (X, y), optional
         Rows to confirm on instead.
-    scoring, n_jobs, progress, scheduler, folder
+    scoring, chunk_size, n_jobs, progress, scheduler, folder
         As for `sweep`.
 
     Returns
     -------
     Minimum
-        Its `precision` is for learning on the chip, and its `inference` for a trained model.
+        Its `parameters` are for learning on the chip, its `precision` for that at the rate as set,
+        and its `inference` for a trained model.
     """
-    whole = Experiment(model, X, y, scoring=scoring, test_size=test_size, test=test)
-    tolerance, chosen = parameters.number("tolerance", tolerance, least=0), read_seeds(seeds)
+    whole = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
+    tolerance = parameters.number("tolerance", tolerance, least=0)
     listed = (
         [rounding] if isinstance(rounding, str) else DEFAULT_MODES if rounding is None else rounding
     )
     modes = [parameters.choice("rounding", mode, ROUNDING_MODES) for mode in listed]
     if not modes or not (cost is None or callable(cost)):
         raise ValueError("rounding must hold a mode, and cost must be a function")
-    seen, unseen, labels, truth = whole.split(chosen[0])
-    searching = Experiment(model, seen, labels, scoring=scoring, test_size=test_size)
-    confirming = Experiment(model, seen, labels, scoring=scoring, test=(unseen, truth))
+    allowance = Allowance(seeds, whole)
+    chosen = allowance.first
+    searching, unseen = _set_aside(whole, chosen[0], test_size)
     if error := searching.baseline(chosen[0]).error:
         raise ValueError(f"in float64 too, {error}")
-    pinned = as_text(pin or {})
-    searching.baseline(chosen[0]).model.network_.blueprint.requests(pinned)  # Checks the names.
+    pinned, blueprint = as_text(pin or {}), searching.baseline(chosen[0]).model.network_.blueprint
+    blueprint.requests(pinned)  # Checks the names.
+    rates = _rates(searching, chosen[0]) if tune and "rate" not in pinned else []
     running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
     with Runner(searching, **running) as runner:
-        searches = [
-            Search(runner, purpose, chosen, tolerance, cost or Cost(), modes, pinned)
-            for purpose in ("learning", "inference")
-        ]
+        shared = allowance, tolerance, cost or Cost(), modes, pinned, searching.work(chosen[0])
+        searches = [Search(runner, purpose, *shared) for purpose in ("learning", "inference")]
         starts = [search.best_uniform() for search in searches]
         found = [
             start and search.narrow(start) for search, start in zip(searches, starts, strict=True)
         ]
-    fresh = (seed % 2**32 for seed in itertools.count(max(chosen) + 1))
-    with Runner(confirming, **running) as runner:
-        learning, inference = [
-            _confirm(runner, *each, fresh) for each in zip(searches, starts, found, strict=True)
+        tuned = None
+        if rates and starts[0] and found[0]:
+            tuned = searches[0].retuned(starts[0], found[0], blueprint.learning_rate, rates)
+            tuned = tuned and searches[0].narrow(tuned)
+    fresh = _fresh_seeds(allowance, whole)
+    with ExitStack() as stack:
+        main = stack.enter_context(Runner(whole, **running))
+        # Only one bar can be drawn at a time.
+        veto = unseen and stack.enter_context(Runner(unseen, **running | {"progress": False}))
+        judge = Judge(main, veto, fresh)
+        (as_set, uniform), inference = [
+            _confirm(judge, *each) for each in zip(searches, starts, found, strict=True)
         ]
+        best = judge.cheapest(searches[0], tuned, as_set) if tuned else as_set
+    if best and not best.settings:
+        as_set = best
     options = dict(tolerance=tolerance, pin=pin or None, rounding=rounding and modes, cost=cost)
+    options |= {"tune": tune} | ({"seeds": "auto"} if allowance.is_auto else {})
     origin = whole.origin(minimize_bits, chosen, **options)
-    origin.method = (
-        f"The score is {whole.score_name}{' against the float64 twin' * (y is None)}. The search "
-        f"used {len(seen):,} rows, and its answers were confirmed on {len(unseen):,} others."
+    origin.method += f" The search used {len(searching.X):,} rows, and other seeds."
+    return Minimum(
+        Answer(searches[0], best, uniform, fresh.first[0]),
+        Answer(searches[0], as_set, uniform, fresh.first[0], tuned=False),
+        Answer(searches[1], *inference, fresh.first[0]),
+        tolerance,
+        whole,
+        origin,
     )
-    return Minimum(learning, inference, tolerance, whole, origin)
+
+
+def _set_aside(whole: Experiment, seed: int, share: float) -> tuple[Experiment, Experiment | None]:
+    """Return the experiment to search on, and one that scores the other rows if none does yet."""
+    model, X, y, scoring = whole.model, whole.X, whole.y, whole.scoring
+    if isinstance(whole, StreamExperiment):
+        # Both are thinned copies of the stream, so that each keeps its drift and late classes.
+        share = parameters.number("test_size", share, above=0, below=1)
+        aside = np.random.default_rng(seed).permutation(len(X)) < share * len(X)
+        searching, other = (
+            StreamExperiment(
+                model,
+                X[rows],
+                None if y is None else y[rows],
+                scoring=scoring,
+                chunk_size=min(whole.chunk_size, max(int(rows.sum()) // 2, 1)),
+            )
+            for rows in (~aside, aside)
+        )
+        return searching, other
+    seen, unseen, labels, truth = whole.split(seed)
+    veto = Experiment(model, seen, labels, scoring=scoring, test=(unseen, truth))
+    return (
+        Experiment(model, seen, labels, scoring=scoring, test_size=share),
+        None if whole.test else veto,
+    )
+
+
+def _rates(experiment: Experiment, seed: int) -> list[float]:
+    """Return the powers of two around the model's learning rate that it accepts."""
+    rate, rates = experiment.baseline(seed).model.network_.blueprint.learning_rate, []
+    if not rate or "learning_rate" not in experiment.model.get_params():
+        return []
+    for octave in RATE_OCTAVES:
+        with suppress(ValueError):
+            power = 2.0 ** (round(math.log2(rate)) + octave)
+            if not experiment.baseline(seed, learning_rate=power).error:
+                rates.append(power)
+    return rates
+
+
+def _fresh_seeds(searched: Allowance, whole: Experiment) -> Allowance:
+    """Return seeds that the search did not use."""
+    if searched.is_auto:
+        return Allowance("auto", whole, SEARCH_SEEDS)
+    count, start = max(len(searched.first), TRUSTED_SEEDS), max(searched.first) + 1
+    return Allowance([(start + n) % 2**32 for n in range(count)], whole)
 
 
 def _confirm(
-    runner: Runner,
-    search: Search,
-    start: Candidate | None,
-    found: Candidate | None,
-    fresh: Iterator[int],
-) -> Answer:
-    """Return the cheapest of the answer's widenings, or of the uniform widths, that holds."""
-    overflowed: Counter[str] = Counter()
-
-    def first_that_holds(
-        precisions: Iterable[dict[str, str]],
-    ) -> tuple[Candidate, list[int]] | None:
-        for precision in precisions:
-            seeds = list(itertools.islice(fresh, CONFIRMING_SEEDS))
-            tried = attempt(runner, precision, seeds, "Confirming", search.purpose, costed=True)
-            overflows = tried.counts("overflows").keys() - search.pin.keys()
-            overflowed.update(overflows)
-            if tried.loss + tried.doubt <= search.tolerance and not overflows:
-                return tried, seeds
-        return None
-
-    narrowed = uniform = None
-    if start and found:
-        narrowed = first_that_holds(search.widened(found, overflowed))
-        widths = [search.uniform(bits) for bits in WORD_LENGTHS]
-        uniform = first_that_holds(widths[widths.index(start.precision) :])
-    held = min(
-        filter(None, (narrowed, uniform)), key=lambda pair: search.cost(pair[0]), default=None
-    )
-    return Answer(search, held, uniform and uniform[0])
+    judge: Judge, search: Search, start: Candidate | None, found: Candidate | None
+) -> tuple[Candidate | None, Candidate | None]:
+    """Return the cheapest datapath that holds, and the narrowest uniform one."""
+    if not (start and found):
+        return None, None
+    uniform = judge.uniform(search, start)
+    return judge.cheapest(search, found, uniform), uniform

@@ -15,6 +15,7 @@ from neurosim.numerics.precision import STORED_SIGNALS
 from neurosim.study import figures
 from neurosim.study.candidates import Candidate
 from neurosim.study.curves import label
+from neurosim.study.evidence import COVERAGE
 from neurosim.study.experiment import Experiment
 from neurosim.study.report import Origin, Section, cell, text_table, write_report
 from neurosim.study.search import Search
@@ -33,25 +34,40 @@ class Answer:
     ----------
     precision : dict or None
         For ``precision=``, or for inference ``with_precision``. Signals left out are exact.
+    parameters : dict or None
+        For ``set_params``: the `precision`, and the ``learning_rate`` if it needs another.
     formats : dict of str to Fixed
         Every signal that the purpose needs.
     inventory : Inventory
     cost, uniform_cost : float
-        Its cost, and that of the best uniform word length, which has `uniform_bits`.
+        Its cost, and that of the best uniform word length as set, which has `uniform_bits`.
     score, float_score : float
-        The means on the `seeds` and rows that the search did not use.
+        The means on the `seeds`, which the search did not use.
+    loss : Loss
+        The paired loss against float64: its ``mean``, and its 95% interval ``low`` to ``high``.
     interval : (float, float)
         The 95% interval of that score's mean over the seeds.
     table : DataFrame
-        Every candidate's ``precision``, ``cost`` and ``score``, and whether it is on the ``front``.
+        Every candidate's ``precision``, ``cost`` and ``score``, its ``learning_rate`` unless that
+        is as set, and whether it is on the ``front``.
     """
 
     def __init__(
-        self, search: Search, held: tuple[Candidate, list[int]] | None, uniform: Candidate | None
+        self,
+        search: Search,
+        held: Candidate | None,
+        uniform: Candidate | None,
+        first_seed: int,
+        tuned: bool = True,
     ) -> None:
-        self.purpose, tried = search.purpose, list(search.tried.values())
-        rows = [(c.precision, search.cost(c), c.score) for c in tried if not c.error]
-        table = pd.DataFrame(rows, columns=["precision", "cost", "score"])
+        self.purpose = search.purpose
+        tried = [c for c in search.tried.values() if tuned or not c.settings]
+        rows = [
+            (c.precision, search.cost(c), c.score, c.settings.get("learning_rate", np.nan))
+            for c in tried
+            if not c.error
+        ]
+        table = pd.DataFrame(rows, columns=["precision", "cost", "score", "learning_rate"])
         table = table.sort_values(["cost", "score"], ascending=[True, False], ignore_index=True)
         self.table = table.assign(
             front=table["score"] > table["score"].cummax().shift(fill_value=-np.inf)
@@ -59,11 +75,14 @@ class Answer:
         self._searched_float = max(tried, key=lambda candidate: len(candidate.runs)).float_score
         self._error = None if rows else tried[-1].error
         self.precision: dict[str, str] | None = None
+        self.parameters: dict[str, Any] | None = None
         self.uniform_cost = search.cost(uniform) if uniform else np.nan
         self.uniform_bits = uniform and max(uniform.formats[name].bits for name in STORED_SIGNALS)
         if held is None:
             return
-        best, self.seeds = held
+        best, self.loss = held, held.evidence
+        self.seeds = [(first_seed + n) % 2**32 for n in range(len(best.runs))]
+        self.parameters = {"precision": best.precision, **best.settings}
         self.inventory, self.cost = best.inventory, search.cost(best)
         self.formats, self.precision = self.inventory.formats, best.precision
         self.score, self.float_score = best.score, best.float_score
@@ -77,56 +96,72 @@ class Answer:
         """The candidates that nothing cheaper outscored."""
         return self.table[self.table["front"]].drop(columns="front").reset_index(drop=True)
 
+    @property
+    def learning_rate(self) -> float | None:
+        """The rate that the datapath needs, or None if that is the model's own."""
+        return (self.parameters or {}).get("learning_rate")
+
     def __repr__(self) -> str:
         subject = "learning on the chip" if self.purpose == "learning" else "inference only"
         if self.precision is None:
             best = (
                 self._error or f"the best score in the search was {cell(self.table['score'].max())}"
             )
-            return f"For {subject}, no datapath meets the tolerance: {best}."
+            return f"For {subject}, no datapath is shown to meet the tolerance: {best}."
         stored = ", ".join(f"{name} {self.formats[name]}" for name in STORED_SIGNALS)
         saving = ""
         if self.cost < self.uniform_cost:
             share = 1 - self.cost / self.uniform_cost
             saving = f", {share:.0%} less than {self.uniform_bits} bits for inputs and weights"
-        low, high = map(cell, self.interval)
+        if self.learning_rate:
+            stored += f", learning rate {self.learning_rate:g}"
+        elif self.purpose == "learning":
+            stored += ", learning rate as set"
         return (
-            f"For {subject}: {stored}, at a cost of {self.cost:,.6g}{saving}. On unseen rows and "
-            f"seeds it scores {cell(self.score)} (95% interval {low} to {high}), and float64 "
-            f"{cell(self.float_score)}."
+            f"For {subject}: {stored}, at a cost of {self.cost:,.6g}{saving}. It scores "
+            f"{cell(self.score)}, and float64 {cell(self.float_score)} ({self.loss})."
         )
 
 
 class Minimum:
-    """The result of `minimize_bits`. Printing it gives both datapaths.
+    """The result of `minimize_bits`. Printing it gives the datapaths.
 
     Attributes
     ----------
     learning, inference : Answer
         For learning on the chip, and for a model that is trained in float64 and then rounded.
+    as_set : Answer
+        For learning on the chip at the model's own learning rate.
     origin : Origin
     """
 
     def __init__(
         self,
         learning: Answer,
+        as_set: Answer,
         inference: Answer,
         tolerance: float,
         experiment: Experiment,
         origin: Origin,
     ) -> None:
-        self.learning, self.inference, self.tolerance, self.origin = (
-            learning,
-            inference,
-            tolerance,
-            origin,
-        )
+        self.learning, self.as_set, self.inference = learning, as_set, inference
+        self.tolerance, self.origin = tolerance, origin
         self._name, self._score_name = type(experiment.model).__name__, experiment.score_name
 
     @property
     def precision(self) -> dict[str, str] | None:
-        """The cheapest ``precision=`` for learning, or None if no datapath meets the tolerance."""
-        return self.learning.precision
+        """The cheapest ``precision=`` for learning at the rate as set, or None if none holds."""
+        return self.as_set.precision
+
+    @property
+    def parameters(self) -> dict[str, Any] | None:
+        """For ``set_params``: the cheapest ``precision``, and any ``learning_rate`` it needs."""
+        return self.learning.parameters
+
+    @property
+    def _answers(self) -> dict[str, Answer]:
+        as_set = {"learning as set": self.as_set} if self.learning.learning_rate else {}
+        return {"learning": self.learning, **as_set, "inference": self.inference}
 
     @property
     def table(self) -> pd.DataFrame:
@@ -138,7 +173,7 @@ class Minimum:
     def conclusion(self) -> list[str]:
         """What was found, in sentences."""
         opening = f"The {self._score_name} must stay within {self.tolerance:g} of float64's."
-        return [opening, repr(self.learning), repr(self.inference)]
+        return [opening, *map(repr, self._answers.values()), COVERAGE]
 
     def plot(self, ax: Any = None) -> Any:
         """Draw score against cost for every candidate, with the two fronts and answers.
@@ -180,7 +215,7 @@ class Minimum:
             Whether to replace a file that is not an earlier report.
         """
         sections = [Section("Score against cost", FRONT_NOTE, figures.figure_of(self.plot))]
-        for answer in self.learning, self.inference:
+        for name, answer in self._answers.items():
             if answer.precision:
                 held, seeds = answer.inventory, answer.seeds
                 products = ", ".join(f"{a} × {b}" for a, b in held.multipliers) or "none"
@@ -189,10 +224,9 @@ class Minimum:
                     f"{sum(held.adders):,} bits in all. Random generators: {held.generators}. "
                     f"Confirmed with seeds {seeds[0]} to {seeds[-1]}."
                 )
-                table, code = signal_table(answer.formats), f"precision={answer.precision}"
-                sections.append(
-                    Section(f"The datapath for {answer.purpose}", text, None, table, code)
-                )
+                table = signal_table(answer.formats)
+                code = ", ".join(f"{n}={v}" for n, v in (answer.parameters or {}).items())
+                sections.append(Section(f"The datapath for {name}", text, None, table, code))
         write_report(
             path,
             f"{self._name}: the cheapest datapath",
@@ -216,16 +250,16 @@ class Minimum:
         )
 
     def __repr__(self) -> str:
-        found = {a.purpose: a.formats for a in (self.learning, self.inference) if a.precision}
+        found = {name: a.formats for name, a in self._answers.items() if a.precision}
         lines = (
             [text_table(pd.DataFrame(found).rename_axis("signal").reset_index()), ""]
             if found
             else []
         )
         lines += self.conclusion
-        if self.precision:
-            options = (
-                f"--precision {shlex.quote(f'{n}={form}')}" for n, form in self.precision.items()
-            )
+        if precision := self.learning.precision:
+            options = [f"--precision {shlex.quote(f'{n}={form}')}" for n, form in precision.items()]
+            if rate := self.learning.learning_rate:
+                options.append(f"-p learning_rate={rate!r}")
             lines += ["", f"To train with it: {' '.join(options)}"]
         return "\n".join(lines)

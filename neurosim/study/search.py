@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from neurosim.numerics.notation import parse_format
 from neurosim.numerics.precision import STORED_SIGNALS
 from neurosim.study.candidates import Candidate, attempt
 from neurosim.study.cost import Inventory
+from neurosim.study.evidence import Allowance
 from neurosim.study.jobs import Runner
 
 WORD_LENGTHS = (*range(2, 17), 18, 20, 24, 28, 32)
@@ -21,7 +22,12 @@ HOPELESS = 0.04
 WORTHWHILE = 0.002
 """A signal is left exact where even two bits would save less than this share of the cost."""
 WIDENINGS = ((0, 0), (0, 1), (0, 3), (1, 1), (1, 3), (2, 4), (3, 6), (5, 8), (8, 12))
-"""Further fraction bits for the weights and for all other signals, if an answer does not hold."""
+"""Further fraction bits for the weights and for all other signals, if a start is too lossy."""
+SEARCH_BUDGET, SEARCH_SEEDS = 2e8, 20
+"""The most multiply-adds, and the most seeds, up to which an open candidate gets further seeds."""
+RATE_FACTORS = (1, 2, 4, 8, 0.5)
+FINALISTS = 3
+"""Of the rates and points for one width, so many get all the seeds."""
 
 
 class Search:
@@ -31,36 +37,44 @@ class Search:
     ----------
     runner : Runner
     purpose : "learning" or "inference"
-    seeds : sequence of int
+    allowance : Allowance
     tolerance : float
     cost : callable
     modes : sequence of str
         The rounding modes that may be used.
     pin : mapping of str to str
+    work : int
+        The multiply-adds of a run.
 
     Attributes
     ----------
     tried : dict
-        Every candidate that was run, by its precision.
+        Every candidate that was run, by its precision and settings.
     """
 
     def __init__(
         self,
         runner: Runner,
         purpose: str,
-        seeds: Sequence[int],
+        allowance: Allowance,
         tolerance: float,
         cost: Callable[[Inventory], float],
         modes: Sequence[str],
         pin: Mapping[str, str],
+        work: int,
     ) -> None:
-        self.runner, self.purpose, self.seeds, self.tolerance = runner, purpose, seeds, tolerance
+        self.runner, self.purpose, self.allowance = runner, purpose, allowance
+        self.tolerance, self._work = tolerance, work
         self.price, self.modes, self.pin = cost, modes, dict(pin)
         self.tried: dict[str, Candidate] = {}
 
     def cost(self, candidate: Candidate) -> float:
         """Return what a candidate costs."""
         return float(self.price(candidate.inventory))
+
+    def overflows(self, candidate: Candidate) -> set[str]:
+        """Return the signals that overflowed, but for pinned ones."""
+        return candidate.counts("overflows").keys() - self.pin.keys()
 
     def uniform(self, bits: int) -> dict[str, str]:
         """Return the precision with one word length for the stored signals."""
@@ -69,7 +83,7 @@ class Search:
 
     def best_uniform(self) -> Candidate | None:
         """Return the narrowest uniform word length that does, if any does."""
-        candidates = (self._try(self.uniform(bits)) for bits in WORD_LENGTHS)
+        candidates = (self._try(self.uniform(bits), {}) for bits in WORD_LENGTHS)
         return next((each for each in candidates if self._does(each, 1)), None)
 
     def narrow(self, start: Candidate) -> Candidate:
@@ -83,49 +97,106 @@ class Search:
                 best = self._least_range(best, name)
         return best
 
-    def widened(
-        self, candidate: Candidate, overflowed: Mapping[str, int]
-    ) -> Iterator[dict[str, str]]:
-        """Yield a precision with ever more bits, and more range where it `overflowed` so far."""
-        for for_weights, for_others in WIDENINGS:
-            precision = dict(candidate.precision)
-            for name in precision.keys() - self.pin.keys():
-                form, more = (
-                    candidate.formats[name],
-                    for_weights if name == "weight" else for_others,
+    def retuned(
+        self, start: Candidate, found: Candidate, as_set: float, rates: Sequence[float]
+    ) -> Candidate | None:
+        """Return `start` with narrower weights than were `found`, at whichever rate allows it."""
+        base = self._closed(start).precision
+        # The bias is placed anew, since its range goes with the rate.
+        base = {name: base[name] for name in STORED_SIGNALS} | self.pin
+        form, reached = found.formats["weight"], []
+        unbiased = [mode for mode in self.modes if mode != "floor"] or self.modes
+        for mode in unbiased:
+            # The first width is the one found, at which another mode may be cheaper.
+            forms, rate = [replace(form, rounding=mode)], min(rates, key=lambda r: abs(r - as_set))
+            for first in (True, *[False] * form.bits):
+                near = [rate * factor for factor in RATE_FACTORS if rate * factor in rates]
+                best = self._best_of(
+                    [
+                        (
+                            base | {"weight": str(each)} | self.pin,
+                            {} if r == as_set else {"learning_rate": r},
+                        )
+                        for each in forms
+                        for r in near
+                    ]
                 )
-                room = overflowed.get(name, 0)
-                wider = replace(
-                    form, bits=min(form.bits + more + room, 63), frac_bits=form.point + more
-                )
-                precision[name] = str(replace(wider, signed=True) if room else wider)
-            yield precision
+                if best:
+                    reached.append(best)
+                    rate = best.settings.get("learning_rate", as_set)
+                last = best.formats["weight"] if best else forms[0]
+                if not (best or first) or last.bits <= 2 or "weight" in self.pin:
+                    break
+                forms = [
+                    replace(last, bits=last.bits - 1, frac_bits=last.point - n) for n in (1, 0)
+                ]
+        return min(reached, key=self.cost, default=None)
 
-    def _try(self, precision: dict[str, str]) -> Candidate:
-        if (key := repr(sorted(precision.items()))) not in self.tried:
-            title = f"Searching ({self.purpose})"
-            first = attempt(
-                self.runner, precision, self.seeds[:2], title, self.purpose, costed=True
+    def widened(
+        self,
+        candidate: Candidate,
+        overflowed: Mapping[str, int],
+        weight: int,
+        inputs: int,
+        others: int,
+    ) -> dict[str, str]:
+        """Return a precision with more fraction bits, and more range where it `overflowed`."""
+        precision = dict(candidate.precision)
+        for name in precision.keys() - self.pin.keys():
+            form, room = candidate.formats[name], overflowed.get(name, 0)
+            more = {"weight": weight, "input": inputs}.get(name, others)
+            wider = replace(
+                form, bits=min(form.bits + more + room, 63), frac_bits=form.point + more
             )
-            if first.loss <= self.tolerance + HOPELESS and len(self.seeds) > 2:
-                rest = attempt(self.runner, precision, self.seeds[2:], title, self.purpose)
-                first = Candidate(precision, first.runs + rest.runs)
-            self.tried[key] = first
-        return self.tried[key]
+            precision[name] = str(replace(wider, signed=True) if room else wider)
+        return precision
+
+    def _try(
+        self, precision: dict[str, str], settings: dict[str, Any], glance: bool = False
+    ) -> Candidate:
+        """Run a candidate on as many seeds as it deserves, or for a `glance` on the first two."""
+        key, title = repr((sorted(precision.items()), settings)), f"Searching ({self.purpose})"
+        tried = self.tried.get(key) or attempt(
+            self.runner, precision, self.allowance.first[:2], title, self.purpose, True, settings
+        )
+        while not glance and (seeds := self._further_seeds(tried)):
+            more = attempt(self.runner, precision, seeds, title, self.purpose, False, settings)
+            tried = Candidate(precision, tried.runs + more.runs, settings)
+        self.tried[key] = tried
+        return tried
+
+    def _further_seeds(self, tried: Candidate) -> list[int]:
+        used = len(tried.runs)
+        if tried.loss > self.tolerance + HOPELESS or self.overflows(tried):
+            return []
+        if used < len(self.allowance.first):
+            return self.allowance.first[used:]
+        clear = tried.evidence.high <= self.tolerance
+        if clear or used >= SEARCH_SEEDS or 2 * used * self._work > SEARCH_BUDGET:
+            return []
+        return self.allowance.more(used, tried.evidence, self.tolerance)
+
+    def _best_of(self, options: list[tuple[dict[str, str], dict[str, Any]]]) -> Candidate | None:
+        """Return one that does, trying first those that look best at a glance."""
+        glanced = [self._try(*option, glance=True) for option in options]
+        ranked = sorted((c for c in glanced if not self.overflows(c)), key=lambda c: c.loss)
+        finalists = (self._try(c.precision, c.settings) for c in ranked[:FINALISTS])
+        return min(filter(self._does, finalists), key=lambda c: c.loss, default=None)
 
     def _does(self, candidate: Candidate, share: float = MARGIN) -> bool:
-        overflows = candidate.counts("overflows").keys() - self.pin.keys()
         allowed = min(share * self.tolerance + candidate.doubt, self.tolerance)
-        return candidate.loss <= allowed and not overflows
+        return candidate.loss <= allowed and not self.overflows(candidate)
 
     def _closed(self, start: Candidate) -> Candidate:
         """Return a start that is within the margin, with a binary point for each stored signal."""
         named = [n for n in (*STORED_SIGNALS, "bias") if n in start.formats and n not in self.pin]
-        first = self._try({name: str(start.formats[name]) for name in named} | self.pin)
-        if first.error:
+        closed = {name: str(start.formats[name]) for name in named} | self.pin
+        if (first := self._try(closed, start.settings)).error:
             return start
-        wider = map(self._try, self.widened(first, dict.fromkeys(first.counts("overflows"), 1)))
-        return next((candidate for candidate in wider if self._does(candidate)), first)
+        room = dict.fromkeys(first.counts("overflows"), 1)
+        wider = (self.widened(first, room, weight, rest, rest) for weight, rest in WIDENINGS)
+        tried = (self._try(precision, start.settings) for precision in wider)
+        return next(filter(self._does, tried), first)
 
     def _modes(self, best: Candidate, name: str) -> list[str]:
         """Leave out stochastic rounding where it cannot pay: on the way to a decision."""
@@ -139,7 +210,7 @@ class Search:
         return [m for m in self.modes if m != "stochastic" or gathers] or list(self.modes)
 
     def _with(self, best: Candidate, name: str, form: Fixed) -> Candidate:
-        return self._try(best.precision | {name: str(form)})
+        return self._try(best.precision | {name: str(form)}, best.settings)
 
     def _fewest_bits(self, best: Candidate, name: str, mode: str) -> Candidate | None:
         """Bisect on how many fraction bits a signal can lose, with the range that it has."""
