@@ -1,5 +1,8 @@
+from collections import defaultdict
+
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_digits, load_iris, load_wine
 from support import quiet, split
 
@@ -41,21 +44,56 @@ def test_the_answers_hold_on_other_splits_and_beat_uniform_widths(tmp_path):
     assert "fixed(" in (tmp_path / "report.html").read_text()
 
 
-def test_the_confirmation_uses_rows_and_seeds_of_its_own(monkeypatch):
+def test_the_confirmation_uses_seeds_and_unseen_rows_of_its_own(monkeypatch):
     X, y = WINE
-    used, baseline = {True: (set(), set()), False: (set(), set())}, Experiment.baseline
+    seeds, rows, baseline = defaultdict(set), defaultdict(set), Experiment.baseline
 
-    def noting(self, seed):
-        seeds, seen = used[self.test is not None]
-        seeds.add(seed)
-        seen.update(map(tuple, self.split(seed).X_test if self.test else self.X))
-        return baseline(self, seed)
+    def noting(self, seed, **settings):
+        stage = "unseen" if self.test else "whole" if len(self.X) == len(X) else "search"
+        seeds[stage].add(seed)
+        rows[stage].update(map(tuple, self.test[0] if self.test else self.X))
+        return baseline(self, seed, **settings)
 
     monkeypatch.setattr(Experiment, "baseline", noting)
-    ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2)
-    for confirming, searching in zip(used[True], used[False], strict=True):
-        assert confirming
-        assert not confirming & searching
+    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, n_jobs=1)
+    assert seeds["search"] == {0, 1}
+    assert seeds["whole"] == seeds["unseen"] == set(result.learning.seeds) == set(range(2, 12))
+    assert len(rows["unseen"] - rows["search"]) == 54
+
+
+def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
+    model = ns.LVQ(scale="minmax", epochs=5, learning_rate=2**-7, prototypes_per_class=1)
+    X, y = (part[:600] for part in load_digits(return_X_y=True))
+    result = ns.minimize_bits(model, X, y, tolerance=0.02, rounding="nearest_even")
+    rate = result.parameters["learning_rate"]
+    assert rate in [2.0**power for power in range(-6, -1)]
+    assert result.learning.cost < result.as_set.cost
+    assert f"-p learning_rate={rate}" in str(result)
+    assert str(result.learning.loss) in str(result)
+    fresh = Experiment(model, X, y)
+    for chosen in result.parameters, {"precision": result.precision}:
+        losses = [fresh.baseline(s).score - fresh.trial(s, **chosen).score for s in range(500, 540)]
+        assert np.mean(losses) <= 0.02
+
+
+@pytest.mark.parametrize("option", [{"tune": False}, {"pin": {"rate": "u8/12"}}])
+def test_the_rate_can_be_kept(option):
+    result = ns.minimize_bits(LVQ, *WINE, tolerance=0.05, seeds=2, **option)
+    assert result.parameters == {"precision": result.precision}
+    assert result.table["learning_rate"].isna().all()
+
+
+def test_a_stream_is_confirmed_on_all_its_chunks():
+    order = np.random.default_rng(0).permutation(178)
+    X, y = (part[order] for part in WINE)
+    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, chunk_size=40)
+    scores = []
+    for seed in result.learning.seeds:
+        model = clone(LVQ).set_params(**result.parameters, random_state=seed)
+        with quiet():
+            chunks = ns.test_then_train(model, X, y, chunk_size=40)
+        scores.append(np.average(chunks["score"], weights=chunks["rows"]))
+    assert result.learning.score == pytest.approx(np.mean(scores))
 
 
 def test_pins_modes_and_costs_are_obeyed():
@@ -83,7 +121,7 @@ def test_pins_modes_and_costs_are_obeyed():
 def test_it_says_when_nothing_meets_the_tolerance(tmp_path):
     result = ns.minimize_bits(LVQ, *WINE, pin={"input": "u2/-2"}, seeds=2)
     assert result.precision is None
-    assert "no datapath meets the tolerance" in str(result)
+    assert "no datapath is shown to meet the tolerance" in str(result)
     result.report(tmp_path / "report.html")
 
 
@@ -97,7 +135,7 @@ def test_every_learner_can_be_minimized(learner):
     result = ns.minimize_bits(model, X, y, tolerance=0.1, seeds=1, rounding="nearest_even")
     assert result.learning.score >= result.learning.float_score - 0.1
     with quiet():
-        assert model.set_params(precision=result.precision).fit(X, y).precision_["weight"].bits < 16
+        assert model.set_params(**result.parameters).fit(X, y).precision_["weight"].bits < 16
 
 
 def test_the_inventory_of_a_small_perceptron():

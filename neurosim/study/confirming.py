@@ -6,8 +6,10 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from neurosim.numerics.fixed import Fixed
 from neurosim.study.candidates import Candidate, attempt
 from neurosim.study.evidence import ENOUGH, TOO_FEW, TRUSTED_SEEDS, Allowance
 from neurosim.study.jobs import Runner
@@ -69,6 +71,18 @@ class Judge:
                 overflowed.update(overflows)
         return rival
 
+    def trimmed(self, search: Search, best: Candidate) -> Candidate:
+        """Take the last bits from the stored signals, which a search on few seeds has to leave."""
+        for name in (name for name in ("weight", "input") if name not in search.pin):
+            while (form := best.formats[name]).bits > 2:
+                options = (best.precision | {name: str(f)} for f in _one_bit_less(form))
+                tried = (self._settle(search, each, best.settings) for each in options)
+                narrower = next((each for each in tried if self._holds(search, each)), None)
+                if narrower is None or search.cost(narrower) >= search.cost(best):
+                    break
+                best = narrower
+        return best
+
     def _steps(self, search: Search, found: Candidate) -> Iterator[tuple[int, ...]]:
         """Yield the ways to widen, the cheapest first."""
         yield STEPS[0]
@@ -107,3 +121,10 @@ class Judge:
         seeds, purpose = self.allowance.first, search.purpose
         other = attempt(self.unseen, tried.precision, seeds, TITLE, purpose, False, tried.settings)
         return other.evidence.verdict(search.tolerance) != TOO_FEW
+
+
+def _one_bit_less(form: Fixed) -> list[Fixed]:
+    """Return a format without its sign, its last bit or its first."""
+    shorter = replace(form, bits=form.bits - 1)
+    unsigned = [replace(shorter, signed=False)] * form.signed
+    return [*unsigned, replace(shorter, frac_bits=form.point - 1), shorter]

@@ -124,7 +124,9 @@ def minimize_bits(
         (as_set, uniform), inference = [
             _confirm(judge, *each) for each in zip(searches, starts, found, strict=True)
         ]
-        best = judge.cheapest(searches[0], tuned, as_set) if tuned else as_set
+        tuned = tuned and judge.cheapest(searches[0], tuned, uniform)
+        tuned = judge.trimmed(searches[0], tuned) if tuned and tuned is not uniform else None
+    best = min(filter(None, (as_set, tuned)), key=searches[0].cost, default=None)
     if best and not best.settings:
         as_set = best
     options = dict(tolerance=tolerance, pin=pin or None, rounding=rounding and modes, cost=cost)
@@ -195,4 +197,5 @@ def _confirm(
     if not (start and found):
         return None, None
     uniform = judge.uniform(search, start)
-    return judge.cheapest(search, found, uniform), uniform
+    held = judge.cheapest(search, found, uniform)
+    return held and judge.trimmed(search, held), uniform
