@@ -78,6 +78,11 @@ class Candidate:
         counts = self.runs[0]["inventory"]
         return [name for name in counts["signals"] if name not in counts["sums"]]
 
+    @property
+    def saturated_runs(self) -> int:
+        """In how many runs the weights overflowed."""
+        return sum(bool(run["overflows"].get("weight")) for run in self.runs)
+
     def counts(self, counter: str) -> Counter[str]:
         """Return one of the counters by signal, over all runs."""
         return sum((Counter(run[counter]) for run in self.runs), Counter())

@@ -11,7 +11,7 @@ from typing import Any
 
 from neurosim.numerics.fixed import Fixed
 from neurosim.study.candidates import Candidate, attempt
-from neurosim.study.evidence import ENOUGH, TOO_FEW, TRUSTED_SEEDS, Allowance
+from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance
 from neurosim.study.jobs import Runner
 from neurosim.study.search import WORD_LENGTHS, Search
 
@@ -24,6 +24,8 @@ STEPS = (
     (8, 12, 12),
 )
 """Further fraction bits for the weights, the input and all other signals."""
+FAIR_SEEDS = 20
+"""Among many candidates some are lucky or unlucky, so "auto" gives each close one so many."""
 TITLE = "Confirming"
 
 
@@ -106,10 +108,12 @@ class Judge:
             costed = not tried.runs
             more = attempt(self.whole, precision, seeds, TITLE, search.purpose, costed, settings)
             tried = Candidate(precision, tried.runs + more.runs, settings)
-            used = len(tried.runs)
-            if search.overflows(tried) or (used > TRUSTED_SEEDS and tried.loss > search.tolerance):
+            used, loss = len(tried.runs), tried.evidence
+            if search.overflows(tried) or (used > FAIR_SEEDS and loss.mean > search.tolerance):
                 break
-            seeds = self.allowance.more(used, tried.evidence, search.tolerance)
+            if used < FAIR_SEEDS and loss.high > loss.low:
+                loss = loss._replace(high=math.inf)
+            seeds = self.allowance.more(used, loss, search.tolerance)
         return tried
 
     def _holds(self, search: Search, tried: Candidate) -> bool:

@@ -119,13 +119,14 @@ def minimize_bits(
     with ExitStack() as stack:
         main = stack.enter_context(Runner(whole, **running))
         # Only one bar can be drawn at a time.
-        veto = unseen and stack.enter_context(Runner(unseen, **running | {"progress": False}))
+        hidden = running | {"progress": False}
+        veto = stack.enter_context(Runner(unseen, **hidden)) if unseen else None
         judge = Judge(main, veto, fresh)
         (as_set, uniform), inference = [
             _confirm(judge, *each) for each in zip(searches, starts, found, strict=True)
         ]
-        tuned = tuned and judge.cheapest(searches[0], tuned, uniform)
-        tuned = judge.trimmed(searches[0], tuned) if tuned and tuned is not uniform else None
+        tuned = tuned and judge.cheapest(searches[0], tuned, as_set)
+        tuned = judge.trimmed(searches[0], tuned) if tuned and tuned is not as_set else None
     best = min(filter(None, (as_set, tuned)), key=searches[0].cost, default=None)
     if best and not best.settings:
         as_set = best
@@ -149,7 +150,8 @@ def _set_aside(whole: Experiment, seed: int, share: float) -> tuple[Experiment, 
     if isinstance(whole, StreamExperiment):
         # Both are thinned copies of the stream, so that each keeps its drift and late classes.
         share = parameters.number("test_size", share, above=0, below=1)
-        aside = np.random.default_rng(seed).permutation(len(X)) < share * len(X)
+        # Not the seed alone, with which the user may have shuffled rows sorted by class.
+        aside = np.random.default_rng([seed, len(X)]).permutation(len(X)) < share * len(X)
         searching, other = (
             StreamExperiment(
                 model,
@@ -160,7 +162,7 @@ def _set_aside(whole: Experiment, seed: int, share: float) -> tuple[Experiment, 
             )
             for rows in (~aside, aside)
         )
-        return searching, other
+        return searching, None if y is not None and len(set(y[aside])) < 2 else other
     seen, unseen, labels, truth = whole.split(seed)
     veto = Experiment(model, seen, labels, scoring=scoring, test=(unseen, truth))
     return (

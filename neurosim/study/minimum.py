@@ -82,6 +82,7 @@ class Answer:
             return
         best, self.loss = held, held.evidence
         self.seeds = [(first_seed + n) % 2**32 for n in range(len(best.runs))]
+        self._saturated = best.saturated_runs
         self.parameters = {"precision": best.precision, **best.settings}
         self.inventory, self.cost = best.inventory, search.cost(best)
         self.formats, self.precision = self.inventory.formats, best.precision
@@ -117,9 +118,11 @@ class Answer:
             stored += f", learning rate {self.learning_rate:g}"
         elif self.purpose == "learning":
             stored += ", learning rate as set"
+        saturated = f" Its weights overflowed on {self._saturated} of those seeds."
         return (
             f"For {subject}: {stored}, at a cost of {self.cost:,.6g}{saving}. It scores "
             f"{cell(self.score)}, and float64 {cell(self.float_score)} ({self.loss})."
+            f"{saturated if self._saturated else ''}"
         )
 
 

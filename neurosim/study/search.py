@@ -25,6 +25,8 @@ WIDENINGS = ((0, 0), (0, 1), (0, 3), (1, 1), (1, 3), (2, 4), (3, 6), (5, 8), (8,
 """Further fraction bits for the weights and for all other signals, if a start is too lossy."""
 SEARCH_BUDGET, SEARCH_SEEDS = 2e8, 20
 """The most multiply-adds, and the most seeds, up to which an open candidate gets further seeds."""
+RARELY = 0.2
+"""Weights have no bound, so some seed overflows any range: this share of the runs may."""
 RATE_FACTORS = (1, 2, 4, 8, 0.5)
 FINALISTS = 3
 """Of the rates and points for one width, so many get all the seeds."""
@@ -73,8 +75,11 @@ class Search:
         return float(self.price(candidate.inventory))
 
     def overflows(self, candidate: Candidate) -> set[str]:
-        """Return the signals that overflowed, but for pinned ones."""
-        return candidate.counts("overflows").keys() - self.pin.keys()
+        """Return the signals that overflowed, but for pinned ones and weights that rarely did."""
+        rare = candidate.saturated_runs <= RARELY * len(candidate.runs)
+        return (
+            candidate.counts("overflows").keys() - self.pin.keys() - ({"weight"} if rare else set())
+        )
 
     def uniform(self, bits: int) -> dict[str, str]:
         """Return the precision with one word length for the stored signals."""
