@@ -11,7 +11,7 @@ from typing import Any
 
 from neurosim.numerics.fixed import Fixed
 from neurosim.study.candidates import Candidate, attempt
-from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance
+from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance, Loss
 from neurosim.study.jobs import Runner
 from neurosim.study.search import WORD_LENGTHS, Search
 
@@ -26,6 +26,8 @@ STEPS = (
 """Further fraction bits for the weights, the input and all other signals."""
 FAIR_SEEDS = 20
 """Among many candidates some are lucky or unlucky, so "auto" gives each close one so many."""
+CAUTION = 1.4
+"""The last of many candidates to pass is often a lucky one, so its interval counts as wider."""
 TITLE = "Confirming"
 
 
@@ -108,7 +110,7 @@ class Judge:
             costed = not tried.runs
             more = attempt(self.whole, precision, seeds, TITLE, search.purpose, costed, settings)
             tried = Candidate(precision, tried.runs + more.runs, settings)
-            used, loss = len(tried.runs), tried.evidence
+            used, loss = len(tried.runs), _cautious(tried.evidence)
             if search.overflows(tried) or (used > FAIR_SEEDS and loss.mean > search.tolerance):
                 break
             if used < FAIR_SEEDS and loss.high > loss.low:
@@ -117,7 +119,8 @@ class Judge:
         return tried
 
     def _holds(self, search: Search, tried: Candidate) -> bool:
-        if tried.evidence.verdict(search.tolerance) != ENOUGH or search.overflows(tried):
+        verdict = _cautious(tried.evidence).verdict(search.tolerance)
+        if verdict != ENOUGH or search.overflows(tried):
             return False
         if self.unseen is None:
             return True
@@ -125,6 +128,12 @@ class Judge:
         seeds, purpose = self.allowance.first, search.purpose
         other = attempt(self.unseen, tried.precision, seeds, TITLE, purpose, False, tried.settings)
         return other.evidence.verdict(search.tolerance) != TOO_FEW
+
+
+def _cautious(loss: Loss) -> Loss:
+    if not math.isfinite(loss.high):
+        return loss
+    return loss._replace(high=loss.mean + CAUTION * (loss.high - loss.mean))
 
 
 def _one_bit_less(form: Fixed) -> list[Fixed]:
