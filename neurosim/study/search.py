@@ -75,11 +75,14 @@ class Search:
         return float(self.price(candidate.inventory))
 
     def overflows(self, candidate: Candidate) -> set[str]:
-        """Return the signals that overflowed, but for pinned ones and weights that rarely did."""
-        rare = candidate.saturated_runs <= RARELY * len(candidate.runs)
-        return (
-            candidate.counts("overflows").keys() - self.pin.keys() - ({"weight"} if rare else set())
-        )
+        """Return the signals whose overflow rules a candidate out."""
+        spared = set(self.pin)
+        if candidate.saturated_runs <= RARELY * len(candidate.runs):
+            spared.add("weight")
+        # A stream outgrows the range of its first chunk, which no word length cures.
+        if candidate.precision["input"].partition(":")[0].isdecimal():
+            spared.add("input")
+        return candidate.counts("overflows").keys() - spared
 
     def uniform(self, bits: int) -> dict[str, str]:
         """Return the precision with one word length for the stored signals."""
