@@ -14,10 +14,18 @@ TABLE = "signals.csv"
 @data_options
 @shared.model_options
 @shared.seed_option
+@shared.seeds_option
+@shared.chunk_option
 @shared.tolerance_option
 @shared.study_options
 def command(
-    data: Data, model: shared.Model, study: shared.Study, seed: int, tolerance: float
+    data: Data,
+    model: shared.Model,
+    study: shared.Study,
+    seed: int,
+    seeds: int | str,
+    chunk_size: int | None,
+    tolerance: float,
 ) -> None:
     """Run a model beside its float64 twin, and say which signal is at fault.
 
@@ -27,6 +35,8 @@ def command(
         raise ValueError("compare needs --precision, such as --precision 8")
     study.check(data, TABLE, SIGNALS)
     learner, table = model.build(random_state=seed), data.load(study.test)
-    options = study.judging(data, table) | study.running()
+    options = (
+        study.judging(data, table) | study.running() | {"seeds": seeds, "chunk_size": chunk_size}
+    )
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
     study.present(result, data, table, TABLE)

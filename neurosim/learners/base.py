@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import faults, parameters
+from neurosim.learners import faults, narrowing, parameters
 from neurosim.learners.devices import read_device
 from neurosim.learners.reading import Reader
 from neurosim.learners.tables import unmasked
@@ -25,6 +25,7 @@ from neurosim.network.constants import check_constants
 from neurosim.network.network import Network
 from neurosim.network.parts import Parts, roles
 from neurosim.network.scaling import Samples
+from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.notation import Format
 from neurosim.numerics.precision import Precision
 
@@ -129,7 +130,9 @@ class Learner(Reader):
         twin = self._with_network(self._rounded(precision))
         twin.precision, twin._settled = precision, {**twin._settled, "precision": precision}
         check_constants(network := twin.network_)
-        faults.report(faults.overflows(network.datapath) + faults.crushed_inputs(network))
+        chosen = narrowing.may_narrow(network.blueprint.requests(precision).get("weight"))
+        found = faults.overflows(network.datapath, spare=["weight"] * chosen)
+        faults.report(found + faults.crushed_inputs(network))
         return twin
 
     def with_faults(
@@ -211,7 +214,17 @@ class Learner(Reader):
         return twin
 
     def _rounded(self, precision: Precision) -> Network:
-        return self.network_.with_precision(precision)
+        network = self.network_.with_precision(precision)
+        request, form = (
+            network.blueprint.requests(precision).get("weight"),
+            network.formats["weight"],
+        )
+        if not (request and narrowing.may_narrow(request) and isinstance(form, Fixed)):
+            return network
+        best = narrowing.closest(network.blueprint.parts.units.weights, form, request)
+        if best == form:
+            return network
+        return self.network_.with_precision(precision, weight=narrowing.reach(best))
 
     def _working_copy(self) -> Network:
         return self.network_.copy()

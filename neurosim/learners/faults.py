@@ -12,9 +12,13 @@ import numpy as np
 
 from neurosim.errors import PrecisionWarning
 from neurosim.network.network import Network
+from neurosim.network.parts import IdealWeights
 from neurosim.numerics.datapath import Datapath
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.notation import Format
+
+RAILED = 0.1
+"""The share of the weights at the ends of their format from which its range is at fault."""
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
@@ -71,6 +75,28 @@ def _room(name: str, form: Format, datapath: Datapath) -> str:
     if name != "input" and any(equation.result.signal == name for equation in writes):
         cure += ", or more if it grows on; left unnamed, it gets enough"
     return cure
+
+
+def on_the_rails(network: Network) -> list[str]:
+    """Describe weights that press against the ends of their format, a near miss at a time."""
+    datapath, form, units = network.datapath, network.formats["weight"], network.parts.units
+    # Prototypes rest at the ends of the data, and a device has stops of its own.
+    if not (hasattr(units, "biases") and isinstance(network.parts.device, IdealWeights)):
+        return []
+    clips = datapath.memory.item(datapath.place("weight", "near_misses"))
+    if (
+        not isinstance(form, Fixed)
+        or clips < units.weights.size
+        or datapath.signal("weight")["overflows"]
+    ):
+        return []
+    share = np.mean((units.weights == form.max_code) | (units.weights == form.min_code))
+    if share < RAILED:
+        return []
+    return [
+        f"weight ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the weights end "
+        "on its rails: give it more integer bits."
+    ]
 
 
 def crushed_inputs(network: Network) -> list[str]:

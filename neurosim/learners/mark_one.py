@@ -31,7 +31,7 @@ from neurosim.network import (
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.scaling import Samples, Scale, Scaler
 from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Bound
+from neurosim.numerics.resolve import Bound, Range
 
 
 class MarkI(ClassifierMixin, OnlineLearner):
@@ -206,11 +206,11 @@ class MarkI(ClassifierMixin, OnlineLearner):
         usual = 1 if self.training == "forced" else 50
         return Schedule(self.learning_rate, usual if self.epochs is None else self.epochs)
 
-    def _open_stream(self, placement: Placement) -> Network:
+    def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         scaler = placement.samples.scaler
         if self.scale is None and (scaler.low[0], scaler.spans[0]) != (0, 1):
             streaming.check_first_rows(Samples(placement.samples.X, "minmax"), [])
-        return super()._open_stream(placement)
+        return super()._stream_ranges(placement)
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
         blueprint = super()._blueprint(samples, targets, rate)

@@ -84,6 +84,8 @@ class OnlineLearner(Learner):
             self._adopt(run, earlier_errors=[])
             found = faults.overflows(run.network.datapath, spare=placement.clamped(run))
             found += faults.crushed_inputs(run.network) + faults.coarse_device(run.network)
+            if "weight" not in placement.open:
+                found += faults.on_the_rails(run.network)
             if self._has_stalled(run, placement):
                 found += faults.stall(run.network.datapath, run.rounded_away)
         faults.report(found + self._left_out(run, targets))
@@ -115,15 +117,20 @@ class OnlineLearner(Learner):
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
-                network = self._open_stream(Placement(blueprint, self.precision, samples, train))
-                run, earlier = train(network), None
+                placement = Placement(blueprint, self.precision, samples, train)
+                expected = self._stream_ranges(placement)
+                run = train(Network(blueprint, self.precision, expected))
+                # A few rows can show that nothing is learned, but not that a little is lost.
+                if "weight" in placement.open and placement.lags(run):
+                    run = placement.narrow(run, expected)
+                earlier, spare = None, placement.narrowed
             else:
                 network = self._continue_stream(schedule.learning_rate)
                 streaming.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
-                earlier = self.network_.datapath
+                earlier, spare = self.network_.datapath, []
             self._adopt(run, earlier_errors=[] if first else self.errors_)
-            found = faults.overflows(run.network.datapath, earlier)
+            found = faults.overflows(run.network.datapath, earlier, spare)
             if len(samples) >= streaming.FEWEST_FIRST_ROWS:
                 found += faults.crushed_inputs(run.network)
             found += faults.coarse_device(run.network, STALLED_ERRORS)
@@ -259,14 +266,14 @@ class OnlineLearner(Learner):
         self.errors_: list[int] = earlier_errors
         self.n_iter_ = len(self.errors_)
 
-    def _open_stream(self, placement: Placement) -> Network:
-        """Build the network of a stream, whose points cannot move later and so get headroom."""
+    def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
+        """Return the ranges of a stream, whose points cannot move later and so get headroom."""
         samples = placement.samples
         streaming.check_first_rows(samples, placement.open)
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
         inputs = range_of(samples.extremes)
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
-        return Network(placement.blueprint, self.precision, expected)
+        return expected
 
     def _continue_stream(self, learning_rate: float) -> Network:
         streaming.check_unchanged(self, self._settled, self._free)

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
 
 from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.learners import narrowing
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
@@ -17,6 +18,8 @@ from neurosim.numerics.resolve import Range
 MOST_MOVES = 6
 LAG = 0.03
 """A run is behind float64 once it errs on so much more of the rows."""
+SLACK = 0.005
+"""A finer point is sought only for a run that errs on so much more of them."""
 
 
 @dataclass
@@ -82,7 +85,8 @@ class Placement(Generic[Trained]):
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train, shared = samples, train, _float_runs.get()
         self._kept: list[Run] = [] if shared is None else shared
-        requests = blueprint.requests(precision)
+        self.requests = requests = blueprint.requests(precision)
+        self.narrowed: list[str] = []  # The signals that were left to saturate, as that helps.
         fixed, used = any_fixed(requests), blueprint.signals
         unnamed = [name for name in blueprint.stored if name in used and name not in requests]
         named = [name for name, request in requests.items() if request.open_point]
@@ -119,6 +123,8 @@ class Placement(Generic[Trained]):
             return self._train_in_float()
         expected = self.expected()
         run = first = self.train(Network(self.blueprint, self.precision, expected))
+        if (finer := self.narrow(run, expected)) is not run:
+            return finer
         reached: dict[str, Range] = {}
         for _ in range(MOST_MOVES):
             if not (beyond := self._overflowed(run)):
@@ -130,6 +136,32 @@ class Placement(Generic[Trained]):
                 break
         # Drift that follows the point wherever it goes is only made worse by coarser steps.
         return first if self._overflowed(run) else run
+
+    def narrow(self, run: Trained, expected: Mapping[str, Range]) -> Trained:
+        """Return the run that errs least, of one and those with finer points for the weights."""
+        request = self.requests.get("weight")
+        if not (request and run.errors and "weight" in self.open and narrowing.may_narrow(request)):
+            return run
+        if self.blueprint.classes is None or not self._kept:  # Then errors say nothing of skill.
+            return run
+        formats: Any = run.network.formats
+        best, rows = run, len(self.samples)
+        enough = self.float_run.errors[-1] + SLACK * rows
+        for form in narrowing.finer(formats["weight"], request, self.float_run.ranges["weight"]):
+            if best.errors[-1] <= enough:
+                break
+            ranges = {"weight": narrowing.reach(form)}
+            if "bias" in self.open and formats["bias"].point < form.point:
+                ranges["bias"] = narrowing.reach(replace(formats["bias"], frac_bits=form.point))
+            try:
+                tried = self.train(Network(self.blueprint, self.precision, {**expected, **ranges}))
+            except (DivergenceError, PrecisionError):
+                break
+            if tried.errors[-1] < best.errors[-1]:
+                best, self.narrowed = tried, list(ranges)
+            elif tried.errors[-1] > best.errors[-1] + LAG * rows:
+                break
+        return best
 
     def lags(self, run: Run) -> bool:
         """Tell whether a run ends with clearly more errors than the float64 run."""
@@ -143,7 +175,7 @@ class Placement(Generic[Trained]):
             return []
         formats = {name: run.network.formats[name] for name in self.open if name in run.ranges}
         clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
-        return [] if self.lags(run) else clamps
+        return self.narrowed if self.lags(run) else clamps
 
     def _overflowed(self, run: Run) -> dict[str, Range]:
         entries = {

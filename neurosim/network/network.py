@@ -114,10 +114,10 @@ class Network:
         real |= {field[:2]: np.zeros(np.shape(field[3])) for field in self.parts.fields(Wire)}
         return self.parts.replaced(real).copy()
 
-    def with_precision(self, precision: Precision) -> Network:
+    def with_precision(self, precision: Precision, **expected: Range) -> Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
-        inputs = {"input": range_of(self.extremes)}
-        twin = Network(replace(self.blueprint, parts=self.real_parts()), precision, inputs)
+        expected["input"] = range_of(self.extremes)
+        twin = Network(replace(self.blueprint, parts=self.real_parts()), precision, expected)
         twin.extremes = self.extremes.copy()
         return twin
 

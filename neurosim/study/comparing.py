@@ -13,8 +13,9 @@ from neurosim.learners.base import Learner
 from neurosim.learners.faults import collect_faults
 from neurosim.study.comparison import Comparison
 from neurosim.study.diagnosis import Doctor
-from neurosim.study.experiment import Experiment, read_seeds
+from neurosim.study.evidence import Allowance, Seeds
 from neurosim.study.jobs import Runner
+from neurosim.study.streams import experiment_for
 
 
 def compare(
@@ -23,10 +24,11 @@ def compare(
     y: ArrayLike | None = None,
     *,
     tolerance: float = 0.01,
-    seeds: int = 5,
+    seeds: Seeds = "auto",
     scoring: Any = None,
     test_size: float = 0.3,
     test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    chunk_size: int | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -44,31 +46,31 @@ def compare(
         Without it, a clusterer is scored against its twin.
     tolerance : float, default 0.01
         How far the score may fall below float64's in a healthy run.
-    seeds : int, default 5
-        On how many seeds, counting on from the model's, the diagnosis rests. It takes ten more
-        if they leave it in doubt.
-    scoring, test_size, test, n_jobs, progress, scheduler, folder
+    seeds : "auto", int or iterable of int, default "auto"
+        Those on which the diagnosis rests. Unless listed, they count on from the model's.
+    scoring, test_size, test, chunk_size, n_jobs, progress, scheduler, folder
         As for `sweep`.
 
     Returns
     -------
     Comparison
-        With the `scores`, the first `parting`, the `signals` and a `diagnosis`.
+        With a `verdict`, the `scores`, the first `parting`, the `signals` and a `diagnosis`.
     """
-    experiment = Experiment(model, X, y, scoring=scoring, test_size=test_size, test=test)
+    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
     tolerance = parameters.number("tolerance", tolerance, least=0)
     if model.precision is None:
         raise ValueError("compare needs a model with a precision, such as precision=8")
     seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0
-    chosen = read_seeds(range(seed, seed + parameters.count("seeds", seeds)))
+    allowance = Allowance(seeds, experiment, start=seed)
     twin, trial = experiment.baseline(seed), experiment.trial(seed, model.precision)
     if twin.error or trial.error:
         raise ValueError(f"in float64 too, {twin.error}" if twin.error else trial.error)
     with Runner(
         experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
     ) as runner:
-        doctor = Doctor(runner, trial.model.network_, model.precision, chosen, tolerance)
+        doctor = Doctor(runner, trial.model.network_, model.precision, allowance, tolerance)
         diagnosis = doctor.diagnose()
-    origin = experiment.origin(compare, list(doctor.seeds), tolerance=tolerance, seeds=seeds)
+    given = seeds if isinstance(seeds, str | Integral) else allowance.first
+    origin = experiment.origin(compare, doctor.seeds, tolerance=tolerance, seeds=given)
     with collect_faults():
         return Comparison(experiment, trial, twin, diagnosis, origin)

@@ -21,6 +21,7 @@ from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.recording import Recording
 from neurosim.study.report import Origin, Section, text_table, write_report
 from neurosim.study.spellings import signal_table
+from neurosim.study.streams import StreamExperiment
 
 SIGNALS_NOTE = (
     "The counts are of the whole training run. The range, the bits and the bias come from a sample "
@@ -77,7 +78,11 @@ class Comparison:
             ]
             rows |= dict(zip(("precision", "recall", "F1"), zip(*both, strict=True), strict=False))  # type: ignore[arg-type]
         self.scores = pd.DataFrame.from_dict(rows, orient="index", columns=["model", "float64"])
-        recording = Recording(self.model, self.twin, X, y if is_classifier(self.model) else None)
+        streamed, labels = (
+            isinstance(experiment, StreamExperiment),
+            y if is_classifier(self.model) else None,
+        )
+        recording = Recording(self.model, self.twin, X, labels, streamed)
         self.parting = recording.parting
         self.epochs = pd.DataFrame(
             [
@@ -86,6 +91,8 @@ class Comparison:
             ],
             columns=["epoch", "score", "float_score", "weight_distance"],
         ).set_index("epoch")
+        if streamed:
+            self.epochs[["score", "float_score"]] = [trial.score, twin.score]
         self.signals = self.model.signals_
         values = {n: np.concatenate([[], *recording.values[n]]) for n in self.signals.index}
         values = {name: own[np.isfinite(own)] for name, own in values.items()}
@@ -97,6 +104,11 @@ class Comparison:
             name: pd.Series(np.frexp(own[own != 0])[1] - 1).value_counts().sort_index() / len(own)
             for name, own in values.items()
         }
+
+    @property
+    def verdict(self) -> str:
+        """``"healthy"`` or ``"faulty"`` where the seeds show it, or else ``"undecided"``."""
+        return self.diagnosis.verdict
 
     @property
     def cure(self) -> dict[str, str] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,15 +11,15 @@ from neurosim.network.parts import Learned
 from neurosim.numerics.fixed import Fixed
 from neurosim.numerics.precision import Precision, read_entries
 from neurosim.study.candidates import Candidate, attempt
+from neurosim.study.evidence import COVERAGE, ENOUGH, OPEN, TOO_FEW, Allowance
 from neurosim.study.jobs import Runner
 from neurosim.study.report import cell
 
 OVERFLOW, LOST, DRIFT, COARSE_INPUTS, COARSE = (
     *("overflow", "updates lost", "drift", "coarse inputs", "coarse values"),
 )
-FURTHER_SEEDS = 10
-"""So many more settle whether a loss is more than chance."""
-MORE_BITS = (1, 2, 3, 4, 6, 8, 12)
+VERDICTS = {ENOUGH: "healthy", TOO_FEW: "faulty", OPEN: "undecided"}
+MORE_BITS = range(1, 13)
 
 
 class Fault(NamedTuple):
@@ -36,13 +36,15 @@ class Diagnosis:
 
     Attributes
     ----------
+    verdict : "healthy", "faulty" or "undecided"
     faults : list of Fault
-        Empty for a healthy run.
+        Empty unless it is faulty.
     cure : dict or None
         A ``precision=`` that was run, and found to mend them.
     sentences : list of str
     """
 
+    verdict: str
     faults: list[Fault]
     cure: dict[str, str] | None
     sentences: list[str]
@@ -60,7 +62,7 @@ class Doctor:
     network : Network
         The model's, after training.
     precision : int, str, format or dict
-    seeds : sequence of int
+    allowance : Allowance
     tolerance : float
     """
 
@@ -69,41 +71,42 @@ class Doctor:
         runner: Runner,
         network: Network,
         precision: Precision,
-        seeds: Sequence[int],
+        allowance: Allowance,
         tolerance: float,
     ) -> None:
-        self.runner, self.network, self.seeds, self.tolerance = runner, network, seeds, tolerance
+        self.runner, self.network, self.tolerance = runner, network, tolerance
+        self.allowance, self._known = allowance, dict[str, Candidate]()
         requests, given = network.blueprint.requests(precision), read_entries(precision)
         self.named = {
             name: str(request.format).removeprefix("s" * request.open_sign)
             for name, request in requests.items()
             if name in given or "*" in given  # A bias that follows the weights goes on doing so.
         }
-        self.given = self._try({})
-        if self.tolerance < self.given.loss and not self._fails:
-            self.seeds = range(seeds[0], seeds[0] + len(seeds) + FURTHER_SEEDS)
-            self.given = self._try({})
+        self.given = self._settled({})
 
     @property
-    def _fails(self) -> bool:
-        loss = self.given.loss
-        return loss > self.tolerance and loss - 2 * self.given.doubt > self.tolerance / 2
+    def seeds(self) -> list[int]:
+        """Those on which the verdict rests."""
+        first = self.allowance.first
+        return first + list(range(first[0] + len(first), first[0] + len(self.given.runs)))
 
     def diagnose(self) -> Diagnosis:
         """Free signals until the score is back, and find the least change for each that must be."""
-        given = self.given
+        given, loss = self.given, self.given.evidence
+        verdict = VERDICTS[loss.verdict(self.tolerance)]
         scores = f"{cell(given.score)} against {cell(given.float_score)} in float64"
-        mean = f"Over {len(self.seeds)} seeds the mean score is {scores}"
-        if not self._fails:
-            chance = "the tolerance" if given.loss <= self.tolerance else "what chance explains"
-            lines = [f"This precision is healthy. {mean}, which is within {chance}."]
-            if names := ", ".join(given.counts("overflows")):
+        mean = f"The mean score is {scores}: {loss}"
+        if verdict != "faulty":
+            lines = [f"This precision is {verdict}, at a tolerance of {self.tolerance:g}. {mean}."]
+            if verdict == "undecided":
+                lines.append(f"{loss.advice(self.tolerance).capitalize()}.")
+            elif names := ", ".join(given.counts("overflows")):
                 lines.append(f"Overflow in {names} did no harm here, but may on other data.")
-            return Diagnosis([], None, lines)
+            return Diagnosis(verdict, [], None, [*lines, COVERAGE])
         changes: dict[str, Any] = dict.fromkeys(self._culprits())
         if not changes:
             unexplained = "No signal explains it: the loss stays with generous formats for all."
-            return Diagnosis([], None, [f"{mean}.", unexplained])
+            return Diagnosis(verdict, [], None, [f"{mean}.", unexplained, COVERAGE])
         faults = []
         for name in changes:
             tried = (
@@ -111,20 +114,37 @@ class Doctor:
             )
             kind, changes[name] = next(tried, (self._kind(name), None))
             faults.append(Fault(name, kind, self._words(name, kind)))
-        cured = self._try(changes)
-        cure = f"The cure is precision={cured.precision}, which scored {cell(cured.score)}."
+        generous = self._try(changes).formats
+        cured = self._settled({name: form or str(generous[name]) for name, form in changes.items()})
+        cure = f"The cure is precision={cured.precision}: {cured.evidence}."
+        if cured.evidence.verdict(self.tolerance) != ENOUGH:
+            cure += " That is not shown to be within the tolerance."
         opening = f"{mean}." if not given.error else f"Some seeds fail: {given.error}."
-        return Diagnosis(faults, cured.precision, [opening, *(f.text for f in faults), cure])
+        lines = [f"This precision is faulty. {opening}", *(f.text for f in faults), cure, COVERAGE]
+        return Diagnosis(verdict, faults, cured.precision, lines)
 
     def _try(self, changes: dict[str, str | None]) -> Candidate:
         """Run with other formats for some signals; None leaves one unnamed, and so generous."""
         precision = {name: form for name, form in (self.named | changes).items() if form}
-        generous = {"weight": "24" if self.network.datapath.fixed else "float32"}
-        return attempt(self.runner, precision or generous, self.seeds, "Diagnosing")
+        precision = precision or {"weight": "24" if self.network.datapath.fixed else "float32"}
+        if (key := repr(precision)) not in self._known:
+            self._known[key] = attempt(self.runner, precision, self.allowance.first, "Diagnosing")
+        return self._known[key]
+
+    def _settled(self, changes: dict[str, str | None]) -> Candidate:
+        """Do the same, with seeds added while the loss may be on either side of the tolerance."""
+        tried = self._try(changes)
+        while seeds := self.allowance.more(len(tried.runs), tried.evidence, self.tolerance):
+            further = attempt(self.runner, tried.precision, seeds, "Diagnosing")
+            tried = self._known[repr(tried.precision)] = replace(
+                tried, runs=tried.runs + further.runs
+            )
+        return tried
 
     def _cures(self, changes: dict[str, str | None]) -> bool:
-        tried = self._try(changes)
-        return tried.loss <= self.tolerance / 2 + min(tried.doubt, self.given.loss / 4)
+        """Tell whether a change is shown to do or, once the seeds are spent, likely does."""
+        loss = self._settled(changes).evidence
+        return loss.verdict(self.tolerance) == ENOUGH or loss.mean <= self.tolerance / 2
 
     def _culprits(self) -> list[str]:
         """Return few signals whose freeing brings the score back, and none if all do not."""
@@ -181,9 +201,10 @@ class Doctor:
                 if fixed and self.network.datapath.signal(name)["lowest"] < 0
                 else {}
             )
-            wider = [spelled(range_bits=bits, **sign) for bits in (*MORE_BITS, 16, 24)]
-            clean = (f for f in wider if not self._try({name: f}).counts("overflows")[name])
-            yield OVERFLOW, next(clean, wider[3])
+            for bits in range(1, 25):
+                yield OVERFLOW, (wider := spelled(range_bits=bits, **sign))
+                if not self._try({name: wider}).counts("overflows")[name]:
+                    break
         if form.rounding not in ("nearest_even", "stochastic"):
             yield kind, spelled(rounding="nearest_even")
         if kind in (LOST, DRIFT) and form.rounding != "stochastic":
@@ -197,7 +218,8 @@ class Doctor:
         form, runs = self.network.formats[name], len(self.seeds)
         overflows = -(-self.given.counts("overflows")[name] // runs)
         how = {
-            OVERFLOW: f"it overflows, {overflows:,} times in a run",
+            OVERFLOW: "its range is too small, so it overflows"
+            + f", {overflows:,} times in a run" * (overflows > 1),
             LOST: "updates are lost, as they round to nothing there",
             DRIFT: f"its rounding ({form.rounding}) is biased, so the weights drift",
             COARSE_INPUTS: "the inputs are too coarse to tell the samples apart",

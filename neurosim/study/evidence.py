@@ -100,7 +100,8 @@ class Allowance:
 
     def settle(self, losses: Callable[[list[int]], Sequence[float]], tolerance: float) -> Loss:
         """Ask for the `losses` of further seeds until they show something, or are spent."""
-        found, seeds, used = [], self.first, 0
+        found: list[float] = []
+        seeds, used = self.first, 0
         while seeds:
             found += losses(seeds)
             used += len(seeds)

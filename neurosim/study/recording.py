@@ -55,13 +55,16 @@ class Recording:
         A sample of each signal's values, and of what rounding added to them, in steps.
     """
 
-    def __init__(self, model: Any, twin: Any, X: np.ndarray, y: np.ndarray | None) -> None:
+    def __init__(
+        self, model: Any, twin: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool
+    ) -> None:
         self.values: dict[str, list[np.ndarray]] = defaultdict(list)
         self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
         self.parting: Parting | None = None
         self._network, size = model.network_, model.network_.parts.units.weights.size
         self._count = int(np.clip(SAMPLED_WEIGHTS // max(size, 1), 4, SAMPLED_STEPS))
-        follow = self._follow_steps if isinstance(model, OnlineLearner) else self._follow_batches
+        retraces = isinstance(model, OnlineLearner) and not streamed
+        follow = self._follow_steps if retraces else self._follow_batches
         ours, theirs = follow(model, twin, X, y)
         self.stages = [
             (
@@ -101,8 +104,9 @@ class Recording:
 
     def _follow_batches(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
         rows = _spread(len(X), self._count // 4)
+        has_lessons = y is not None and isinstance(model, OnlineLearner)
         for row in rows:
-            step = model.network_.step(X[row])
+            step = model.network_.step(X[row], y[row] if has_lessons else None)
             self._take(*step.casts, errors=step.errors)
         if isinstance(model, TRACED):
             network = Network(model.network_.blueprint, model.precision_)

@@ -1,0 +1,44 @@
+"""Trading range for finer steps, where a word is too narrow to have both."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from neurosim.numerics.fixed import Fixed
+from neurosim.numerics.precision import Request
+from neurosim.numerics.resolve import Range
+
+WIDE_BITS, MOST_SHIFTS = 11, 6
+"""From so many bits on, an open point just covers the values. Else it may move by so many."""
+
+
+def may_narrow(request: Request | None) -> bool:
+    """Tell whether a signal is named with an open point, few bits and saturation."""
+    form = request and request.format
+    is_open = isinstance(form, Fixed) and form.frac_bits is None
+    return isinstance(form, Fixed) and is_open and form.saturates and form.bits < WIDE_BITS
+
+
+def finer(form: Fixed, request: Request, values: Range) -> Iterator[Fixed]:
+    """Yield ever finer formats, without a sign where that is open and few values need it."""
+    signed = form.signed and not (request.open_sign and -values.low < values.high / 2)
+    for shift in range(1, MOST_SHIFTS + 1):
+        yield replace(form, frac_bits=form.point + shift, signed=signed)
+
+
+def reach(form: Fixed) -> Range:
+    """Return the range for which an open point is placed as in a format."""
+    return Range(form.min_code * form.step, form.max_code * form.step)
+
+
+def closest(values: np.ndarray, form: Fixed, request: Request) -> Fixed:
+    """Return the format, of one and its `finer` ones, that holds values with the least error."""
+    forms = form, *finer(form, request, Range(float(values.min()), float(values.max())))
+
+    def error(each: Fixed) -> float:
+        return float(
+            np.square(replace(each, rounding="nearest_even").quantize(values) - values).sum()
+        )
+
+    return min(forms, key=error)
