@@ -34,7 +34,7 @@ PERCEPTRON = ns.Perceptron(scale="minmax", epochs=20, random_state=0)
     ids=lambda value: str(value) if isinstance(value, str | dict) else "",
 )
 def test_a_planted_fault_is_named_and_cured(model, precision, signal, kind):
-    result = ns.compare(clone(model).set_params(precision=precision), *DIGITS, seeds=3)
+    result = ns.compare(clone(model).set_params(precision=precision), *DIGITS)
     assert [(fault.signal, fault.kind) for fault in result.diagnosis.faults] == [(signal, kind)]
     rows, test_rows, labels, truth = split("digits", seed=9)
     with quiet():
@@ -52,11 +52,11 @@ def test_two_faults_are_both_named():
 
 @pytest.mark.parametrize("learner", ns.LEARNERS.values())
 def test_a_healthy_run_is_called_healthy(learner, tmp_path):
-    result = ns.compare(getattr(ns, learner)(precision=14, scale="minmax"), *IRIS, seeds=3)
+    result = ns.compare(getattr(ns, learner)(precision=14, scale="minmax"), *IRIS, tolerance=0.05)
     assert (result.diagnosis.faults, result.cure) == ([], None)
     assert result.epochs["score"].iloc[-1] == result.score
     assert result.signals[["lowest", "highest"]].notna().all(axis=None)
-    assert "healthy" in str(result)
+    assert result.verdict == "healthy"
     result.report(tmp_path / "report.html")
 
 

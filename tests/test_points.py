@@ -23,7 +23,7 @@ def test_a_narrow_word_is_placed_so_that_it_learns(learner, bits, least):
 
 
 def test_rounding_lets_a_stray_weight_saturate():
-    model = ns.Perceptron(epochs=1).fit(X, Y)
+    model = ns.Perceptron(epochs=1, fit_intercept=False).fit(X, Y)
     weights = np.random.RandomState(0).uniform(-1, 1, model.coef_.shape)
     weights[0, 0] = 4
     model.coef_ = weights
@@ -31,13 +31,13 @@ def test_rounding_lets_a_stray_weight_saturate():
 
 
 def test_weights_on_the_rails_are_blamed_on_the_range():
-    precision = {"input": "u8/8", "weight": "s4/5:stochastic"}
+    precision = {"input": "u8/8", "weight": "s4/4:stochastic"}
     model = ns.Perceptron(margin=1, epochs=10, scale="minmax", precision=precision, random_state=0)
     with pytest.warns(ns.PrecisionWarning, match="on its rails"):
         model.fit(X, Y)
     result = ns.compare(model, *load_digits(return_X_y=True))
     assert (result.verdict, result.diagnosis.faults[0].kind) == ("faulty", "overflow")
-    assert ns.parse_format(result.cure["weight"]).point == 5
+    assert ns.parse_format(result.cure["weight"]).point == 4
 
 
 def test_one_seed_decides_nothing_and_a_stream_is_compared():

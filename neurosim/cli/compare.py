@@ -35,8 +35,7 @@ def command(
         raise ValueError("compare needs --precision, such as --precision 8")
     study.check(data, TABLE, SIGNALS)
     learner, table = model.build(random_state=seed), data.load(study.test)
-    options = (
-        study.judging(data, table) | study.running() | {"seeds": seeds, "chunk_size": chunk_size}
-    )
+    options = study.judging(data, table) | study.running()
+    options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
     study.present(result, data, table, TABLE)

@@ -215,10 +215,8 @@ class Learner(Reader):
 
     def _rounded(self, precision: Precision) -> Network:
         network = self.network_.with_precision(precision)
-        request, form = (
-            network.blueprint.requests(precision).get("weight"),
-            network.formats["weight"],
-        )
+        request = network.blueprint.requests(precision).get("weight")
+        form = network.formats["weight"]
         if not (request and narrowing.may_narrow(request) and isinstance(form, Fixed)):
             return network
         best = narrowing.closest(network.blueprint.parts.units.weights, form, request)

@@ -84,14 +84,10 @@ def on_the_rails(network: Network) -> list[str]:
     if not (hasattr(units, "biases") and isinstance(network.parts.device, IdealWeights)):
         return []
     clips = datapath.memory.item(datapath.place("weight", "near_misses"))
-    if (
-        not isinstance(form, Fixed)
-        or clips < units.weights.size
-        or datapath.signal("weight")["overflows"]
-    ):
+    if not isinstance(form, Fixed) or clips < units.weights.size:
         return []
     share = np.mean((units.weights == form.max_code) | (units.weights == form.min_code))
-    if share < RAILED:
+    if share < RAILED or datapath.signal("weight")["overflows"]:  # Those have their own words.
         return []
     return [
         f"weight ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the weights end "

@@ -11,6 +11,8 @@ from neurosim.numerics.resolve import Range
 
 WIDE_BITS, MOST_SHIFTS = 11, 6
 """From so many bits on, an open point just covers the values. Else it may move by so many."""
+NEGATIVE_SHARE = 0.05
+"""Values can do without a sign if no more of their squares' sum is from negative ones."""
 
 
 def may_narrow(request: Request | None) -> bool:
@@ -20,9 +22,11 @@ def may_narrow(request: Request | None) -> bool:
     return isinstance(form, Fixed) and is_open and form.saturates and form.bits < WIDE_BITS
 
 
-def finer(form: Fixed, request: Request, values: Range) -> Iterator[Fixed]:
+def finer(form: Fixed, request: Request, values: np.ndarray) -> Iterator[Fixed]:
     """Yield ever finer formats, without a sign where that is open and few values need it."""
-    signed = form.signed and not (request.open_sign and -values.low < values.high / 2)
+    squares = np.square(values)
+    needs_sign = squares[values < 0].sum() > NEGATIVE_SHARE * squares.sum()
+    signed = form.signed and bool(needs_sign or not request.open_sign)
     for shift in range(1, MOST_SHIFTS + 1):
         yield replace(form, frac_bits=form.point + shift, signed=signed)
 
@@ -34,11 +38,10 @@ def reach(form: Fixed) -> Range:
 
 def closest(values: np.ndarray, form: Fixed, request: Request) -> Fixed:
     """Return the format, of one and its `finer` ones, that holds values with the least error."""
-    forms = form, *finer(form, request, Range(float(values.min()), float(values.max())))
+    forms = form, *finer(form, request, values)
 
     def error(each: Fixed) -> float:
-        return float(
-            np.square(replace(each, rounding="nearest_even").quantize(values) - values).sum()
-        )
+        held = replace(each, rounding="nearest_even").quantize(values)
+        return float(np.square(held - values).sum())
 
     return min(forms, key=error)

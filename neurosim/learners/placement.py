@@ -146,8 +146,9 @@ class Placement(Generic[Trained]):
             return run
         formats: Any = run.network.formats
         best, rows = run, len(self.samples)
+        weights = self.float_run.network.parts.units.weights
         enough = self.float_run.errors[-1] + SLACK * rows
-        for form in narrowing.finer(formats["weight"], request, self.float_run.ranges["weight"]):
+        for form in narrowing.finer(formats["weight"], request, weights):
             if best.errors[-1] <= enough:
                 break
             ranges = {"weight": narrowing.reach(form)}

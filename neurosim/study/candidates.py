@@ -124,7 +124,7 @@ def _run(
     run |= {"error": trial.error, "formats": trial.formats}
     counters: dict[str, Any] = {
         counter: {} if trial.error else trial.model.network_.datapath.counts(counter)
-        for counter in ("overflows", "underflows", "lost_updates")
+        for counter in ("overflows", "underflows", "near_misses", "lost_updates")
     }
     # The warning adds overflow in prediction, and leaves out clamps that did no harm.
     for name in trial.formats:

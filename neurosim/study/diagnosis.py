@@ -195,16 +195,19 @@ class Doctor:
             return str(new).lstrip("su") if point is None else str(new)
 
         overflowed = self.given.counts("overflows")[name]
-        if overflowed:
+        # Small updates press weights against their ends without ever missing by more than a step.
+        if overflowed or (name == "weight" and self.given.counts("near_misses")[name]):
             sign = (
                 {"signed": True}
                 if fixed and self.network.datapath.signal(name)["lowest"] < 0
                 else {}
             )
             for bits in range(1, 25):
-                yield OVERFLOW, (wider := spelled(range_bits=bits, **sign))
-                if not self._try({name: wider}).counts("overflows")[name]:
-                    break
+                tried = self._try({name: (wider := spelled(range_bits=bits, **sign))})
+                if not tried.counts("overflows")[name]:
+                    yield OVERFLOW, wider
+                    if not tried.counts("near_misses")[name]:
+                        break
         if form.rounding not in ("nearest_even", "stochastic"):
             yield kind, spelled(rounding="nearest_even")
         if kind in (LOST, DRIFT) and form.rounding != "stochastic":

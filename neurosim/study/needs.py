@@ -43,6 +43,13 @@ class Rung(NamedTuple):
     parameters: dict[str, Any]
     formats: Sequence[Mapping[str, str]]
 
+    @property
+    def widest(self) -> dict[str, Format]:
+        """Each signal's widest format among the runs."""
+        forms = [(name, parse_format(text)) for run in self.formats for name, text in run.items()]
+        widest = dict(sorted(forms, key=lambda entry: entry[1].bits))
+        return {name: widest[name] for name, _ in forms}
+
 
 class Ladder:
     """The word lengths of one curve that were run.
@@ -68,8 +75,7 @@ class Ladder:
         if not self._is_met:
             return None
         least, enough = self.contenders[0], self.contenders[-1]
-        formats = _widest(enough.formats)
-        return Need(enough.bits, formats, least.bits, enough.parameters, enough.loss)
+        return Need(enough.bits, enough.widest, least.bits, enough.parameters, enough.loss)
 
     def sentence(self, subject: str, mentioned: Iterable[str] = ()) -> str:
         """Say what is needed, with its evidence, and what would settle an open width."""
@@ -88,11 +94,3 @@ class Ladder:
             return f"{subject} needs {bits}{beside}: {need.loss}. {doubt}"
         fewer = " or fewer" * (need.bits == self.rungs[0].bits > 2)
         return f"{subject} needs {need.bits} bits{fewer}{beside}: {need.loss}."
-
-
-def _widest(runs: Iterable[Mapping[str, str]]) -> dict[str, Format]:
-    parsed = [{name: parse_format(text) for name, text in run.items()} for run in runs if run]
-    return {
-        name: max((run[name] for run in parsed if name in run), key=lambda form: form.bits)
-        for name in parsed[0]
-    }

@@ -53,7 +53,7 @@ def heat_map(ax: Axes, runs: Runs, score_name: str) -> Axes:
     ax.figure.colorbar(image, ax=ax, label=figures.plain(score_name))
     for (row, column), verdict in verdicts.items():
         if len(places) <= MOST_LABELS and np.isfinite(score := scores[row, column]):
-            ink = "black" if image.norm(score) > 0.5 else "white"
+            ink = "black" if score > np.mean(image.get_clim()) else "white"
             text = f"{score:.3f}" + "?" * (verdict == OPEN)
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
         for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)) if verdict == ENOUGH else ():

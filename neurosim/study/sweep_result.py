@@ -149,15 +149,15 @@ class Sweep:
             Section("Scores", note, figure=figures.figure_of(self.plot)),
             Section("Summary", LEGEND, table=self.summary),
         ]
-        needs = {} if self._varied else self.needs()
+        ladders = {} if self._varied else self._runs.ladders("learning")
         for mode, ladder in self._tuned.items():
             if ladder.need and "learning_rate" in ladder.need.parameters:
-                needs[f"{mode}, with the best rate"] = ladder.need
-        for curve, need in needs.items():
-            if need:
-                heading = f"The signals for learning at {need.bits} bits ({curve})"
+                ladders[f"{mode}, with the best rate"] = ladder
+        for curve, ladder in ladders.items():
+            for rung in ladder.contenders[-1:]:
+                heading = f"The signals for learning at {rung.bits} bits ({curve})"
                 note = "Where the seeds differ, the widest format is shown."
-                sections.append(Section(heading, note, table=signal_table(need.formats)))
+                sections.append(Section(heading, note, table=signal_table(rung.widest)))
         warned = self.table.dropna(subset="warning").assign(
             precision=lambda table: table["precision"].map(curves.label)
         )

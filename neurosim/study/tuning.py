@@ -49,7 +49,7 @@ class Tuner:
         known = as_set.contenders[-1:] if as_set and as_set.need else []
         rungs = {rung.bits: rung for rung in known}
         guess = min([guess, *rungs])
-        downwards = [bits for bits in reversed(precisions) if bits <= guess]
+        downwards = sorted((bits for bits in precisions if bits <= guess), reverse=True)
         upwards = [bits for bits in precisions if bits >= guess]
         for widths, end in (downwards, TOO_FEW), (upwards, ENOUGH):
             for bits in widths:
