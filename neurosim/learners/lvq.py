@@ -22,6 +22,7 @@ from neurosim.learners.passes import OnlineRun
 from neurosim.learners.schedule import Schedule
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
 from neurosim.network.blueprint import range_of
+from neurosim.network.damage import StuckBits
 from neurosim.network.rules.attract_repel import RULES
 from neurosim.network.scaling import Samples, Scale
 from neurosim.numerics.precision import Precision
@@ -233,9 +234,8 @@ class LVQ(ClassifierMixin, OnlineLearner):
         network.datapath.signals[:], network.extremes = old.datapath.signals, old.extremes.copy()
         network.parts.rule.own_rates[: len(old.parts.rule.own_rates)] = old.parts.rule.own_rates
         if old.stuck is not None:
-            network.stuck = old.stuck._make(
-                np.pad(a, ((0, len(labels)), (0, 0))) for a in old.stuck
-            )
+            sound = (0, len(labels)), (0, 0)
+            network.stuck = StuckBits(*(np.pad(words, sound) for words in old.stuck))
         arrived = self.classes_[labels].tolist()
         self.awaited_ = [label for label in self.awaited_ if label not in arrived]
 
