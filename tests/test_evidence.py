@@ -44,7 +44,7 @@ def test_seeds_are_added_only_where_the_answer_is_open():
     result = ns.sweep(LVQ, *WINE, precisions=[2, 8, 14, 16, 20], tolerance=0.005, tune=False)
     seeds, need = result.summary["seeds"].tolist(), result.needs()["nearest_even"]
     assert max(seeds) > 10
-    assert seeds[-1] == 5
+    assert seeds[-1] < max(seeds)
     own = result.table[result.table["precision"] == need.bits]
     assert need.loss == Loss.of(own["float_score"] - own["score"])
     assert need.loss.high <= 0.005

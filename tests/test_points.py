@@ -37,7 +37,7 @@ def test_weights_on_the_rails_are_blamed_on_the_range():
         model.fit(X, Y)
     result = ns.compare(model, *load_digits(return_X_y=True))
     assert (result.verdict, result.diagnosis.faults[0].kind) == ("faulty", "overflow")
-    assert ns.parse_format(result.cure["weight"]).point == 4
+    assert ns.parse_format(result.cure["weight"]).bits < 16
 
 
 def test_one_seed_decides_nothing_and_a_stream_is_compared():

@@ -51,8 +51,9 @@ class Kind(NamedTuple):
 ANSWERS = Kind.marked("file of predictions", r"prediction\n")
 RESULTS = Kind.marked(
     "table of results",
-    r"(purpose,precision,cost,score,front|precision,(\w+,)*seed,score,float_score,rounded_score,"
-    r"untrained_score,agreement,overflows,underflows,(units,memory_bits,)?error,warning)\n",
+    r"(purpose,precision,cost,score,(learning_rate,)?front|precision,(\w+,)*seed,score,float_score,"
+    r"rounded_score,untrained_score,agreement,overflows,underflows,(units,memory_bits,)?error,"
+    r"warning)\n",
 )
 SIGNALS = Kind.marked(
     "table of signals",

@@ -18,8 +18,8 @@ from neurosim.numerics.resolve import Range
 MOST_MOVES = 6
 LAG = 0.03
 """A run is behind float64 once it errs on so much more of the rows."""
-SLACK = 0.005
-"""A finer point is sought only for a run that errs on so much more of them."""
+SLACK, AMPLE_BITS = 0.005, 8
+"""A finer point is sought for a run that errs on so much more; from so many bits, if it lags."""
 
 
 @dataclass
@@ -145,6 +145,8 @@ class Placement(Generic[Trained]):
         if self.blueprint.classes is None or not self._kept:  # Then errors say nothing of skill.
             return run
         formats: Any = run.network.formats
+        if formats["weight"].bits >= AMPLE_BITS and not self.lags(run):
+            return run
         best, rows = run, len(self.samples)
         weights = self.float_run.network.parts.units.weights
         enough = self.float_run.errors[-1] + SLACK * rows

@@ -194,7 +194,7 @@ class Doctor:
             )
             return str(new).lstrip("su") if point is None else str(new)
 
-        overflowed = self.given.counts("overflows")[name]
+        overflowed, roomy = self.given.counts("overflows")[name], 0
         # Small updates press weights against their ends without ever missing by more than a step.
         if overflowed or (name == "weight" and self.given.counts("near_misses")[name]):
             sign = (
@@ -202,8 +202,8 @@ class Doctor:
                 if fixed and self.network.datapath.signal(name)["lowest"] < 0
                 else {}
             )
-            for bits in range(1, 25):
-                tried = self._try({name: (wider := spelled(range_bits=bits, **sign))})
+            for roomy in range(1, 25):
+                tried = self._try({name: (wider := spelled(range_bits=roomy, **sign))})
                 if not tried.counts("overflows")[name]:
                     yield OVERFLOW, wider
                     if not tried.counts("near_misses")[name]:
@@ -214,6 +214,8 @@ class Doctor:
             yield kind, spelled(rounding="stochastic")
         for bits in MORE_BITS:
             yield kind, spelled(bits, rounding="nearest_even" if kind == DRIFT else form.rounding)
+        if roomy:  # It may lack both range and fine steps.
+            yield from ((OVERFLOW, spelled(bits, roomy, **sign)) for bits in MORE_BITS)
         if overflowed:
             yield OVERFLOW, ""
 

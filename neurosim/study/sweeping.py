@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.learners import parameters
@@ -105,7 +106,7 @@ def sweep(
     ) as runner:
         runs.make(runner, allowance)
         tuned = {}
-        if tunes and grid.widths and runs.loss(0).seeds:
+        if tunes and grid.widths and np.isfinite(runs.means("score")).any():
             tuned = _tune(Tuner(runner, experiment, allowance, tolerance), runs)
     origin = experiment.origin(
         sweep,
