@@ -116,7 +116,10 @@ class Search:
         unbiased = [mode for mode in self.modes if mode != "floor"] or self.modes
         for mode in unbiased:
             # The first width is the one found, at which another mode may be cheaper.
-            forms, rate = [replace(form, rounding=mode)], min(rates, key=lambda r: abs(r - as_set))
+            # An open point may have been left to saturate, so more range is tried too.
+            forms = [replace(form, rounding=mode, frac_bits=form.point - n) for n in range(3)]
+            forms.append(replace(forms[-1], signed=True))
+            rate = min(rates, key=lambda r: abs(r - as_set))
             for first in (True, *[False] * form.bits):
                 near = [rate * factor for factor in RATE_FACTORS if rate * factor in rates]
                 best = self._best_of(
