@@ -1,4 +1,4 @@
-"""Where fuzzy c-means collapses, after Yu, Cheng and Huang (2004).
+"""The fuzzifier at which fuzzy c-means collapses.
 
 z = the unit vector from the mean to a row;  L = the greatest eigenvalue of the mean of z z'
 the mean attracts all centres from m = 1 / (1 - 2 L) on, if L < 1/2
