@@ -17,9 +17,10 @@ NEGATIVE_SHARE = 0.05
 
 def may_narrow(request: Request | None) -> bool:
     """Tell whether a signal is named with an open point, few bits and saturation."""
-    form = request and request.format
-    is_open = isinstance(form, Fixed) and form.frac_bits is None
-    return isinstance(form, Fixed) and is_open and form.saturates and form.bits < WIDE_BITS
+    if not (request and request.open_point):
+        return False
+    form = request.with_signed(True)
+    return form.saturates and form.bits < WIDE_BITS
 
 
 def finer(form: Fixed, request: Request, values: np.ndarray) -> Iterator[Fixed]:

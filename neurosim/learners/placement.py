@@ -181,7 +181,6 @@ class Placement(Generic[Trained]):
         return self.narrowed if self.lags(run) else clamps
 
     def _overflowed(self, run: Run) -> dict[str, Range]:
-        entries = {
-            n: run.network.datapath.signal(n) for n in self.open if n not in self.clamped(run)
-        }
+        harmless = self.clamped(run)
+        entries = {n: run.network.datapath.signal(n) for n in self.open if n not in harmless}
         return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}
