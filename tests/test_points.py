@@ -22,6 +22,17 @@ def test_a_narrow_word_is_placed_so_that_it_learns(learner, bits, least):
     assert again.errors_ == model.errors_
 
 
+def test_the_point_is_chosen_by_where_training_ends():
+    """While a perceptron learns, it errs about as often at a good point as at a bad one."""
+    rows, new_rows, labels, truth = split("wine")
+    with quiet():
+        models = [
+            ns.Perceptron(scale="minmax", precision=4, random_state=seed).fit(rows, labels)
+            for seed in range(8)
+        ]
+    assert np.mean([model.score(new_rows, truth) for model in models]) > 0.85
+
+
 def test_rounding_lets_a_stray_weight_saturate():
     model = ns.Perceptron(epochs=1, fit_intercept=False).fit(X, Y)
     weights = np.random.RandomState(0).uniform(-1, 1, model.coef_.shape)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -80,7 +81,7 @@ class OnlineLearner(Learner):
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
             placement = Placement(blueprint, self.precision, samples, train)
-            run = placement.fit()
+            run = placement.fit(self._error_counter(samples, targets))
             self._adopt(run, earlier_errors=[])
             found = faults.overflows(run.network.datapath, spare=placement.clamped(run))
             found += faults.crushed_inputs(run.network) + faults.coarse_device(run.network)
@@ -121,8 +122,9 @@ class OnlineLearner(Learner):
                 expected = self._stream_ranges(placement)
                 run = train(Network(blueprint, self.precision, expected))
                 # A few rows can show that nothing is learned, but not that a little is lost.
-                if "weight" in placement.open and placement.lags(run):
-                    run = placement.narrow(run, expected)
+                count_errors = self._error_counter(samples, targets)
+                if count_errors and "weight" in placement.open and placement.lags(run):
+                    run = placement.narrow(run, expected, count_errors)
                 earlier, spare = None, placement.narrowed
             else:
                 network = self._continue_stream(schedule.learning_rate)
@@ -185,6 +187,17 @@ class OnlineLearner(Learner):
     def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
         """Return the target that each winner stands for."""
         return winners
+
+    def _error_counter(
+        self, samples: Samples, targets: np.ndarray
+    ) -> Callable[[Network], int] | None:
+        """Return what counts a network's wrong answers to some rows, if they have classes."""
+
+        def count(network: Network) -> int:
+            winners, _ = network.copy().recall(samples)
+            return int(np.count_nonzero(self._answers(network, winners) != targets))
+
+        return count if isinstance(self, ClassifierMixin) else None
 
     def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[str]:
         """Describe the rows that a run had no room to learn."""

@@ -19,7 +19,7 @@ MOST_MOVES = 6
 LAG = 0.03
 """A run is behind float64 once it errs on so much more of the rows."""
 SLACK, AMPLE_BITS = 0.005, 8
-"""A finer point is sought for a run that errs on so much more; from so many bits, if it lags."""
+"""A finer point is sought for a model that errs on so much more; from so many bits, if it lags."""
 
 
 @dataclass
@@ -33,11 +33,14 @@ class Run:
         Where each learned signal has been.
     errors : list of int
         One count for each pass.
+    final_errors : int or None
+        Those of the trained network on its training rows, once they have been counted.
     """
 
     network: Network
     ranges: dict[str, Range] = field(default_factory=dict)
     errors: list[int] = field(default_factory=list)
+    final_errors: int | None = field(default=None, kw_only=True)
 
     def observe(self) -> None:
         """Widen `ranges` to the values that the network holds now."""
@@ -117,13 +120,16 @@ class Placement(Generic[Trained]):
         expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
-    def fit(self) -> Trained:
-        """Train; while an open point overflows to the run's harm, make room and train again."""
+    def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
+        """Train; while an open point overflows to the run's harm, make room and train again.
+
+        A classifier tells how to `count_errors` on the training rows, and may get finer points.
+        """
         if self.precision is None:
             return self._train_in_float()
         expected = self.expected()
         run = first = self.train(Network(self.blueprint, self.precision, expected))
-        if (finer := self.narrow(run, expected)) is not run:
+        if count_errors and (finer := self.narrow(run, expected, count_errors)) is not run:
             return finer
         reached: dict[str, Range] = {}
         for _ in range(MOST_MOVES):
@@ -137,21 +143,26 @@ class Placement(Generic[Trained]):
         # Drift that follows the point wherever it goes is only made worse by coarser steps.
         return first if self._overflowed(run) else run
 
-    def narrow(self, run: Trained, expected: Mapping[str, Range]) -> Trained:
-        """Return the run that errs least, of one and those with finer points for the weights."""
+    def narrow(
+        self, run: Trained, expected: Mapping[str, Range], count_errors: Callable[[Network], int]
+    ) -> Trained:
+        """Return the run that ends best, of one and those with finer points for the weights."""
         request = self.requests.get("weight")
         if not (request and run.errors and "weight" in self.open and narrowing.may_narrow(request)):
             return run
-        if self.blueprint.classes is None or not self._kept:  # Then errors say nothing of skill.
-            return run
         formats: Any = run.network.formats
-        if formats["weight"].bits >= AMPLE_BITS and not self.lags(run):
+        if not self._kept or (formats["weight"].bits >= AMPLE_BITS and not self.lags(run)):
             return run
+
+        def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.
+            if each.final_errors is None:
+                each.final_errors = count_errors(each.network)
+            return each.final_errors
+
         best, rows = run, len(self.samples)
         weights = self.float_run.network.parts.units.weights
-        enough = self.float_run.errors[-1] + SLACK * rows
         for form in narrowing.finer(formats["weight"], request, weights):
-            if best.errors[-1] <= enough:
+            if errors(best) <= errors(self.float_run) + SLACK * rows:
                 break
             ranges = {"weight": narrowing.reach(form)}
             if "bias" in self.open and formats["bias"].point < form.point:
@@ -160,9 +171,10 @@ class Placement(Generic[Trained]):
                 tried = self.train(Network(self.blueprint, self.precision, {**expected, **ranges}))
             except (DivergenceError, PrecisionError):
                 break
-            if tried.errors[-1] < best.errors[-1]:
+            if errors(tried) < errors(best):
                 best, self.narrowed = tried, list(ranges)
-            elif tried.errors[-1] > best.errors[-1] + LAG * rows:
+            # Without clipping, a worse run was unlucky, and says nothing of still finer points.
+            elif errors(tried) > errors(best) + LAG * rows and _clips(tried.network):
                 break
         return best
 
@@ -184,3 +196,9 @@ class Placement(Generic[Trained]):
         harmless = self.clamped(run)
         entries = {n: run.network.datapath.signal(n) for n in self.open if n not in harmless}
         return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}
+
+
+def _clips(network: Network) -> bool:
+    """Tell whether the weights were clipped more often than there are weights."""
+    counts = network.datapath.signal("weight")
+    return bool(counts["overflows"] + counts["near_misses"] > network.parts.units.weights.size)

@@ -6,14 +6,12 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from neurosim.numerics.fixed import Fixed
 from neurosim.study.candidates import Candidate, attempt
 from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance, Loss
 from neurosim.study.jobs import Runner
-from neurosim.study.search import WORD_LENGTHS, Search
+from neurosim.study.search import WORD_LENGTHS, Search, one_bit_less
 
 STEPS = (
     *(
@@ -79,7 +77,7 @@ class Judge:
         """Take the last bits from the stored signals, which a search on few seeds has to leave."""
         for name in (name for name in ("weight", "input") if name not in search.pin):
             while (form := best.formats[name]).bits > 2:
-                options = (best.precision | {name: str(f)} for f in _one_bit_less(form))
+                options = (best.precision | {name: str(f)} for f in one_bit_less(form))
                 tried = (self._settle(search, each, best.settings) for each in options)
                 narrower = next((each for each in tried if self._holds(search, each)), None)
                 if narrower is None or search.cost(narrower) >= search.cost(best):
@@ -134,10 +132,3 @@ def _cautious(loss: Loss) -> Loss:
     if not math.isfinite(loss.high):
         return loss
     return loss._replace(high=loss.mean + CAUTION * (loss.high - loss.mean))
-
-
-def _one_bit_less(form: Fixed) -> list[Fixed]:
-    """Return a format without its sign, its last bit or its first."""
-    shorter = replace(form, bits=form.bits - 1)
-    unsigned = [replace(shorter, signed=False)] * form.signed
-    return [*unsigned, replace(shorter, frac_bits=form.point - 1), shorter]

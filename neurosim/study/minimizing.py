@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,9 @@ from neurosim.study.jobs import Runner
 from neurosim.study.minimum import Answer, Minimum
 from neurosim.study.search import SEARCH_SEEDS, Search, as_text
 from neurosim.study.streams import StreamExperiment, experiment_for
+from neurosim.study.tuning import candidate_rates
 
 DEFAULT_MODES = ("nearest_even", "floor", "stochastic")
-RATE_OCTAVES = range(-2, 6)
 
 
 def minimize_bits(
@@ -102,7 +101,7 @@ def minimize_bits(
         raise ValueError(f"in float64 too, {error}")
     pinned, blueprint = as_text(pin or {}), searching.baseline(chosen[0]).model.network_.blueprint
     blueprint.requests(pinned)  # Checks the names.
-    rates = _rates(searching, chosen[0]) if tune and "rate" not in pinned else []
+    rates = candidate_rates(searching, chosen[0]) if tune and "rate" not in pinned else []
     running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
     with Runner(searching, **running) as runner:
         shared = allowance, tolerance, cost or Cost(), modes, pinned, searching.work(chosen[0])
@@ -169,19 +168,6 @@ def _set_aside(whole: Experiment, seed: int, share: float) -> tuple[Experiment, 
         Experiment(model, seen, labels, scoring=scoring, test_size=share),
         None if whole.test else veto,
     )
-
-
-def _rates(experiment: Experiment, seed: int) -> list[float]:
-    """Return the powers of two around the model's learning rate that it accepts."""
-    rate, rates = experiment.baseline(seed).model.network_.blueprint.learning_rate, []
-    if not rate or "learning_rate" not in experiment.model.get_params():
-        return []
-    for octave in RATE_OCTAVES:
-        with suppress(ValueError):
-            power = 2.0 ** (round(math.log2(rate)) + octave)
-            if not experiment.baseline(seed, learning_rate=power).error:
-                rates.append(power)
-    return rates
 
 
 def _fresh_seeds(searched: Allowance, whole: Experiment) -> Allowance:

@@ -25,8 +25,6 @@ WIDENINGS = ((0, 0), (0, 1), (0, 3), (1, 1), (1, 3), (2, 4), (3, 6), (5, 8), (8,
 """Further fraction bits for the weights and for all other signals, if a start is too lossy."""
 SEARCH_BUDGET, SEARCH_SEEDS = 2e8, 20
 """The most multiply-adds, and the most seeds, up to which an open candidate gets further seeds."""
-RARELY = 0.2
-"""Weights have no bound, so some seed overflows any range: this share of the runs may."""
 RATE_FACTORS = (1, 2, 4, 8, 0.5)
 FINALISTS = 3
 """Of the rates and points for one width, so many get all the seeds."""
@@ -76,9 +74,7 @@ class Search:
 
     def overflows(self, candidate: Candidate) -> set[str]:
         """Return the signals whose overflow rules a candidate out."""
-        spared = set(self.pin)
-        if candidate.saturated_runs <= RARELY * len(candidate.runs):
-            spared.add("weight")
+        spared = {*self.pin, "weight", "bias"}  # The score tells whether clipping those is harmful.
         # A stream outgrows the range of its first chunk, which no word length cures.
         if candidate.precision["input"].partition(":")[0].isdecimal():
             spared.add("input")
@@ -109,16 +105,16 @@ class Search:
         self, start: Candidate, found: Candidate, as_set: float, rates: Sequence[float]
     ) -> Candidate | None:
         """Return `start` with narrower weights than were `found`, at whichever rate allows it."""
-        base = self._closed(start).precision
+        closed = self._closed(start)
         # The bias is placed anew, since its range goes with the rate.
-        base = {name: base[name] for name in STORED_SIGNALS} | self.pin
-        form, reached = found.formats["weight"], []
+        base = {name: closed.precision[name] for name in STORED_SIGNALS} | self.pin
+        # What was found may have traded range for steps, which another rate need not.
+        form, bits, reached = closed.formats["weight"], found.formats["weight"].bits, []
+        form = replace(form, bits=bits, frac_bits=form.point + bits - form.bits)
         unbiased = [mode for mode in self.modes if mode != "floor"] or self.modes
         for mode in unbiased:
             # The first width is the one found, at which another mode may be cheaper.
-            # An open point may have been left to saturate, so more range is tried too.
-            forms = [replace(form, rounding=mode, frac_bits=form.point - n) for n in range(3)]
-            forms.append(replace(forms[-1], signed=True))
+            forms = _neighbours(replace(form, rounding=mode))
             rate = min(rates, key=lambda r: abs(r - as_set))
             for first in (True, *[False] * form.bits):
                 near = [rate * factor for factor in RATE_FACTORS if rate * factor in rates]
@@ -138,9 +134,7 @@ class Search:
                 last = best.formats["weight"] if best else forms[0]
                 if not (best or first) or last.bits <= 2 or "weight" in self.pin:
                     break
-                forms = [
-                    replace(last, bits=last.bits - 1, frac_bits=last.point - n) for n in (1, 0)
-                ]
+                forms = one_bit_less(last)
         return min(reached, key=self.cost, default=None)
 
     def widened(
@@ -256,6 +250,19 @@ class Search:
                 break
             best = narrower
         return best
+
+
+def one_bit_less(form: Fixed) -> list[Fixed]:
+    """Return a format without its sign, its last bit or its first."""
+    shorter = replace(form, bits=form.bits - 1)
+    unsigned = [replace(shorter, signed=False)] * form.signed
+    return [*unsigned, replace(shorter, frac_bits=form.point - 1), shorter]
+
+
+def _neighbours(form: Fixed) -> list[Fixed]:
+    """Return a format, and those of its width with more range or less, or with a sign."""
+    moved = [replace(form, frac_bits=form.point - n) for n in (0, 1, 2, -1)]
+    return moved + [replace(moved[2], signed=True)] * (not form.signed)
 
 
 def as_text(pin: Mapping[str, Any]) -> dict[str, str]:

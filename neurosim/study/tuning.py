@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from neurosim.learners.faults import collect_faults
+from neurosim.learners.online import OnlineLearner
 from neurosim.learners.resonant import ResonantLearner
 from neurosim.numerics.precision import Precision
 from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance
@@ -37,7 +39,8 @@ class Tuner:
         self, runner: Runner, experiment: Experiment, allowance: Allowance, tolerance: float
     ) -> None:
         self.runner, self.allowance, self.tolerance = runner, allowance, tolerance
-        self.rates = _rates(experiment, allowance.first[0])
+        rows = None if experiment.y is None else experiment.for_tuning()
+        self.rates = candidate_rates(rows, 0) if rows else []
 
     def climb(
         self, precisions: Mapping[int, Precision], guess: int, as_set: Ladder | None
@@ -83,22 +86,24 @@ class Tuner:
         return next(iter(totals))
 
 
-def _rates(experiment: Experiment, seed: int) -> list[float]:
-    """Return the rates to try. ART has none, as slow learning is another algorithm."""
-    model = experiment.baseline(seed).model
-    if isinstance(model, ResonantLearner) or not hasattr(model, "stream_rate"):
+def candidate_rates(experiment: Experiment, seed: int) -> list[float]:
+    """Return the powers of two that a learner accepts as its rate, the nearest to its own first.
+
+    ART has none, as slow learning is another algorithm.
+    """
+    model, rates = experiment.baseline(seed).model, []
+    if isinstance(model, ResonantLearner) or not isinstance(model, OnlineLearner):
         return []
-    if experiment.y is None or experiment.for_tuning() is None:
-        return []
-    power = round(math.log2(model.stream_rate))
-    return [2.0 ** (power + octave) for octave in sorted(OCTAVES, key=abs)]
+    for octave in sorted(OCTAVES, key=abs):
+        rate = 2.0 ** (round(math.log2(model.stream_rate)) + octave)
+        with suppress(ValueError):
+            if not experiment.baseline(seed, learning_rate=rate).error:
+                rates.append(rate)
+    return rates
 
 
 def _score(experiment: Experiment, seed: int, precision: Precision, rate: float) -> dict[str, Any]:
-    try:
-        return {"score": experiment.for_tuning().trial(seed, precision, learning_rate=rate).score}
-    except ValueError:  # The learner takes no such rate.
-        return {"score": math.nan}
+    return {"score": experiment.for_tuning().trial(seed, precision, learning_rate=rate).score}
 
 
 def _loss(
