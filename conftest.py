@@ -12,7 +12,7 @@ settings.register_profile(
     deadline=None,
     database=None,
     max_examples=int(os.environ.get("EXAMPLES", 100)),
-    suppress_health_check=list(HealthCheck),
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
 os.environ["MPLBACKEND"] = "agg"

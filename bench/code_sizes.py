@@ -23,5 +23,5 @@ for learner in ns.Perceptron, ns.SingleLayerNet, ns.LVQ, ns.FuzzyART, ns.FuzzyAR
         code, data = (
             sum(map(int, re.findall(rf"\.{n}\S* +(\d+)", sizes))) for n in ("text", "rodata")
         )
-        [state] = re.findall(r"STATE_BYTES (\d+)", header.read_text())
+        [state] = re.findall(r"takes at most (\d+) bytes", header.read_text())
     print(f"| `{learner.__name__}` | {code} | {data} | {state} |")

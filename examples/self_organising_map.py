@@ -23,6 +23,7 @@ neighborhood = Signal("neighborhood")
 
 @equation(weight.row, neighborhood, rate, input_.row)
 def pull(w, h, r, x):
+    """Pull a unit towards the sample: w[k] += h * r * (x[k] - w[k])."""
     w[:] = weight(w + update(h * r * difference(x - w)))
 
 
@@ -35,9 +36,6 @@ class PullNeighbors(NamedTuple):
         for unit in range(len(units.weights)):
             pull(path, units.weights[unit], self.strengths[abs(unit - winner)], r, x)
         return True
-
-    def equations(self):
-        return {pull: True}
 
 
 class SelfOrganisingMap(ClusterMixin, ns.OnlineLearner):

@@ -5,12 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from neurosim import network, plot
+    from neurosim.data.drifting_streams import make_stream
+    from neurosim.data.tables import read_table
     from neurosim.errors import DivergenceError, PrecisionError, PrecisionWarning
-    from neurosim.io.c_export import export_c
-    from neurosim.io.saving import load, save
-    from neurosim.io.tables import read_table
-    from neurosim.io.vectors import export_vectors
-    from neurosim.io.verifying import verify
+    from neurosim.formats.fixed import Fixed
+    from neurosim.formats.floating import (
+        Float,
+        bfloat16,
+        float8_e4m3fn,
+        float8_e5m2,
+        float16,
+        float32,
+        float64,
+    )
+    from neurosim.formats.parse import parse_format
+    from neurosim.hardware.c import export_c
+    from neurosim.hardware.dumps import state_words, with_state
+    from neurosim.hardware.vectors.golden import export_vectors
+    from neurosim.hardware.vectors.verification import verify
+    from neurosim.hardware.verilog import export_verilog
     from neurosim.learners.devices import Device, potentiometer
     from neurosim.learners.fuzzy_art import FuzzyART
     from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
@@ -21,23 +34,12 @@ if TYPE_CHECKING:
     from neurosim.learners.perceptron import Perceptron
     from neurosim.learners.single_layer import SingleLayerNet
     from neurosim.learners.traced import TRACED
-    from neurosim.numerics.fixed import Fixed
-    from neurosim.numerics.floating import (
-        Float,
-        bfloat16,
-        float8_e4m3fn,
-        float8_e5m2,
-        float16,
-        float32,
-        float64,
-    )
-    from neurosim.numerics.notation import parse_format
-    from neurosim.study.comparing import compare
+    from neurosim.saving import load, save
+    from neurosim.study.compare import compare
     from neurosim.study.cost import Cost
-    from neurosim.study.drift import make_stream
-    from neurosim.study.minimizing import minimize_bits
+    from neurosim.study.minimize import minimize_bits
     from neurosim.study.streams import test_then_train
-    from neurosim.study.sweeping import sweep
+    from neurosim.study.sweep import sweep
 
 __version__ = "0.1.0"
 
@@ -63,6 +65,7 @@ __all__ = [
     "compare",
     "export_c",
     "export_vectors",
+    "export_verilog",
     "float8_e4m3fn",
     "float8_e5m2",
     "float16",
@@ -77,9 +80,11 @@ __all__ = [
     "potentiometer",
     "read_table",
     "save",
+    "state_words",
     "sweep",
     "test_then_train",
     "verify",
+    "with_state",
 ]
 
 LEARNERS = {
@@ -98,11 +103,13 @@ LEARNERS = {
 _SUBMODULES = ("network", "plot")
 _HOMES = {
     "errors": ("DivergenceError", "PrecisionError", "PrecisionWarning"),
-    "io.c_export": ("export_c",),
-    "io.saving": ("load", "save"),
-    "io.tables": ("read_table",),
-    "io.vectors": ("export_vectors",),
-    "io.verifying": ("verify",),
+    "hardware.dumps": ("state_words", "with_state"),
+    "hardware.c": ("export_c",),
+    "hardware.verilog": ("export_verilog",),
+    "saving": ("load", "save"),
+    "data.tables": ("read_table",),
+    "hardware.vectors.golden": ("export_vectors",),
+    "hardware.vectors.verification": ("verify",),
     "learners.fuzzy_art": ("FuzzyART",),
     "learners.fuzzy_artmap": ("FuzzyARTMAP",),
     "learners.fuzzy_c_means": ("FuzzyCMeans",),
@@ -113,18 +120,18 @@ _HOMES = {
     "learners.single_layer": ("SingleLayerNet",),
     "learners.traced": ("TRACED",),
     "learners.devices": ("Device", "potentiometer"),
-    "numerics.fixed": ("Fixed",),
-    "numerics.floating": (
+    "formats.fixed": ("Fixed",),
+    "formats.floating": (
         *("Float", "float64", "float32", "float16", "bfloat16"),
         *("float8_e4m3fn", "float8_e5m2"),
     ),
-    "numerics.notation": ("parse_format",),
-    "study.comparing": ("compare",),
+    "formats.parse": ("parse_format",),
+    "study.compare": ("compare",),
     "study.cost": ("Cost",),
-    "study.drift": ("make_stream",),
-    "study.minimizing": ("minimize_bits",),
+    "data.drifting_streams": ("make_stream",),
+    "study.minimize": ("minimize_bits",),
     "study.streams": ("test_then_train",),
-    "study.sweeping": ("sweep",),
+    "study.sweep": ("sweep",),
 }
 
 

@@ -59,6 +59,18 @@ def whole(integer):
     return Number(integer, 0)
 
 
+def xorshift(state):
+    state ^= (state << 13) & 0xFFFFFFFF
+    state ^= state >> 17
+    return state ^ (state << 5) & 0xFFFFFFFF
+
+
+NEXT_STATE = {
+    "stochastic": lambda state: (1664525 * state + 1013904223) % 2**32,
+    "stochastic_lfsr": xorshift,
+}
+
+
 class Chip:
     """Signals by name. One that has no format is exact."""
 
@@ -75,11 +87,11 @@ class Chip:
     def rounded(self, name, number):
         form = self.formats[name]
         scaled = number.value * Fraction(2) ** form.frac_bits
-        if form.rounding != "stochastic":
+        if form.rounding in ROUND:
             return ROUND[form.rounding](scaled)
         if number.frac <= form.frac_bits:
             return int(scaled)
-        self.states[name] = (1664525 * self.states[name] + 1013904223) % 2**32
+        self.states[name] = NEXT_STATE[form.rounding](self.states[name])
         return math.floor(scaled + Fraction(self.states[name] >> 16, 2**16))
 
     def cast(self, name, number, counts, old=None):

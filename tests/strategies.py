@@ -2,7 +2,7 @@
 
 import numpy as np
 from hypothesis import strategies as st
-from slow import ROUND
+from slow import NEXT_STATE, ROUND
 
 import neurosim as ns
 
@@ -10,7 +10,7 @@ OVERFLOWS = ("saturate", "wrap", "symmetric", "zero")
 
 
 @st.composite
-def formats(draw, bits=(2, 32), integer_bits=(-2, 5), roundings=(*ROUND, "stochastic")):
+def formats(draw, bits=(2, 32), integer_bits=(-2, 5), roundings=(*ROUND, *NEXT_STATE)):
     width = draw(st.integers(*bits))
     signed = draw(st.sampled_from([True, True, False]))
     return ns.Fixed(

@@ -4,7 +4,6 @@ import re
 import runpy
 import shlex
 import subprocess
-import sys
 
 import pytest
 from matplotlib import pyplot
@@ -17,6 +16,7 @@ SHOWN = {
     "association_layer.py": r"Perceptron, float64: [45]\d\.\d%\n.*float64: (9\d|100)\.\d%",
     "c_means.py": r"float64: centres \[\[4\.87, 20\.18\], \[9\.85, 19\.85\]\]",
     "fixed_against_float.py": r"float8_e4m3fn",
+    "generalised_lvq.py": r"scores (9\d|100)\.\d%",
     "lvq_digits.py": r"hybrid, float64: 470 of 540",
     "lvq_step_by_step.py": r"\[ 0\. +0\.1 +1\.09 +0\.9 \]",
     "mark_one_letters.py": r"potentiometers: 9\d",
@@ -53,7 +53,8 @@ def test_page(page, tmp_path):
     text, names = page.read_text(encoding="utf-8"), {}
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
-            exec(code, names)
+            (script := tmp_path / f"block_{len(names)}.py").write_text(code, encoding="utf-8")
+            names = runpy.run_path(str(script), names)
         if language == "c":
             (tmp_path / code.split()[1]).write_text(code)
         for line in re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.MULTILINE):
@@ -64,13 +65,3 @@ def test_page(page, tmp_path):
                 subprocess.run(line, shell=True, check=True)
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists()
-
-
-def test_an_edit_to_a_users_rule_takes_effect_on_the_next_run(tmp_path):
-    source = (ROOT / "examples/self_organising_map.py").read_text().partition("if __name__")[0]
-    source += "print(SelfOrganisingMap(random_state=0).fit(load_iris().data).labels_)"
-    printed = []
-    for text in source, source.replace("abs(unit - winner)", "0"):
-        (tmp_path / "map.py").write_text(text)
-        printed.append(subprocess.check_output([sys.executable, "map.py"]))
-    assert printed[0] != printed[1]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import neurosim as ns
-from neurosim.cli._decorators import gathered, option
+from neurosim.cli._decorators import Decorator, gathered, option
 
 if TYPE_CHECKING:
-    from neurosim.io.tables import Table
+    from neurosim.data.tables import Table
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Data:
     @property
     def is_built_in(self) -> bool:
         """Whether the source names one of scikit-learn's sets."""
-        from neurosim.io.tables import BUILT_IN
+        from neurosim.data.tables import BUILT_IN
 
         return self.source in BUILT_IN
 
     def load(self, test: str | None = None) -> Table:
         """Read the data and say what was read. With a built-in set, options suit a `test` file."""
-        from neurosim.io.tables import load_built_in, load_table
+        from neurosim.data.tables import load_built_in, load_table
 
         if not self.is_built_in:
             return announce(load_table(self.source, **self.reading))
@@ -61,13 +61,13 @@ class Data:
 
     def load_test(self, path: str, training: Table) -> Table:
         """Read a second file so that it lines up with the first, and say what was read."""
-        from neurosim.io.tables import load_test_table
+        from neurosim.data.tables import load_test_table
 
         return announce(load_test_table(path, training, **self.reading))
 
     def python(self, path: str | None = None, names: str = "X, y") -> str:
         """Return the Python that reads the data, or a test file with the same options."""
-        from neurosim.study.calls import spell_call
+        from neurosim.reports.python_text import spell_call
 
         if path is None and self.is_built_in:
             call = f"sklearn.datasets.load_{self.source.replace('-', '_')}(return_X_y=True)"
@@ -83,10 +83,7 @@ def announce(table: Table, err: bool = False) -> Table:
     return table
 
 
-data_options = gathered(
-    "data",
-    Data,
-    click.argument("source", metavar="DATA"),
+_READING = (
     option(
         "--label", metavar="COLUMN", help="The classes: by default found by name, text or place."
     ),
@@ -109,3 +106,9 @@ data_options = gathered(
     option("--decimal", metavar="MARK", help="The decimal mark, a point or a comma."),
     option("--encoding", metavar="NAME", default="utf-8-sig", help="The file's text encoding."),
 )
+data_options = gathered("data", Data, click.argument("source", metavar="DATA"), *_READING)
+
+
+def reading_options(flag: str, meaning: str) -> Decorator:
+    """Return the same options, for a command that may be given a file after a flag."""
+    return gathered("data", Data, option(flag, "source", metavar="FILE", help=meaning), *_READING)

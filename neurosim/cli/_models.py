@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurosim.cli._data import Data
-from neurosim.io.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
+from neurosim.data.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
 
 
 def remember_columns(model: Any, table: Table) -> None:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import neurosim as ns
+from neurosim import files
 from neurosim.cli._data import Data
 from neurosim.cli._decorators import gathered, option
 from neurosim.cli._values import read_precision, read_scale, read_setting
-from neurosim.io import writing
 
 if TYPE_CHECKING:
-    from neurosim.io.tables import Table
+    from neurosim.data.tables import Table
 
 REPORT = "report.html"
 
@@ -70,12 +70,12 @@ class Study:
     out: Path | None
     force: bool
 
-    def check(self, data: Data, name: str, kind: writing.Kind) -> None:
+    def check(self, data: Data, name: str, kind: files.Kind) -> None:
         """Refuse, before any work, to put the report or the table `name` over another file."""
         protect(data.source, self.test)
         if self.out is not None:
-            writing.check(self.out / REPORT, writing.REPORT, self.force)
-            writing.check(self.out / name, kind, self.force)
+            files.check(self.out / REPORT, files.REPORT, self.force)
+            files.check(self.out / name, kind, self.force)
 
     def judging(self, data: Data, table: Table) -> dict[str, Any]:
         """Return how to judge models, reading the test file if there is one."""
@@ -105,15 +105,15 @@ class Study:
 
 def protect(*inputs: str | None) -> None:
     """Let nothing that this command writes replace these files."""
-    click.get_current_context().with_resource(writing.protecting(*inputs))
+    click.get_current_context().with_resource(files.protecting(*inputs))
 
 
 def check_output(
-    out: str | Path, *inputs: str | None, kind: writing.Kind = writing.ANSWERS, force: bool = False
+    out: str | Path, *inputs: str | None, kind: files.Kind = files.ANSWERS, force: bool = False
 ) -> None:
     """Refuse, before any work, to write over an input or over a file of another kind."""
     protect(*inputs)
-    writing.check(out, kind, force)
+    files.check(out, kind, force)
 
 
 def show_python(*lines: str) -> str:

@@ -59,7 +59,7 @@ def read_precision(texts: Sequence[str]) -> Any:
     >>> read_precision(["8"]), read_precision(["8", "weight=s10/9"])
     (8, {'input': 8, 'weight': 's10/9'})
     """
-    from neurosim.numerics.precision import STORED_SIGNALS, read_entries
+    from neurosim.formats.precision import STORED_SIGNALS, read_entries
 
     named: dict[str, Any] = {}
     for text in texts:
@@ -88,7 +88,7 @@ def read_bits(text: str) -> list[int | str]:
     >>> read_bits("2-4,8,s8/6:floor")
     [2, 3, 4, 8, 's8/6:floor']
     """
-    from neurosim.numerics.precision import read_entries
+    from neurosim.formats.precision import read_entries
 
     listed: list[int | str] = []
     for item in split_list([text]) or [""]:

@@ -5,7 +5,7 @@ import click
 import neurosim as ns
 from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
-from neurosim.io.writing import SIGNALS
+from neurosim.files import SIGNALS
 
 TABLE = "signals.csv"
 

@@ -22,7 +22,7 @@ def command(saved: str, data: Data, out: str | None, force: bool) -> None:
     import pandas as pd
 
     from neurosim.cli._models import as_fitted, rows_for
-    from neurosim.io.writing import csv_text, write_csv
+    from neurosim.files import csv_text, write_csv
 
     if out:
         shared.check_output(out, saved, data.source, force=force)

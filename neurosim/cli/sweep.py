@@ -9,7 +9,7 @@ from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 from neurosim.cli._values import read_bits, read_value, split_list, split_setting
-from neurosim.io.writing import RESULTS
+from neurosim.files import RESULTS
 
 TABLE = "results.csv"
 

@@ -34,8 +34,8 @@ def command(
     from sklearn.metrics import accuracy_score, adjusted_rand_score
 
     from neurosim.cli._models import remember_columns
-    from neurosim.io.saving.archive import MODEL
-    from neurosim.study.calls import spell
+    from neurosim.reports.python_text import spell
+    from neurosim.saving.archive import MODEL
 
     shared.check_output(out, data.source, test, kind=MODEL, force=force)
     learner, tables = model.build(random_state=seed), {"training": data.load(test)}

@@ -6,59 +6,29 @@ import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
+from sklearn.base import is_classifier
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import faults, narrowing, parameters
+from neurosim.formats.fixed import Fixed
+from neurosim.formats.parse import Format
+from neurosim.formats.precision import Precision
 from neurosim.learners.devices import read_device
-from neurosim.learners.reading import Reader
-from neurosim.learners.tables import unmasked
-from neurosim.network import damage
+from neurosim.learners.scores import class_margins
+from neurosim.network import faults
 from neurosim.network.blueprint import Blueprint
-from neurosim.network.constants import check_constants
+from neurosim.network.constant_checks import check_constants
 from neurosim.network.network import Network
-from neurosim.network.parts import Parts, roles
 from neurosim.network.scaling import Samples
-from neurosim.numerics.fixed import Fixed
-from neurosim.numerics.notation import Format
-from neurosim.numerics.precision import Precision
-
-
-class LearnedArray:
-    """An attribute that shows one of the weighted units' arrays as float64 values.
-
-    Assigning to it casts the values into the network. It cannot be changed in place.
-    """
-
-    def __init__(self, field: str) -> None:
-        self.field = field
-
-    def __get__(self, model: Learner | None, owner: type) -> Any:
-        if model is None:
-            return self
-        check_is_fitted(model)
-        values = model.network_.values("units", self.field)
-        values.flags.writeable = False
-        return values
-
-    def __set__(self, model: Learner, values: ArrayLike) -> None:
-        check_is_fitted(model)
-        network, values = model.network_.copy(), np.asarray(unmasked(self.field, values), float)
-        stored = getattr(network.parts.units, self.field)
-        signal = roles(network.parts.units)[self.field].signal.name
-        if signal not in network.formats:
-            raise ValueError(f"this model has no {signal} to set")
-        if values.shape != stored.shape or not np.isfinite(values).all():
-            raise ValueError(f"the {self.field} must be finite numbers of shape {stored.shape}")
-        stored[...] = network.datapath.load(signal, values)
-        faults.report(faults.overflows(network.datapath, model.network_.datapath))
-        model.network_ = network
+from neurosim.parts.layers import Parts
+from neurosim.training import narrowing, parameters, warnings
+from neurosim.training.seeds import generator, seed_of
+from neurosim.training.validation import Reader
 
 
 class Learner(Reader):
@@ -74,7 +44,7 @@ class Learner(Reader):
     random_state: Any
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
-    _unit_fields: tuple[str, ...] = ()  # The arrays to cut, where a dead unit is taken out.
+    _drops_dead_units = False  # Otherwise their weights are stuck at zero.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Check the parameters, and return the parts with their starting values.
@@ -113,6 +83,21 @@ class Learner(Reader):
         columns = {"format": formats} | {name: datapath.counts(name) for name in counters}
         return pd.DataFrame(columns).rename_axis("signal")
 
+    @available_if(is_classifier)
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return how far the best unit of each class is ahead of the best of all other classes.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples, classes), or (samples,) for the later of two classes
+        """
+        winners, scores = self._unit_scores(X)
+        return class_margins(scores, self.network_, winners)
+
     def with_precision(self, precision: Precision) -> Self:
         """Return a copy whose learned state is rounded to `precision`, without training again.
 
@@ -127,12 +112,12 @@ class Learner(Reader):
             A fitted copy, whose ``signals_`` count the rounding alone.
         """
         check_is_fitted(self)
-        twin = self._with_network(self._rounded(precision))
+        twin = self.with_network(self._rounded(precision))
         twin.precision, twin._settled = precision, {**twin._settled, "precision": precision}
         check_constants(network := twin.network_)
         chosen = narrowing.may_narrow(network.blueprint.requests(precision).get("weight"))
-        found = faults.overflows(network.datapath, spare=["weight"] * chosen)
-        faults.report(found + faults.crushed_inputs(network))
+        found = warnings.overflows(network.datapath, spare=["weight"] * chosen)
+        warnings.report(found + warnings.crushed_inputs(network))
         return twin
 
     def with_faults(
@@ -158,13 +143,13 @@ class Learner(Reader):
         check_is_fitted(self)
         for name, chance in ("flipped", flipped), ("stuck", stuck), ("dead", dead):
             parameters.number(name, chance, least=0, most=1)
-        network, random = self.network_.copy(), generator(_seed(random_state), "faults")
-        twin = self._with_network(network)
-        damage.inflict(network, flipped, stuck, twin._kill(network, dead, random), random)
+        network, random = self.network_.copy(), generator(seed_of(random_state), "faults")
+        twin = self.with_network(network)
+        faults.inflict(network, flipped, stuck, twin._kill(network, dead, random), random)
         network.blueprint = replace(network.blueprint, parts=network.real_parts())
         return twin
 
-    def rehearsal(self, X: Any, y: Any, learn: bool) -> tuple[Network, Samples, Any, Any]:
+    def prepare_replay(self, X: Any, y: Any, learn: bool) -> tuple[Network, Samples, Any, Any]:
         """Return a copy of the network, checked rows, and if it is to `learn`, targets and rate."""
         if not learn:
             with self._recalling(X) as (network, samples):
@@ -190,11 +175,11 @@ class Learner(Reader):
         dead = np.zeros(network.parts.units.weights.shape, bool)
         chosen = random.permutation(len(dead))[: round(share * len(dead))]
         dead[chosen] = True
-        if not self._unit_fields:
+        if not self._drops_dead_units:
             return dead
         if len(chosen) and len(dead) - len(chosen) < 2:
             raise ValueError(f"dead={share:g} leaves fewer than two of the {len(dead)} units")
-        damage.remove_units(network, chosen, self._unit_fields)
+        faults.remove_units(network, chosen)
         return dead[~dead[:, 0]]
 
     def __copy__(self) -> Self:
@@ -205,8 +190,8 @@ class Learner(Reader):
         }
         return twin
 
-    def _with_network(self, network: Network) -> Self:
-        """Return a deep copy that has another network."""
+    def with_network(self, network: Network) -> Self:
+        """Return a deep copy that has another network of the same parts."""
         twin, memo = copy.copy(self), {id(self.network_): network, id(self._settled): self._settled}
         plain = str, int, float, bool, type(None)  # To skip these saves most of the time.
         held = {name: value for name, value in vars(self).items() if type(value) not in plain}
@@ -238,7 +223,7 @@ class Learner(Reader):
             raise
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
-        seed = _seed(self.random_state)
+        seed = seed_of(self.random_state)
         parts = self.wire(samples, targets, generator(seed, "start"))
         if (device := getattr(self, "device", None)) is not None:
             parts = read_device(device).holding(parts, generator(seed, "device"))
@@ -246,6 +231,12 @@ class Learner(Reader):
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
         return Blueprint(parts, samples.scaler, rate, seed, classes)
+
+    def _unit_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's winner, and for each unit a score that is higher for a better match."""
+        winners, outputs = self._recall(X, outputs=True)
+        least_wins = getattr(self.network_.parts.decision, "least_wins", False)
+        return winners, -outputs if least_wins else outputs
 
     def _recall(self, X: Any, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winner and, if asked, every unit's output."""
@@ -260,26 +251,7 @@ class Learner(Reader):
         yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
         clips = getattr(network.formats["input"], "saturates", False)
-        found = faults.overflows(network.datapath, self.network_.datapath, spare=["input"] * clips)
-        faults.report(found, stacklevel=5)
-
-
-def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
-        return parameters.count("random_state", random_state, least=0)
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def generator(seed: int, purpose: str) -> np.random.RandomState:
-    """Return a stream of its own for one purpose, which NumPy keeps the same in every version."""
-    return np.random.RandomState(bit_generator(seed, purpose))
-
-
-def bit_generator(seed: int, purpose: str) -> np.random.PCG64:
-    """Return the source of that stream."""
-    return np.random.PCG64(np.array([*_words_of(seed), *purpose.encode()], np.uint32))
-
-
-def _words_of(seed: int) -> list[int]:
-    """Cut a seed up as NumPy would, only sooner."""
-    return [seed >> shift & 2**32 - 1 for shift in range(0, seed.bit_length() or 1, 32)]
+        found = warnings.overflows(
+            network.datapath, self.network_.datapath, spare=["input"] * clips
+        )
+        warnings.report(found, stacklevel=5)

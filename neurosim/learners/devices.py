@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.learners import parameters
-from neurosim.network.parts import Parts
-from neurosim.network.storage import DeviceWeights, DeviceWeightsAndBiases
+from neurosim.parts.device_weights import DeviceWeights, DeviceWeightsAndBiases
+from neurosim.parts.layers import Parts
+from neurosim.training import parameters
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

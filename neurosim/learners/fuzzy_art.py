@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from neurosim.learners.resonant import ResonantLearner
+from neurosim.formats.precision import Precision
+from neurosim.learners.art_base import ResonantLearner
 from neurosim.network import Parts
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
 
 
 class FuzzyART(ClusterMixin, ResonantLearner):

@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import parameters
-from neurosim.learners.resonant import ResonantLearner
+from neurosim.formats.precision import Precision
+from neurosim.learners.art_base import ResonantLearner
 from neurosim.network import Parts
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
+from neurosim.training import parameters
 
 
 class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
@@ -86,6 +86,3 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
         """Return the parts of adaptive resonance, with match tracking."""
         epsilon = parameters.number("epsilon", self.epsilon, least=-1, most=1)
         return self._wire(samples.width, epsilon)
-
-    def _category_answers(self) -> np.ndarray:
-        return self.category_labels_

@@ -18,17 +18,20 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import faults, fuzzifier, parameters
-from neurosim.learners.base import LearnedArray, Learner, generator
-from neurosim.learners.placement import Placement, Run
-from neurosim.learners.tables import unmasked
+from neurosim.formats.precision import Precision
+from neurosim.learners import fuzzifier
+from neurosim.learners.base import Learner
+from neurosim.learners.learned_array import LearnedArray
 from neurosim.network import Centroid, ClusterUnits, FuzzyMembership, InputUnits, Network, Parts
 from neurosim.network.blueprint import range_of
-from neurosim.network.constants import check_constants
+from neurosim.network.c_means_loop import GATHER, GATHER_GIVEN, Partition
+from neurosim.network.constant_checks import check_constants
 from neurosim.network.feed import Feed
-from neurosim.network.partition import GATHER, GATHER_GIVEN, Partition
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
+from neurosim.training import parameters, warnings
+from neurosim.training.binary_points import Placement, Run
+from neurosim.training.frames import unmasked
+from neurosim.training.seeds import generator
 
 SEEDING_ROWS = 10_000
 MOST_MEMBERSHIPS = 1_000_000_000
@@ -102,10 +105,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
 
     cluster_centers_ = LearnedArray("weights")
 
-    _unit_fields = (
-        *("units.weights", "units.outputs", "units.memberships", "decision.closenesses"),
-        *("rule.pulls", "rule.moments", "rule.masses"),
-    )
+    _drops_dead_units = True
 
     def __init__(
         self,
@@ -150,7 +150,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         return Parts(
             InputUnits(samples.width),
             ClusterUnits(self._start(samples, random), np.zeros(clusters), np.zeros(clusters)),
-            FuzzyMembership(np.zeros(clusters), 1 / (m - 1), m == 2),
+            FuzzyMembership.among(clusters, m),
             Centroid.over(shape, len(samples), m),
         )
 
@@ -184,11 +184,11 @@ class FuzzyCMeans(ClusterMixin, Learner):
             self.objective_history_, self.objective_ = run.objectives, run.objectives[-1]
             squares = np.einsum("ij,ij->", self.membership_, self.membership_)
             self.partition_coefficient_ = float(squares / len(samples))
-            found = faults.overflows(run.network.datapath) + faults.crushed_inputs(run.network)
+            found = warnings.overflows(run.network.datapath) + warnings.crushed_inputs(run.network)
             collapse = fuzzifier.collapse(samples, run.centers[-1], self.m_)
-            found += collapse or faults.stuck_centers(run.network, self.membership_)
+            found += collapse or warnings.stuck_centers(run.network, self.membership_)
             run.partition.clear_sums()
-        faults.report(found)
+        warnings.report(found)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

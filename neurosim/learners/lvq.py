@@ -13,20 +13,21 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
+from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
-from neurosim.learners import parameters
-from neurosim.learners.base import LearnedArray, generator
+from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
+from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
-from neurosim.learners.passes import OnlineRun
-from neurosim.learners.schedule import Schedule
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
 from neurosim.network.blueprint import range_of
-from neurosim.network.damage import StuckBits
-from neurosim.network.rules.attract_repel import RULES
+from neurosim.network.faults import StuckBits
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Range
+from neurosim.parts.attract_repel import RULES
+from neurosim.training import parameters
+from neurosim.training.passes import OnlineRun
+from neurosim.training.schedule import Schedule
+from neurosim.training.seeds import generator
 
 RUNAWAY = 100
 """Training has diverged when a prototype is this many times the data's spread outside it."""
@@ -97,10 +98,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
     prototypes_ = LearnedArray("weights")
     awaited_: Any = ()
 
-    _unit_fields = (
-        *("units.weights", "units.outputs", "rule.labels", "rule.own_rates"),
-        *("device.gains", "device.earlier"),
-    )
+    _drops_dead_units = True
     _headroom = 1.5
 
     def __init__(
@@ -246,9 +244,6 @@ class LVQ(ClassifierMixin, OnlineLearner):
         parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         kind = "constant" if self.rule == "olvq1" else self.schedule
         return Schedule(self.learning_rate, self.epochs, kind, self.decay, self.min_learning_rate)
-
-    def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
-        return network.parts.rule.labels[winners]
 
     def _sane_range(self, network: Network) -> Range:
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))

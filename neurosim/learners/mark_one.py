@@ -13,12 +13,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners import parameters, streaming
-from neurosim.learners.base import LearnedArray
+from neurosim.equations.resolve import Bound, Range
+from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
+from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
-from neurosim.learners.placement import Placement
-from neurosim.learners.schedule import Schedule
 from neurosim.network import (
     AssociationUnits,
     DotProductUnits,
@@ -30,8 +29,9 @@ from neurosim.network import (
 )
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.scaling import Samples, Scale, Scaler
-from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Bound, Range
+from neurosim.training import parameters, stream_checks
+from neurosim.training.binary_points import Placement
+from neurosim.training.schedule import Schedule
 
 
 class MarkI(ClassifierMixin, OnlineLearner):
@@ -209,7 +209,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         scaler = placement.samples.scaler
         if self.scale is None and (scaler.low[0], scaler.spans[0]) != (0, 1):
-            streaming.check_first_rows(Samples(placement.samples.X, "minmax"), [])
+            stream_checks.check_first_rows(Samples(placement.samples.X, "minmax"), [])
         return super()._stream_ranges(placement)
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:

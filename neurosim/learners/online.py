@@ -13,21 +13,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, clone
 
+from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
-from neurosim.learners import faults, parameters, streaming
-from neurosim.learners.base import Learner, bit_generator
-from neurosim.learners.passes import OnlineRun
-from neurosim.learners.placement import LAG, Placement
-from neurosim.learners.schedule import Schedule
-from neurosim.learners.watching import Watcher
-from neurosim.network import constants
+from neurosim.formats.generators import GENERATORS
+from neurosim.formats.precision import Precision
+from neurosim.learners.base import Learner
+from neurosim.network import constant_checks
 from neurosim.network.blueprint import range_of
-from neurosim.network.loop import Course
+from neurosim.network.loop import PassPlan
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
-from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Range
+from neurosim.training import parameters, stream_checks, warnings
+from neurosim.training.binary_points import Placement
+from neurosim.training.passes import OnlineRun
+from neurosim.training.schedule import Schedule
+from neurosim.training.seeds import bit_generator
+from neurosim.training.watcher import Watcher
 
 STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
@@ -58,7 +60,7 @@ class OnlineLearner(Learner):
     shuffle: bool
 
     _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
-    _settles = False  # Whether a pass without a lesson ends training.
+    _settles = False  # Whether a pass without an update ends training.
     _errs_by_loss = False  # Whether the rule's loss is what counts as errors.
     _free: tuple[str, ...] = FREE_PARAMETERS
 
@@ -83,13 +85,13 @@ class OnlineLearner(Learner):
             placement = Placement(blueprint, self.precision, samples, train)
             run = placement.fit(self._error_counter(samples, targets))
             self._adopt(run, earlier_errors=[])
-            found = faults.overflows(run.network.datapath, spare=placement.clamped(run))
-            found += faults.crushed_inputs(run.network) + faults.coarse_device(run.network)
+            found = warnings.overflows(run.network.datapath, spare=placement.clamped(run))
+            found += warnings.crushed_inputs(run.network) + warnings.coarse_device(run.network)
             if "weight" not in placement.open:
-                found += faults.on_the_rails(run.network)
-            if self._has_stalled(run, placement):
-                found += faults.stall(run.network.datapath, run.rounded_away)
-        faults.report(found + self._left_out(run, targets))
+                found += warnings.on_the_rails(run.network)
+            if run.has_stalled(placement):
+                found += warnings.stall(run.network.datapath, run.rounded_away)
+        warnings.report(found + self._left_out(run, targets))
         return self
 
     def partial_fit(
@@ -128,17 +130,17 @@ class OnlineLearner(Learner):
                 earlier, spare = None, placement.narrowed
             else:
                 network = self._continue_stream(schedule.learning_rate)
-                streaming.check_strays(self, samples)
+                stream_checks.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
                 earlier, spare = self.network_.datapath, []
             self._adopt(run, earlier_errors=[] if first else self.errors_)
-            found = faults.overflows(run.network.datapath, earlier, spare)
-            if len(samples) >= streaming.FEWEST_FIRST_ROWS:
-                found += faults.crushed_inputs(run.network)
-            found += faults.coarse_device(run.network, STALLED_ERRORS)
+            found = warnings.overflows(run.network.datapath, earlier, spare)
+            if len(samples) >= stream_checks.FEWEST_FIRST_ROWS:
+                found += warnings.crushed_inputs(run.network)
+            found += warnings.coarse_device(run.network, STALLED_ERRORS)
             if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
-                found += faults.stall(run.network.datapath, run.rounded_away)
-        faults.report(found + self._left_out(run, targets))
+                found += warnings.stall(run.network.datapath, run.rounded_away)
+        warnings.report(found + self._left_out(run, targets))
         return self
 
     def retrace(self, X: ArrayLike, y: ArrayLike | None, watcher: Watcher) -> Watcher:
@@ -153,7 +155,7 @@ class OnlineLearner(Learner):
     def stream_rate(self) -> float:
         """The learning rate at which `partial_fit` would go on, if the datapath holds it."""
         rate = self._schedule(None).learning_rate
-        constants.check_rate(self.network_, rate)
+        constant_checks.check_rate(self.network_, rate)
         return rate
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -168,7 +170,7 @@ class OnlineLearner(Learner):
         ndarray of shape (samples,)
         """
         winners, _ = self._recall(X)
-        answers = self._answers(self.network_, winners)
+        answers = self.network_.answers(winners)
         return self.classes_[answers] if isinstance(self, ClassifierMixin) else answers
 
     def with_precision(self, precision: Precision) -> Self:  # noqa: D102
@@ -184,10 +186,6 @@ class OnlineLearner(Learner):
         """Return the rates for training that starts on some rows, or without them goes on."""
         return Schedule(self.learning_rate, self.epochs)
 
-    def _answers(self, network: Network, winners: np.ndarray) -> np.ndarray:
-        """Return the target that each winner stands for."""
-        return winners
-
     def _error_counter(
         self, samples: Samples, targets: np.ndarray
     ) -> Callable[[Network], int] | None:
@@ -195,7 +193,7 @@ class OnlineLearner(Learner):
 
         def count(network: Network) -> int:
             winners, _ = network.copy().recall(samples)
-            return int(np.count_nonzero(self._answers(network, winners) != targets))
+            return int(np.count_nonzero(network.answers(winners) != targets))
 
         return count if isinstance(self, ClassifierMixin) else None
 
@@ -229,44 +227,28 @@ class OnlineLearner(Learner):
         run = OnlineRun(network, idle_errors=idle_errors, errs_by_loss=self._errs_by_loss)
         rate_format = network.formats["rate"]
         if shuffler is None:
-            constants.check_rate(network, schedule.learning_rate)
-            constants.check_constants(network)
+            constant_checks.check_rate(network, schedule.learning_rate)
+            constant_checks.check_constants(network)
             shuffler = _first_shuffler(network.blueprint.seed)
             run.observe()
         run.shuffler = shuffler.copy()
         run.present(samples, schedule.epochs)
         supervised, units = isinstance(self, ClassifierMixin), len(network.parts.units.weights)
         low, high = self._sane_range(network)
-        course = Course(
+        plan = PassPlan(
             targets,
             shuffler=run.shuffler if shuffles else run.shuffler[:0],
             steady=schedule.kind == "constant"
-            and rate_format.rounding != "stochastic"
-            and not any(constants.losses(schedule.learning_rate, rate_format)),
+            and rate_format.rounding not in GENERATORS
+            and not any(constant_checks.losses(schedule.learning_rate, rate_format)),
             supervised=supervised,
-            answers=np.array(self._answers(network, np.arange(units)), np.int64),
+            answers=np.array(network.answers(np.arange(units)), np.int64),
             low=float(low),
             high=float(high),
             settles=self._settles and run.can_settle,
         )
-        run.follow(course, schedule, self._check_run, watcher)
+        run.follow(plan, schedule, self._check_run, watcher)
         return run
-
-    def _has_stalled(self, run: OnlineRun, placement: Placement) -> bool:
-        """Tell whether rounding froze the weights while there was still much to learn."""
-        if not (run.frozen_passes and run.errors[-1]):
-            return False
-        if not run.changes():
-            return bool(run.rounded_away)
-        # A falling rate freezes healthy runs too, so ask how much better float64 ends up. A run
-        # that froze late, or has next to no errors, is not worth a float64 run of its own.
-        worth_it = 2 * run.frozen_passes > len(run.errors) or placement.has_float_run
-        if not (worth_it and run.errors[-1] > LAG * len(placement.samples) and run.rounded_away):
-            return False
-        try:
-            return placement.lags(run)
-        except DivergenceError:
-            return False
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
         self.network_, self._shuffler = run.network, run.shuffler
@@ -282,17 +264,17 @@ class OnlineLearner(Learner):
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         """Return the ranges of a stream, whose points cannot move later and so get headroom."""
         samples = placement.samples
-        streaming.check_first_rows(samples, placement.open)
+        stream_checks.check_first_rows(samples, placement.open)
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
         inputs = range_of(samples.extremes)
         expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
         return expected
 
     def _continue_stream(self, learning_rate: float) -> Network:
-        streaming.check_unchanged(self, self._settled, self._free)
+        stream_checks.check_unchanged(self, self._settled, self._free)
         network = self.network_.copy()
         if learning_rate != network.blueprint.learning_rate:
-            constants.check_rate(network, learning_rate)
+            constant_checks.check_rate(network, learning_rate)
             network.blueprint = replace(network.blueprint, learning_rate=learning_rate)
         return network
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurosim.learners import parameters
+from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
-from neurosim.learners.linear import LinearClassifier
+from neurosim.learners.linear_base import LinearClassifier
 from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
+from neurosim.training import parameters
 
 
 class Perceptron(LinearClassifier):
@@ -31,7 +31,7 @@ class Perceptron(LinearClassifier):
         A unit fires when its sum is above this.
     margin : float, optional
         Learn whenever ``t * (s - threshold) <= margin``, so 0 is scikit-learn's rule. By default
-        only a wrong output teaches.
+        only a wrong output is corrected.
     fit_intercept : bool, default True
         Whether each unit has a bias.
     init : "zeros", "random" or array_like of shape (units, features), default "random"

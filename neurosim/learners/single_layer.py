@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
+from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
-from neurosim.learners import parameters
+from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
-from neurosim.learners.linear import LinearClassifier
-from neurosim.learners.passes import OnlineRun
-from neurosim.learners.schedule import Schedule
+from neurosim.learners.linear_base import LinearClassifier
 from neurosim.network import (
     ActivationThreshold,
     DeltaRule,
@@ -28,8 +27,9 @@ from neurosim.network import (
 )
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Range
+from neurosim.training import parameters
+from neurosim.training.passes import OnlineRun
+from neurosim.training.schedule import Schedule
 
 ACTIVATIONS = ("sigmoid", "plan", "linear")
 TABLE_SIZES = [2**bits for bits in range(2, 21)]

@@ -15,17 +15,16 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.errors import DivergenceError, PrecisionError
-from neurosim.learners import faults, parameters, streaming
+from neurosim.formats.precision import Precision, is_fixed
 from neurosim.learners.base import Learner
 from neurosim.network import EllipsoidUnits, GrowAndMerge, InputUnits, Network, Parts, TrendRules
 from neurosim.network.blueprint import Blueprint, range_of
-from neurosim.network.constants import check_constants
-from neurosim.network.ellipsoids.chunks import learn_chunk
-from neurosim.network.ellipsoids.signals import bounds
-from neurosim.network.ellipsoids.units import STATE
+from neurosim.network.constant_checks import check_constants
 from neurosim.network.feed import cast_rows
 from neurosim.network.scaling import Samples, Scale
-from neurosim.numerics.precision import Precision, is_fixed
+from neurosim.network.traced_loop import learn_chunk
+from neurosim.parts.ellipsoids.ellipsoid_signals import bounds
+from neurosim.training import parameters, stream_checks, warnings
 
 METHODS = ("overlap-outside", "overlap", "outside", "none")
 PREDICTION = ("method", "distance_metric", "norm", "reduce_dims", "threshold")
@@ -113,7 +112,7 @@ class TRACED(ClassifierMixin, Learner):
     (['a', 'b'], Events(created=2, updated=2, merged=0))
     """
 
-    _unit_fields = tuple(f"units.{name}" for name in STATE)
+    _drops_dead_units = True
     _welcomes_classes = True
 
     def __init__(
@@ -239,9 +238,9 @@ class TRACED(ClassifierMixin, Learner):
                 network, earlier, changed = self._start(samples, targets, room), None, True
                 check_constants(network)
             else:
-                changed = streaming.check_unchanged(self, self._settled, PREDICTION)
+                changed = stream_checks.check_unchanged(self, self._settled, PREDICTION)
                 network, earlier = self._working_copy(), self.network_.datapath
-                streaming.check_strays(self, samples)
+                stream_checks.check_strays(self, samples)
             _, units, _, rule, _ = network.parts
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
@@ -253,10 +252,10 @@ class TRACED(ClassifierMixin, Learner):
             self.network_, self.events_ = network, Events(*network.parts.rule.events[:3].tolist())
             if changed:
                 self._settled = self.get_params(deep=False)
-            found = faults.overflows(network.datapath, earlier)
+            found = warnings.overflows(network.datapath, earlier)
             if first:
-                found += faults.crushed_inputs(network)
-        faults.report(found, stacklevel=3)
+                found += warnings.crushed_inputs(network)
+        warnings.report(found, stacklevel=3)
         return self
 
     def _start(self, samples: Samples, targets: np.ndarray, room: float) -> Network:
@@ -264,7 +263,7 @@ class TRACED(ClassifierMixin, Learner):
         if room:
             given = blueprint.requests(self.precision).get("input")
             is_open = is_fixed(self.precision) and (given is None or given.open_point)
-            streaming.check_first_rows(samples, ["input"] * is_open)
+            stream_checks.check_first_rows(samples, ["input"] * is_open)
         low, high = map(float, range_of(samples.extremes))
         if room and samples.scaler.kind in ("bounds", "sigmoid"):
             low, high, room = min(low, 0), max(high, 1), 0

@@ -1,26 +1,7 @@
 """The parts of which learners are made, and the notation for writing new ones."""
 
-from neurosim.network import signals
-from neurosim.network.association import AssociationUnits, plugboard
-from neurosim.network.compiler import inlined
-from neurosim.network.decisions import ThresholdLogic, WinnerTakeAll
-from neurosim.network.ellipsoids.decision import TrendRules
-from neurosim.network.ellipsoids.rule import GrowAndMerge
-from neurosim.network.ellipsoids.units import EllipsoidUnits
-from neurosim.network.inputs import ComplementCoding, InputUnits
-from neurosim.network.membership import Centroid, ClusterUnits, FuzzyMembership
-from neurosim.network.network import Network
-from neurosim.network.parts import Additions, Constant, Learned, Level, Parts, Wire
-from neurosim.network.resonance import OverlapUnits, Resonance, VigilantSearch
-from neurosim.network.rules.attract_repel import AttractRepel
-from neurosim.network.rules.delta import DeltaRule
-from neurosim.network.rules.error_correction import ErrorCorrection
-from neurosim.network.rules.reinforcement import Reinforcement
-from neurosim.network.sigmoids import ActivationThreshold, SigmoidUnits
-from neurosim.network.step import Step
-from neurosim.network.units import DistanceUnits, DotProductUnits
-from neurosim.numerics.equation import equation
-from neurosim.numerics.terms import (
+from neurosim.equations.equation import equation
+from neurosim.equations.terms import (
     SIGN,
     Signal,
     choose,
@@ -32,6 +13,26 @@ from neurosim.numerics.terms import (
     root,
     whole,
 )
+from neurosim.jit.inlining import inlined
+from neurosim.network import signals
+from neurosim.network.network import Network
+from neurosim.network.step import Step
+from neurosim.parts.association import AssociationUnits, plugboard
+from neurosim.parts.attract_repel import AttractRepel
+from neurosim.parts.decisions import ThresholdLogic, WinnerTakeAll
+from neurosim.parts.delta_rule import DeltaRule
+from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits
+from neurosim.parts.ellipsoids.grow_and_merge import GrowAndMerge
+from neurosim.parts.ellipsoids.trend_rules import TrendRules
+from neurosim.parts.error_correction import ErrorCorrection
+from neurosim.parts.fields import Additions, Constant, Labels, Learned, Level, Scratch, State, Wire
+from neurosim.parts.inputs import ComplementCoding, InputUnits
+from neurosim.parts.layers import Parts
+from neurosim.parts.membership import Centroid, ClusterUnits, FuzzyMembership
+from neurosim.parts.reinforcement import Reinforcement
+from neurosim.parts.resonance import OverlapUnits, Resonance, VigilantSearch
+from neurosim.parts.sigmoids import ActivationThreshold, SigmoidUnits
+from neurosim.parts.units import DistanceUnits, DotProductUnits
 
 __all__ = [
     "SIGN",
@@ -51,6 +52,7 @@ __all__ = [
     "FuzzyMembership",
     "GrowAndMerge",
     "InputUnits",
+    "Labels",
     "Learned",
     "Level",
     "Network",
@@ -58,8 +60,10 @@ __all__ = [
     "Parts",
     "Reinforcement",
     "Resonance",
+    "Scratch",
     "SigmoidUnits",
     "Signal",
+    "State",
     "Step",
     "ThresholdLogic",
     "TrendRules",

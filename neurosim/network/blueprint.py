@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.datapath.datapath import Datapath
+from neurosim.equations.equation import Equation, in_use, signals_of
+from neurosim.equations.resolve import Bound, Expectations, Range
+from neurosim.formats.precision import Precision, Request, read_precision
 from neurosim.network.feed import cast_input
-from neurosim.network.growth import grows
 from neurosim.network.loop import cast_rate
-from neurosim.network.parts import Additions, Constant, Equations, Learned, Parts, SigmoidTable
 from neurosim.network.scaling import Scaler
-from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.equation import in_use, signals_of
-from neurosim.numerics.precision import Precision, Request, read_precision
-from neurosim.numerics.resolve import Bound, Expectations, Range
+from neurosim.parts.fields import Additions, Constant, Learned
+from neurosim.parts.format_roles import SigmoidTable
+from neurosim.parts.layers import Parts
+from neurosim.parts.usage import Equations
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -50,8 +52,18 @@ class Blueprint:
     declared: Mapping[str, Bound] = field(default_factory=dict)
 
     @cached_property
+    def by_part(self) -> list[Equations]:
+        """The equations of each part."""
+        return self.parts.equations()
+
+    @property
+    def forward(self) -> list[Equation]:
+        """The equations in use up to the decision."""
+        return [equation for listed in self.by_part[:3] for equation in in_use(listed)]
+
+    @cached_property
     def _listing(self) -> tuple[Equations, list[str], list[str]]:
-        listed = [{cast_input: True}, *(part.equations() for part in self.parts)]
+        listed = [{cast_input: True}, *self.by_part]
         listed.insert(-2, {cast_rate: self.learning_rate is not None})
         return _merged(*[entry for part in listed for entry in part.items()])
 
@@ -108,14 +120,17 @@ class Blueprint:
     ) -> Expectations:
         lengths, additions = {"input": self.parts.inputs.width}, {}
         for _, _, role, value in self.parts.fields():
-            name, shape = role.signal.name, np.shape(value) if hasattr(value, "__len__") else ()
+            name, shape = (
+                role.signal.name,
+                np.shape(value) if isinstance(value, np.ndarray | list | tuple) else (),
+            )
             lengths[name] = max((lengths.get(name, 1), *shape[-1:]))
             if isinstance(role, Additions):
                 additions[name] = value
         lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
         stored = {**self.stored, **expected}
         sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
-        units = 0 if grows(self.parts.units) else len(self.parts.units.weights)
+        units = 0 if self.parts.grows else len(self.parts.units.weights)
         return Expectations(stored, self.constants, self.bounds, reached, *sizes, units)
 
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.network.compiler import inlined
-from neurosim.network.parts import Path
+from neurosim.datapath.datapath import Datapath
+from neurosim.equations.equation import equation
+from neurosim.equations.terms import REAL, Term
+from neurosim.jit.inlining import inlined
+from neurosim.jit.memory import may_read_past, roomy_zeros
 from neurosim.network.scaling import Samples
-from neurosim.network.signals import input_
-from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.equation import equation
-from neurosim.numerics.memory import may_read_past, roomy_zeros
-from neurosim.numerics.terms import REAL, Term
+from neurosim.parts.fields import Path
+from neurosim.parts.signals import input_
 
 SLOTS = 32
 """How many samples a loop may hold at once, where it casts them itself."""

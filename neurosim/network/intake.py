@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.network.compiler import compile_loop
-from neurosim.numerics.codegen.primitives import borrow, rescale, store_by_kernel, survey
-from neurosim.numerics.memory import SPARE_BYTES
+from neurosim.jit.caching import compile_loop
+from neurosim.jit.memory import SPARE_BYTES
+from neurosim.jit.primitives import borrow, rescale, store_by_kernel, survey
 
 TILE = 256
 """Rows are laid end to end up to about this many values, so that short ones are vectorised too."""

@@ -3,28 +3,25 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from neurosim.network.compiler import inlined, optional_method, part_method
+from neurosim.equations.equation import equation
+from neurosim.equations.terms import REAL, Term
+from neurosim.jit.inlining import inlined, optional_method, part_method
+from neurosim.jit.primitives import borrow, prefetch, range_observer, rewind
 from neurosim.network.feed import Feed, sample_in
-from neurosim.network.parts import RECALL, Learned, Number, Parts, Path, fields_of
 from neurosim.network.shuffling import shuffle
-from neurosim.network.signals import rate
-from neurosim.numerics.codegen import scans
-from neurosim.numerics.codegen.lending import Passed
-from neurosim.numerics.codegen.primitives import borrow, prefetch, rewind
-from neurosim.numerics.equation import equation
-from neurosim.numerics.terms import REAL, Term
+from neurosim.parts.fields import RECALL, Learned, Number, Path
+from neurosim.parts.layers import Parts, fields_of
+from neurosim.parts.signals import rate
 
 MOST_OPERATIONS = 2**24
 """The work of one compiled call, which Ctrl-C waits for: a tenth of a second at the slowest."""
 AHEAD, CACHED_VALUES = 8, 2**14
 """A sample is asked for so many steps before its turn, if there are more values than that."""
-ERRORS, LESSONS, LOSS = range(3)
+ERRORS, UPDATES, LOSS = range(3)
 
 
-class Course(NamedTuple):
+class PassPlan(NamedTuple):
     """Some passes over the rows of a feed.
 
     Attributes
@@ -50,7 +47,7 @@ class Course(NamedTuple):
     low, high : float
         The loop returns once it has seen a learned value outside these.
     settles : bool
-        Whether it also returns after a pass without a lesson.
+        Whether it also returns after a pass without an update.
     rewinds : bool
         Whether every sample meets the generators in the same state, so that its answer does not
         depend on the others.
@@ -73,7 +70,7 @@ class Course(NamedTuple):
 
 
 class Log(NamedTuple):
-    """What the loop notes of a `Course`.
+    """What the loop notes of a `PassPlan`.
 
     Attributes
     ----------
@@ -83,7 +80,7 @@ class Log(NamedTuple):
     outputs : ndarray
         Each row's outputs, if there are columns for them.
     tallies : ndarray
-        Each pass's `ERRORS`, `LESSONS` and `LOSS`.
+        Each pass's `ERRORS`, `UPDATES` and `LOSS`.
     counters : ndarray
         The datapath's memory before each pass.
     ranges : ndarray
@@ -105,11 +102,11 @@ def cast_rate(scheduled: Term) -> Term:
 
 
 @inlined
-def scheduled_rate(course: Course, epoch: int, step: int) -> float:
-    """Return the learning rate of a step of a course."""
-    if not course.steps_planned:
-        return course.rates[epoch]
-    return course.rates[epoch] * (course.steps_left - step) / course.steps_planned
+def scheduled_rate(plan: PassPlan, epoch: int, step: int) -> float:
+    """Return the learning rate of a step of some passes."""
+    if not plan.steps_planned:
+        return plan.rates[epoch]
+    return plan.rates[epoch] * (plan.steps_left - step) / plan.steps_planned
 
 
 @part_method
@@ -134,14 +131,14 @@ def decide(decision: Any, path: Path, units: Any, target: int) -> int:
 def learn(
     rule: Any, path: Path, units: Any, x: np.ndarray, winner: int, target: int, r: Number
 ) -> bool:
-    """Change the weights, and return whether there was a lesson."""
+    """Change the weights, and return whether there was an update."""
     return rule.learn(path, units, x, winner, target, r)
 
 
 @part_method
-def settle(device: Any, path: Path, units: Any, taught: bool) -> None:
+def settle(device: Any, path: Path, units: Any, updated: bool) -> None:
     """Let the device that holds the weights have its way with them."""
-    device.settle(path, units, taught)
+    device.settle(path, units, updated)
 
 
 @optional_method
@@ -155,60 +152,46 @@ def loss(rule: Any, units: Any, target: int, step: float) -> float:
     return 0.0
 
 
-@intrinsic
-def observe(_: Any, parts: Any, ranges: Any) -> Any:
-    """Widen each row of `ranges` to the values of one learned field."""
-
-    def emit(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
-        ends = Passed.from_numba(context, builder, ranges, values[1]).as_array()
-        learned = fields_of(Learned, *(part.instance_class for part in parts))
-        for row, (*_, at, place) in enumerate(learned):
-            field = builder.extract_value(values[0], [at, place])
-            table = Passed.from_numba(context, builder, parts[at][place], field).as_table()
-            scans.widen(ends[ends.shape[0].constant(row)], table)
-        return context.get_dummy_value()
-
-    return types.none(parts, ranges), emit
+observe = range_observer(lambda parts: [place[-2:] for place in fields_of(Learned, *parts)])
+"""``observe(parts, ranges)`` widens a row of `ranges` for each learned field."""
 
 
 def run(
     paths: np.ndarray,
     parts: Parts,
     feed: Feed,
-    course: Course,
+    plan: PassPlan,
     log: Log,
     memory: np.ndarray,
     step: int,
     stop: int,
 ) -> int:
-    """Take the steps of a course up to `stop`, counted over its passes; return how far it got."""
-    parts, feed, course, log, memory = borrow((parts, feed, course, log, memory))
+    """Take steps up to `stop`, counted over all passes of a plan; return how far it got."""
+    parts, feed, plan, log, memory = borrow((parts, feed, plan, log, memory))
     (inputs, units, decision, rule, device), path = parts, paths[0]
-    order, answers, learning = log.order, course.answers, len(course.rates) > 0
-    last_ahead = (
-        len(order) - AHEAD if len(course.shuffler) and feed.codes.size > CACHED_VALUES else 0
-    )
+    order, answers, learning = log.order, plan.answers, len(plan.rates) > 0
+    last_ahead = len(order) - AHEAD if len(plan.shuffler) and feed.codes.size > CACHED_VALUES else 0
     r = path.number
     while step < stop:
         epoch, first = step // len(order), step % len(order)
         if learning and first == 0:
-            if len(course.shuffler):
-                shuffle(order, course.shuffler)
+            if len(plan.shuffler):
+                shuffle(order, plan.shuffler)
             start_pass(rule, len(order))
             for word in range(len(memory)):
                 log.counters[epoch, word] = memory[word]
-        observed = min(first - first % course.interval + course.interval, len(order))
-        last, errors, lessons, lost = min(observed, first + stop - step), 0, 0, 0.0
+        observed = min(first - first % plan.interval + plan.interval, len(order))
+        last, errors, updates, lost = min(observed, first + stop - step), 0, 0, 0.0
         for position in range(first, last):
-            if course.rewinds:
+            if plan.rewinds:
                 rewind(path)
             if position < last_ahead:
                 prefetch(feed.codes, order[position + AHEAD])
-                prefetch(course.targets, order[position + AHEAD])
-            if learning and (position == first or not course.steady):
-                r = cast_rate(path, scheduled_rate(course, epoch, step + position - first))
+                prefetch(plan.targets, order[position + AHEAD])
+            if learning and (position == first or not plan.steady):
+                r = cast_rate(path, scheduled_rate(plan, epoch, step + position - first))
             row = order[position]
-            target = course.targets[row] if learning else RECALL
+            target = plan.targets[row] if learning else RECALL
             x = present(inputs, path, feed.codes[sample_in(path, feed, row, 0)])
             respond(units, path, x)
             winner = decide(decision, path, units, target)
@@ -216,22 +199,22 @@ def run(
                 log.outputs[row, unit] = units.outputs[unit]
             if learning:
                 answer = answers[winner] if 0 <= winner < len(answers) else winner
-                errors += answer != target if course.supervised else winner != log.winners[row]
-                lost += loss(rule, units, target, course.output_step)
-                taught = learn(rule, path, units, x, winner, target, r)
-                settle(device, path, units, taught)
-                lessons += taught
-            log.winners[position if course.supervised else row] = winner
+                errors += answer != target if plan.supervised else winner != log.winners[row]
+                lost += loss(rule, units, target, plan.output_step)
+                updated = learn(rule, path, units, x, winner, target, r)
+                settle(device, path, units, updated)
+                updates += updated
+            log.winners[position if plan.supervised else row] = winner
         step += last - first
         if learning:
             tally = log.tallies[epoch]
-            tally[ERRORS], tally[LESSONS] = tally[ERRORS] + errors, tally[LESSONS] + lessons
+            tally[ERRORS], tally[UPDATES] = tally[ERRORS] + errors, tally[UPDATES] + updates
             tally[LOSS] += lost
             if last == observed:
                 observe(parts, log.ranges)
                 for field in range(len(log.ranges)):
-                    if log.ranges[field, 0] < course.low or log.ranges[field, 1] > course.high:
+                    if log.ranges[field, 0] < plan.low or log.ranges[field, 1] > plan.high:
                         return step
-            if course.settles and last == len(order) and not tally[LESSONS]:
+            if plan.settles and last == len(order) and not tally[UPDATES]:
                 return step
     return step

@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from neurosim.equations.equation import in_use, signals_of
+from neurosim.equations.resolve import Range
+from neurosim.formats.parse import Format
+from neurosim.formats.precision import Precision
 from neurosim.network.blueprint import Blueprint, range_of
-from neurosim.network.compiler import call_compiled
-from neurosim.network.constants import check_rate
-from neurosim.network.damage import StuckBits
+from neurosim.network.constant_checks import check_rate
+from neurosim.network.dispatch import call_compiled
+from neurosim.network.faults import StuckBits
 from neurosim.network.feed import Feed
 from neurosim.network.growth import make_room, trim
-from neurosim.network.loop import MOST_OPERATIONS, Course, Log, run
-from neurosim.network.parts import IdealWeights, Learned, Parts, Wire, roles
+from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
-from neurosim.numerics.equation import in_use, signals_of
-from neurosim.numerics.notation import Format
-from neurosim.numerics.precision import Precision
-from neurosim.numerics.resolve import Range
+from neurosim.parts.fields import Learned, Wire, field_of
+from neurosim.parts.layers import IdealWeights, Parts
 
 _NO_TARGETS = np.empty(0, np.int64)
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
@@ -93,7 +94,7 @@ class Network:
     def values(self, layer: str, field: str) -> np.ndarray:
         """Return a field of one of the parts as real values."""
         part = getattr(self.parts, layer)
-        form = self.formats.get(roles(part)[field].signal.name)
+        form = self.formats.get(field_of(part, field).signal.name)
         return form.decode(getattr(part, field)) if form else getattr(part, field).astype(float)
 
     def learned_ranges(self) -> dict[str, Range]:
@@ -124,16 +125,16 @@ class Network:
     @property
     def output_format(self) -> Format:
         """The format of the units' outputs."""
-        return self.formats[roles(self.parts.units)["outputs"].signal.name]
+        return self.formats[field_of(self.parts.units, "outputs").signal.name]
 
-    def learn(self, feed: Feed, course: Course, log: Log, step: int, stop: int) -> int:
-        """Take some steps of a course, as many as need no help; return how far it got.
+    def learn(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
+        """Take some steps of some passes, as many as need no help; return how far it got.
 
         A layer that grows is left with spare rows, for `trim` to take away.
         """
         stop = step + make_room(self, stop - step if self.stuck is None else 1)
         self.parts.device.prime(self.parts.units)
-        step = self._run(feed, course, log, step, stop)
+        step = self._run(feed, plan, log, step, stop)
         self.impose_faults()
         return step
 
@@ -145,11 +146,11 @@ class Network:
         winners = np.empty(len(samples), np.int64)
         shape = len(samples), len(self.parts.units.outputs) if outputs else 0
         codes = np.empty(shape, self.datapath.dtype())
-        course = Course(_NO_TARGETS, rewinds=self.datapath.draws)
+        plan = PassPlan(_NO_TARGETS, rewinds=self.datapath.draws)
         for rows, feed in self.queries(samples):
             order = np.arange(rows.stop - rows.start, dtype=np.int64)
             log = Log(order, winners[rows], codes[rows], *_NO_NOTES)
-            self._run(feed, course, log, 0, len(log.order))
+            self._run(feed, plan, log, 0, len(log.order))
         return winners, self.output_format.decode(codes) if outputs else codes
 
     def queries(self, samples: Samples) -> Iterator[tuple[slice, Feed]]:
@@ -162,16 +163,20 @@ class Network:
 
     def start_pass(self, rows: int) -> None:
         """Tell a rule that sums over batches after how many rows the pass ends."""
-        if hasattr(self.parts.rule, "start_pass"):
-            self.parts.rule.start_pass(rows)
+        start_pass(self.parts.rule, rows)
+
+    def answers(self, winners: Any) -> Any:
+        """Return the target that each winner stands for: its label if it has a class, or itself."""
+        labels = None if self.blueprint.classes is None else self.parts.labels
+        return winners if labels is None else labels[winners]
 
     def impose_faults(self) -> None:
         """Force the stuck bits of the weights, if there are any."""
         if self.stuck is not None:
             self.stuck.impose(self.parts.units, self.formats["weight"])
 
-    def _run(self, feed: Feed, course: Course, log: Log, step: int, stop: int) -> int:
-        given = feed, course, log, self.datapath.memory, step, stop
+    def _run(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
+        given = feed, plan, log, self.datapath.memory, step, stop
         return int(call_compiled(run, self.datapath, self.parts, *given))
 
     def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
@@ -182,7 +187,7 @@ class Network:
         x : array_like of shape (features,)
             Raw readings.
         label : optional
-            Its class. With it, or for a learner without classes, the lesson is shown too.
+            Its class. With it, or for a learner without classes, the update is shown too.
         rate : float, optional
             The learning rate; by default the model's ``learning_rate``.
 
@@ -206,7 +211,7 @@ class Network:
         return twin.advance(scaled, target, rate)
 
     def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:
-        """Take a visible step with a scaled row, and keep what it teaches; None only recalls."""
+        """Take a visible step with a scaled row, and keep what it learns; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
         make_room(self, 1)
         self.parts.device.prime(self.parts.units)
@@ -218,11 +223,12 @@ class Network:
     def layers(self) -> list[tuple[str, dict[str, Format]]]:
         """Return each layer's description, and the formats of the signals that it brings in."""
         described, unseen = [], dict(self.formats)
-        for layer, part in zip(Parts._fields, self.real_parts(), strict=True):
+        listed = self.blueprint.by_part
+        for layer, part, equations in zip(Parts._fields, self.real_parts(), listed, strict=True):
             if isinstance(part, IdealWeights):
                 continue
             names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
-            names += signals_of(in_use(part.equations()))
+            names += signals_of(in_use(equations))
             text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
             if layer == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.network.compiler import outlined
-from neurosim.numerics.codegen.primitives import high_product
+from neurosim.jit.inlining import outlined
+from neurosim.jit.primitives import high_product
 
 _MULTIPLIER_HIGH, _MULTIPLIER_LOW = np.uint64(0x2360ED051FC65DA4), np.uint64(0x4385DF649FCCF645)
 

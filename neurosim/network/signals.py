@@ -1,14 +1,27 @@
-"""The signals that learners share: the same name always stands for the same role."""
+"""The signals that learners share, for use in equations of your own."""
 
-from neurosim.numerics.terms import Signal
+from neurosim.parts.signals import (
+    accumulator,
+    activation,
+    bias,
+    difference,
+    input_,
+    output,
+    product,
+    rate,
+    update,
+    weight,
+)
 
-input_ = Signal("input")
-weight = Signal("weight")
-bias = Signal("bias")
-difference = Signal("difference")
-product = Signal("product")
-accumulator = Signal("accumulator")
-output = Signal("output")
-activation = Signal("activation")
-rate = Signal("rate")
-update = Signal("update")
+__all__ = [
+    "accumulator",
+    "activation",
+    "bias",
+    "difference",
+    "input_",
+    "output",
+    "product",
+    "rate",
+    "update",
+    "weight",
+]

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.datapath.casting import errors_of
+from neurosim.datapath.datapath import Datapath
+from neurosim.datapath.interpreter import Cast, Probe, each_cast
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate
-from neurosim.network.parts import RECALL, Parts
-from neurosim.numerics.casting import errors_of
-from neurosim.numerics.datapath import Datapath
-from neurosim.numerics.interpreter import Cast, Probe, each_cast
+from neurosim.parts.fields import RECALL
+from neurosim.parts.layers import Parts
 
 
 class Step:
@@ -23,7 +24,7 @@ class Step:
     Attributes
     ----------
     forward, learning : dict of str to ndarray
-        The real values of the signals up to the decision, and of those in the lesson.
+        The real values of the signals up to the decision, and of those in the update.
     winner : int
         The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
     updated : list of int
@@ -31,7 +32,7 @@ class Step:
     sample, rate
         The input and the learning rate, as codes.
     casts : (list of Cast, list of Cast)
-        Every cast up to the decision, and in the lesson.
+        Every cast up to the decision, and in the update.
     calls : (list of Call, list of Call)
         The same by equation, with a layer's units together.
     errors : dict of str to ndarray
@@ -54,14 +55,14 @@ class Step:
         decided_at, self.rate = len(probe.calls), None
         if target is not None:
             self.rate = None if rate is None else cast_rate(probe, rate)
-            taught = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
-            parts.device.settle(probe, parts.units, taught)
+            updated = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
+            parts.device.settle(probe, parts.units, updated)
         self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
         self.updated, self._roundings = probe.written, probe.roundings
 
     @cached_property
     def casts(self) -> tuple[list[Cast], list[Cast]]:
-        """Every cast up to the decision, and in the lesson."""
+        """Every cast up to the decision, and in the update."""
         forward, learning = (each_cast(calls, self._dtype) for calls in self.calls)
         return forward, learning
 
@@ -78,7 +79,7 @@ class Step:
 
     @cached_property
     def learning(self) -> dict[str, np.ndarray]:
-        """The real values of the signals in the lesson."""
+        """The real values of the signals in the update."""
         return self._decoded(self._codes[1])
 
     @cached_property

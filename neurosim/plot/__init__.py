@@ -6,10 +6,10 @@ or else the plane of the first two principal components.
 """
 
 from neurosim.plot.charts import chunk_scores, learning_curve, membership_functions
-from neurosim.plot.drift import animate, ellipses
-from neurosim.plot.layers import diagram
+from neurosim.plot.film import animate, ellipses
+from neurosim.plot.layer_diagram import diagram
+from neurosim.plot.learned_units import boxes, centers, line, prototype_images, prototypes
 from neurosim.plot.maps import regions, regions_beside_float
-from neurosim.plot.units import boxes, centers, line, prototype_images, prototypes
 
 __all__ = [
     "animate",

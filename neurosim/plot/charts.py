@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.plot.plane import require, title_of
-from neurosim.study import figures
+from neurosim.reports import figures
 
 _CURVES = {
     "loss_curve_": ("epoch", "sum of squared errors"),

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from neurosim.plot.plane import Plane, shades
-from neurosim.study import figures
+from neurosim.reports import figures
 
 
 def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = None) -> Any:

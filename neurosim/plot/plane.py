@@ -9,9 +9,9 @@ from sklearn.decomposition import PCA
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.learners.faults import collect_faults
-from neurosim.learners.tables import by_name, unmasked
-from neurosim.study import figures
+from neurosim.reports import figures
+from neurosim.training.frames import by_name, unmasked
+from neurosim.training.warnings import collect_faults
 
 MOST_POINTS = 5000
 MOST_LEGEND_ENTRIES = 12

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.numerics.notation import parse_format
+from neurosim.formats.parse import parse_format
 from neurosim.study.cost import Inventory, take_inventory
 from neurosim.study.evidence import Loss
 from neurosim.study.experiment import Experiment

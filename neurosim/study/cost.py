@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.equations.equation import signals_of
+from neurosim.equations.ranges import Analysis
+from neurosim.equations.terms import Term
 from neurosim.network.network import Network
-from neurosim.network.parts import Additions, Constant, Learned, SigmoidTable, Wire
-from neurosim.numerics.equation import in_use, signals_of
-from neurosim.numerics.ranges import Analysis
-from neurosim.numerics.terms import Term
+from neurosim.parts.fields import Additions, Constant, Learned, Wire
+from neurosim.parts.format_roles import SigmoidTable
 
 _ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
 
@@ -73,7 +74,7 @@ class Cost:
 def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     """Return the counts of an `Inventory`, with the rule or for inference alone."""
     analysis, formats = network.datapath.design.analysis, network.formats
-    forward = [e for part in network.parts[:3] for e in in_use(part.equations())]
+    forward = network.blueprint.forward
     equations = analysis.equations if learning else forward
     signals = {"input", *signals_of(equations)}
     sums = {role.signal.name for _, _, role, _ in network.parts.fields(Additions)}

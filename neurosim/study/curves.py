@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from neurosim.errors import PrecisionError
-from neurosim.numerics.fixed import Fixed
-from neurosim.numerics.precision import Precision, Request, read_entries
+from neurosim.formats.fixed import Fixed
+from neurosim.formats.precision import Precision, Request, read_entries
 
 
 class Place(NamedTuple):

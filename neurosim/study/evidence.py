@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from neurosim.learners import parameters
 from neurosim.study.experiment import Experiment
+from neurosim.training import parameters
 
 Seeds = int | str | Iterable[int]
 
@@ -26,6 +26,8 @@ FIRST_SEEDS, TRUSTED_SEEDS, MOST_AUTO_SEEDS = 5, 10, 160
 """``"auto"`` starts with a few seeds, but a few more must agree before a loss counts as small."""
 BUDGET, OVERHEAD = 4e9, 5e6
 """The multiply-adds that ``"auto"`` spends on one question, and what any run counts as at least."""
+VAGUE = 5
+"""How many times as much it spends while an answer is open by more than a bit."""
 
 
 class Loss(NamedTuple):
@@ -89,23 +91,32 @@ class Allowance:
         self.is_auto, self._experiment = isinstance(seeds, str) and seeds == "auto", experiment
         self.first = _read(FIRST_SEEDS if self.is_auto else seeds, start)
 
-    def more(self, used: int, loss: Loss, tolerance: float) -> list[int]:
-        """Return the seeds to add to the `used` ones; none once a question is settled or spent."""
+    def more(self, used: int, loss: Loss, tolerance: float, vague: bool = False) -> list[int]:
+        """Return the seeds to add to the `used` ones; none once a question is settled or spent.
+
+        A question gets more if it leaves an answer `vague`, that is open by more than a bit.
+        """
         verdict = loss.verdict(tolerance)
         if not self.is_auto or verdict == TOO_FEW or (verdict == ENOUGH and used >= TRUSTED_SEEDS):
             return []
-        affordable = BUDGET // (self._experiment.work(self.first[0]) + OVERHEAD)
+        affordable = (
+            BUDGET * (VAGUE if vague else 1) // (self._experiment.work(self.first[0]) + OVERHEAD)
+        )
         total = min(2 * used, max(int(affordable), TRUSTED_SEEDS), MOST_AUTO_SEEDS)
         return list(range(self.first[0] + used, self.first[0] + total))
 
-    def settle(self, losses: Callable[[list[int]], Sequence[float]], tolerance: float) -> Loss:
-        """Ask for the `losses` of further seeds until they show something, or are spent."""
-        found: list[float] = []
-        seeds, used = self.first, 0
+    def settle(
+        self,
+        losses: Callable[[list[int]], Sequence[float]],
+        tolerance: float,
+        found: list[float],
+        vague: bool = False,
+    ) -> Loss:
+        """Add the `losses` of further seeds to those `found`, until they show something."""
+        seeds = self.more(len(found), Loss.of(found), tolerance, vague) if found else self.first
         while seeds:
             found += losses(seeds)
-            used += len(seeds)
-            seeds = self.more(used, Loss.of(found), tolerance)
+            seeds = self.more(seeds[-1] + 1 - self.first[0], Loss.of(found), tolerance, vague)
         return Loss.of(found)
 
 

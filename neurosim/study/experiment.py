@@ -19,14 +19,14 @@ from sklearn.utils import check_array, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from neurosim.errors import DivergenceError
-from neurosim.learners import parameters
+from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
-from neurosim.learners.faults import collect_faults
-from neurosim.learners.placement import sharing_float_run
-from neurosim.learners.tables import by_name, unmasked
-from neurosim.numerics.precision import Precision
-from neurosim.study.calls import Code, spell_call
-from neurosim.study.report import Origin
+from neurosim.reports.python_text import Code, spell_call
+from neurosim.reports.report import Origin
+from neurosim.training import parameters
+from neurosim.training.binary_points import sharing_float_run
+from neurosim.training.frames import by_name, unmasked
+from neurosim.training.warnings import collect_faults
 
 TUNING_SHARE, TUNING_SEED = 0.2, 2**32 - 1
 MOST_FAULTS = 5  # Each chunk of a stream may add some.

@@ -13,9 +13,9 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from neurosim.study.crew import Crew, Job, Tasks, may_fork
 from neurosim.study.experiment import Experiment
 from neurosim.study.journal import Journal
+from neurosim.study.workers import Job, Tasks, Workers, may_fork
 
 CONNECT_SECONDS, REDRAW_SECONDS = 10, 0.1
 
@@ -51,7 +51,7 @@ class Runner:
         self.n_jobs: Any = n_jobs
         self.progress, self.scheduler = progress, scheduler
         self.journal = Journal(folder, experiment)
-        self._crew: Crew | None = None
+        self._workers: Workers | None = None
         self._drawn = 0.0
 
     def __enter__(self) -> Self:
@@ -81,14 +81,19 @@ class Runner:
         """Yield each task's number and result: from forks where safe, else from threads."""
         cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
         # Code from elsewhere may have effects that it expects to see, or threads of its own.
-        if not self._crew and cores > 1 < len(tasks) and self.experiment.is_built_in and may_fork():
+        if (
+            not self._workers
+            and cores > 1 < len(tasks)
+            and self.experiment.is_built_in
+            and may_fork()
+        ):
             yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
-            tasks, self._crew = tasks[1:], Crew(self.experiment, min(cores, len(tasks)))
-            self._stack.callback(self._crew.close)
-        if crew := self._crew:
-            self._crew = None  # After a failure its results could not be told from later ones.
-            yield from crew.run(job, tasks)
-            self._crew = crew
+            tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, len(tasks)))
+            self._stack.callback(self._workers.close)
+        if workers := self._workers:
+            self._workers = None  # After a failure its results could not be told from later ones.
+            yield from workers.run(job, tasks)
+            self._workers = workers
         else:
             calls = (delayed(_numbered)(job, self.experiment, *task) for task in tasks)
             yield from Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")(

@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
-from neurosim.learners import faults, parameters
 from neurosim.learners.base import Learner
 from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Split, Trial
+from neurosim.training import parameters, warnings
 
 
 def test_then_train(
@@ -42,13 +42,13 @@ def test_then_train(
     if y is None:
         raise ValueError("test_then_train needs the labels y")
     stream = StreamExperiment(model, X, y, scoring=scoring, chunk_size=chunk_size)
-    with faults.collect_faults() as found:
+    with warnings.collect_faults() as found:
         chunks, events, learner = [], [], clone(model)
         for _, rows, answers in stream.follow(learner):
             score = stream.score(learner, rows, stream.y, answers)
             chunks.append((rows.start, rows.stop - rows.start, score))
             events.append(getattr(learner, "events_", ()))
-    faults.report(found[:1])
+    warnings.report(found[:1])
     numbers = pd.RangeIndex(1, len(chunks) + 1, name="chunk")
     table = pd.DataFrame(chunks, numbers, ["start", "rows", "score"])
     if hasattr(learner, "events_"):

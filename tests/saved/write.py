@@ -12,7 +12,7 @@ import pandas as pd
 from released.record import COUNTERS, LEARNED, data
 
 import neurosim as ns
-from neurosim.learners.watching import Watcher
+from neurosim.training.watcher import Watcher
 
 FOLDER = Path(__file__).parent
 X, Y, QUERIES = data(seed=1, rows=70, features=3, classes=3, low=0, high=1)

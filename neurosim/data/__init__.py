@@ -1,0 +1,1 @@
+"""Data sets: the user's files, and synthetic streams."""

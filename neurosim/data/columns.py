@@ -1,0 +1,216 @@
+"""What a column holds: measurements, classes, ids or times."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from neurosim.data.cell_grid import Grid
+from neurosim.data.cells import (
+    BLANK,
+    NO_VALUE,
+    count,
+    fold,
+    is_missing,
+    listing,
+    name_words,
+    option,
+    quote,
+    to_numbers,
+)
+from neurosim.data.clocks import DATE, is_clock, names_a_clock
+
+_FEW_CLASSES = 30
+_ROWS_TO_JUDGE_IDS = 20
+_ID_NAME = re.compile(
+    r"(?i:#|no\.?|nr\.?|idx|index|row([ _]?number)?|unnamed:? 0|key|serial([ _]?(no\.?|number))?)"
+)
+_GROUP_NAME = re.compile(r"(subject|patient|participant|session|record)( (no|nr|number))?")
+_CODE_NAME = re.compile(r"(?i).*(code|number|\bno\.?|key|serial|sample|patient|record)")
+
+
+@dataclass(eq=False)
+class Column:
+    """One column of a grid."""
+
+    grid: Grid
+    index: int
+
+    def __str__(self) -> str:
+        return f"column {self.index if self.name is None else quote(self.name)}"
+
+    @property
+    def name(self) -> str | None:
+        """The name in the header, if there is a header."""
+        return self.grid.names[self.index] if self.grid.names else None
+
+    @property
+    def key(self) -> str | int:
+        """What to give an option to mean this column and no other."""
+        names = self.grid.names or []
+        if self.name and names.count(self.name) == 1 and self.name != f"unnamed {self.index}":
+            return self.name
+        return self.index - len(names) if str(self.index) in names else self.index
+
+    @property
+    def cells(self) -> np.ndarray:
+        """The text of the cells."""
+        return self.grid.cells[:, self.index]
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The value of each cell, or NaN."""
+        return to_numbers(self.cells.tolist(), self.grid.decimal)
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """Which cells are neither a finite number nor missing."""
+        words = ~np.isfinite(self.numbers)
+        words[words] = [not is_missing(cell) for cell in self.cells[words].tolist()]
+        return words
+
+    @cached_property
+    def is_text(self) -> bool:
+        """Whether the column is one of words, rather than of numbers with some slips."""
+        if numbers := np.isfinite(self.numbers).sum():
+            return bool(self.words.sum() > numbers)
+        return not self.is_empty
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every cell is blank."""
+        return all(cell in BLANK for cell in self.cells)
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether every number is whole."""
+        return not (self.numbers[np.isfinite(self.numbers)] % 1).any()
+
+    @cached_property
+    def distinct(self) -> int:
+        """The number of different cells, without the blank ones."""
+        return len(set(self.cells.tolist()) - BLANK)
+
+    @cached_property
+    def is_dates(self) -> bool:
+        """Whether the column is one of dates or times of day."""
+        words = self.cells[self.words][:200].tolist()
+        return self.is_text and sum(bool(DATE.fullmatch(cell)) for cell in words) * 2 > len(words)
+
+    @property
+    def is_named_clock(self) -> bool:
+        """Whether it is the name that makes a clock of numbers that would pass for classes."""
+        return names_a_clock(self.name) and self.looks_like_clock()
+
+    def gaps(self) -> np.ndarray:
+        """Tell which cells stand for a number that is not there."""
+        return ~np.isfinite(self.numbers) & ~self.words
+
+    def text_gaps(self, known: Collection[str], *, kept: bool) -> np.ndarray:
+        """Tell which text labels are missing. ``NA`` is not, nor is a `known` class."""
+        cells, marks = self.cells.tolist(), BLANK if kept else NO_VALUE
+        absent = {cell for cell in set(cells).difference(known) if cell.lower() in marks}
+        return np.array([cell in absent for cell in cells])
+
+    def first(self, rows: np.ndarray) -> str:
+        """Point to the first of the cells that a mask selects."""
+        row = rows.argmax()
+        value = quote(self.cells[row]) if self.cells[row] else "an empty cell"
+        return f"{value} on line {self.grid.lines[row]}"
+
+    def labels(self, rows: np.ndarray, *, as_text: bool = False) -> np.ndarray:
+        """Return the rows that a mask selects as int64 if that loses nothing, else as text."""
+        cells, numbers = self.cells[rows].tolist(), self.numbers[rows]
+        exact = self.is_whole and (np.abs(numbers) < 2**53).all()
+        if as_text or not exact or any(re.match(r"0\d", cell) for cell in set(cells)):
+            return np.array(cells, dtype=str)
+        return numbers.astype(np.int64)
+
+    def why_not_classes(self, *, named: bool) -> str | None:
+        """Say why this is no label; one that the user `named` gets the benefit of a doubt."""
+        values = [cell for cell in self.cells.tolist() if cell not in BLANK]
+        rows, distinct = len(values), len(set(values))
+        if distinct < 2:
+            return f"it has one class only, {quote(values[0])}" if values else "it is empty"
+        if self.is_dates and not named:
+            return "it tells the time"
+        crowded = distinct > max(10, rows / 2) or distinct == rows > 5
+        if not (self.is_text or self.is_whole) and (
+            crowded or not named or distinct > min(_FEW_CLASSES, rows / 2)
+        ):
+            fractions = np.isfinite(self.numbers) & (self.numbers != self.numbers.round())
+            return f"it has fractions, such as {self.first(fractions)}"
+        if crowded or (distinct > _FEW_CLASSES and not (named or self.is_text)):
+            return f"it has {distinct:,} different values in {count(rows, 'row')}"
+        return None
+
+    def looks_like_id(self) -> bool:
+        """Tell whether the numbers name the rows rather than measure them."""
+        values = self.numbers[np.isfinite(self.numbers)]
+        if len(values) < 2 or not self.is_whole or values.min() < 0:
+            return False
+        distinct = len(np.unique(values)) / len(values)
+        words = name_words(self.name)
+        # The id of a person or a recording repeats, and gives the class away all the same.
+        if {"id", "uid"}.intersection(words) or _GROUP_NAME.fullmatch(" ".join(words)):
+            return bool(np.ptp(values))
+        if _ID_NAME.fullmatch(self.name or ""):
+            return distinct > 0.8
+        if len(values) < _ROWS_TO_JUDGE_IDS:
+            return False
+        # A row number stays dense when rows are shuffled or some are taken out.
+        if distinct == 1 and np.ptp(values) < 1.5 * len(values):
+            return True
+        may_be_code = _CODE_NAME.fullmatch(self.name) if self.name else self.index == 0
+        return bool(may_be_code and distinct > 0.8 and np.median(values) >= 100_000)
+
+    def looks_like_clock(self) -> bool:
+        """Tell whether the numbers give the time or the order of the rows."""
+        return not self.is_text and is_clock(self.numbers[np.isfinite(self.numbers)], self.name)
+
+    def looks_like_words(self) -> bool:
+        """Tell whether the numbers may be bare hexadecimal or binary, as 010 and 1e2 may."""
+        lengths = np.strings.str_len(self.cells)
+        if lengths.min() != lengths.max() or lengths[0] < 3:
+            return False
+        cells = set(self.cells.tolist())
+        if len(cells) < 2 or not any(re.match(r"0\d", cell) for cell in cells):
+            return False
+        digits = set("".join(cells).lower())
+        return digits <= set("01") or ("e" in digits and digits <= set("0123456789e"))
+
+
+def match_name(columns: Sequence[Column], name: str) -> Column | None:
+    """Find a column of a grid by its exact name, or else ignoring case and padding."""
+    alike = [columns[index] for index in columns[0].grid.by_name.get(fold(name), [])]
+    matches = [column for column in alike if column.name == name] or alike
+    if len(matches) > 1:
+        indexes = listing([column.index for column in matches])
+        raise ValueError(f"{quote(name)} names more than one column ({indexes})")
+    return matches[0] if matches else None
+
+
+def find_column(columns: Sequence[Column], key: str | int, notes: list[str]) -> Column:
+    """Find a column by name or index; digits are an index unless a column has that name."""
+    if isinstance(key, bool) or not isinstance(key, str | int | np.integer):
+        raise ValueError(f"a column is given by its name or zero-based index, not {key!r}")
+    width = len(columns)
+    index = int(key) if re.fullmatch(r"\s*-?\d{1,18}\s*", str(key)) else width
+    at_index = columns[index] if -width <= index < width else None
+    if isinstance(key, str) and (named := match_name(columns, key)):
+        if at_index not in (None, named):
+            notes.append(f"took {key!r} as the name of column {named.index}, not as an index")
+        return named
+    if at_index:
+        return at_index
+    names = columns[0].grid.names
+    by_name = f"a name ({listing(names, 12)}) or" if names else "(as there is no header)"
+    raise ValueError(f"there is no column {key!r}: give {by_name} an index from 0 to {width - 1}")
+
+
+def spell(name: str, columns: Sequence[Column]) -> str:
+    """Spell the option `name` for these columns, or for the first of them if they are many."""
+    more = f" and so on for {len(columns) - 8:,} more" if len(columns) > 8 else ""
+    return option(name, [column.key for column in columns[:8]]) + more

@@ -1,0 +1,124 @@
+"""The bytes and the text of a data file, within the size limits."""
+
+import bz2
+import gzip
+import io
+import lzma
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from neurosim.data.cells import count, listing, option
+
+MAX_BYTES = 500_000_000
+MAX_LINES = 5_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 100_000
+MAX_LINE_LENGTH = 5_000_000
+
+_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SAVE = "save it as CSV"
+_BINARY = {
+    b"PK\x03\x04": f"a zip archive or a workbook: name it .zip, .xlsx or .npz, or {_SAVE}",
+    b"\x1f\x8b": "a gzip file: end its name in .gz",
+    b"BZh91AY": "a bzip2 file: end its name in .bz2",
+    b"\xfd7zXZ": "an xz file: end its name in .xz",
+    b"\x93NUMPY": "a NumPy array: end its name in .npy",
+    b"MATLAB 5.0 MAT": "a MATLAB file: end its name in .mat",
+    b"\xd0\xcf\x11\xe0": f"an old or locked Office file, such as .xls: {_SAVE} or .xlsx",
+    b"PAR1\x15": f"a Parquet file: {_SAVE}",
+    b"ARROW1": f"an Arrow file: {_SAVE}",
+    b"\x89HDF": f"an HDF5 file: {_SAVE}",
+    b"SQLite format 3": f"an SQLite database: {_SAVE}",
+    b"%PDF-": "a PDF document, not a table",
+    b"\x89PNG": "a PNG image, not a table",
+    b"\xff\xd8\xff": "a JPEG image, not a table",
+    **{bytes([0x80, protocol]): f"a Python pickle: {_SAVE}" for protocol in range(2, 6)},
+}
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file that is too large, as it stands or unpacked."""
+    if size > MAX_BYTES:
+        raise ValueError(f"its contents are beyond the limit of {MAX_BYTES:,} bytes")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table that is too large."""
+    if rows > MAX_LINES or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise ValueError(
+            f"{count(rows, 'line')} of {count(columns, 'column')} are beyond the limit of "
+            f"{MAX_LINES:,} lines, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
+
+
+def read_bytes(path: Path) -> tuple[bytes, str]:
+    """Return the unpacked contents of a file, and the extension that tells their format."""
+    if path.is_dir():
+        raise ValueError("this is a folder, not a data file")
+    suffix = path.suffix.lower()
+    try:
+        check_bytes(path.stat().st_size)
+        if suffix == ".zip":
+            return _unzip(path)
+        with _PACKED.get(suffix, open)(path, "rb") as file:
+            return _read(file), Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
+    except (
+        OSError,
+        EOFError,
+        RuntimeError,  # A zip archive with a password.
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ValueError(f"cannot read the file ({cause})") from None
+
+
+def decode(data: bytes, encoding: str) -> str:
+    """Return the text of a file with plain line ends, and refuse what is not text."""
+    for signature, kind in _BINARY.items():
+        if data.startswith(signature):
+            raise ValueError(f"this is {kind}")
+    not_text = (
+        f"this is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, or name its "
+        f"encoding, such as {option('encoding', 'cp1252')} or utf-16"
+    )
+    if not data.startswith((b"\xff\xfe", b"\xfe\xff")) and set(data[:4096]) & set(range(1, 9)):
+        not_text = f"this is a binary file of an unknown kind: {_SAVE}"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError:
+        raise ValueError(f"unknown encoding {encoding!r}") from None
+    except UnicodeError:
+        raise ValueError(not_text) from None
+    if (position := text.find("\0")) >= 0:
+        line = text.count("\n", 0, position) + 1
+        raise ValueError(f"line {line} has a NUL character, so {not_text}")
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"the file is beyond the limit of {MAX_LINES:,} lines")
+    return unicodedata.normalize("NFC", text).removeprefix("\ufeff")
+
+
+def _unzip(path: Path) -> tuple[bytes, str]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if n[-1:] != "/" and not n.startswith("__MACOSX/")]
+        if len(names) != 1:
+            raise ValueError(
+                f"this zip archive has {count(len(names), 'file')} ({listing(names)}): unpack it"
+            )
+        check_bytes(archive.getinfo(names[0]).file_size)
+        with archive.open(names[0]) as file:
+            return _read(file), Path(names[0]).suffix.lower()
+
+
+def _read(file: IO[bytes]) -> bytes:
+    # In pieces, since a packed file does not tell its size.
+    contents = io.BytesIO()
+    while piece := file.read(1 << 20):
+        contents.write(piece)
+        check_bytes(contents.tell())
+    return contents.getvalue()

@@ -1,0 +1,50 @@
+"""Finding the column of classes where the user names none."""
+
+from neurosim.data.cells import is_label_name
+from neurosim.data.columns import Column
+
+_HANDFUL = 5
+
+
+def label_candidates(columns: list[Column]) -> tuple[list[Column], str]:
+    """Return the columns with the best claim to be the label, and the rule that found them.
+
+    More than one is a doubt. A single one may still not look like classes.
+    """
+    grid, first, last = columns[0].grid, columns[0], columns[-1]
+    if apart := [column for column in columns if column.index == grid.label]:
+        return apart, "the file's vector of classes"
+
+    named = [column for column in columns if is_label_name(column.name)]
+    fit = [column for column in named if not column.why_not_classes(named=True)]
+    if not {"x", "z"} & grid.by_name.keys():  # Beside these, y is an axis.
+        fit += [each for each in columns if each.name in ("y", "Y") and _may_be_classes(each)]
+    if fit or named:
+        return fit or named[-1:], str((fit or named)[-1])
+
+    texts = [column for column in columns if column.is_text and not column.is_dates]
+    if classes := list(filter(_may_be_classes, texts)):
+        # Where most features are small whole numbers, the last need not be more than another.
+        rival = not last.is_text and _repeats_classes(last)
+        if rival and (last.distinct <= _HANDFUL or not _mostly_classes(columns[:-1])):
+            classes.append(last)
+        return classes, "the only text column" if len(texts) == 1 else "the text column"
+    if len(texts) == 1:
+        return texts, "the only text column"
+    last = next((column for column in reversed(columns) if not column.is_dates), last)
+    # Many files put the label first, and end in a feature such as a pixel.
+    doubt = _repeats_classes(first) and _may_be_classes(last) and first.distinct < last.distinct
+    return [first, last] if doubt and last.distinct > 10 else [last], "the last column"
+
+
+def _may_be_classes(column: Column) -> bool:
+    return not column.why_not_classes(named=False)
+
+
+def _repeats_classes(column: Column) -> bool:
+    return _may_be_classes(column) and column.distinct < len(column.cells)
+
+
+def _mostly_classes(columns: list[Column]) -> bool:
+    numeric = [column for column in columns if not column.is_text][-30:]
+    return sum(map(_may_be_classes, numeric)) * 2 > len(numeric)

@@ -1,0 +1,258 @@
+"""Choosing the label, the features and the rows of a grid, and saying what stands in the way."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from neurosim.data.cell_grid import Grid
+from neurosim.data.cells import BLANK, count, fold, is_label_name, is_number, listing, option, quote
+from neurosim.data.columns import Column, find_column, spell
+from neurosim.data.labels import label_candidates
+from neurosim.data.layout import HEADER_FIX
+
+Key = str | int
+Keys = Key | Iterable[Key]
+
+_LONGEST_LABEL = 200
+
+
+@dataclass
+class Selection:
+    """The columns of a grid in their roles.
+
+    Checks add to `problems` rather than raise, so that one message names every option needed.
+    """
+
+    grid: Grid
+    label: Column | None = None
+    features: list[Column] = field(default_factory=list)
+    kept: list[Column] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.columns = [Column(self.grid, index) for index in range(self.grid.cells.shape[1])]
+        self.notes = list(self.grid.notes)
+        self.rows = np.ones(len(self.grid.lines), bool)
+
+    def find(self, keys: Keys | None) -> list[Column]:
+        """Look up one column or several by name or index."""
+        if keys is None:
+            return []
+        several = keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+        return [find_column(self.columns, key, self.notes) for key in several]
+
+    def keep_present(self, keys: Keys) -> None:
+        """Keep those columns of a second file that it has: `keys` were given for the first."""
+        for key in keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]:
+            with suppress(ValueError):
+                self.kept += self.find(key)
+
+    def choose(self, label: Key | None, labelled: bool, drop: Keys, keep: Keys) -> None:
+        """Give each column of a training file its role."""
+        dropped, self.kept = self.find(drop), self.find(keep)
+        if label is not None:
+            if not labelled:
+                raise ValueError("give --label (label=) or --no-label (labelled=False), not both")
+            self.label = find_column(self.columns, label, self.notes)
+        for column in dropped:
+            if column is self.label or column in self.kept:
+                raise ValueError(f"{column} is both dropped and asked for")
+        dropped += [
+            column
+            for column in self.columns[:-1]
+            if column.name in (None, f"unnamed {column.index}") and column.is_empty
+        ]
+        if dropped:
+            self.notes.append(f"dropped {listing(list(dict.fromkeys(dropped)))}")
+        unused = set(dropped)
+        used = [column for column in self.columns if column not in unused]
+        if len(used) <= labelled:
+            raise ValueError(
+                "no column is left for features: see --drop (drop=), --separator (separator=) "
+                "and --no-label (labelled=False)"
+            )
+        if labelled:
+            self._choose_label(used)
+        self.features = [column for column in used if column is not self.label]
+
+        name, uses = Counter(column.name for column in used).most_common(1)[0]
+        if name and uses > 1:
+            twins = [column for column in used if column.name == name]
+            self.problems.append(
+                f"{uses} columns are named {quote(name)}: rename them, "
+                f"or give {spell('drop', twins[1:])}"
+            )
+        self.check_measurements()
+
+    def check_measurements(self) -> None:
+        """Doubt each feature that names or orders the rows, unless it is kept."""
+        kept = set(self.kept)
+        features = [column for column in self.features if column not in kept]
+        ids = dict.fromkeys(filter(Column.looks_like_id, features))
+        clocks = [column for column in features if column not in ids and column.looks_like_clock()]
+        if doubted := [*ids, *clocks]:
+            kind = "an id or a clock" if clocks else "an id"
+            self.problems.append(
+                f"{listing(doubted)} looks like {kind}, not a measurement: give "
+                f"{spell('drop', doubted)}, or {spell('keep', doubted)} to learn from it"
+            )
+
+    def _choose_label(self, used: list[Column]) -> None:
+        named, rule = self.label is not None, None
+        texts = [column for column in used if column.is_text]
+        if self.label is None:
+            candidates, rule = label_candidates(used)
+            self.label = candidates[-1]
+            if len(candidates) > 1:
+                fixes = [option("label", column.key) for column in candidates[:8]]
+                self.problems.append(
+                    f"the label may be any of {listing(candidates, 8)}: give {' or '.join(fixes)}"
+                )
+                return
+            named = is_label_name(self.label.name) and self.label.is_whole
+        label = self.label
+        reason = None if label in self.kept else label.why_not_classes(named=named)
+        if rule and not (reason or named or label in self.kept) and label.is_named_clock:
+            reason = "it tells the time"
+        if reason is None:
+            if rule:
+                self.notes.append(f"took {rule} as the label")
+            return
+
+        # Labels are seldom in the middle, unless a name or text gives them away.
+        by_name = [column for column in used if is_label_name(column.name)]
+        likely = [*by_name, *texts, used[-1], used[0], *used[1:][:30]]
+        likely = [column for column in likely if column is not label]
+        better = next((each for each in likely if not each.why_not_classes(named=False)), None)
+        fixes = [f"{option('label', better.key)} for {better}"] if better else []
+        if not label.why_not_classes(named=True):
+            fixes.append(f"{option('label', label.key)} if these are classes")
+        elif (named or not better) and label.is_whole and len(set(label.cells)) > 1:
+            fixes.append(f"{spell('keep', [label])} if these are classes")
+        fixes.append("--no-label (labelled=False) if there is none")
+        self.problems.append(
+            f"the label, {label}, does not look like classes ({reason}): give {', or '.join(fixes)}"
+        )
+        self.label = better or label  # Later checks then name what else that choice needs.
+
+    def check_first_row(self, known: Collection[str] = ()) -> None:
+        """Doubt a header that names a class, and a first row that stands alone."""
+        if not self.grid.names and self._first_row_stands_out():
+            self.problems.append(
+                f"line {self.grid.lines[0]} ({listing(self.grid.cells[0].tolist())}) is unlike "
+                f"the rest, so it may be column names or data: {HEADER_FIX}"
+            )
+            return
+        if not self.label:
+            return
+        if names := self.grid.names:
+            if any(map(is_number, names)) and self.label.name in self.label.cells.tolist():
+                self.problems.append(
+                    f"the header ({listing(names)}) may be a row of data: {HEADER_FIX}"
+                )
+            return
+        first, *rest = self.label.cells.tolist()
+        if not self.label.words[0] or first in rest or first in known or not rest:
+            return
+        if (
+            is_label_name(first)
+            or not self.label.words[1:].any()
+            or len(rest) >= 4 * len(set(rest))
+        ):
+            self.problems.append(
+                f"line {self.grid.lines[0]} may be column names or data, as no other row has the "
+                f"label {quote(first)}: {HEADER_FIX}"
+            )
+
+    def _first_row_stands_out(self) -> bool:
+        """Tell whether the first row is far off or alone sorted, as wavelengths are."""
+        if self.grid.filled is None or len(self.features) < 2 or len(self.grid.lines) < 10:
+            return False  # Only text and sheets can have a header in the place of a row.
+        X = np.array([column.numbers[:1000] for column in self.features]).T
+        first, rest = X[0], X[1:][np.isfinite(X[1:]).all(axis=1)]
+        if len(rest) < 9 or not np.isfinite(first).all():
+            return False
+        span = np.ptp(rest, axis=0)
+        far = (np.abs(first - np.median(rest, axis=0)) > 3 * span) & (span > 0)
+        rising = np.diff(np.vstack([first, rest])).min(axis=1) > 0
+        return bool(far.mean() > 0.5 or (len(first) >= 8 and rising[0] and not rising[1:].any()))
+
+    def check_spellings(self, classes: list, known: Collection[str] = (), source: str = "") -> None:
+        """Refuse classes that differ only in case or padding, from each other or from `known`."""
+        if not self.label or self.label in self.kept:
+            return
+        spellings = {fold(str(each)).rstrip("."): str(each) for each in known}
+        old = set(map(str, known))
+        for new in (each for each in map(str, classes) if each not in old):
+            if (other := spellings.setdefault(fold(new).rstrip("."), new)) != new:
+                first = self.label.first
+                there = f"{quote(other)} in {source}" if other in old else None
+                raise ValueError(
+                    f"the labels {first(self.label.cells == new)} and "
+                    f"{there or first(self.label.cells == other)} differ only in case or padding: "
+                    f"spell them alike, or give {spell('keep', [self.label])} to keep them apart"
+                )
+
+    def extract(
+        self, missing: str, *, text_labels: bool = False, known: Collection[str] = ()
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return ``(X, y)``, or raise every problem found so far."""
+        if missing not in ("error", "drop"):
+            raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}")
+        gaps = {column: column.gaps() for column in self._check_features()}
+        if label := self.label:
+            kept = label in self.kept
+            as_text = text_labels or label.is_text or kept
+            gaps[label] = label.text_gaps(known, kept=kept) if as_text else label.gaps()
+            if (long := np.strings.str_len(label.cells) > _LONGEST_LABEL).any():
+                self.problems.append(
+                    f"the label {label.first(long)} is beyond {_LONGEST_LABEL} characters"
+                )
+        rows = self.rows = ~np.any([np.zeros(len(self.grid.lines), bool), *gaps.values()], axis=0)
+        if not rows.all():
+            lost = count(int((~rows).sum()), "row")
+            column = next(column for column in gaps if gaps[column][rows.argmin()])
+            where = f"first {column.first(gaps[column])}, {column}"
+            if not rows.any():
+                self.problems.append(f"every row has missing cells ({where})")
+            elif missing == "error":
+                self.problems.append(
+                    f"cells are missing in {lost} ({where}): "
+                    f"give {option('missing', 'drop')} to leave such rows out"
+                )
+                if column is label and label.cells[rows.argmin()] not in BLANK:
+                    self.problems[-1] += f", or {spell('keep', [label])} if it is a class"
+            self.notes.append(f"dropped {lost} with missing cells")
+        if self.problems:
+            raise ValueError("; also, ".join(self.problems))
+        X = np.ascontiguousarray(np.array([column.numbers[rows] for column in self.features]).T)
+        return X, label.labels(rows, as_text=text_labels) if label else None
+
+    def _check_features(self) -> list[Column]:
+        """Report the features that are not numbers, and return those that are."""
+        if texts := [column for column in self.features if column.is_text]:
+            example = texts[0].first(texts[0].words | ~texts[0].words.any())
+            self.problems.append(
+                f"features must be numbers, but there is text in {listing(texts)} ({example}): "
+                f"give {spell('drop', texts)}"
+            )
+        if empty := [column for column in self.features if column.is_empty]:
+            self.problems.append(f"nothing is in {listing(empty)}: give {spell('drop', empty)}")
+        numeric = [column for column in self.features if not (column.is_text or column.is_empty)]
+        if spoilt := [column for column in numeric if column.words.any()]:
+            column = spoilt[0]
+            fix = "mend it"
+            if column.words[0] and not self.grid.names:
+                fix += ", or give --header (header=True) if that line names the columns"
+            self.problems.append(
+                f"{column.first(column.words)}, {column}, is not a finite number: {fix}"
+            )
+        if bare := [each for each in numeric if each.looks_like_words() and each not in self.kept]:
+            self.problems.append(
+                f"{listing(bare)} may be hexadecimal or binary: put 0x or 0b before each word, "
+                f"or give {spell('keep', bare)} if they are decimal"
+            )
+        return numeric

@@ -1,0 +1,273 @@
+"""Equations evaluated in NumPy, with every signal visible."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from neurosim.datapath import operations
+from neurosim.datapath.casting import Caster, RealCaster, Rounding, errors_of, whole
+from neurosim.datapath.datapath import Datapath
+from neurosim.equations.equation import Equation
+from neurosim.equations.terms import Term
+from neurosim.formats.floating import Float
+
+
+class Cast(NamedTuple):
+    """The codes or floats that a cast gave, and the unit that it was for, where that shows."""
+
+    term: Term
+    codes: np.ndarray
+    unit: int | None
+
+
+class Call(NamedTuple):
+    """What each cast of an equation gave. If `units` is a sequence, each has a row for each."""
+
+    casts: dict[Term, Any]
+    units: int | Sequence[int] | None
+
+
+class Plan:
+    """An equation, with all worked out that follows from the formats of a datapath.
+
+    Attributes
+    ----------
+    stages : list of (Term, function, list of int)
+        Each term that is no argument, and the places of its operands among the arguments and the
+        stages. In place of a function, a cast or a sum has each operand's `Caster`, or for floats
+        None.
+    result, target, rows, reals
+        The places of the result, of any row that it stores into, and of such arguments.
+    dimensions : list of int
+        Those that each argument has for one unit.
+    mingles_draws : bool
+        Whether several terms draw from one generator.
+    """
+
+    def __init__(self, equation: Equation, datapath: Datapath) -> None:
+        fracs = dict(zip(equation.terms, datapath.fracs.get(equation, ()), strict=datapath.fixed))
+
+        def caster(signal: str, exact: Term) -> Caster | None:
+            form: Any = datapath.formats[signal]
+            if not datapath.fixed:
+                return None
+            return RealCaster(form) if exact.operation == "real" else Caster(form, fracs[exact])
+
+        places = {t: t.value for t in equation.terms if not t.operands and t.operation != "literal"}
+        self.stages: list[tuple[Term, Any, list[int]]] = []
+        for term in (term for term in equation.terms if term not in places):
+            how: Any
+            if term.operation in ("cast", "sum"):
+                how = [caster(term.signal, operand) for operand in term.operands]
+            elif datapath.fixed:
+                how = operations.on_codes(term, datapath, fracs)
+            else:
+                how = operations.on_floats(term, datapath)
+            places[term] = len(equation.arguments) + len(self.stages)
+            self.stages.append((term, how, [places[operand] for operand in term.operands]))
+        self.result = places[equation.result]
+        self.target = None if equation.target is None else equation.target.value
+        self.dimensions = [int(kind.is_row) for kind in equation.arguments]
+        self.rows = [place for place, kind in enumerate(equation.arguments) if kind.is_row]
+        self.reals = [place for place, kind in enumerate(equation.arguments) if kind.kind == "real"]
+        cast = [term.signal for term in equation.terms if term.operation in ("cast", "sum")]
+        self.mingles_draws = any(cast.count(s) > 1 and datapath.is_stochastic(s) for s in cast)
+
+
+_plans: WeakKeyDictionary[Datapath, dict[Equation, Plan]] = WeakKeyDictionary()
+
+
+class Probe:
+    """A `path` on which a part runs as plain Python, and which notes every cast.
+
+    Parameters
+    ----------
+    datapath : Datapath
+        Its generators advance as in compiled code. Its counters are not kept up.
+    memories : sequence of ndarray
+        Arrays with a row for each unit. An equation that takes such a row is for that unit.
+
+    Attributes
+    ----------
+    calls : list of Call
+        In order. A sum gives its value after every addition.
+    roundings : list of Rounding
+        The casts that may have changed something.
+    written : list of int
+        The units whose row of the first memory was stored into.
+    """
+
+    def __init__(self, datapath: Datapath, memories: Sequence[np.ndarray] = ()) -> None:
+        self.datapath, self.memories = datapath, memories
+        self.calls: list[Call] = []
+        self.written: list[int] = []
+        self._plans = _plans.setdefault(datapath, {})
+        self.roundings: list[Rounding] = []
+        self._number = whole if datapath.fixed else _floats(datapath.dtype())
+        # NumPy gives a view the base of what it views, which rules most arguments out at once.
+        self._viewed: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
+        for rank, memory in enumerate(memories):
+            extent = rank, memory.ctypes.data, memory.strides[0], len(memory)
+            for base in [memory] if memory.base is None else [memory, memory.base]:
+                self._viewed[id(base)].append(extent)
+
+    @property
+    def casts(self) -> list[Cast]:
+        """Every cast in order, as if a layer had been taken unit by unit."""
+        return each_cast(self.calls, self.datapath.dtype())
+
+    @property
+    def errors(self) -> dict[str, list[np.ndarray]]:
+        """What rounding added to each signal's values, in steps of its format."""
+        return errors_of(self.roundings, self.datapath.formats)
+
+    def call(self, equation: Equation, arguments: Sequence[Any], out: Any) -> Any:
+        """Run an equation once, or for each unit of a layer."""
+        if (plan := self._plans.get(equation)) is None:
+            plan = self._plans[equation] = Plan(equation, self.datapath)
+        each = [getattr(a, "ndim", 0) > n for a, n in zip(arguments, plan.dimensions, strict=True)]
+        if out is None and True not in each:
+            return self._run(plan, arguments, None, 0)
+        count = len(arguments[each.index(True)] if out is None else out)
+        stored = out if plan.target is None else arguments[plan.target]
+        given = list(zip(arguments, each, strict=True))
+        if plan.mingles_draws or any(np.may_share_memory(stored, a) for a, own in given if not own):
+            for unit in range(count):  # Here the order of the units shows in the result.
+                result = self._run(plan, [a[unit] if own else a for a, own in given], unit, 0)
+                if out is not None:
+                    out[unit] = result
+        elif count:
+            # A unit's single values stand in a column, so that they broadcast along its rows.
+            tables = [a[:count].reshape(count, -1) if own else a for a, own in given]
+            result = self._run(plan, tables, range(count), count)
+            if out is not None:
+                out[:] = np.ravel(result)
+        return None
+
+    def load(self, signal: str, reals: np.ndarray) -> np.ndarray:
+        """Cast real values to a signal."""
+        result = self.datapath.load(signal, reals)
+        self.roundings.append((signal, reals, None, result))
+        return result
+
+    def _run(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
+        """Evaluate an equation for a layer of `count` units, or with zero for no layer."""
+        target = None if plan.target is None else arguments[plan.target]
+        values = [
+            _reals(given, target) if place in plan.reals else self._number(given)
+            for place, given in enumerate(arguments)
+        ]
+        casts = {}
+        for term, how, places in plan.stages:
+            if term.operation == "cast":
+                exact = _spread(values[places[0]], count) if count else values[places[0]]
+                value = casts[term] = self._cast(term.signal, how[0], exact)
+            elif term.operation == "sum":
+                addends = [_spread(values[place], count) for place in places]
+                totals = casts[term] = self._running_sums(term.signal, how, addends)
+                value = totals[:, -1:] if count else self._number(totals[-1])
+            else:
+                value = how(*[values[place] for place in places])
+            values.append(value)
+        self.calls.append(Call(casts, self._attribute(plan, arguments, units, count)))
+        if target is None:
+            return values[plan.result]
+        target[:] = values[plan.result]
+        return None
+
+    def _cast(self, signal: str, caster: Caster | None, exact: Any, draws: Any = None) -> Any:
+        if caster is None:
+            return self.load(signal, exact)[()]
+        if caster.draws and draws is None:
+            draws = self.datapath.next_draws(signal, np.shape(exact))
+        exact = int(exact) if isinstance(exact, np.generic) else exact
+        result = caster(exact, draws)
+        if caster.dropped or caster.gained or result is not exact:
+            self.roundings.append((signal, exact, caster.given_frac, result))
+        return result
+
+    def _running_sums(self, signal: str, casters: list[Any], addends: list[Any]) -> np.ndarray:
+        """Add up each unit's addends: all at once, unless a cast would alter one of its sums."""
+        totals = (np.concatenate(addends, -1) if addends[1:] else addends[0]).cumsum(-1)
+        form = self.datapath.formats[signal]
+        if isinstance(form, Float) and form.is_native and form.bits == 8 * totals.itemsize:
+            return totals + 0  # A sum starts from zero, so it is never minus zero.
+        rounds = isinstance(form, Float) or any(caster.dropped for caster in casters)
+        if not rounds and casters[0].holds(totals):
+            return totals
+        for unit in np.ndindex(totals.shape[:-1]):
+            if rounds or not casters[0].holds(totals[unit]):
+                totals[unit] = list(self._add_in_turn(signal, casters, [a[unit] for a in addends]))
+        return totals
+
+    def _add_in_turn(self, signal: str, casters: list[Any], addends: list[Any]) -> Iterator[Any]:
+        total = 0
+        for caster, row in zip(casters, addends, strict=True):
+            scale = 2**caster.dropped if caster else 1
+            draws = (
+                self.datapath.next_draws(signal, row.shape)
+                if caster and caster.draws
+                else [0] * len(row)
+            )
+            for value, number in zip(row.tolist(), draws, strict=True):
+                yield (total := self._cast(signal, caster, total * scale + value, number))
+
+    def _attribute(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
+        """Return whose rows of the earliest memory a call takes, else `units`; note any stored."""
+        earliest = len(self.memories)
+        for place in plan.rows:
+            if found := self._locate(arguments[place], count or 1):
+                rank, rows = found
+                if rank < earliest:
+                    earliest, units = rank, rows if count else rows[0]
+                if rank == 0 and place == plan.target:
+                    self.written += rows
+        return units
+
+    def _locate(self, view: np.ndarray, count: int) -> tuple[int, Sequence[int]] | None:
+        """Return which memory an argument views, if any, and the row for each of `count` units."""
+        base = view if view.base is None else view.base
+        for rank, start, size, length in self._viewed.get(id(base), ()):
+            if 0 <= (offset := view.ctypes.data - start) < size * length:
+                stride = view.strides[0] if view.ndim > 1 else 0
+                if count == 1 or stride == size:
+                    return rank, range(offset // size, offset // size + count)
+                return rank, [(offset + unit * stride) // size for unit in range(count)]
+        return None
+
+
+def each_cast(calls: Iterable[Call], dtype: Any) -> list[Cast]:
+    """Return the casts of some calls, as if a layer had been taken unit by unit."""
+    found = []
+    for casts, units in calls:
+        arrays = [(term, np.array(codes, dtype)) for term, codes in casts.items()]
+        if not isinstance(units, Sequence):
+            found += [Cast(term, codes, units) for term, codes in arrays]
+            continue
+        tables = [
+            (t, codes if t.row or t.operation == "sum" else codes[:, 0]) for t, codes in arrays
+        ]
+        found += [
+            Cast(t, codes[k, ...], unit) for k, unit in enumerate(units) for t, codes in tables
+        ]
+    return found
+
+
+def _floats(dtype: Any) -> Any:
+    return lambda numbers: np.array(numbers, dtype)[()]
+
+
+def _reals(given: Any, target: np.ndarray | None) -> Any:
+    """Return a copy of a real argument. As in compiled code, a row ends with the one stored."""
+    if not getattr(given, "ndim", 0):
+        return float(given)
+    return given[..., : None if target is None else target.shape[-1]].astype(np.float64)
+
+
+def _spread(value: Any, count: int) -> np.ndarray:
+    """Return a value as a row, and in a layer with a row for each unit."""
+    value = value if getattr(value, "ndim", 0) else np.array([value])
+    return np.tile(value, (count, 1)) if count and value.ndim < 2 else value

@@ -1,0 +1,1 @@
+"""Number formats: fixed and floating point, their rounding, and how people write them."""

@@ -1,0 +1,1 @@
+"""A trained network as C, as Verilog, and as golden vectors."""

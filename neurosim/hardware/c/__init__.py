@@ -1,0 +1,57 @@
+"""A fixed-point model as C99 that predicts and goes on learning."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from neurosim.hardware import writing
+from neurosim.hardware.c.source import Source
+from neurosim.hardware.program.step import Program
+from neurosim.hardware.self_test import simulate
+
+
+def export_c(
+    model: Any,
+    folder: str | os.PathLike,
+    *,
+    name: str = "model",
+    capacity: int | None = None,
+    learn: bool = True,
+    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    force: bool = False,
+) -> list[Path]:
+    """Write a fitted fixed-point model as C99, with a predict function and the learning step.
+
+    Parameters
+    ----------
+    model : Learner
+        Fitted, in fixed point. Fuzzy c-means only predicts, and TRACED is refused.
+    folder : str or path-like
+        Made if need be.
+    name : str, default "model"
+        The name of the files, and the prefix of everything that they declare.
+    capacity : int, optional
+        How many categories the memory of an ART model holds: by default its ``max_categories``,
+        or else twice those that it has, and 16 at least.
+    learn : bool, default True
+        Whether to include the learning step.
+    test : (X, y), optional
+        Rows for ``NAME_test.c``, a ``main`` that predicts and learns each, checks every answer and
+        the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
+    force : bool, default False
+        Whether to replace files of these names that are not an earlier export.
+
+    Returns
+    -------
+    list of Path
+        The header, the source, and any self-test.
+    """
+    endings = {".h": "header.h.j2", ".c": "source.c.j2"}
+    files = writing.planned(
+        folder, name, endings | ({} if test is None else {"_test.c": "test.c.j2"}), force
+    )
+    program = Program(model, capacity, learn)
+    context = dict(c=Source(program, name), name=name, NAME=name.upper())
+    return writing.write(files, program, force, test=test and simulate(program, test), **context)

@@ -1,0 +1,221 @@
+"""The order of a step, and all else that makes a fitted model one program."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from neurosim.equations.span import Span
+from neurosim.formats.generators import DRAW_BITS, GENERATORS
+from neurosim.hardware.program.bounds import Bounds
+from neurosim.hardware.program.calls import Calls
+from neurosim.hardware.program.memories import Memories, UnsupportedError
+from neurosim.hardware.program.pruning import prune
+from neurosim.hardware.program.statements import (
+    Function,
+    Statement,
+    Storage,
+    Writer,
+    called_by,
+    reads,
+    writes,
+)
+from neurosim.hardware.program.values import Value, constant, less
+from neurosim.hardware.program.views import PATH, Layer, View
+from neurosim.learners.online import OnlineLearner
+from neurosim.learners.traced import TRACED
+from neurosim.network.growth import resized
+from neurosim.network.network import Network
+from neurosim.parts.fields import RECALL, Labels, Learned, Life, field_of
+from neurosim.parts.layers import IdealWeights
+from neurosim.training import parameters
+
+MOST_WEIGHTS = 1_000_000
+LEARNING = "learning"
+"""The detail of the ``if`` that holds the learning of a step."""
+
+
+class Program:
+    """A fitted fixed-point model, as functions on whole numbers.
+
+    Parameters
+    ----------
+    model : Learner
+    capacity : int, optional
+        For how many units a layer that grows has room.
+    learn : bool, default True
+        Whether to include learning, if the model learns sample by sample.
+    one_entry : bool, default False
+        Whether to make one ``step``, which only predicts for a negative target, in place of
+        ``predict`` and ``learn``.
+
+    Attributes
+    ----------
+    network : Network
+        A copy, with all the room that the hardware has.
+    entries : dict of str to Function
+        Each takes a sample and any target, and returns the answer. There may be an ``end_batch``.
+    functions : list of Function
+        All of them, each after those that it calls.
+    state, scratch, tables : list of Storage
+        What lasts from step to step, working memory, and constant arrays.
+    rate : Storage or None
+        The learning rate, which has `rate_bits` fraction bits.
+    """
+
+    def __init__(
+        self, model: Any, capacity: int | None = None, learn: bool = True, one_entry: bool = False
+    ) -> None:
+        self.model, self.network = model, _with_room(model, capacity)
+        self.learns = parameters.flag("learn", learn) and isinstance(model, OnlineLearner)
+        classes = self.network.blueprint.classes
+        self.classes = [] if classes is None else classes.tolist()
+        self.formats: dict[str, Any] = self.network.formats
+        self.rate: Storage | None
+        self.state: list[Storage] = []
+        self.scratch: list[Storage] = []
+        self.tables: list[Storage] = []
+        bounds = Bounds()
+        bounds.changed = True
+        while bounds.changed:
+            bounds.changed = False
+            self._calls = Calls(memories := Memories(self.network, bounds))
+            self.rate, self.rate_bits = self._rate() if self.learns else (None, 0)
+            try:
+                self.entries = {entry.name: entry for entry in self._entries(one_entry)}
+            except UnsupportedError as error:
+                raise ValueError(f"{type(model).__name__} cannot be exported: {error}") from None
+        prune(list(self.entries.values()))
+        self.functions, self.sizes = called_by(self.entries.values()), memories.sizes
+        self._sort_out(memories)
+
+    def _entries(self, one_entry: bool) -> list[Function]:
+        last = max(len(self.classes), 1) - 1
+        if one_entry:
+            return [self._step("step", RECALL, last if self.learns else RECALL)]
+        entries = [self._step("predict", RECALL, RECALL)]
+        if self.learns:
+            entries.append(self._step("learn", 0, last))
+            if "end_batch" in dir(self.network.parts.rule):
+                self._method(
+                    writer := Writer(Function("end_batch", "")), "rule", "end_batch", _UNITS
+                )
+                prune([writer.function])
+                entries += [writer.function] * bool(writer.body)
+        return entries
+
+    def _step(self, name: str, least: int, most: int) -> Function:
+        """Return a step for targets in some range."""
+        writer, form = Writer(Function(name, "")), self.formats["input"]
+        width = (self._calls.memories.sizes["FEATURES"],)
+        writer.function.parameters = [
+            Storage("sample", form.min_code, form.max_code, "input", width)
+        ]
+        target = writer.parameter("target", least, most) if least < most else constant(least)
+        x = self._method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
+        self._method(writer, "units", "respond", x)
+        winner = writer.named("winner", self._method(writer, "decision", "decide", _UNITS, target))
+        if least < 0:
+            self._rewind(writer, less(target, 0))
+        if most >= 0:
+            body = (
+                writer.body
+                if least >= 0
+                else writer.emit("if", less(RECALL, target), detail=LEARNING).body
+            )
+            with writer.into(body):
+                rate = self._step_rate(writer)
+                self._method(
+                    writer, "rule", "learn", _UNITS, x, winner, target.within(0, most), rate
+                )
+        labels = self.network.parts.fields(Labels) if self.classes else []
+        if labels:
+            winner = View.of(self._calls.memories.field(*labels[0][:2])).at(winner)
+        return writer.returning(winner, "answer")
+
+    def _method(self, writer: Writer, layer: str, name: str, *arguments: Any) -> Any:
+        method = getattr(type(getattr(self.network.parts, layer)), name)
+        return self._calls.call(writer, method, [Layer(layer), PATH, *arguments], {})
+
+    def _rewind(self, writer: Writer, predicts: Value) -> None:
+        """Let a prediction leave the generators as it found them."""
+        written = {target for each in called_by([writer.function]) for target in writes(each.body)}
+        for generator in self._calls.memories.made.values():
+            if generator in written and generator.origin[0] == "generator":
+                first: list[Statement] = []
+                with writer.into(first):
+                    before = writer.named(f"{generator.origin[1]}_before", generator.read())
+                writer.body[:0] = first
+                with writer.into(writer.body if predicts.low else writer.emit("if", predicts).body):
+                    writer.assign(generator, before)
+
+    def _rate(self) -> tuple[Storage, int]:
+        form, rate = self.formats["rate"], self.model.stream_rate
+        span, code, signal = Span.of(form), None, "rate"
+        if form.rounding in GENERATORS:
+            # Each step rounds it afresh, from as many further bits as a draw can carry out of.
+            span, signal = span.at(form.point + DRAW_BITS), ""
+            code = math.floor(Fraction(rate) * Fraction(2) ** span.frac)
+            span = Span.union([span, Span(span.frac, code, code)])
+            if span.magnitude >= 2**63:
+                raise ValueError(f"learning_rate={rate:g} is far beyond rate ({form})")
+        start = np.array(form.encode(rate) if code is None else code, np.int64)
+        stored = Storage("learning_rate", span.low, span.high, signal, (), Life.STATE, start)
+        stored.comment = f"{rate:g}, with {span.frac} fraction bits"
+        return stored, span.frac
+
+    def _step_rate(self, writer: Writer) -> Value:
+        assert self.rate is not None
+        return self._calls.arithmetic.cast(writer, "rate", self.rate.read(), self.rate_bits)
+
+    def _sort_out(self, memories: Memories) -> None:
+        """Tell the state from tables, such as labels, that this program never writes."""
+        bodies = [each for function in self.functions for each in function.body]
+        used, written = reads(bodies) | writes(bodies), writes(bodies) | memories.written
+        for memory in (each for each in memories.made.values() if each in used):
+            if memory.life is Life.STATE and memory not in written and not self._is_learned(memory):
+                memory.life = Life.CONSTANT
+            lists = {Life.STATE: self.state, Life.SCRATCH: self.scratch, Life.CONSTANT: self.tables}
+            lists[memory.life or Life.CONSTANT].append(memory)
+
+    def _is_learned(self, memory: Storage) -> bool:
+        layer, name = memory.origin
+        kind = field_of(getattr(self.network.parts, layer), name)
+        return isinstance(kind, Learned) or (layer == "units" and self.network.parts.grows)
+
+
+_UNITS = Layer("units")
+
+
+def _with_room(model: Any, capacity: int | None) -> Network:
+    """Refuse a model that hardware cannot hold, and return its network with room to grow."""
+    if isinstance(model, TRACED):
+        raise ValueError("TRACED cannot be exported, as it needs a floating-point coprocessor")
+    check_is_fitted(model)
+    network = model.network_.copy()
+    if not network.datapath.fixed:
+        raise ValueError(
+            "only a fixed-point model can be exported: train it with --precision (precision=), or "
+            "round it with with_precision"
+        )
+    if network.stuck is not None or not isinstance(network.parts.device, IdealWeights):
+        raise ValueError(
+            "a model with a device or stuck bits cannot be exported, as digital memory has "
+            "neither: train it with device=None"
+        )
+    units, width = network.parts.units.weights.shape
+    if network.parts.grows:
+        usual = model.get_params().get("max_categories") or max(2 * units, 16)
+        units = parameters.count("capacity", usual if capacity is None else capacity, least=units)
+    elif capacity is not None:
+        raise ValueError("capacity is for the ART learners, whose memory grows")
+    if units * width > MOST_WEIGHTS:
+        raise ValueError(f"a model of more than {MOST_WEIGHTS:,} weights cannot be exported")
+    if network.parts.grows:
+        roomy = resized(network.parts.units, units)._replace(limit=units)
+        network.parts = network.parts._replace(units=roomy)
+    return network

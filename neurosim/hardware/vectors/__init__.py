@@ -1,0 +1,1 @@
+"""Golden vectors, and the check of a simulation against them."""

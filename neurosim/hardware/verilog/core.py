@@ -1,0 +1,169 @@
+"""A program as a core: its streams, its port for the state, and the machine between them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from neurosim.hardware.program.statements import Function, Statement, Storage, Writer
+from neurosim.hardware.program.step import Program
+from neurosim.hardware.program.values import Value, bits_for, constant, equal
+from neurosim.hardware.state import MemoryMap
+from neurosim.hardware.verilog.blocks import Layout, width
+from neurosim.hardware.verilog.flattening import Inlining
+from neurosim.hardware.verilog.machine import Machine, cycles
+from neurosim.hardware.verilog.netlist import Netlist
+from neurosim.hardware.verilog.nets import Net
+from neurosim.parts.fields import Life
+
+KEYWORDS = """
+    alias always and assert assign assume automatic before begin bind bins bit break buf byte case
+    casex casez cell class config const context continue cover cross deassign default defparam
+    design disable dist do edge else end enum event expect export extern final for force forever
+    fork function generate genvar global if implements import incdir include initial inout input
+    inside instance int integer interface join large let library local localparam logic longint
+    matches medium module nand negedge new nor not null or output package packed parameter posedge
+    primitive priority program property protected pure rand real ref reg release repeat restrict
+    return sequence shortint signed small soft solve specify static string strong struct super
+    table tagged task this time tri type typedef union unique unsigned until use var virtual void
+    wait wand weak while wire with within wor xnor xor
+""".split()  # noqa: SIM905
+_OWN = "clk rst waiting replying accessed accepted complete beat place unused".split()  # noqa: SIM905
+
+
+def whole_bytes(bits: int) -> int:
+    """Return the width of a field of AXI-Stream that holds so many bits."""
+    return -(-bits // 8) * 8
+
+
+class Core:
+    """The parts of a module.
+
+    Attributes
+    ----------
+    lanes : int
+        The features of a beat, and the elements of a row that are taken in a cycle.
+    beats : int
+        Those of a sample.
+    ports : dict of str to (str, Net)
+        The direction and the net of each.
+    netlist : Netlist
+    cycles : dict of str to int
+        From a sample's first beat to the next sample's, to ``predict`` and to ``learn``.
+    """
+
+    def __init__(self, program: Program, name: str, lanes: int) -> None:
+        self.program, self.map = program, MemoryMap(program)
+        step, features = program.entries["step"], program.sizes["FEATURES"].high
+        self.lanes = min(lanes, max(features, program.sizes["INPUTS"].high))
+        self.beats = -(-features // self.lanes)
+        self.sample = replace(step.parameters[0], life=Life.SCRATCH)
+        self.target = next(iter(step.parameters[1:]), None)
+        self.answer = Storage("answer", 0, max(step.results[0].high, 1))
+        self._word = Storage("state_word", 0, 2**self.map.word_bits - 1)
+        self.netlist = Netlist([*KEYWORDS, *_OWN, name])
+        self._make_ports()
+
+        writer = Writer(Function("core", ""))
+        given = [self.sample.row(constant(0)), *(each.read() for each in step.parameters[1:])]
+        Inlining(writer, step, given, [self.answer])
+        self.machine = machine = Machine(writer.body, self.lanes)
+        machine.layouts[self.sample] = self.lanes
+        waiting, replying, accessed = fixed = list(
+            map(machine.new_block, ("waiting", "replying", "accessed"))
+        )
+        first, route = machine.route(writer.body, "step", replying)
+        waiting.successors = [first, machine.route(self._access(), "port", accessed)[0]]
+        self.schedules = machine.finish([self.answer, self._word], fixed)
+        self.cycles = {
+            duty: self.beats + cycles(route, self.schedules, duty == "learn") + 1
+            for duty in ["predict", *["learn"] * program.learns]
+        }
+        for block, condition in zip(
+            waiting.successors, ("complete", "waiting && state_valid"), strict=True
+        ):
+            self.netlist.entries[block].append(condition)
+        self._receive()
+        self.netlist.add(self.schedules)
+        self.replies, self.accesses = (" || ".join(self.netlist.entries[b]) for b in fixed[1:])
+        self.answered = self.netlist.register(self.answer).part(
+            0, self.ports["m_axis_tdata"][1].bits
+        )
+        self.word_read = str(self.netlist.register(self._word))
+
+    def _make_ports(self) -> None:
+        program, word_bits = self.program, self.map.word_bits
+        self.slot = whole_bytes(width(self.sample))
+        self.target_bits = bits_for(0, len(program.classes) - 1) if program.classes else 0
+        sizes = {"s_axis_tdata": self.lanes * self.slot}
+        if program.rate:
+            sizes |= {"s_axis_tuser": 1 + self.target_bits, "learning_rate": width(program.rate)}
+        sizes |= {
+            "s_axis_tvalid": 1,
+            "s_axis_tready": -1,
+            "m_axis_tdata": -whole_bytes(width(self.answer)),
+        }
+        sizes |= {"m_axis_tvalid": -1, "m_axis_tready": 1, "state_valid": 1, "state_ready": -1}
+        sizes |= {"state_write": 1, "state_address": self.map.address_bits}
+        sizes |= {"state_wdata": word_bits, "state_rdata": -word_bits}
+        self.ports = {}
+        for name, bits in sizes.items():  # Those of outputs are negative.
+            self.ports[name] = "input" if bits > 0 else "output", self.netlist.net(name, abs(bits))
+            if bits < 0 or name.endswith(("valid", "ready")):
+                self.ports[name][1].used = 2 ** abs(bits) - 1
+
+    def _input(self, name: str) -> Value:
+        net = self.ports[name][1]
+        self.netlist.registers[variable := Storage(name, 0, 2**net.bits - 1)] = net
+        return variable.read()
+
+    def _access(self) -> list[Statement]:
+        """Return the statements that read or write one word of the state."""
+        writer = Writer(Function("port", ""))
+        writes, address, word = map(self._input, ("state_write", "state_address", "state_wdata"))
+        region, row, column = self.map.fields(address)
+        body = writer.body
+        for place, memory in enumerate(self.program.state):
+            indices = [row, column][2 - len(memory.shape) :]
+            with writer.into(body):
+                is_last = memory is self.program.state[-1]
+                chosen = writer.emit("if", constant(1) if is_last else equal(region, place))
+            body = chosen.other
+            with writer.into(chosen.body):
+                access = writer.emit("if", writes)
+            with writer.into(access.body):
+                writer.assign(memory, *indices, word)
+            with writer.into(access.other):
+                writer.assign(self._word, memory.read(*indices))
+        return writer.body
+
+    def _receive(self) -> None:
+        """Store each beat, and with the last one take the target and the rate."""
+        netlist, data, bits = self.netlist, self.ports["s_axis_tdata"][1], width(self.sample)
+        lanes = {
+            lane: (
+                Net.constant(1),
+                netlist.wire(f"feature{lane}", data.part(lane * self.slot, bits), bits),
+            )
+            for lane in range(self.lanes)
+        }
+        beat = Net("beat", bits_for(0, self.beats - 1))
+        netlist.stores[Layout(self.sample, self.lanes)].append(("accepted", (beat, lanes)))
+        if self.program.rate in self.machine.live:
+            rate = netlist.register(replace(self.program.rate, name="rate", life=None))
+            netlist.registers[self.program.rate] = rate
+            netlist.clocked.append(
+                f"if (complete) {rate.name} <= {self.ports['learning_rate'][1]};"
+            )
+        if self.target and self.target in self.machine.live:
+            user, target, count = (
+                self.ports["s_axis_tuser"][1],
+                netlist.register(self.target),
+                len(self.program.classes),
+            )
+            learns, given = user.part(0, 1), "1'b0"
+            if count:
+                given = f"{{1'b0, {user.part(1, self.target_bits)}}}"
+                learns += f" && {given} < {target.bits}'d{count}" * (count.bit_count() > 1)
+            netlist.clocked.append(
+                f"if (complete) {target.name} <= {learns} ? {given} : {{{target.bits}{{1'b1}}}};"
+            )

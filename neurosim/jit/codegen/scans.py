@@ -1,0 +1,205 @@
+"""Instructions for the `primitives` that go once through a roomy array."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from neurosim.jit.codegen.lanes import ANCHOR_BITS, BIT, DOUBLE, INT64, Cell, Value, size_of
+from neurosim.jit.codegen.rows import Array, chunks, count_up, masked_chunks
+
+Test = Callable[[Value, Value], Value]
+"""Gives a bit for each lane of a vector, from it and its position in the row."""
+
+_PLACE_BITS, _AHEAD_BYTES = 11, 4096
+
+
+def fill(row: Array, value: Value, lanes: int = 16) -> None:
+    """Set every element of a row."""
+    for chunk in chunks(row.shape[0], lanes):
+        chunk.store(row, value)
+
+
+def add_into(row: Array, other: Array, lanes: int = 64) -> None:
+    """Add another row to a row."""
+    for chunk in chunks(row.shape[0], lanes):
+        own, added = (each.cell(chunk.start, lanes).get() for each in (row, other))
+        chunk.store(row, own + added)
+
+
+def copy_into(row: Array, other: Array, lanes: int = 16) -> None:
+    """Fill a row from the start of another."""
+    for chunk in masked_chunks(row.shape[0], lanes):
+        chunk.store(row, other.cell(chunk.start, lanes).get())
+
+
+def differ(row: Array, other: Array, lanes: int = 16) -> Value:
+    """Tell whether two rows differ anywhere."""
+    found = Cell.holding(row.shape[0].constant(0))
+    for chunk in masked_chunks(row.shape[0], lanes):
+        own, others = (each.cell(chunk.start, lanes).get() for each in (row, other))
+        found.set(found.get() | chunk.in_use(~own.equals(others)))
+    return found.get().differs(0)
+
+
+def repeat(table: Array, values: Array, lanes: int = 4) -> None:
+    """Fill each row of a table with one of the values. A row's excess is the next to be filled."""
+    (rows, length), zero = table.shape, table.shape[0].constant(0)
+    for row in count_up(zero, rows):
+        value = values.cell(row).get().spread(lanes)
+        for start in count_up(zero, length, lanes):
+            table[row].cell(start, lanes).set(value)
+
+
+def prefetch(array: Array, index: Value, most_bytes: int = 512) -> None:
+    """Ask for an element, or for the start of a row: a long one sets off the CPU's prefetching."""
+    if array.stride is None:
+        return array.cell(index).prefetch()
+    size, row = size_of(array.element), array[index]
+    line = 64 // size  # A row that starts within a cache line reaches into one more.
+    for start in count_up(
+        index.constant(0), row.shape[0].minimum(most_bytes // size) + line - 1, line
+    ):
+        row.cell(start).prefetch()
+    return None
+
+
+def survey(row: Array, least: Array, greatest: Array, largest: Value, lanes: int = 8) -> Value:
+    """Widen two rows to hold a third; return whether its magnitudes are within `largest`."""
+    beyond = Cell.holding(row.shape[0].constant(0))
+    for chunk in chunks(row.shape[0], lanes):
+        row.cell(chunk.start + _AHEAD_BYTES // 8).prefetch()
+        values = row.cell(chunk.start, lanes).get()
+        for ends, extreme in (least, Value.minimum), (greatest, Value.maximum):
+            chunk.store(ends, extreme(values, ends.cell(chunk.start, lanes).get()))
+        beyond.set(beyond.get() | chunk.in_use(~(abs(values) <= largest)))
+    return beyond.get().equals(0)
+
+
+def rescale(
+    scaled: Array, row: Array, low: Array, spans: Array, clips: Value, lanes: int = 8
+) -> None:
+    """Store ``(row - low) / spans``. With `clips`, what was finite is kept within [0, 1]."""
+    for chunk in chunks(row.shape[0], lanes):
+        row.cell(chunk.start + _AHEAD_BYTES // 8).prefetch()
+        given, lows, sizes = (each.cell(chunk.start, lanes).get() for each in (row, low, spans))
+        value = (given - lows) / sizes
+        clipped = given.constant(1).minimum(given.constant(0).maximum(value))  # NaN stays.
+        chunk.store(scaled, ((abs(given) < math.inf) & clips.differs(0)).choose(clipped, value))
+
+
+def widen(ends: Array, table: Array, lanes: int = 8) -> None:
+    """Widen the first two `ends` to hold a table's values times the third. NaN is infinity."""
+    (rows, length), zero = table.shape, table.shape[0].constant(0)
+
+    def without_nan(values: Value) -> Value:
+        return values.minimum(math.inf) if values.floating else values
+
+    with zero.builder.if_then((rows * length > 0).ir):
+        first = without_nan(table[zero].cell(zero).get())
+        low, high = (Cell.holding(first.spread(lanes)) for _ in range(2))
+        for row in count_up(zero, rows):
+            for chunk in masked_chunks(length, lanes):
+                values = chunk.filled(without_nan(table[row].cell(chunk.start, lanes).get()), first)
+                low.set(values.minimum(low.get()))
+                high.set(values.maximum(high.get()))
+        step = ends.cell(zero + 2).get()
+        for place, (found, extreme) in enumerate(((low, Value.minimum), (high, Value.maximum))):
+            end = ends.cell(zero + place)
+            end.set(extreme(end.get(), found.get().fold(extreme).to(DOUBLE) * step))
+
+
+def list_reaching(row: Array, level: Value, but: Value, positions: Array) -> Value:
+    """List the positions of the elements that reach a level, `but` one; return their number."""
+    listed = Cell.holding(row.shape[0].constant(0))
+    for block, found in _blocks(
+        row, listed.get(), lambda s, _: (s.to(level.element) >= level).bits()
+    ):
+        found &= ~_bit(but - block)
+        bits, first = Cell.holding(found), listed.get()
+        listed.set(first + found.call("ctpop"))
+        for place in count_up(first, listed.get()):
+            positions.cell(place).set(block + bits.get().call("cttz", BIT(1)))
+            bits.set(bits.get() & bits.get() - 1)
+    return listed.get()
+
+
+def first_extreme(extreme: Callable[..., Value], row: Array, lanes: int = 8) -> Value:
+    """Return the position of a row's least or greatest element, the first among equals."""
+    [length], zero = row.shape, row.shape[0].constant(0)
+    first, position = row.cell(zero).get(), Cell.holding(zero)
+    fits = zero.differs(0)
+    if row.element == INT64:
+        packed, fits = _first_extreme_code(extreme, row)
+        position.set(packed)
+    with zero.builder.if_then((~fits).ir):
+        best = Cell.holding(first.spread(lanes))
+        for chunk in masked_chunks(length, lanes):
+            values = chunk.filled(row.cell(chunk.start, lanes).get(), first)
+            best.set(extreme(values, best.get()))
+        wanted = best.get().fold(extreme)
+        found = _first_where(row, zero, lambda values, _: values.equals(wanted).bits())
+        position.set((found < length).choose(found, 0))  # A NaN equals nothing.
+    return position.get()
+
+
+def _first_extreme_code(extreme: Any, row: Array, lanes: int = 4) -> tuple[Value, Value]:
+    """Do so in one pass, with each position packed below its code; and tell whether they fit.
+
+    As floats the keys keep their order, and every vector unit has a minimum for those.
+    """
+    [length], zero, most = row.shape, row.shape[0].constant(0), 2**_PLACE_BITS - 1
+    flip, reach = most * (extreme is Value.maximum), 2 ** (50 - _PLACE_BITS)
+    worst = zero.to(DOUBLE).constant(-math.inf if flip else math.inf)
+    best, spread = Cell.holding(worst.spread(lanes)), Cell.holding(zero.spread(lanes))
+    places = Cell.holding(zero.constant([ANCHOR_BITS + (lane ^ flip) for lane in range(lanes)]))
+    for chunk in chunks(length, lanes):
+        codes = row.cell(chunk.start, lanes).get()
+        keys = ((codes << _PLACE_BITS) + places.get()).as_type(DOUBLE)
+        best.set(extreme(chunk.filled(keys, worst), best.get()))
+        spread.set(spread.get() | codes + reach)
+        places.set(places.get() + (-lanes if flip else lanes))
+    fits = spread.get().carry_out(51 - _PLACE_BITS).differs(0).bits().equals(0) & (length <= most)
+    return best.get().fold(extreme).as_type(INT64) & most ^ flip, fits
+
+
+def next_wrong(
+    row: Array, start: Value, firing: Value, low: Value, high: Value, ties: Value
+) -> Value:
+    """Return the position of the next output on the wrong side of its level, or the length."""
+
+    def wrong(values: Value, first: Value) -> Value:
+        above = (values > high).bits() | values.equals(high).bits() & ties * -1
+        bit = _bit(firing - first) & 2**values.lanes - 1
+        return above & ~bit | (values <= low).bits() & bit
+
+    return _first_where(row, start, wrong)
+
+
+def _bit(place: Value) -> Value:
+    """Return a word with one bit set, or none if its place is outside."""
+    return (place & -64).equals(0).to(INT64) << (place & 63)
+
+
+def _first_where(row: Array, start: Value, test: Test) -> Value:
+    """Return the first position from `start` on that passes a test, or else the length."""
+    position = Cell.holding(row.shape[0])
+    for block, bits in _blocks(row, start & -64, test):
+        left = bits & start.constant(-1) << (start - block).maximum(0)
+        here = left.equals(0).choose(row.shape[0], block + left.call("cttz", BIT(0)))
+        position.set(here.minimum(position.get()))
+    return position.get()
+
+
+def _blocks(row: Array, start: Value, test: Test, lanes: int = 8) -> Iterator[tuple[Value, Value]]:
+    """Yield, inside a loop, where 64 values start and a bit for each that passes a test.
+
+    So many are gathered before any branch looks at them, as it could not guess them.
+    """
+    zero = start.constant(0)
+    for block in count_up(start, row.shape[0], 64):
+        bits, count = Cell.holding(zero), (row.shape[0] - block).minimum(64)
+        for offset in count_up(zero, count, lanes):
+            bits.set(
+                bits.get() | test(row.cell(block + offset, lanes).get(), block + offset) << offset
+            )
+        yield block, bits.get() & zero.constant(-1).carry_out(zero.constant(64) - count)

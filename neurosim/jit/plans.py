@@ -1,0 +1,198 @@
+"""The one way in which a kernel does an equation's work. Range analysis says which is exact."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from neurosim.equations.equation import Equation
+from neurosim.equations.ranges import Analysis
+from neurosim.equations.resolve import Expectations
+from neurosim.equations.span import Span
+from neurosim.equations.terms import Term
+from neurosim.formats.floating import float32
+from neurosim.formats.generators import GENERATORS
+from neurosim.jit.builds import integer_type
+from neurosim.jit.kernel_constants import Constants, fixed_constants, float_constants
+from neurosim.jit.memory import lanes_for
+
+BLOCK = 256
+"""A sum whose order may matter takes its terms this many at a time."""
+
+Terms = dict[Term, Constants]
+
+
+class Plan(NamedTuple):
+    """All that is compiled into an equation's kernel.
+
+    Attributes
+    ----------
+    build : str
+    types : tuple of str
+        Those of the arrays that each argument is passed in, and last that of the results.
+    lanes : int
+        How many values of a row are taken at a time.
+    units_at_once : int
+        How many units of a layer are.
+    terms : tuple
+        Each term's constants by name: what is compiled in, or the type of what is loaded.
+    """
+
+    build: str
+    types: tuple[str, ...]
+    lanes: int
+    units_at_once: int
+    terms: tuple[tuple[tuple[str, Any], ...], ...]
+
+
+def plan_kernel(
+    equation: Equation, build: str, types: tuple[str, ...], known: Expectations, terms: Terms
+) -> tuple[Plan, list[int | float]]:
+    """Return an equation's plan, and the numbers that its kernel loads."""
+    most = 8 if equation.compact else 32 if build == "float32" else 16
+    rows = [known.lengths.get(a.signal, most) for a in equation.arguments if a.is_row and a.signal]
+    lanes = lanes_for(max(rows, default=most), most)
+    numbers, outline = [], []
+    for constants in terms.values():
+        kept = [(name, value) for name, value in constants.items() if value is not False]
+        numbers += [value for _, value in kept if type(value) in (int, float)]
+        outline.append(tuple((n, type(v) if type(v) in (int, float) else v) for n, v in kept))
+    units_at_once = _units_at_once(equation, build, 0 if equation.compact else known.units, terms)
+    return Plan(build, types, lanes, units_at_once, tuple(outline)), numbers
+
+
+def _units_at_once(equation: Equation, build: str, units: int, terms: Terms) -> int:
+    orders = {terms[term]["order"] for term in _row_addends(equation)}
+    if "across_units" in orders:
+        return 16
+    if orders != {"any"} or not _shares_lanes(equation, terms):
+        return 1
+    if any(_alters(terms[term]) for term in terms if term.row and term.operation == "cast"):
+        return 1  # Counting would have to be compiled for each unit of a group.
+    most = 8 if build == "integer" and not 8 < units <= 12 else 4
+    return min(1 << (units - 1).bit_length(), most) if units else most
+
+
+def _shares_lanes(equation: Equation, terms: Terms) -> bool:
+    """Whether units can have a lane each, with no random number drawn out of turn."""
+    singles = [term for term in terms if not term.row or term.operation == "addend"]
+    return (
+        equation.is_layered
+        and equation.target is None
+        and all(terms[term].get("rounding") not in GENERATORS for term in singles)
+        and all(term.operation != "greatest" for term in singles)
+        and all(term.row for addend in _row_addends(equation) for term in addend.walk())
+    )
+
+
+def _row_addends(equation: Equation) -> list[Term]:
+    return [term for term in equation.terms if term.operation == "addend" and term.row]
+
+
+def _alters(constants: Constants) -> bool:
+    """Whether a cast may lose something."""
+    return "rounding" in constants or "overflow" in constants
+
+
+def float_terms(equation: Equation, build: str, formats: Mapping[str, Any]) -> Terms:
+    """Return the constants of a floating-point equation, with the order of each sum."""
+    rounded = build == "rounded"
+    terms = {term: float_constants(term, formats) if rounded else {} for term in equation.terms}
+    for addend in _row_addends(equation):
+        own = terms[addend]
+        if own.get("single") and _shares_lanes(equation, terms) and not equation.compact:
+            own["single_lanes"] = _is_single(addend, formats)
+        free = own.get("single_lanes") or not (own.get("single") or _alters(own))
+        own["order"] = "any" if free else "given"
+    if rounded and equation.target in equation.index:
+        terms[equation.result]["counts_changes"] = True
+    return terms
+
+
+def _is_single(row: Term, formats: Mapping[str, Any]) -> bool:
+    """Whether float32 arithmetic gives exactly the casts of a row term."""
+    for term in row.walk():
+        form = formats.get(term.signal)
+        if term.operation == "argument":
+            fits = form is not None and form.largest <= float32.largest and form.mantissa_bits <= 23
+        elif form is not None:
+            fits = form == float32
+        else:
+            fits = all(operand.signal for operand in term.operands)
+        if not fits:
+            return False
+    return True
+
+
+def fixed_terms(equation: Equation, analysis: Analysis, units: int) -> Terms:
+    """Return the constants of a fixed-point equation, with the way of each sum and store."""
+    terms = {term: fixed_constants(term, analysis) for term in equation.terms}
+    addends = _row_addends(equation)
+    shared = not 0 < units < 3 and len(addends) == 1 and _shares_lanes(equation, terms)
+    for addend in addends:
+        if _alters(terms[addend]):
+            terms[addend] |= _ordered_sum(addend, analysis, shared)
+        else:
+            terms[addend] |= _free_sum(addend, analysis, terms)
+    if equation.target in equation.index:
+        result = equation.result
+        running_sum = result.signal in analysis.additions and not _alters(terms[result])
+        terms[result] |= {"counts_changes": not running_sum} | _dead_zone(equation, analysis, terms)
+    return terms
+
+
+def _through_idle_casts(term: Term, terms: Terms) -> Term:
+    while term.operation == "cast" and not terms[term]:
+        [term] = term.operands
+    return term
+
+
+def _free_sum(addend: Term, analysis: Analysis, terms: Terms) -> Constants:
+    """Choose the lanes of a sum that no cast alters."""
+    top = _through_idle_casts(addend.operands[0], terms)
+    span, factors = analysis.spans[top], top.operands if top.operation == "multiply" else (top,)
+    nothing, narrow = Span(span.frac, 0, 0), integer_type(*(analysis.spans[f] for f in factors))
+    total = integer_type(nothing.plus(span, analysis.count(addend)))
+    if narrow == "int16":
+        pairs = factors[1:] or total != narrow
+    else:
+        pairs = narrow == "int32" and factors[1:] and total == "int64"
+    way = {"order": "any", "partial": "int32" if pairs and total == "int16" else total}
+    return way | ({"pairs": narrow} if pairs and all(f.row for f in factors) else {})
+
+
+def _ordered_sum(addend: Term, analysis: Analysis, shared: bool) -> Constants:
+    """Choose between a unit in each lane, and a test of whether the order mattered."""
+    form, span = analysis.formats[addend.signal], analysis.spans[addend]
+    added, count = analysis.spans[addend.operands[0]], analysis.count(addend)
+    widest = Span.of(form).plus(Span(span.frac, -1, 1)).plus(Span(form.point, 0, 1))
+    rounds, most = span.frac > form.point, min(count, BLOCK)
+    if shared and rounds and count <= BLOCK and integer_type(span, widest, added) != "int64":
+        return {"order": "across_units", "lanes": "int32", "code_lanes": "int32"}
+    return {
+        "order": "given" if rounds or span.plus(added, most).magnitude >= 2**63 else "tested",
+        "partial": "int32" if added.magnitude * most < 2**31 else "int64",
+        "clamps": form.saturates,
+    }
+
+
+def _dead_zone(equation: Equation, analysis: Analysis, terms: Terms) -> Constants:
+    """Find the factors for which ``w + factor * row`` rounds back to ``w``, whatever the row.
+
+    The product may itself be rounded. Then the zone starts where it can no longer vanish.
+    """
+    result, spans = equation.result, analysis.spans
+    [exact], form = result.operands, analysis.formats[result.signal]
+    if exact.operation != "add" or exact.operands[0] is not equation.target:
+        return {}
+    step = product = exact.operands[1]
+    if step.operation == "cast":
+        [product], own = step.operands, terms[step]
+        if "overflow" in own or "gain" in own or own.get("rounding") in GENERATORS:
+            return {}
+    if product.operation != "multiply" or [o.row for o in product.operands] != [False, True]:
+        return {}
+    row, drop = spans[product.operands[1]], spans[step].frac - form.point
+    if drop < 2 or not form.rounding.startswith("nearest") or not row.magnitude:
+        return {}
+    least = 1 << spans[product].frac - spans[step].frac
+    most = (2 ** (drop - 1) - 1) * least // row.magnitude
+    return {"dead_from": min(least, 2**63 - 1), "dead_to": min(most, 2**63 - 1)}

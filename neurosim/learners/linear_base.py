@@ -1,0 +1,30 @@
+"""What the perceptron and the single-layer net share."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin
+
+from neurosim.learners.learned_array import LearnedArray
+from neurosim.learners.online import OnlineLearner
+
+
+class LinearClassifier(ClassifierMixin, OnlineLearner):
+    """A classifier of units with weights and a bias, followed by threshold logic."""
+
+    coef_ = LearnedArray("weights")
+    intercept_ = LearnedArray("biases")
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Return each unit's output less the threshold, which for a sigmoid is one half.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+
+        Returns
+        -------
+        ndarray of shape (samples, classes), or (samples,) for two classes
+        """
+        _, outputs = self._recall(X, outputs=True)
+        outputs -= self.network_.blueprint.parts.decision.threshold
+        return outputs if outputs.shape[1] > 1 else outputs[:, 0]

@@ -1,1 +1,0 @@
-"""Learning rules: how a lesson changes the weights."""

@@ -1,1 +1,0 @@
-"""Number formats, and the arithmetic in which parts are written."""

@@ -1,0 +1,1 @@
+"""The parts of networks: input units, weighted units, decision logic and learning rules."""

@@ -1,0 +1,88 @@
+"""From a fitted model to the description that a file holds."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from neurosim.jit.fingerprint import is_users
+from neurosim.learners.base import Learner
+from neurosim.learners.fuzzy_c_means import FuzzyCMeans
+from neurosim.learners.online import OnlineLearner
+from neurosim.learners.traced import TRACED
+from neurosim.network.network import Network
+from neurosim.network.shuffling import state_of
+from neurosim.parts.fields import Additions
+from neurosim.saving import state
+
+
+def describe(model: Learner) -> dict[str, Any]:
+    """Return all that `rebuild` needs, as plain values and arrays."""
+    parameters, resolved = model.get_params(deep=False), _resolved(model)
+    own = is_users(type(model))  # Its parts may take more from the data than their arrays.
+    attributes = {
+        name: value
+        for name, value in vars(model).items()
+        if not (name.startswith("_") or name in parameters or name == "network_")
+    }
+    return {
+        "learner": type(model).__name__,
+        "parameters": parameters,
+        "training_parameters": parameters | resolved | dict(model._settled),
+        "resolved_parameters": resolved,
+        "attributes": attributes,
+        "stream": _stream(model) if isinstance(model, OnlineLearner) else None,
+        **_network(model.network_),
+    } | ({"settings": state.settings(model.network_.blueprint.parts)} if own else {})
+
+
+def _resolved(model: Learner) -> dict[str, Any]:
+    """Return the parameters for which the network, and not the start of training, has the say."""
+    inputs, units, decision, *_ = model.network_.blueprint.parts
+    if isinstance(model, FuzzyCMeans):
+        return {"m": model.m_}
+    if not isinstance(model, TRACED):
+        return {}
+    # These may change after training, and `with_precision` then builds them in.
+    rules = ["overlap"] * decision.coincident + ["outside"] * decision.exterior
+    return {
+        "norm": float(units.order),
+        "distance_metric": "center" if units.by_center else "boundary",
+        "method": "-".join(rules) or "none",
+        "reduce_dims": max(inputs.width - decision.kept_axes, int(decision.coincident)),
+        "threshold": math.degrees(math.acos(decision.parallel)),
+    }
+
+
+def _stream(model: OnlineLearner) -> dict[str, Any]:
+    pcg: Any = state_of(model._shuffler)
+    order = pcg["state"] | {name: pcg[name] for name in ("has_uint32", "uinteger")}
+    return {"order_generator": order, "idle_errors": int(model._idle_errors)}
+
+
+def _network(network: Network) -> dict[str, Any]:
+    blueprint, datapath, formats = network.blueprint, network.datapath, network.formats
+    scaler, stuck = blueprint.scaler, network.stuck
+    start = state.arrays_of(blueprint.parts, formats, start=True)
+    now = state.arrays_of(network.parts, formats)
+    if (radii := start.get("class_radii")) is not None:  # Classes may have come since.
+        start["class_radii"] = np.pad(radii, (0, len(now["class_radii"]) - len(radii)))
+    return {
+        "formats": {name: str(form) for name, form in formats.items()},
+        "seed": blueprint.seed,
+        "learning_rate": blueprint.learning_rate,
+        "scale": dict(kind=scaler.kind, low=scaler.low, spans=scaler.spans, clips=scaler.clips),
+        "input_range": network.extremes,
+        "signal_ranges": {
+            name: dict(low=float(bound.low), high=float(bound.high), bits=bound.bits)
+            for name, bound in blueprint.declared.items()
+        },
+        "summed_rows": max((int(n) for *_, n in blueprint.parts.fields(Additions)), default=None),
+        "start": start,
+        "state": now,
+        "stuck_bits": None if stuck is None else dict(mask=stuck.mask, ones=stuck.ones),
+        "signals": {
+            signal: {name: datapath.signal(signal)[c].item() for c, name in state.COUNTERS.items()}
+            for signal in datapath.rows
+        },
+    }

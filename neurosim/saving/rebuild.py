@@ -1,0 +1,210 @@
+"""From a description to a fitted model: the learner wires its parts, and the state is filled in.
+
+Compiled code checks no indices, so every array must fit the parts that the parameters give.
+"""
+
+import copy
+import inspect
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from neurosim.equations.resolve import Bound
+from neurosim.formats.fixed import Fixed
+from neurosim.jit.fingerprint import is_users
+from neurosim.learners.base import Learner
+from neurosim.learners.fuzzy_c_means import FuzzyCMeans
+from neurosim.learners.linear_base import LinearClassifier
+from neurosim.learners.lvq import LVQ
+from neurosim.learners.online import OnlineLearner
+from neurosim.network.blueprint import Blueprint
+from neurosim.network.faults import StuckBits
+from neurosim.network.growth import resized
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples, Scaler
+from neurosim.network.shuffling import shuffler_from
+from neurosim.parts.fields import Additions
+from neurosim.parts.layers import Parts
+from neurosim.saving import state
+from neurosim.saving.archive import Arrays
+from neurosim.training import parameters
+
+Saved = Mapping[str, Any]
+
+
+def rebuild(learner: type[Learner], saved: Saved) -> Learner:
+    """Return the model that `describe` was given, or raise an error if the description is amiss."""
+    names = list(inspect.signature(learner).parameters)
+    for entry in "parameters", "training_parameters":  # No default may stand in for one.
+        _check_names(entry, saved[entry], names)
+    for name in saved["attributes"]:
+        if name.startswith("_") or name in names:
+            raise ValueError(f"{name!r} is no attribute that a file may set")
+    model: Any = learner(**saved["parameters"])
+    vars(model).update(saved["attributes"])
+    model._settled = saved["training_parameters"]
+    model.network_ = _network(_blueprint(model, saved), saved)
+    if isinstance(model, OnlineLearner):
+        _resume(model, **saved["stream"])
+    return model
+
+
+def _resume(model: OnlineLearner, order_generator: Saved, idle_errors: int) -> None:
+    pcg: Any = {name: order_generator[name] for name in ("has_uint32", "uinteger")}
+    pcg["state"] = {name: order_generator[name] for name in ("state", "inc")}
+    bits = np.random.PCG64(0)  # It checks the numbers.
+    bits.state = pcg | {"bit_generator": "PCG64"}
+    model._shuffler = shuffler_from(dict(bits.state))
+    model._idle_errors = parameters.count("idle_errors", idle_errors, least=0)
+
+
+def _blueprint(model: Learner, saved: Saved) -> Blueprint:
+    """Wire the parts as training did, on blank rows, and give them their starting values."""
+    features, units = model.n_features_in_, len(saved["state"]["weights"])
+    _check_array("input_range", saved["input_range"], (2, features), np.float64)
+    classes = model.classes_ if isinstance(model, ClassifierMixin) else None
+    if classes is not None and classes.ndim != 1:
+        raise ValueError("classes_ is not a list of labels")
+    _check_counts(saved, 1 if classes is None else len(classes))
+
+    scaler, rate = _scaler(features, **saved["scale"]), saved["learning_rate"]
+    if isinstance(model, OnlineLearner) or rate is not None:
+        rate = parameters.number("learning_rate", rate, above=0)
+    if is_users(type(model)):
+        wired = _wire_users(model, saved, scaler, rate)
+    else:
+        blank = Samples(np.broadcast_to(0.0, (units, features)), scaler)
+        starter = _starter(model, saved, (units, features))
+        wired = starter._blueprint(blank, np.zeros(units, np.int64), rate)
+
+    sums = [field[:2] for field in wired.parts.fields(Additions)]
+    parts = wired.parts.replaced(
+        {place: parameters.count("summed_rows", saved["summed_rows"]) for place in sums}
+    )
+    start = saved["start"] | {n: a for n, a in saved["state"].items() if n in state.tables(parts)}
+    parts = _filled(parts, start, saved["formats"], start=True)
+    declared = {name: Bound(**bound) for name, bound in saved["signal_ranges"].items()}
+    return replace(wired, parts=parts, classes=classes, declared=declared)
+
+
+def _wire_users(model: Learner, saved: Saved, scaler: Scaler, rate: float | None) -> Blueprint:
+    """Wire a user's learner on made-up rows of every class, and put in the saved settings."""
+    starter: Any = copy.copy(model)
+    vars(starter).update(saved["training_parameters"], random_state=saved["seed"])
+    classes = len(model.classes_) if isinstance(model, ClassifierMixin) else 1
+    rows = classes * (len(saved["state"]["weights"]) + 8)
+    low, high = np.nan_to_num(saved["input_range"], posinf=0, neginf=0)
+    made = low + (high - low) * np.random.default_rng(0).random((rows, len(low)))
+    samples = Samples(scaler.readings(made), scaler)
+    wired = starter._blueprint(samples, np.arange(rows, dtype=np.int64) % classes, rate)
+    expected = state.settings(wired.parts)
+    _check_names("settings", saved["settings"], expected)
+    for name, value in saved["settings"].items():
+        if isinstance(like := expected[name], np.ndarray):
+            _check_array(name, value, like.shape, like.dtype)
+    values = {tuple(name.split(".")): value for name, value in saved["settings"].items()}
+    return replace(wired, parts=wired.parts.replaced(values))
+
+
+def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
+    """Return a learner that wires the same parts, but takes nothing from the data."""
+    given = saved["training_parameters"] | saved["resolved_parameters"]
+    given |= {"precision": saved["formats"], "random_state": saved["seed"]}
+    units, classes = shape[0], len(model.classes_) if isinstance(model, ClassifierMixin) else 0
+    if isinstance(model, LinearClassifier):
+        given |= {"init": "zeros"}
+    elif isinstance(model, FuzzyCMeans):
+        given |= {"init": np.zeros(shape), "n_clusters": units}
+    elif isinstance(model, LVQ):
+        labels = given["init_labels"]
+        most = given["prototypes_per_class"] * classes if labels is None else len(labels)
+        if units > most:  # There are fewer where some have died.
+            raise ValueError(f"it has {units} prototypes, where its parameters give {most}")
+        given |= {"init": np.zeros(shape), "init_labels": np.zeros(units, np.int64)}
+    starter = type(model)(**given)
+    starter.classes_ = np.arange(classes)
+    return starter
+
+
+def _scaler(features: int, kind: str | None, low: Any, spans: Any, clips: bool) -> Scaler:
+    if kind not in (None, "sigmoid"):
+        parameters.choice("scale", kind, ("minmax", "bounds"))
+        for ends in low, spans:
+            _check_array("scale", ends, (features,), np.float64)
+    return Scaler(kind=kind, low=low, spans=spans, clips=parameters.flag("clips", clips))
+
+
+def _network(blueprint: Blueprint, saved: Saved) -> Network:
+    network = Network(blueprint, saved["formats"])
+    _check_names("formats", saved["formats"], network.formats)
+    network.parts = _filled(network.parts, saved["state"], network.formats, start=False)
+    for name, _, codes, signal in state.fields(network.parts, network.formats, start=False):
+        form = network.formats.get(signal)
+        # The compiled code leaves out checks that the formats make needless.
+        if isinstance(form, Fixed) and (codes.min() < form.min_code or codes.max() > form.max_code):
+            raise ValueError(f"{name} holds codes beyond {form}")
+    network.extremes = np.array(saved["input_range"], np.float64, order="C")
+    if saved["stuck_bits"] is not None:
+        network.stuck = _stuck_bits(network.parts, **saved["stuck_bits"])
+    for signal in network.datapath.rows:
+        if signal in network.formats or signal in saved["signals"]:
+            for counter, name in state.COUNTERS.items():
+                network.datapath.signal(signal)[counter] = saved["signals"][signal][name]
+    return network
+
+
+def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool) -> Parts:
+    """Return parts that hold the saved arrays, in the types that their fields have."""
+    if parts.grows:
+        count = len(arrays.get("weights", ()))
+        if count > parts.units.limit:
+            raise ValueError(f"it has {count} units, where its memory holds {parts.units.limit}")
+        units = resized(parts.units, count)._replace(used=np.array([count], np.int64))
+        parts = parts._replace(units=units)
+    fields = list(state.fields(parts, signals, start))
+    _check_names("start" if start else "state", arrays, [name for name, *_ in fields])
+    filled = {}
+    for name, place, like, _ in fields:
+        _check_array(name, arrays[name], like.shape, like.dtype)
+        filled[place] = np.array(arrays[name], like.dtype, order="C")
+    return parts.replaced(filled)
+
+
+def _stuck_bits(parts: Parts, mask: np.ndarray, ones: np.ndarray) -> StuckBits:
+    rows, width = parts.units.weights.shape
+    if parts.grows:  # The layer may have grown or shrunk since.
+        rows = len(mask)
+    for words in mask, ones:
+        _check_array("stuck_bits", words, (rows, width), np.uint64)
+    return StuckBits(mask, ones)
+
+
+def _check_counts(saved: Saved, classes: int) -> None:
+    """Refuse the numbers that would make compiled code pick a unit or class that is not there."""
+    if not len(saved["state"]["weights"]):
+        raise ValueError("it has no units")
+    for arrays in saved["start"], saved["state"]:
+        targets = np.asarray(arrays.get("unit_classes", 0))
+        if ((targets < 0) | (targets >= classes)).any():
+            raise ValueError(f"unit_classes names a class that is not among its {classes}")
+        if np.any(arrays.get("unit_samples", 1) < 1):
+            raise ValueError("unit_samples has a unit without samples")
+
+
+def _check_names(entry: str, found: Collection[str], wanted: Collection[str]) -> None:
+    if missing := sorted(set(wanted) - set(found)):
+        raise ValueError(f"the entry {entry} lacks {', '.join(missing)}")
+    if unknown := sorted(set(found) - set(wanted)):
+        raise ValueError(f"the entry {entry} has no place for {', '.join(unknown)}")
+
+
+def _check_array(name: str, array: np.ndarray, shape: tuple[int, ...], dtype: Any) -> None:
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, where its parameters give {shape}")
+    if array.dtype.kind != np.dtype(dtype).kind:
+        raise ValueError(f"{name} holds numbers of the wrong kind, {array.dtype}")
+    if array.dtype.kind == "i" and (array.astype(dtype) != array).any():
+        raise ValueError(f"{name} holds numbers beyond its range")

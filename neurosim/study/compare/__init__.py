@@ -1,0 +1,76 @@
+"""One model beside its float64 twin."""
+
+from __future__ import annotations
+
+import os
+from numbers import Integral
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from neurosim.learners.base import Learner
+from neurosim.study.compare.comparison import Comparison
+from neurosim.study.compare.diagnosis import Doctor
+from neurosim.study.evidence import Allowance, Seeds
+from neurosim.study.jobs import Runner
+from neurosim.study.streams import experiment_for
+from neurosim.training import parameters
+from neurosim.training.warnings import collect_faults
+
+
+def compare(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    tolerance: float = 0.01,
+    seeds: Seeds = "auto",
+    scoring: Any = None,
+    test_size: float = 0.3,
+    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    chunk_size: int | None = None,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+    scheduler: str | None = None,
+    folder: str | os.PathLike | None = None,
+) -> Comparison:
+    """Train a model and its float64 twin on the same samples, and explain what the first loses.
+
+    Parameters
+    ----------
+    model : Learner
+        With the ``precision`` in question. It stays unfitted. Its ``random_state``, or 0, seeds
+        the run that is shown.
+    X : array_like of shape (samples, features)
+    y : array_like of shape (samples,), optional
+        Without it, a clusterer is scored against its twin.
+    tolerance : float, default 0.01
+        How far the score may fall below float64's in a healthy run.
+    seeds : "auto", int or iterable of int, default "auto"
+        Those on which the diagnosis rests. Unless listed, they count on from the model's.
+    scoring, test_size, test, chunk_size, n_jobs, progress, scheduler, folder
+        As for `sweep`.
+
+    Returns
+    -------
+    Comparison
+        With a `verdict`, the `scores`, the first `parting`, the `signals` and a `diagnosis`.
+    """
+    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
+    tolerance = parameters.number("tolerance", tolerance, least=0)
+    if model.precision is None:
+        raise ValueError("compare needs a model with a precision, such as precision=8")
+    seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0
+    allowance = Allowance(seeds, experiment, start=seed)
+    twin, trial = experiment.baseline(seed), experiment.trial(seed, model.precision)
+    if twin.error or trial.error:
+        raise ValueError(f"in float64 too, {twin.error}" if twin.error else trial.error)
+    with Runner(
+        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
+    ) as runner:
+        doctor = Doctor(runner, trial.model.network_, model.precision, allowance, tolerance)
+        diagnosis = doctor.diagnose()
+    given = seeds if isinstance(seeds, str | Integral) else allowance.first
+    origin = experiment.origin(compare, doctor.seeds, tolerance=tolerance, seeds=given)
+    with collect_faults():
+        return Comparison(experiment, trial, twin, diagnosis, origin)

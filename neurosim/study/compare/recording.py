@@ -1,0 +1,150 @@
+"""What a model and its float64 twin do on the way: where they part, and the values of signals."""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurosim.datapath.interpreter import Probe
+from neurosim.learners.fuzzy_c_means import FuzzyCMeans
+from neurosim.learners.online import OnlineLearner
+from neurosim.learners.traced import TRACED
+from neurosim.network.network import Network
+from neurosim.network.step import Step
+from neurosim.network.traced_loop import learn_chunk
+from neurosim.parts.fields import Constant, Learned
+from neurosim.training.watcher import Watcher
+
+SAMPLED_STEPS = 100
+SAMPLED_WEIGHTS = 400_000  # A step is slow to show, so large networks show fewer.
+MOST_STAGES = 100
+
+
+class Parting(NamedTuple):
+    """The first sample for which the two networks choose different units.
+
+    Attributes
+    ----------
+    step : int or None
+        Counted from zero over all epochs. It is None for a learner of whole batches, where this
+        is the first training row on which the two finished models differ.
+    row : int
+        Its position among the training rows.
+    model, twin : Step
+        Every signal of both.
+    """
+
+    step: int | None
+    row: int
+    model: Step
+    twin: Step
+
+
+class Recording:
+    """A second look at the training of a fitted model and of its twin.
+
+    Attributes
+    ----------
+    parting : Parting or None
+    stages : list of (int, Learner, Learner)
+        The two as they were after some epochs.
+    values, errors : dict of str to list of ndarray
+        A sample of each signal's values, and of what rounding added to them, in steps.
+    """
+
+    def __init__(
+        self, model: Any, twin: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool
+    ) -> None:
+        self.values: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.parting: Parting | None = None
+        self._network, size = model.network_, model.network_.parts.units.weights.size
+        self._count = int(np.clip(SAMPLED_WEIGHTS // max(size, 1), 4, SAMPLED_STEPS))
+        retraces = isinstance(model, OnlineLearner) and not streamed
+        follow = self._follow_steps if retraces else self._follow_batches
+        ours, theirs = follow(model, twin, X, y)
+        self.stages = [
+            (
+                int(n) + 1,
+                _at(model, ours[min(n, len(ours) - 1)]),
+                _at(twin, theirs[min(n, len(theirs) - 1)]),
+            )
+            for n in _spread(max(len(ours), len(theirs)), MOST_STAGES)
+        ]
+        for layer, name, role, _ in self._network.parts.fields():
+            if isinstance(role, Learned | Constant) and role.signal.name in self._network.formats:
+                self.values[role.signal.name].append(np.ravel(self._network.values(layer, name)))
+        network, samples, _, _ = model.prepare_replay(X[_spread(len(X), 1000)], None, learn=False)
+        scaled, form = samples[:], network.formats["input"]
+        self.values["input"].append(form.decode(network.datapath.load("input", scaled)).ravel())
+        probe = Probe(network.datapath)
+        probe.load("input", scaled)
+        self.errors["input"] = probe.errors["input"]
+
+    def _follow_steps(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
+        first, other = model.retrace(X, y, Watcher()), twin.retrace(X, y, Watcher())
+        if not first.winners:
+            return [], []
+        ours, theirs = np.concatenate(first.winners), np.concatenate(other.winners)
+        shared, rows = min(len(ours), len(theirs)), np.concatenate(first.rows)
+        parted = np.flatnonzero(ours[:shared] != theirs[:shared])[:1].tolist()
+        # Early steps are taken as often as late ones, since most updates come early.
+        early = np.geomspace(1, len(ours), self._count // 2).astype(int) - 1
+        stops = {*parted, *early.tolist(), *_spread(len(ours), self._count // 2).tolist()}
+        steps = model.retrace(X, y, Watcher(stops)).steps
+        for step in steps.values():
+            self._take(*step.casts, errors=step.errors)
+        for at in parted:
+            shown = twin.retrace(X, y, Watcher(parted)).steps[at]
+            self.parting = Parting(at, int(rows[at]), steps[at], shown)
+        return first.passes, other.passes
+
+    def _follow_batches(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
+        rows = _spread(len(X), self._count // 4)
+        learns = y is not None and isinstance(model, OnlineLearner)
+        for row in rows:
+            step = model.network_.step(X[row], y[row] if learns else None)
+            self._take(*step.casts, errors=step.errors)
+        if isinstance(model, TRACED):
+            network = Network(model.network_.blueprint, model.precision_)
+            samples = network.datapath.load("input", network.blueprint.scaler(X[rows]))
+            probe, targets = Probe(network.datapath), np.searchsorted(model.classes_, y[rows])
+            for _ in range(2):  # Trends start with a neuron's second update.
+                learn_chunk(network, samples, targets, probe)
+            self._take(probe.casts, errors={n: np.concatenate(e) for n, e in probe.errors.items()})
+        for row in np.flatnonzero(model.predict(X) != twin.predict(X))[:1].tolist():
+            self.parting = Parting(
+                None, row, model.network_.step(X[row]), twin.network_.step(X[row])
+            )
+        return _history(model), _history(twin)
+
+    def _take(self, *phases: list[Any], errors: dict[str, np.ndarray]) -> None:
+        for term, codes, _ in (cast for casts in phases for cast in casts):
+            self.values[term.signal].append(
+                self._network.formats[term.signal].decode(codes).ravel()
+            )
+        for name, steps in errors.items():
+            self.errors[name].append(steps)
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    """Return up to `most` positions, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def _history(model: Any) -> list[Any]:
+    if not isinstance(model, FuzzyCMeans):
+        return [model.network_]
+    networks = [model.network_.copy() for _ in model.center_history_]
+    for network, centers in zip(networks, model.center_history_, strict=True):
+        network.parts.units.weights[:] = network.datapath.load("weight", centers)
+    return networks
+
+
+def _at(model: Any, network: Any) -> Any:
+    staged = copy.copy(model)
+    staged.network_ = network
+    return staged

@@ -1,0 +1,136 @@
+"""Training at many precisions, or over a grid of parameters."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurosim.formats.precision import Precision
+from neurosim.learners.base import Learner
+from neurosim.study.evidence import Allowance, Seeds
+from neurosim.study.jobs import Runner
+from neurosim.study.streams import experiment_for
+from neurosim.study.sweep.grid import Grid
+from neurosim.study.sweep.needs import Ladder
+from neurosim.study.sweep.runs import Runs
+from neurosim.study.sweep.sweep_result import Sweep
+from neurosim.study.sweep.tuning import MODES, Tuner
+from neurosim.training import parameters
+
+
+def sweep(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    precisions: Iterable[Precision] | None = None,
+    seeds: Seeds = "auto",
+    rounding: str | Iterable[str] | None = None,
+    signals: str | Iterable[str] | None = None,
+    pin: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    tune: bool = True,
+    tolerance: float = 0.01,
+    scoring: Any = None,
+    test_size: float = 0.3,
+    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    chunk_size: int | None = None,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+    scheduler: str | None = None,
+    folder: str | os.PathLike | None = None,
+) -> Sweep:
+    """Train a learner in float64 and at each precision, and judge it on held-out rows.
+
+    Parameters
+    ----------
+    model : Learner
+        It stays unfitted. Its ``precision`` and ``random_state`` are replaced in each run.
+    X : array_like of shape (samples, features)
+    y : array_like of shape (samples,), optional
+        Without it, a clusterer is scored against its float64 twin.
+    precisions : iterable
+        Anything that ``precision=`` takes, such as ``range(2, 17)``. With `vary` it may be left
+        out, for the model's own.
+    seeds : "auto", int or iterable of int, default "auto"
+        A seed gives the same split, order and start at every precision. By default they are added
+        where the answer is open, up to a budget of work.
+    rounding : str or iterable of str, optional
+        Modes in which to try each word length, for a curve each.
+    signals : str or iterable of str, optional
+        The signals that get each word length or format; by default the stored ones.
+    pin : dict, optional
+        Formats that other signals keep throughout.
+    vary : dict, optional
+        Names and their values, for a grid: parameters such as ``epochs`` or ``device__noise``,
+        signals such as ``precision__weight``, and faults such as ``faults__flipped``.
+    tune : bool, default True
+        Whether a sweep of word lengths also finds what they need with the best learning rate.
+    tolerance : float, default 0.01
+        How far the mean score may fall below float64's for a word length to do.
+    scoring : str or callable, optional
+        A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
+    test_size : float, default 0.3
+        The share of each class that a seed holds out.
+    test : (X, y), optional
+        Rows to judge on instead, with all of `X` for training.
+    chunk_size : int, optional
+        Take the rows as a stream instead, and score it by `test_then_train`.
+    n_jobs : int, default -1
+        How many cores to use; -1 is all.
+    progress : bool, default False
+        Whether to show a bar on standard error.
+    scheduler : str, optional
+        The address of a Dask scheduler, to run on its cluster.
+    folder : path, optional
+        Where finished runs are kept, so that an interrupted study resumes.
+
+    Returns
+    -------
+    Sweep
+        With a `table`, the bits that learning and inference need, a `plot` and a `report`.
+    """
+    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
+    tolerance = parameters.number("tolerance", tolerance, least=0)
+    if precisions is None and vary is None:
+        raise ValueError("a sweep needs precisions, such as range(2, 17), or a parameter to vary")
+    allowance, tunes = Allowance(seeds, experiment), parameters.flag("tune", tune)
+    given = [model.precision] if precisions is None else precisions
+    runs = Runs(grid := Grid(given, rounding, signals, pin, vary, len(allowance.first)), tolerance)
+    with Runner(
+        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
+    ) as runner:
+        runs.make(runner, allowance)
+        tuned = {}
+        if tunes and grid.widths and np.isfinite(runs.means("score")).any():
+            tuned = _tune(Tuner(runner, experiment, allowance, tolerance), runs)
+    origin = experiment.origin(
+        sweep,
+        [run["seed"] for run in max(runs.by_point, key=len)],
+        precisions=None if precisions is None else grid.given,
+        **({"seeds": "auto"} if allowance.is_auto else {}),
+        rounding=grid.modes,
+        signals=grid.signals,
+        pin=pin or None,
+        vary=grid.varied or None,
+        tune=tunes,
+        tolerance=tolerance,
+    )
+    return Sweep(runs, tuned, experiment, origin)
+
+
+def _tune(tuner: Tuner, runs: Runs) -> dict[str, Ladder]:
+    """Search each rounding mode, from a bit more than a trained model needs."""
+    grid, as_set = runs.grid, runs.ladders("learning")
+    holding = [ladder.need.bits for ladder in runs.ladders("inference").values() if ladder.need]
+    wider = [bits for bits in grid.widths if holding and bits > min(holding)]
+    guess, ladders = min(wider, default=grid.widths[-1]), {}
+    for mode in grid.modes or MODES:
+        spelled = mode if grid.modes or mode != MODES[0] else None
+        precisions = {bits: grid.whole(bits, spelled) for bits in grid.widths}
+        ladders[mode] = tuner.climb(precisions, guess, as_set.get(mode))
+    return ladders

@@ -1,0 +1,133 @@
+"""The points of a sweep: every precision, at every combination of the varied values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+from neurosim.formats.precision import STORED_SIGNALS, Precision
+from neurosim.formats.rounding import ROUNDING_MODES
+from neurosim.study import curves
+from neurosim.training import parameters
+
+MOST_RUNS = 1_000_000
+FAULTS, SIGNALS, DEVICE = "faults__", "precision__", "device"
+
+
+class Point(NamedTuple):
+    """One of a sweep's precisions, and a value for each varied name."""
+
+    given: Precision
+    values: dict[str, Any]
+
+    @property
+    def precision(self) -> Precision:
+        """The ``precision=`` of its runs, with any varied signals."""
+        if not (signals := self.prefixed(SIGNALS)):
+            return self.given
+        if self.given is None or isinstance(self.given, Mapping):
+            return {**(self.given or {}), **signals}
+        return dict.fromkeys(STORED_SIGNALS, self.given) | signals
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The varied parameters of the learner and of its device."""
+        return {n: v for n, v in self.values.items() if not n.startswith((FAULTS, SIGNALS))}
+
+    def prefixed(self, prefix: str) -> dict[str, Any]:
+        """Return the values whose names have a prefix, without it."""
+        return {n.removeprefix(prefix): v for n, v in self.values.items() if n.startswith(prefix)}
+
+
+class Grid:
+    """Reads the arguments of `sweep` that say what to run.
+
+    Attributes
+    ----------
+    given, modes, signals, pin, varied
+        Those arguments, as lists and dicts.
+    points : list of Point
+    """
+
+    def __init__(
+        self, precisions: Any, rounding: Any, signals: Any, pin: Any, vary: Any, seeds: int
+    ) -> None:
+        self.given, self.pin = _listed("precisions", precisions), dict(pin or {})
+        self.modes = None if rounding is None else _listed("rounding", rounding)
+        self.signals = None if signals is None else _listed("signals", signals)
+        self.varied, modes = _read_vary(vary), self.modes or [None]
+        if seeds * math.prod(map(len, (self.given, modes, *self.varied.values()))) > MOST_RUNS:
+            raise ValueError(f"a sweep makes at most {MOST_RUNS:,} runs")
+        self.points = [
+            Point(self.whole(each, mode), dict(zip(self.varied, values, strict=True)))
+            for mode, each, *values in product(modes, self.given, *self.varied.values())
+        ]
+
+    @property
+    def widths(self) -> list[int]:
+        """The word lengths in rising order, if the sweep is of nothing else."""
+        plain = not self.varied and all(str(each).isdecimal() for each in self.given)
+        return sorted(set(map(int, self.given))) if plain else []
+
+    @property
+    def shares_twin(self) -> bool:
+        """Whether all points have the same float64 twin."""
+        return all(name.startswith((FAULTS, SIGNALS, DEVICE)) for name in self.varied)
+
+    def whole(self, given: Any, mode: str | None) -> Precision:
+        """Return a precision with a rounding mode, for the swept signals and beside the pins."""
+        if mode is not None:
+            parameters.choice("rounding", mode, ROUNDING_MODES)
+            if not str(given).isdecimal():
+                raise ValueError(f"rounding goes with word lengths such as 8, not with {given!r}")
+            given = f"{given}:{mode}"
+        if given is None or not (self.signals or self.pin):
+            return given
+        if isinstance(given, Mapping):
+            return {**given, **self.pin}
+        swept = [name for name in self.signals or STORED_SIGNALS if name not in self.pin]
+        if not swept:
+            raise ValueError("every signal that the sweep varies is pinned: name others to vary")
+        return dict.fromkeys(swept, given) | self.pin
+
+    def curves(self) -> dict[str, dict[int, int]]:
+        """Return the number of each point, by its curve and its word length in rising order.
+
+        The lengths are those of the precisions or, with only one, of the last varied signal.
+        """
+        signals = [name for name in self.varied if name.startswith(SIGNALS)]
+        across = signals[-1:] if len(self.given) == 1 else []
+        groups: dict[str, list[int]] = {}
+        for number, point in enumerate(self.points):
+            rest = "".join(f", {n}={v}" for n, v in point.values.items() if n not in across)
+            groups.setdefault(rest, []).append(number)
+        found: dict[str, dict[int, int]] = {}
+        for rest, numbers in groups.items():
+            places = curves.places([self.points[number].precision for number in numbers])
+            for number, place in zip(numbers, places, strict=True):
+                if place.bits:
+                    found.setdefault(place.curve + rest, {})[place.bits] = number
+        return {curve: dict(sorted(members.items())) for curve, members in found.items()}
+
+
+def _read_vary(vary: Any) -> dict[str, list[Any]]:
+    if vary is None:
+        return {}
+    if not isinstance(vary, Mapping) or not vary:
+        raise ValueError("vary takes names and their values, as in {'faults__flipped': [0, 0.01]}")
+    for name in vary:
+        if name in ("precision", "random_state"):
+            raise ValueError(f"{name} is varied by precisions and seeds, not by vary")
+        if name.startswith(FAULTS):
+            parameters.choice("a fault", name.removeprefix(FAULTS), ("flipped", "stuck", "dead"))
+    return {name: _listed(name, values) for name, values in vary.items()}
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        return [values]
+    if not (listed := list(islice(values, MOST_RUNS + 1))):
+        raise ValueError(f"{name} is empty: give at least one value")
+    return listed

@@ -1,0 +1,100 @@
+"""Forked processes that share a study's jobs with their parent.
+
+Most of a run on small data is Python, which threads could only take in turn. A fork starts at
+once, with the data and the compiled code, where a new process would take seconds.
+"""
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+Job = Callable[..., Any]
+Tasks = list[tuple[int, tuple[Any, ...]]]
+"""Each task's number, and its arguments."""
+
+
+def may_fork() -> bool:
+    """Tell whether a fork is safe. It would inherit the locks of other threads, still held."""
+    alone = len(sys._current_frames()) == 1 and not multiprocessing.current_process().daemon
+    return sys.platform == "linux" and alone
+
+
+class Workers:
+    """The present process and some forks of it, which take tasks as they become free.
+
+    Parameters
+    ----------
+    shared : object
+        The first argument of every job.
+    size : int
+        How many processes there are, this one included.
+    """
+
+    def __init__(self, shared: Any, size: int) -> None:
+        context = multiprocessing.get_context("fork")
+        self.shared, self.size = shared, size
+        self._taken: Any = context.Value("q")  # Tasks, counted over all calls of `run`.
+        self._given, self._forks = 0, dict[Connection, Any]()
+        for _ in range(size - 1):
+            ours, theirs = context.Pipe()
+            self._forks[ours] = context.Process(target=self._serve, args=[theirs], daemon=True)
+            self._forks[ours].start()
+            theirs.close()
+
+    def run(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
+        """Yield each task's number and result, as they are finished."""
+        order, left = (job, tasks, self._given), len(tasks)
+        self._given += len(tasks)
+        for pipe in self._forks:
+            pipe.send(order)
+        own = self._work(*order)
+        while left:
+            finished = [next(own, None)]
+            while ready := wait(list(self._forks), 0 if finished[-1] else None):
+                finished += map(_receive, ready)
+            for numbered in filter(None, finished):
+                left -= 1
+                yield numbered
+
+    def close(self) -> None:
+        """End the forks. They are reaped later, as waiting would take longer than a short job."""
+        for pipe, fork in self._forks.items():
+            fork.kill()
+            pipe.close()
+
+    def _work(self, job: Job, tasks: Tasks, given: int) -> Iterator[tuple[int, Any]]:
+        """Take ever shorter stretches of tasks, as neighbours share their float64 runs."""
+        while True:
+            with self._taken.get_lock():
+                if (first := self._taken.value - given) >= len(tasks):
+                    return
+                count = (len(tasks) - first) // (2 * self.size) + 1
+                self._taken.value += count
+            for number, task in tasks[first : first + count]:
+                yield number, job(self.shared, *task)
+
+    def _serve(self, pipe: Connection) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+        for inherited in self._forks:  # Or the pipes would outlive a parent that is killed.
+            inherited.close()
+        try:
+            while True:
+                for numbered in self._work(*pipe.recv()):
+                    pipe.send(numbered)
+        except (EOFError, ConnectionError):
+            return
+        except Exception as error:
+            pipe.send(error)
+
+
+def _receive(pipe: Any) -> tuple[int, Any]:
+    try:
+        message = pipe.recv()
+    except (EOFError, ConnectionError):
+        raise ChildProcessError("a worker was ended, perhaps for want of memory") from None
+    if isinstance(message, Exception):
+        raise message
+    return message

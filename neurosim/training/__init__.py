@@ -1,0 +1,1 @@
+"""What training needs beside a network: checks, schedules, binary points and warnings."""

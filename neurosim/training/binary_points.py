@@ -1,0 +1,204 @@
+"""Training with binary points left open: find where they belong, and move them if need be."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeVar
+
+from neurosim.equations.resolve import Range
+from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.formats.fixed import Fixed
+from neurosim.formats.precision import Precision, any_fixed
+from neurosim.network.blueprint import Blueprint, range_of
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples
+from neurosim.training import narrowing
+
+MOST_MOVES = 6
+LAG = 0.03
+"""A run is behind float64 once it errs on so much more of the rows."""
+SLACK, AMPLE_BITS = 0.005, 8
+"""A finer point is sought for a model that errs on so much more; from so many bits, if it lags."""
+
+
+@dataclass
+class Run:
+    """A network in training, and what has been seen of it.
+
+    Attributes
+    ----------
+    network : Network
+    ranges : dict of str to Range
+        Where each learned signal has been.
+    errors : list of int
+        One count for each pass.
+    final_errors : int or None
+        Those of the trained network on its training rows, once they have been counted.
+    """
+
+    network: Network
+    ranges: dict[str, Range] = field(default_factory=dict)
+    errors: list[int] = field(default_factory=list)
+    final_errors: int | None = field(default=None, kw_only=True)
+
+    def observe(self) -> None:
+        """Widen `ranges` to the values that the network holds now."""
+        for name, now in self.network.learned_ranges().items():
+            self.ranges[name] = now.union(self.ranges.get(name))
+
+
+Trained = TypeVar("Trained", bound=Run)
+
+_float_runs: ContextVar[list[Run] | None] = ContextVar("float_runs", default=None)
+
+
+@contextmanager
+def sharing_float_run(kept: list[Run] | None) -> Iterator[None]:
+    """Let fits that differ only in precision make their float64 run once, and keep it in a list."""
+    token = _float_runs.set(kept)
+    try:
+        yield
+    finally:
+        _float_runs.reset(token)
+
+
+class Placement(Generic[Trained]):
+    """The search for the open binary points of one fit.
+
+    Parameters
+    ----------
+    blueprint : Blueprint
+    precision : int, str, format, dict or None
+    samples : Samples
+    train : callable
+        Trains a new network on the data, always in the same order.
+    known : mapping of str to Range, optional
+        Ranges of learned signals that need no float run.
+    """
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        precision: Precision,
+        samples: Samples,
+        train: Callable[[Network], Trained],
+        known: Mapping[str, Range] | None = None,
+    ) -> None:
+        self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
+        self.samples, self.train, shared = samples, train, _float_runs.get()
+        self._kept: list[Run] = [] if shared is None else shared
+        self.requests = requests = blueprint.requests(precision)
+        self.narrowed: list[str] = []  # The signals that were left to saturate, as that helps.
+        fixed, used = any_fixed(requests), blueprint.signals
+        unnamed = [name for name in blueprint.stored if name in used and name not in requests]
+        named = [name for name, request in requests.items() if request.open_point]
+        settled = blueprint.constants | blueprint.bounds
+        self.open = [name for name in named + unnamed if fixed and name not in settled]
+
+    @property
+    def float_run(self) -> Run:
+        """The same training in float64, which is made once."""
+        if not self._kept:
+            self._train_in_float()
+        return self._kept[0]
+
+    @property
+    def has_float_run(self) -> bool:
+        """Whether that run is at hand."""
+        return bool(self._kept)
+
+    def _train_in_float(self) -> Trained:
+        run = self.train(Network(self.blueprint, None))
+        self._kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
+        return run
+
+    def expected(self) -> dict[str, Range]:
+        """Return the range of the inputs, and of a float64 run, where open points need them."""
+        unknown = set(self.blueprint.stored) - {"input", *self.known}
+        ranges = self.float_run.ranges if unknown and set(self.open) - {"input"} else self.known
+        expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
+        return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
+
+    def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
+        """Train; while an open point overflows to the run's harm, make room and train again.
+
+        A classifier tells how to `count_errors` on the training rows, and may get finer points.
+        """
+        if self.precision is None:
+            return self._train_in_float()
+        expected = self.expected()
+        run = first = self.train(Network(self.blueprint, self.precision, expected))
+        if count_errors and (finer := self.narrow(run, expected, count_errors)) is not run:
+            return finer
+        reached: dict[str, Range] = {}
+        for _ in range(MOST_MOVES):
+            if not (beyond := self._overflowed(run)):
+                return run
+            reached |= {name: far.union(reached.get(name)) for name, far in beyond.items()}
+            try:
+                run = self.train(Network(self.blueprint, self.precision, expected, reached))
+            except (DivergenceError, PrecisionError):
+                break
+        # Drift that follows the point wherever it goes is only made worse by coarser steps.
+        return first if self._overflowed(run) else run
+
+    def narrow(
+        self, run: Trained, expected: Mapping[str, Range], count_errors: Callable[[Network], int]
+    ) -> Trained:
+        """Return the run that ends best, of one and those with finer points for the weights."""
+        request = self.requests.get("weight")
+        if not (request and run.errors and "weight" in self.open and narrowing.may_narrow(request)):
+            return run
+        formats: Any = run.network.formats
+        if not self._kept or (formats["weight"].bits >= AMPLE_BITS and not self.lags(run)):
+            return run
+
+        def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.
+            if each.final_errors is None:
+                each.final_errors = count_errors(each.network)
+            return each.final_errors
+
+        best, rows = run, len(self.samples)
+        weights = self.float_run.network.parts.units.weights
+        for form in narrowing.finer(formats["weight"], request, weights):
+            if errors(best) <= errors(self.float_run) + SLACK * rows:
+                break
+            ranges = {"weight": narrowing.reach(form)}
+            if "bias" in self.open and formats["bias"].point < form.point:
+                ranges["bias"] = narrowing.reach(replace(formats["bias"], frac_bits=form.point))
+            try:
+                tried = self.train(Network(self.blueprint, self.precision, {**expected, **ranges}))
+            except (DivergenceError, PrecisionError):
+                break
+            if errors(tried) < errors(best):
+                best, self.narrowed = tried, list(ranges)
+            # Without clipping, a worse run was unlucky, and says nothing of still finer points.
+            elif errors(tried) > errors(best) + LAG * rows and _clips(tried.network):
+                break
+        return best
+
+    def lags(self, run: Run) -> bool:
+        """Tell whether a run ends with clearly more errors than the float64 run."""
+        errors, float_errors = run.errors[-1], self.float_run.errors[-1]
+        chance = 2 * (errors + float_errors) ** 0.5
+        return errors - float_errors > max(LAG * len(self.samples), chance)
+
+    def clamped(self, run: Run) -> list[str]:
+        """Return the learned signals with open points whose clamps did a run no harm."""
+        if not (self._kept and run.errors and run.network.datapath.total("overflows")):
+            return []
+        formats = {name: run.network.formats[name] for name in self.open if name in run.ranges}
+        clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
+        return self.narrowed if self.lags(run) else clamps
+
+    def _overflowed(self, run: Run) -> dict[str, Range]:
+        harmless = self.clamped(run)
+        entries = {n: run.network.datapath.signal(n) for n in self.open if n not in harmless}
+        return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}
+
+
+def _clips(network: Network) -> bool:
+    """Tell whether the weights were clipped more often than there are weights."""
+    counts = network.datapath.signal("weight")
+    return bool(counts["overflows"] + counts["near_misses"] > network.parts.units.weights.size)

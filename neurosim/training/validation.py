@@ -1,0 +1,152 @@
+"""How every learner checks its rows, and turns labels into targets."""
+
+from collections.abc import MutableMapping
+from dataclasses import replace
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples, Scale
+from neurosim.training.frames import unmasked
+
+_LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
+_PARAMETERS: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
+
+
+class Reader(BaseEstimator):
+    """An estimator whose network takes scaled rows, and a class by its place in ``classes_``."""
+
+    scale: Scale
+    network_: Network
+    n_features_in_: int
+    classes_: np.ndarray
+
+    _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters. Their names are kept, as finding them outlasts a small fit."""
+        if (names := _PARAMETERS.get(type(self))) is None:
+            names = _PARAMETERS[type(self)] = tuple(super().get_params(deep=False))
+        found = {name: getattr(self, name) for name in names}
+        nested = deep and any(hasattr(value, "get_params") for value in found.values())
+        return super().get_params(deep) if nested else found
+
+    def as_rows(self, X: Any) -> Any:
+        """Return samples with a row for each; a learner of images flattens them."""
+        return X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "network_" in vars(self)
+
+    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
+        """Check training rows; the `first` settle the features, the scale and the classes."""
+        X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
+        if first:
+            self.__dict__.pop("strays_", None)
+        if first and _is_table(X):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        checked = self._is_plain(X)
+        if not isinstance(self, ClassifierMixin):
+            X = X if checked else validate_data(self, X, reset=first, **_LATER)
+            targets = np.zeros(len(X), np.int64)
+        else:
+            if not (checked and _is_column(y, len(X))):
+                X, y = validate_data(self, X, y, reset=first, **_LATER)
+            targets = self._targets(y, first, classes)
+        return Samples(X, self.scale) if first else self._later_rows(X), targets
+
+    def _read_queries(self, X: Any) -> Samples:
+        """Check rows for a fitted model to answer."""
+        X = self.as_rows(unmasked("X", X))
+        if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
+            check_is_fitted(self)
+            X = validate_data(self, X, reset=False, **_LATER)
+        return self._later_rows(X)
+
+    def _later_rows(self, X: np.ndarray) -> Samples:
+        samples = Samples(X, self.network_.blueprint.scaler)
+        samples.check_width(self.network_.parts.inputs.width)
+        return samples
+
+    def _is_plain(self, X: Any) -> bool:
+        """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
+        # A file's names stay with a model that was trained on it, but arrays are welcome too.
+        unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
+        return unnamed and _is_table(X) and X.shape[1] == self.n_features_in_
+
+    def _known_targets(self, y: np.ndarray, classes: Any) -> np.ndarray | None:
+        """Return the targets of known labels, or None if they need a closer look."""
+        known = self.classes_
+        if y.dtype.kind != known.dtype.kind or y.dtype.kind == "O":
+            return None
+        if classes is not None and list(classes) != known.tolist():
+            return None
+        targets = known.searchsorted(y)
+        return None if np.count_nonzero(known.take(targets, mode="clip") != y) else targets
+
+    def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
+        if not first:
+            if len(self.classes_) != len(cast(np.ndarray, self.network_.blueprint.classes)):
+                raise ValueError("classes_ no longer has a label for each of the network's classes")
+            if (targets := self._known_targets(y, classes)) is not None:
+                return targets
+        if y.dtype.kind not in "iubU":
+            check_classification_targets(y)
+        positions, labels = _factorize(y)
+        if first:
+            self.classes_ = self._classes(labels if classes is None else unique_labels(classes))
+            if len(self.classes_) < 2 and not self._welcomes_classes:
+                raise ValueError(
+                    "y has only one class, and a classifier needs two; if more are to come, give "
+                    "partial_fit all of them as classes="
+                )
+        if self._welcomes_classes and not set(labels.tolist()) <= set(self.classes_.tolist()):
+            self._add_classes(labels, first)
+        known = {label: target for target, label in enumerate(self.classes_.tolist())}
+        fixed = not (first or self._welcomes_classes)
+        if fixed and classes is not None and not set(classes) <= set(known):
+            raise ValueError(f"classes must stay as at the first call: {list(known)}")
+        if unknown := [label for label in labels.tolist() if label not in known]:
+            raise ValueError(
+                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
+                "first partial_fit all of them as classes="
+            )
+        return np.array([known[label] for label in labels.tolist()], np.int64).take(positions)
+
+    def _add_classes(self, labels: np.ndarray, first: bool) -> None:
+        """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
+        earlier, self.classes_ = self.classes_, unique_labels(self.classes_, labels)
+        if not first:
+            self.network_ = network = self.network_.copy()
+            network.blueprint = replace(network.blueprint, classes=self.classes_)
+            self._renumber(network, np.searchsorted(self.classes_, earlier))
+
+    def _renumber(self, network: Network, targets: np.ndarray) -> None:
+        network.parts.units.labels[:] = targets[network.parts.units.labels]
+
+    def _classes(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+
+def _factorize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's position among the sorted labels, and those."""
+    if y.dtype.kind == "i" and y[y.argmin()] >= 0 and y[y.argmax()] < 256:  # Quick to count.
+        seen = np.bincount(y) > 0
+        return (seen.cumsum() - 1).take(y), seen.nonzero()[0].astype(y.dtype)
+    return pd.factorize(y, sort=True, size_hint=64)
+
+
+def _is_table(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype.kind in "fiu" and X.ndim == 2 and X.size > 0
+
+
+def _is_column(y: Any, rows: int) -> bool:
+    plain = type(y) is np.ndarray and y.shape == (rows,)
+    return plain and (y.dtype.kind in "iubUS" or (y.dtype.kind == "f" and np.isfinite(y).all()))

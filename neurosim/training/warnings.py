@@ -1,0 +1,159 @@
+"""Finding what went wrong in a fixed-point run, and saying so in one warning."""
+
+import math
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from neurosim.datapath.datapath import Datapath
+from neurosim.errors import PrecisionWarning
+from neurosim.formats.fixed import Fixed
+from neurosim.formats.generators import GENERATORS
+from neurosim.formats.parse import Format
+from neurosim.network.network import Network
+from neurosim.parts.layers import IdealWeights
+
+RAILED = 0.1
+"""The share of the weights at the ends of their format from which its range is at fault."""
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def collect_faults() -> Iterator[list[str]]:
+    """Gather faults in a list instead of warning; unlike `warnings`, this is safe in threads."""
+    faults: list[str] = []
+    token = _collected.set(faults)
+    try:
+        yield faults
+    finally:
+        _collected.reset(token)
+
+
+def report(faults: list[str], stacklevel: int = 2) -> None:
+    """Give one `PrecisionWarning` for all the faults, if there are any."""
+    if (collected := _collected.get()) is not None:
+        collected.extend(faults)
+    elif faults:
+        warnings.warn(" ".join(faults), PrecisionWarning, stacklevel=stacklevel + 1)
+
+
+def overflows(
+    datapath: Datapath, earlier: Datapath | None = None, spare: Collection[str] = ()
+) -> list[str]:
+    """Describe each signal but the `spare` ones that has overflowed since an `earlier` state."""
+    faults: list[str] = []
+    if not datapath.is_counted or datapath.total("overflows") == (
+        earlier.total("overflows") if earlier else 0
+    ):
+        return faults
+    for name, count in datapath.counts("overflows", earlier).items():
+        form = datapath.formats[name]
+        if count and name not in spare:
+            times = "once" if count == 1 else f"{count:,} times"
+            faults.append(f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}.")
+    return faults
+
+
+def _room(name: str, form: Format, datapath: Datapath) -> str:
+    if not isinstance(form, Fixed):
+        return f"it ends at {form.largest:g}, so give it more exponent bits, or set scale"
+    entry, scale = datapath.signal(name), Fraction(2) ** form.point
+    low, high = (Fraction(np.nan_to_num(entry[end])) * scale for end in ("lowest", "highest"))
+    signed = form.signed or low < 0
+    largest = max(math.ceil(high), form.max_code, -math.floor(low) - (form.overflow != "symmetric"))
+    bits = largest.bit_length() + signed
+    whole = bits - form.point
+    cure = f"it needs at least {whole} integer bit{'s' * (whole != 1)}{', sign included' * signed}"
+    cure += f", as in {replace(form, bits=bits, signed=signed)}" * (bits < 64)
+    # A stored value goes on from where it was clipped, so how far it would get is not known.
+    writes = (e for e in datapath.design.equations if e.target is not None)
+    if name != "input" and any(equation.result.signal == name for equation in writes):
+        cure += ", or more if it grows on; left unnamed, it gets enough"
+    return cure
+
+
+def on_the_rails(network: Network) -> list[str]:
+    """Describe weights that press against the ends of their format, a near miss at a time."""
+    datapath, form, units = network.datapath, network.formats["weight"], network.parts.units
+    # Prototypes rest at the ends of the data, and a device has stops of its own.
+    if not ("bias" in datapath.rows and isinstance(network.parts.device, IdealWeights)):
+        return []
+    clips = datapath.memory.item(datapath.place("weight", "near_misses"))
+    if not isinstance(form, Fixed) or clips < units.weights.size:
+        return []
+    share = np.mean((units.weights == form.max_code) | (units.weights == form.min_code))
+    if share < RAILED or datapath.signal("weight")["overflows"]:  # Those have their own words.
+        return []
+    return [
+        f"weight ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the weights end "
+        "on its rails: give it more integer bits."
+    ]
+
+
+def crushed_inputs(network: Network) -> list[str]:
+    """Describe inputs of which most features vary in the data but not in their codes."""
+    form, (low, high) = network.formats["input"], network.extremes
+    if not isinstance(form, Fixed) or form.rounding in GENERATORS:
+        return []
+    varying, ends = low < high, (form.min_code * form.step, form.max_code * form.step)
+    wide = np.minimum(high, ends[1]) - np.maximum(low, ends[0]) > form.step
+    if 2 * np.count_nonzero(wide) >= np.count_nonzero(varying):  # A shortcut for most data.
+        return []
+    least, greatest = replace(form, overflow="saturate").quantize([low, high])
+    crushed = varying & (least == greatest)
+    if 2 * crushed.sum() <= varying.sum():
+        return []
+    if crushed.sum() == varying.sum() and np.ptp(least) == 0:
+        what = f"every input became {least[0]:g}"
+    else:
+        what = f"{crushed.sum()} of {len(low)} features became a single code"
+    return [f"input ({form}) is too coarse, {what}: give it more fraction bits, or set scale."]
+
+
+def stall(datapath: Datapath, signals: Iterable[str]) -> list[str]:
+    """Describe learning that stopped because these signals rounded its updates away."""
+    names = list(signals)
+    listed = " and ".join(f"{name} ({datapath.formats[name]})" for name in names)
+    return [
+        f"Learning has stalled, as updates round to zero in {listed}: give "
+        f"{'it' if len(names) == 1 else 'them'} more bits or stochastic rounding, or raise "
+        "learning_rate."
+    ]
+
+
+def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
+    """Describe the centres of c-means that rounding has left without pull, or has merged."""
+    formats, centers = network.formats, network.parts.units.weights
+    lost, idle = network.datapath.counts("underflows"), network.parts.rule.masses == 0
+    vanished = [name for name in ("membership", "pull", "mass") if lost[name]]
+    if not vanished and memberships[:, idle].any():  # Native floats count no underflows.
+        vanished = ["pull"]
+    if vanished and idle.any():
+        return [
+            f"Learning has stalled, as all that pulls a centre rounds to zero in {vanished[-1]} "
+            f"({formats[vanished[-1]]}): give it more bits, or lower m."
+        ]
+    merged = network.datapath.fixed and len({row.tobytes() for row in centers}) < len(centers)
+    if merged and np.ptp(network.extremes, axis=0).any():
+        return [
+            f"Centres have merged in weight ({formats['weight']}), and cannot part again: give it "
+            "more bits, start them further apart, or use fewer clusters."
+        ]
+    return []
+
+
+def coarse_device(network: Network, fewest_steps: int = 1) -> list[str]:
+    """Describe a device whose levels have swallowed every step, if there were enough to tell."""
+    device = network.parts.device
+    if not device.spacing or device.moves[1] or device.moves[0] < fewest_steps:
+        return []
+    return [
+        f"Learning has stalled, as every step is under half the {device.spacing:g} between the "
+        "device's levels: give it more levels, or raise learning_rate."
+    ]

@@ -1,0 +1,121 @@
+"""Random models for the exports, and running their self-tests."""
+
+import runpy
+import subprocess
+from typing import NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+from sklearn.base import ClusterMixin
+from strategies import formats, precisions
+from support import ROOT
+
+import neurosim as ns
+from neurosim import network as nw
+from neurosim.network.signals import difference, input_, output, rate, update, weight
+from neurosim.parts.attract_repel import RULES
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+SANITIZE = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]
+COMMON = ["product", "accumulator", "output", "update"]
+GLVQ = runpy.run_path(str(ROOT / "examples/generalised_lvq.py"))["GLVQ"]
+SOM = runpy.run_path(str(ROOT / "examples/self_organising_map.py"))["SelfOrganisingMap"]
+size, level = nw.Signal("size"), nw.Signal("level")
+
+
+@nw.equation(output, input_.row)
+def measure(d, x):
+    return size(nw.root(d + nw.greatest(abs(x))))
+
+
+@nw.equation(weight.row, size, rate, input_.row)
+def stir(w, s, r, x):
+    e = difference(x - w)
+    h = level(nw.choose(e > 0, nw.exp2(0.25 * nw.log2(s) - 1), e / (s + 0.5)))
+    w[:] = weight(w + update(r * h))
+
+
+class Stir(NamedTuple):
+    """Every operation of equations, and control that no built-in part has."""
+
+    wins: np.ndarray
+
+    def learn(self, path, units, x, winner, target, r):
+        self.wins[winner] += 1
+        turns = 0
+        while turns < self.wins[winner] % 3:
+            turns += 1
+            if (winner - turns) // 2 == 1:
+                break
+        stir(path, units.weights[winner - 1], measure(path, units.outputs[turns], x), r, x)
+        return True
+
+
+class Stirred(SOM, ClusterMixin):
+    def wire(self, samples, targets, random):
+        return super().wire(samples, targets, random)._replace(rule=Stir(np.zeros(3, np.int64)))
+
+
+LEARNERS = {name: getattr(ns, name) for name in ns.LEARNERS.values() if name != "TRACED"}
+LEARNERS |= {"GLVQ": GLVQ, "SOM": SOM, "Stirred": Stirred}
+ONLINE = [name for name in LEARNERS if name != "FuzzyCMeans"]
+
+
+def small(name, **parameters):
+    model = LEARNERS[name](random_state=1)
+    short = dict(epochs=1, max_iter=2, shuffle=False, device=None, n_association=9, retina=(4, 4))
+    usual = {name: value for name, value in short.items() if name in model.get_params()}
+    return model.set_params(**usual | parameters)
+
+
+@st.composite
+def models(draw, learner):
+    model, stored, others = small(learner), ["input", "weight"], [*COMMON]
+
+    def vary(**options):
+        model.set_params(**{n: draw(st.sampled_from(values)) for n, values in options.items()})
+
+    if learner == "FuzzyCMeans":
+        vary(m=[2, 1.5], n_clusters=[2])
+        precision = draw(precisions(stored, ["output", "closeness", "membership", "reciprocal"]))
+        return model.set_params(precision={n: f for n, f in precision.items() if n != "rate"})
+    vary(learning_rate=[0.3])
+    if learner.startswith("FuzzyART"):
+        vary(vigilance=[0.5, 0.9], learning_rate=[1, 0.4], max_categories=[None, 3])
+        vary(**{"epsilon": [0.001, -0.1]} if learner == "FuzzyARTMAP" else {})
+        precision = draw(precisions([], ["accumulator", "output", "norm", "choice", "update"]))
+        bits = draw(st.sampled_from([(2, 8), (2, 32)]))
+        precision |= {name: draw(formats(bits, (0, 2))) for name in stored}
+        return model.set_params(precision=precision, scale=(-1.5, 1.5))
+    if learner == "Perceptron":
+        vary(margin=[None, 0.3], threshold=[0, -0.2], fit_intercept=[True, False])
+        others += ["bias"]
+    elif learner == "SingleLayerNet":
+        vary(activation=["sigmoid", "plan", "linear"], batch_size=[1, 3], init=["random"])
+        vary(table_size=[8, 256], fit_intercept=[True, False])
+        others += ["bias", "activation", "error", "slope", "delta", "gain", "batch"]
+    elif learner == "LVQ":
+        vary(rule=RULES, metric=["euclidean", "manhattan"], window=[0.6])
+        others += ["difference", "window"]
+    elif learner == "MarkI":
+        vary(reinforcement=["alpha", "gamma"], training=["error-correction", "forced"])
+        stored = ["weight"]
+    return model.set_params(precision=draw(precisions(stored, others)))
+
+
+def run(folder, *command):
+    """Return what a program prints, which must succeed without a word on standard error."""
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr or done.stdout
+    return done.stdout
+
+
+def c_verdict(folder):
+    run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "model_test.c")
+    done = subprocess.run(["./a.out"], cwd=folder, capture_output=True, text=True)
+    return (done.stdout + done.stderr).strip()
+
+
+def icarus_verdict(folder, *sources):
+    run(folder, "iverilog", "-g2005", *(sources or ["model.v"]), "model_tb.v")
+    return run(folder, "vvp", "a.out").splitlines()[-1]

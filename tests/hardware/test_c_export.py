@@ -1,0 +1,206 @@
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from exports import LEARNERS as ALL
+from exports import SANITIZE, STRICT, c_verdict, models, run, small
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from strategies import problems
+from support import fitted, needs, quiet, split
+
+import neurosim as ns
+
+DRIVER = """
+#include <stdio.h>
+#include "model.h"
+int main(void) {
+    static model_state model;
+    model_input_t sample[MODEL_FEATURES];
+    long long code, target;
+    model = model_trained;
+    if (sizeof model != MODEL_STATE_BYTES) return 1;
+    while (scanf("%%lld", &target) == 1) {
+        for (int k = 0; k < MODEL_FEATURES && scanf("%%lld", &code) == 1; k++)
+            sample[k] = (model_input_t)code;
+        printf("%%d", model_predict(&model, sample));
+        %s;
+        for (int unit = 0; unit < (int)%s; unit++)
+            for (int k = 0; k < MODEL_INPUTS; k++)
+                printf(" %%lld", (long long)model.weights[unit][k]);
+        puts("");
+    }
+    return 0;
+}
+"""
+X, _, Y, _ = split("iris")
+LEARNERS = ["Perceptron", "SingleLayerNet", "LVQ", "FuzzyART", "FuzzyARTMAP"]
+pytestmark = needs("gcc")
+
+
+def assert_learns_as_the_simulator(model, X, y):
+    """Compare the answer and the weights at every step."""
+    network, supervised = model.network_.copy(), hasattr(model, "classes_")
+    step = "model_learn(&model, sample" + ", (int)target" * supervised + ")"
+    codes = network.datapath.copy().load("input", network.blueprint.scaler(X))
+    expected = []
+    network.start_pass(len(X) + 1)
+    for row, target in zip(network.formats["input"].decode(codes), y * supervised, strict=True):
+        winner = network.copy().advance(row, None).winner
+        labels = getattr(network.parts.rule, "labels", getattr(network.parts.units, "labels", None))
+        answer = labels[winner] if supervised and labels is not None else winner
+        network.advance(row, target)
+        expected.append([answer, *network.parts.units.weights.ravel()])
+    with tempfile.TemporaryDirectory() as folder:
+        ns.export_c(model, folder)
+        units = "model.used" if hasattr(model, "weights_") else "MODEL_UNITS"
+        Path(folder, "main.c").write_text(DRIVER % (step, units))
+        built = subprocess.run(
+            ["gcc", *STRICT, *SANITIZE, "main.c", "model.c"],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+        )
+        assert not built.returncode, built.stderr
+        given = "\n".join(" ".join(map(str, row)) for row in np.c_[y, codes])
+        ran = subprocess.run([Path(folder, "a.out")], input=given, capture_output=True, text=True)
+    assert not ran.returncode, ran.stderr
+    assert [list(map(int, line.split())) for line in ran.stdout.splitlines()] == expected
+    return network
+
+
+@pytest.mark.parametrize("learner", ALL)
+@settings(max_examples=settings().max_examples // 5)
+@given(problem=problems(), data=st.data())
+def test_c_equals_the_simulator_over_random_formats(learner, problem, data):
+    random, rows, labels = problem
+    model = fitted(data.draw(models(learner)), rows, labels)
+    with tempfile.TemporaryDirectory() as folder, quiet():
+        ns.export_c(model, folder, test=(random.uniform(-1.5, 1.5, rows.shape), labels))
+        assert c_verdict(folder) == "PASS"
+
+
+def test_the_self_test_fails_on_a_planted_wrong_rounding(tmp_path):
+    right = small("LVQ", precision={"input": "u8/5", "weight": "s10/6"}).fit(X, Y)
+    ns.export_c(right, tmp_path, test=(X[:5], Y[:5]))
+    ns.export_c(right.with_precision({"input": "u8/5", "weight": "s10/6:floor"}), tmp_path)
+    assert c_verdict(tmp_path) == "FAIL: the final weights differ"
+
+
+@pytest.mark.parametrize("m", [2, 1.5])
+def test_c_means_gives_the_simulators_memberships(m, tmp_path):
+    model = ns.FuzzyCMeans(m=m, precision=10, random_state=0).fit(X)
+    ns.export_c(model, tmp_path)
+    sample = ", ".join(map(str, model.precision_["input"].encode(X[1])))
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "model.h"\nint main(void) { model_state s = model_trained;'
+        f"const model_input_t x[] = {{{sample}}}; model_predict(&s, x);"
+        'for (int k = 0; k < 3; k++) printf("%d ", (int)s.memberships[k]); }'
+    )
+    run(tmp_path, "gcc", *STRICT, "main.c", "model.c")
+    codes = np.array(run(tmp_path, "./a.out").split(), int)
+    assert_array_equal(model.precision_["membership"].decode(codes), model.memberships(X[1:2])[0])
+
+
+@pytest.mark.parametrize("learner", ["SingleLayerNet", "FuzzyARTMAP"])
+def test_a_dump_of_the_state_goes_back_into_python(learner, tmp_path):
+    model = small(learner, precision={"input": "u8/8", "weight": "s12/8"}, scale=(0, 8))
+    model.fit(X[:40], Y[:40])
+    *_, test = ns.export_c(model, tmp_path, test=(X[40:], Y[40:]))
+    dump = 'FILE *file = fopen("state", "wb"); fwrite(&model, sizeof model, 1, file); fclose(file);'
+    test.write_text(test.read_text().replace('puts("PASS");', dump))
+    c_verdict(tmp_path)
+    back = ns.with_state(model, (tmp_path / "state").read_bytes())
+    ns.save(back, tmp_path / "back.npz")
+    with pytest.raises(ValueError, match="the dump has 3 bytes"):
+        ns.with_state(model, b"abc")
+    model.partial_fit(X[40:], Y[40:])
+    for twin in back, ns.load(tmp_path / "back.npz"):
+        assert_array_equal(twin.decision_function(X), model.decision_function(X))
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("precision", [8, 32, {"input": 6, "weight": "8:stochastic"}], ids=str)
+def test_c_goes_on_learning_as_partial_fit_does(learner, precision):
+    model = getattr(ns, learner)(precision=precision, scale="minmax", shuffle=False, random_state=0)
+    with quiet():
+        model.set_params(epochs=2).fit(X[:60], Y[:60])
+        network = assert_learns_as_the_simulator(model, X[60:], Y[60:])
+        model.partial_fit(X[60:], Y[60:])
+    assert_array_equal(network.parts.units.weights, model.network_.parts.units.weights)
+
+
+@needs("arm-none-eabi-gcc")
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_it_builds_for_a_cortex_m0_without_floats_or_a_heap(learner, tmp_path):
+    with quiet():
+        ns.export_c(
+            getattr(ns, learner)(precision=8, scale="minmax", random_state=0).fit(X, Y), tmp_path
+        )
+    target = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-ffreestanding"]
+    subprocess.run(
+        ["arm-none-eabi-gcc", *STRICT, *target, "-c", "model.c"], cwd=tmp_path, check=True
+    )
+    needed = subprocess.check_output(
+        ["arm-none-eabi-nm", "-uj", "model.o"], cwd=tmp_path, text=True
+    )
+    assert set(needed.split()) <= {
+        "__aeabi_lmul",
+        "__aeabi_lasr",
+        "__aeabi_llsl",
+        "memcpy",
+        "memset",
+    }
+
+
+@needs("avr-gcc")
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_states_bytes_are_right_where_nothing_is_padded(learner, tmp_path):
+    model = getattr(ns, learner)(precision="8:stochastic", scale="minmax", random_state=0)
+    with quiet():
+        ns.export_c(model.fit(X, Y), tmp_path)
+    equal = "typedef char equal[MODEL_STATE_BYTES == sizeof(model_state) ? 1 : -1];"
+    (tmp_path / "main.c").write_text(f'#include "model.c"\n{equal}\n')
+    subprocess.run(
+        ["avr-gcc", *STRICT, "-mmcu=atmega328p", "-c", "main.c"], cwd=tmp_path, check=True
+    )
+
+
+def test_names_and_labels_stay_text(tmp_path):
+    nasty = ["*/ int x; /*", '"\\\n#error ??/', "é\\"]
+    table = pd.DataFrame(X, columns=[*nasty, "%s"])
+    ns.export_c(
+        ns.LVQ(precision=12, random_state=0).fit(table, np.array(nasty)[Y]), tmp_path, name="odd"
+    )
+    loop = 'for (int k = 0; k < 3; k++) printf("%s|", odd_labels[k]);'
+    (tmp_path / "main.c").write_text(
+        f'#include <stdio.h>\n#include "odd.h"\nint main(void) {{ {loop} }}\n'
+    )
+    subprocess.run(["gcc", *STRICT, "main.c", "odd.c"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "a.out"]).decode().split("|")[:3] == sorted(nasty)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (ns.TRACED(precision=12), "floating-point coprocessor"),
+        (ns.LVQ(), "only a fixed-point model"),
+        (ns.Perceptron(device="potentiometer", epochs=0, precision=8), "device"),
+    ],
+    ids=repr,
+)
+def test_what_has_no_c_is_refused(model, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        ns.export_c(model.fit(X, Y), tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_users_own_file_is_not_replaced(tmp_path):
+    (tmp_path / "model.c").write_text("mine")
+    with pytest.raises(ValueError, match="not an earlier export"):
+        ns.export_c(ns.LVQ(precision=12, random_state=0).fit(X, Y), tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
