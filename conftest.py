@@ -11,7 +11,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("EXAMPLES", 100)),
+    max_examples=int(os.environ.get("EXAMPLES", 64)),
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")

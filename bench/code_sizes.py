@@ -1,27 +1,20 @@
-"""The bytes of exported C on a Cortex-M0: ``python bench/code_sizes.py``."""
-
-import re
-import subprocess
-import tempfile
+"""What exported C takes of a Cortex-M0: ``python bench/code_sizes.py``."""
 
 from sklearn.datasets import load_iris
+from tables import made
 
 import neurosim as ns
 
-X, y = load_iris(return_X_y=True)
-print("| Learner | Code | Constants and trained state | RAM |\n|---|--:|--:|--:|")
+
+def show(name, model):
+    figures = ns.measure(model, "cortex-m0").figures
+    print(f"| {name} |", *(f"{figure:,} |" for figure in figures.values()))
+
+
+print("| Learner | RAM | Flash | Instructions to predict | To learn |\n|---|--:|--:|--:|--:|")
 for learner in ns.Perceptron, ns.SingleLayerNet, ns.LVQ, ns.FuzzyART, ns.FuzzyARTMAP:
-    with tempfile.TemporaryDirectory() as folder:
-        header, source = ns.export_c(
-            learner(precision=8, scale="minmax", random_state=0).fit(X, y), folder
-        )
-        options = ["-mcpu=cortex-m0", "-mthumb", "-Os", "-ffreestanding", "-c", source]
-        subprocess.run(["arm-none-eabi-gcc", *options], cwd=folder, check=True)
-        sizes = subprocess.check_output(
-            ["arm-none-eabi-size", "-A", "model.o"], cwd=folder, text=True
-        )
-        code, data = (
-            sum(map(int, re.findall(rf"\.{n}\S* +(\d+)", sizes))) for n in ("text", "rodata")
-        )
-        [state] = re.findall(r"takes at most (\d+) bytes", header.read_text())
-    print(f"| `{learner.__name__}` | {code} | {data} | {state} |")
+    model = learner(precision=8, scale="minmax", random_state=0)
+    show(f"`{learner.__name__}` on iris", model.fit(*load_iris(return_X_y=True)))
+for form in "s8/6", "u8/8":
+    model = ns.LVQ(precision={"input": form, "weight": form, "rate": "u8/8"}, epochs=0)
+    show(f"LVQ1, 30 × 16 in `{form}`", model.set_params(random_state=0).fit(*made(600, 16, 10)))

@@ -44,6 +44,9 @@ def costs(make_fit):
     variants = {
         "every signal narrowed": fit.at(narrowed(fit.at(8)().precision_)),
         "stochastic weights": fit.at(drawn),
+        "stochastic_lfsr": fit.at(
+            drawn | {"weight": replace(drawn["weight"], rounding="stochastic_lfsr")}
+        ),
     }
     times = race(fit.both() | wider | variants)
     for name, base, within in (
@@ -51,6 +54,7 @@ def costs(make_fit):
         ("16-bit", "float64", 1),
         ("every signal narrowed", "float64", 8),
         ("stochastic weights", "8-bit", 1.5),
+        ("stochastic_lfsr", "stochastic weights", 1.5),
     ):
         scores = (fit.score(times[side].result) for side in (name, base))
         yield Row(times[name], times[base], beside(*scores), within=within)

@@ -13,13 +13,14 @@ import warnings
 from fnmatch import fnmatch
 
 import contests
+import filters
 import overheads
 import streams
 from timing import HEADING, MissingPeerError, vector_unit
 
 import neurosim as ns
 
-CONTESTS = contests.CONTESTS | streams.CONTESTS | overheads.CONTESTS
+CONTESTS = contests.CONTESTS | filters.CONTESTS | streams.CONTESTS | overheads.CONTESTS
 
 
 def main():

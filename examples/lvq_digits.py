@@ -24,5 +24,5 @@ for row, name, model in zip(
             f"{name}, {model.precision_['weight']}: {sum(predicted == y_test)} of {len(y_test)};",
             "precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(*scores),
         )
-        ns.plot.prototype_images(model, ax=ax)
+        ns.plot.prototype_images(model, ax=ax).set_title(f"{name}, {model.precision_['weight']}")
 figure.savefig("lvq_digits.png")

@@ -39,14 +39,15 @@ for training in "forced", "error-correction":
     print(f"{training}, after one pass: {scores[-1]:.1%}")
 
 noise, losses = np.linspace(0, 0.4, 9), np.linspace(0, 0.9, 10)
-for name, precision in {"potentiometers": None, "8-bit counterpart": 8}.items():
+draws = random.random(X_test.shape)  # Both machines meet the same noise.
+for name, precision, style in ("potentiometers", None, "o-"), ("8-bit counterpart", 8, "x--"):
     model = ns.MarkI(precision=precision, random_state=0).fit(X, y)
-    noisy = [model.score(X_test ^ (random.random(X_test.shape) < share), y_test) for share in noise]
+    noisy = [model.score(X_test ^ (draws < share), y_test) for share in noise]
     pulled = [
         model.with_faults(dead=share, random_state=0).score(X_test, y_test) for share in losses
     ]
-    axes["b"].plot(noise, noisy, "o-", label=name)
-    axes["c"].plot(losses, pulled, "o-", label=name)
+    axes["b"].plot(noise, noisy, style, label=name)
+    axes["c"].plot(losses, pulled, style, label=name)
     print(f"{name}: {noisy[0]:.1%}; {noisy[2]:.1%} in 10% noise; {pulled[5]:.1%} on half the units")
 
 across = "letters shown", "share of photocells inverted", "share of association units pulled out"

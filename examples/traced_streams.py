@@ -1,35 +1,27 @@
 """TRACED on five kinds of drifting stream, with and without its trend rule, and in few bits."""
 
-import json
 import warnings
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
 import neurosim as ns
 
-STREAMS = np.load(Path(__file__).resolve().parent.parent / "tests/reference/traced_streams.npz")
-SETTINGS = json.loads(STREAMS["past_0_params"].item())
+KINDS = "stationary", "towards", "past", "new", "outliers"
+SETTINGS = {"r": 1, "delta": 4, "beta": 0.5, "reduce_dims": 0}
 warnings.simplefilter("ignore", ns.PrecisionWarning)  # An outlier may leave the first chunk's room.
 
 
-def stream(kind, replicate=0):
-    return np.concatenate(STREAMS[f"{kind}_{replicate}_X"]), STREAMS[
-        f"{kind}_{replicate}_y"
-    ].ravel()
-
-
 def by_chunk(kind, **parameters):
-    """Return the mean over the five streams of a kind."""
+    """Return the mean over five streams of a kind."""
     model = ns.TRACED(**SETTINGS, **parameters)
-    return sum(ns.test_then_train(model, *stream(kind, replicate)) for replicate in range(5)) / 5
+    streams = (ns.make_stream(kind, random_state=seed) for seed in range(5))
+    return sum(ns.test_then_train(model, X, y) for X, y in streams) / 5
 
 
 figure, (left, right) = pyplot.subplots(1, 2, figsize=(12, 4.6), layout="constrained")
 rows = {}
-for precision in None, 16, 12, 8:
+for precision in None, 12, 8:
     name = f"{precision} bits" if precision else "float64"
     new = by_chunk("new", precision=precision)
     ns.plot.chunk_scores(new, label=f"a new class, {name}", ax=right)
@@ -41,10 +33,11 @@ for precision in None, 16, 12, 8:
         rows[name][f"of which from the trend rule ({kind})"] = (ruled - plain)["score"].mean()
 print((100 * pd.DataFrame(rows)).round(1))
 
-X, y = stream("past")
+streams = {kind: ns.make_stream(kind, random_state=0) for kind in KINDS}
+X, y = streams["past"]
 model = ns.TRACED(**SETTINGS)
 for start in range(0, 500, 50):
     model.partial_fit(X[start : start + 50], y[start : start + 50])
 ns.plot.ellipses(model, X[500:550], y[500:550], ax=left)
 figure.savefig("traced_streams.png")
-ns.plot.animate(model, X, y, "traced_streams.html")
+ns.plot.explore(model.set_params(precision=12), streams, path="traced_streams.html")

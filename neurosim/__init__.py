@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     )
     from neurosim.formats.parse import parse_format
     from neurosim.hardware.c import export_c
+    from neurosim.hardware.chips import estimate, measure
+    from neurosim.hardware.chips.targets import TARGETS
     from neurosim.hardware.dumps import state_words, with_state
     from neurosim.hardware.vectors.golden import export_vectors
     from neurosim.hardware.vectors.verification import verify
@@ -28,15 +30,18 @@ if TYPE_CHECKING:
     from neurosim.learners.fuzzy_art import FuzzyART
     from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
     from neurosim.learners.fuzzy_c_means import FuzzyCMeans
+    from neurosim.learners.lms import LMS
     from neurosim.learners.lvq import LVQ
     from neurosim.learners.mark_one import MarkI
     from neurosim.learners.online import OnlineLearner
     from neurosim.learners.perceptron import Perceptron
     from neurosim.learners.single_layer import SingleLayerNet
     from neurosim.learners.traced import TRACED
+    from neurosim.network.delay import delay_line
     from neurosim.saving import load, save
     from neurosim.study.compare import compare
     from neurosim.study.cost import Cost
+    from neurosim.study.design import design
     from neurosim.study.minimize import minimize_bits
     from neurosim.study.streams import test_then_train
     from neurosim.study.sweep import sweep
@@ -45,7 +50,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "LEARNERS",
+    "LMS",
     "LVQ",
+    "TARGETS",
     "TRACED",
     "Cost",
     "Device",
@@ -63,6 +70,9 @@ __all__ = [
     "SingleLayerNet",
     "bfloat16",
     "compare",
+    "delay_line",
+    "design",
+    "estimate",
     "export_c",
     "export_vectors",
     "export_verilog",
@@ -73,6 +83,7 @@ __all__ = [
     "float64",
     "load",
     "make_stream",
+    "measure",
     "minimize_bits",
     "network",
     "parse_format",
@@ -96,6 +107,7 @@ LEARNERS = {
     "fuzzy-c-means": "FuzzyCMeans",
     "traced": "TRACED",
     "mark1": "MarkI",
+    "lms": "LMS",
 }
 """Each learner's name on the command line, and its class."""
 
@@ -104,6 +116,11 @@ _SUBMODULES = ("network", "plot")
 _HOMES = {
     "errors": ("DivergenceError", "PrecisionError", "PrecisionWarning"),
     "hardware.dumps": ("state_words", "with_state"),
+    "hardware.chips": ("estimate", "measure"),
+    "hardware.chips.targets": ("TARGETS",),
+    "learners.lms": ("LMS",),
+    "network.delay": ("delay_line",),
+    "study.design": ("design",),
     "hardware.c": ("export_c",),
     "hardware.verilog": ("export_verilog",),
     "saving": ("load", "save"),

@@ -52,8 +52,8 @@ ANSWERS = Kind.marked("file of predictions", r"prediction\n")
 RESULTS = Kind.marked(
     "table of results",
     r"(purpose,precision,cost,score,(learning_rate,)?front|precision,(\w+,)*seed,score,float_score,"
-    r"rounded_score,untrained_score,agreement,overflows,underflows,(units,memory_bits,)?error,"
-    r"warning)\n",
+    r"rounded_score,untrained_score,(before_score,forgotten,)?agreement,overflows,underflows,"
+    r"(units,memory_bits,)?error,warning)\n",
 )
 SIGNALS = Kind.marked(
     "table of signals",
@@ -62,9 +62,9 @@ SIGNALS = Kind.marked(
 REPORT = Kind.marked(
     "report", "<!DOCTYPE html>", r"<dt>Versions</dt><dd>neurosim .*\n</dl>\n</body>\n</html>\s*"
 )
-FILM = Kind.marked(
-    "film",
-    r"<!DOCTYPE html>[\s\S]*<title>\w+ on a stream</title>",
+EXPLORER = Kind.marked(
+    "page to explore",
+    r"<!DOCTYPE html>[\s\S]*<title>\w+ (learning|on a stream)</title>",
     r"slider\.valueAsNumber.*\n.*\n</script>\n</body>\n</html>\s*",
 )
 

@@ -10,11 +10,16 @@ from matplotlib import pyplot
 from support import ROOT, command, needs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PROGRAMS = {"hardware.md": needs("gcc"), "simulate.py": needs("iverilog")}
+PROGRAMS = {
+    "hardware.md": needs("gcc"),
+    "simulate.py": needs("iverilog"),
+    "verilog.md": needs("iverilog"),
+}
 SHOWN = {
     "art_step_by_step.py": r"learns to",
     "association_layer.py": r"Perceptron, float64: [45]\d\.\d%\n.*float64: (9\d|100)\.\d%",
     "c_means.py": r"float64: centres \[\[4\.87, 20\.18\], \[9\.85, 19\.85\]\]",
+    "echo_canceller.py": r"12 bits +-[34]\d[\s\S]*floor .* by -[\s\S]*wider weights +-6[56]",
     "fixed_against_float.py": r"float8_e4m3fn",
     "generalised_lvq.py": r"scores (9\d|100)\.\d%",
     "lvq_digits.py": r"hybrid, float64: 470 of 540",
@@ -25,7 +30,7 @@ SHOWN = {
     "sigmoid_net.py": r"PLAN: 9\d",
     "simulate.py": r"All 750 steps match.*\n.*first difference",
     "theory.py": r"at most \d\d% of Novikoff's bound[\s\S]*float64: a capacity of 1\.[89]",
-    "traced_streams.py": r"first chunk +67\.6 .*\nthe next +100\.0 .*\noutliers +95\.8",
+    "traced_streams.py": r"the next +9\d\.\d[\s\S]*trend rule \(past\) +(0\.[5-9]|1\.[0-2])",
     "why_six_bits_fail.py": r"updates are lost[\s\S]*weights drift",
 }
 

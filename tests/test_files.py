@@ -125,7 +125,7 @@ def test_new_vectors_leave_none_of_the_old_and_all_of_the_users():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdout")
 def test_standard_output_is_added_to():
-    code = "from neurosim.files import *; print(1); write_text('/dev/stdout', '2', FILM)"
+    code = "from neurosim.files import *; print(1); write_text('/dev/stdout', '2', EXPLORER)"
     call = [sys.executable, "-c", f"{code}; print(3)"]
     assert subprocess.check_output(call) == b"1\n23\n"
     with open("log", "wb", buffering=0) as log:

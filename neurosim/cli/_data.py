@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,12 +29,43 @@ class Data:
     separator: str | None
     decimal: str | None
     encoding: str
+    taps: int | None
+    real: bool = False
 
     @property
     def reading(self) -> dict[str, Any]:
         """The options, as `read_table` takes them."""
         options = {"labelled": not self.no_label, **vars(self)}
-        return {name: v for name, v in options.items() if name not in ("source", "no_label")}
+        return {
+            name: v for name, v in options.items() if name not in ("source", "no_label", "taps")
+        }
+
+    def suited_to(self, model: Any) -> Data:
+        """Return the options for a learner, or for a saved model with its own delay line."""
+        from sklearn.base import is_regressor
+
+        return replace(
+            self, real=is_regressor(model), taps=self.taps or getattr(model, "taps_", None)
+        )
+
+    def scale(self, given: str | None) -> str:
+        """Return ``--scale``, or its default. A filter's signal stays as it is."""
+        return given or ("none" if self.taps else "minmax")
+
+    def delayed(self, table: Table) -> Table:
+        """Return a table whose one feature has become a delay line, if there are taps."""
+        if self.taps is None:
+            return table
+        if table.X.shape[1] != 1:
+            raise ValueError(
+                f"--taps takes one feature, but {table.source} has {table.X.shape[1]}: leave the "
+                "others out with --drop"
+            )
+        if self.missing == "drop" and table.present is not None and not table.present.all():
+            raise ValueError(
+                "with --taps no row can be left out, as the signal would jump: fill it in"
+            )
+        return replace(table, X=ns.delay_line(table.X, self.taps))
 
     @property
     def is_built_in(self) -> bool:
@@ -48,7 +79,7 @@ class Data:
         from neurosim.data.tables import load_built_in, load_table
 
         if not self.is_built_in:
-            return announce(load_table(self.source, **self.reading))
+            return self.delayed(announce(load_table(self.source, **self.reading)))
         if Path(self.source).is_file():
             raise ValueError(
                 f"{self.source} is both a built-in set and a file here: write ./{self.source} for "
@@ -57,13 +88,14 @@ class Data:
         if not test and (self.label or self.drop or self.keep):
             raise ValueError("--label, --drop and --keep are for files, not for built-in sets")
         table = load_built_in(self.source)
-        return announce(table.unlabelled() if self.no_label else table)
+        return self.delayed(announce(table.unlabelled() if self.no_label else table))
 
     def load_test(self, path: str, training: Table) -> Table:
         """Read a second file so that it lines up with the first, and say what was read."""
         from neurosim.data.tables import load_test_table
 
-        return announce(load_test_table(path, training, **self.reading))
+        as_read = replace(training, X=training.X[:, :1]) if self.taps else training
+        return self.delayed(announce(load_test_table(path, as_read, **self.reading)))
 
     def python(self, path: str | None = None, names: str = "X, y") -> str:
         """Return the Python that reads the data, or a test file with the same options."""
@@ -74,7 +106,9 @@ class Data:
             return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
         options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
         options["like"] = path and self.source
-        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}"
+        rows = names.partition(",")[0]
+        delay = f"; {rows} = ns.delay_line({rows}, {self.taps})" * bool(self.taps)
+        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}{delay}"
 
 
 def announce(table: Table, err: bool = False) -> Table:
@@ -104,6 +138,7 @@ _READING = (
     option("--header/--no-header", default=None, help="Whether a line names the columns."),
     option("--separator", metavar="CHARACTER", help="One character, tab or space."),
     option("--decimal", metavar="MARK", help="The decimal mark, a point or a comma."),
+    option("--taps", metavar="N", type=int, help="Make a delay line of the one feature."),
     option("--encoding", metavar="NAME", default="utf-8-sig", help="The file's text encoding."),
 )
 data_options = gathered("data", Data, click.argument("source", metavar="DATA"), *_READING)

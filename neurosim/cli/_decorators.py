@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from typing import Any
 
 import click
@@ -16,7 +16,11 @@ def gathered(name: str, kind: Any, *options: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def gather(**values: Any) -> Any:
-            own = {field.name: values.pop(field.name) for field in fields(kind)}
+            own = {
+                field.name: values.pop(field.name)
+                for field in fields(kind)
+                if field.default is MISSING
+            }
             return command(**values, **{name: kind(**own)})
 
         decorated: Callable[..., Any] = gather

@@ -11,26 +11,31 @@ from neurosim.cli._data import Data
 from neurosim.data.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
 
 
-def remember_columns(model: Any, table: Table) -> None:
+def remember_columns(model: Any, table: Table, taps: int | None) -> None:
     """Let a fitted model know the columns of the file that it was trained on."""
-    if table.feature_names:
-        model.feature_names_in_ = np.array(table.feature_names, object)
     positions = table.positions and tuple(table.positions)
     model.columns_ = {"label": table.label_name, "positions": positions}
+    if taps:
+        model.taps_, model.columns_["signal"] = taps, table.feature_names
+    elif table.feature_names:
+        model.feature_names_in_ = np.array(table.feature_names, object)
 
 
 def rows_for(model: Any, data: Data, labelled: bool) -> Table:
     """Read rows whose features, and if asked whose labels, line up with the model's."""
     columns, classes = getattr(model, "columns_", {}), getattr(model, "classes_", None)
     positions = Positions(*columns["positions"]) if columns.get("positions") else None
-    names = list(getattr(model, "feature_names_in_", ())) or None
-    empty = np.empty((0, model.n_features_in_))
-    training = Table(empty, classes, names, columns.get("label"), "the model", (), positions)
+    names, data = (
+        list(getattr(model, "feature_names_in_", ())) or columns.get("signal"),
+        data.suited_to(model),
+    )
+    known = np.zeros(1) if data.real else classes
+    empty = np.empty((0, 1 if data.taps else model.n_features_in_))
+    training = Table(empty, known, names, columns.get("label"), "the model", (), positions)
     if data.is_built_in:
         return load_built_in(data.source)
-    if labelled and classes is not None:
-        return load_test_table(data.source, training, **data.reading)
-    return load_unlabelled(data.source, training, **data.reading)
+    read = load_test_table if labelled and known is not None else load_unlabelled
+    return data.delayed(read(data.source, training, **data.reading))
 
 
 def as_fitted(model: Any, table: Table) -> Any:

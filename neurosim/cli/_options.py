@@ -11,13 +11,14 @@ import click
 import neurosim as ns
 from neurosim import files
 from neurosim.cli._data import Data
-from neurosim.cli._decorators import gathered, option
+from neurosim.cli._decorators import Decorator, gathered, option
 from neurosim.cli._values import read_precision, read_scale, read_setting
 
 if TYPE_CHECKING:
     from neurosim.data.tables import Table
 
 REPORT = "report.html"
+TARGET_HELP = "cortex-m0, cortex-m4, atmega328p, ice40-up5k or ecp5-25k."
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Model:
     name: str
     settings: tuple[str, ...]
     precisions: tuple[str, ...]
-    scale: str
+    scale: str | None
 
     @property
     def precision(self) -> Any:
@@ -43,9 +44,15 @@ class Model:
             )
         return self.precision or {}
 
-    def build(self, **more: Any) -> Any:
+    def build(self, data: Data, **more: Any) -> Any:
         """Return the unfitted learner, with `more` parameters such as ``random_state``."""
-        model = getattr(ns, ns.LEARNERS[self.name])()
+        if self.name is None:
+            raise click.UsageError("Missing option '--model'.")
+        given = {"precision": self.precision, "scale": read_scale(data.scale(self.scale))}
+        return self.changed(getattr(ns, ns.LEARNERS[self.name])()).set_params(**given | more)
+
+    def changed(self, model: Any) -> Any:
+        """Return a learner with the parameters of ``--param``."""
         settings = dict(map(read_setting, self.settings))
         own = {"precision": "--precision", "scale": "--scale", "random_state": "the seed option"}
         known = [name for name in model.get_params(deep=False) if name not in own]
@@ -53,9 +60,9 @@ class Model:
             if name in own:
                 raise ValueError(f"{name} is set by {own[name]}, not by --param")
             if name.partition("__")[0] not in known:
-                raise ValueError(f"{self.name} has no parameter {name!r}: use {', '.join(known)}")
-        given = {"precision": self.precision, "scale": read_scale(self.scale)}
-        return model.set_params(**settings | given | more)
+                learner = self.name or type(model).__name__
+                raise ValueError(f"{learner} has no parameter {name!r}: use {', '.join(known)}")
+        return model.set_params(**settings)
 
 
 @dataclass(frozen=True)
@@ -70,33 +77,41 @@ class Study:
     out: Path | None
     force: bool
 
-    def check(self, data: Data, name: str, kind: files.Kind) -> None:
+    def check(self, data: Data, name: str, kind: files.Kind, pretrain: str | None) -> None:
         """Refuse, before any work, to put the report or the table `name` over another file."""
-        protect(data.source, self.test)
+        protect(data.source, self.test, pretrain)
         if self.out is not None:
             files.check(self.out / REPORT, files.REPORT, self.force)
             files.check(self.out / name, kind, self.force)
 
-    def judging(self, data: Data, table: Table) -> dict[str, Any]:
+    def judging(self, data: Data, table: Table, pretrain: str | None = None) -> dict[str, Any]:
         """Return how to judge models, reading the test file if there is one."""
         rows = data.load_test(self.test, table) if self.test else None
         test = None if rows is None else (rows.X, rows.y)
         options = {"scoring": self.scoring, "test_size": self.test_size, "test": test}
+        if pretrain:
+            first = data.load_test(pretrain, table)
+            return options | {"pretrain": (first.X, first.y)}
         return options
 
     def running(self) -> dict[str, Any]:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
-    def present(self, result: Any, data: Data, table: Table, name: str) -> None:
-        """Print a result and the Python that equals it, and write its report and its table."""
+    def show(self, result: Any, data: Data, table: Table, pretrain: str | None = None) -> None:
+        """Print a result, and the Python that equals it."""
         origin = result.origin
         click.echo(f"{origin.method}\n\n{result}")
         lines = [data.python(), origin.call]
         if self.test:
             lines.insert(1, data.python(self.test, "X_test, y_test"))
+        if pretrain:
+            lines.insert(1, data.python(pretrain, "X_first, y_first"))
         origin.command = click.get_current_context().meta["command"]
         origin.data, origin.call = table.describe(), show_python(*lines)
+
+    def write(self, result: Any, name: str) -> None:
+        """Write a result's report and its table, if there is a folder for them."""
         if self.out is not None:
             result.report(self.out / REPORT, force=self.force)
             result.to_csv(self.out / name, force=self.force)
@@ -124,6 +139,12 @@ def show_python(*lines: str) -> str:
     return "\n".join(script)
 
 
+scale_option = option(
+    "--scale",
+    metavar="KIND",
+    help="minmax (default, but with --taps), standard, sigmoid, none or LOW,HIGH.",
+)
+
 model_options = gathered(
     "model",
     Model,
@@ -132,7 +153,6 @@ model_options = gathered(
         "name",
         type=click.Choice(list(ns.LEARNERS), case_sensitive=False),
         metavar="NAME",
-        required=True,
         help=f"The learner: {', '.join(ns.LEARNERS)}.",
     ),
     option(
@@ -150,29 +170,35 @@ model_options = gathered(
         multiple=True,
         help="Bits or a format, such as 8 or weight=s10/9:stochastic. Repeat it for more signals.",
     ),
-    option("--scale", metavar="KIND", default="minmax", help="minmax, sigmoid, none or LOW,HIGH."),
+    scale_option,
 )
 
 force_option = option(
     "--force", is_flag=True, help="Replace files that are not earlier outputs, but never an input."
 )
 
-study_options = gathered(
-    "study",
-    Study,
-    option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
-    option("--test-size", metavar="SHARE", default=0.3, help="The share of rows to hold out."),
-    option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
-    option("--jobs", metavar="N", default=-1, help="How many cores to use; -1 is all."),
-    option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-    option(
-        "--out",
-        metavar="FOLDER",
-        type=click.Path(file_okay=False, writable=True, path_type=Path),
-        help="Write the results and the report here. An interrupted study resumes from it.",
-    ),
-    force_option,
-)
+
+def study_options(test_size: float = 0.3) -> Decorator:
+    """Return the options that say how a study judges, and where it runs and writes."""
+    return gathered(
+        "study",
+        Study,
+        option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
+        option(
+            "--test-size", metavar="SHARE", default=test_size, help="The share of rows to hold out."
+        ),
+        option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
+        option("--jobs", metavar="N", default=-1, help="How many cores to use; -1 is all."),
+        option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+        option(
+            "--out",
+            metavar="FOLDER",
+            type=click.Path(file_okay=False, writable=True, path_type=Path),
+            help="Write the results and the report here. An interrupted study resumes from it.",
+        ),
+        force_option,
+    )
+
 
 seed_option = option("--seed", metavar="N", default=0, help="Seeds all that is random.")
 seeds_option = option(
@@ -186,5 +212,11 @@ chunk_option = option(
     "--chunk-size", type=int, help="Take the rows as a stream: test each chunk, then train."
 )
 tolerance_option = option(
-    "--tolerance", metavar="LOSS", default=0.01, help="How far the score may fall below float64's."
+    "--tolerance",
+    metavar="LOSS",
+    type=float,
+    help="How far the score may fall below float64's: 0.01, or 0.5 dB.",
+)
+pretrain_option = option(
+    "--pretrain", metavar="FILE", help="Train on these rows in float64, round, and adapt to DATA."
 )

@@ -46,8 +46,8 @@ def read_setting(text: str) -> tuple[str, Any]:
 def read_scale(text: str) -> Any:
     """Read ``--scale``."""
     scale = read_value(text.lower())
-    if scale not in (None, "minmax", "sigmoid") and not isinstance(scale, tuple):
-        raise ValueError(f"--scale takes minmax, sigmoid, none or LOW,HIGH, not {text!r}")
+    if scale not in (None, "minmax", "standard", "sigmoid") and not isinstance(scale, tuple):
+        raise ValueError(f"--scale takes minmax, standard, sigmoid, none or LOW,HIGH, not {text!r}")
     return scale
 
 

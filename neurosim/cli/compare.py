@@ -17,7 +17,8 @@ TABLE = "signals.csv"
 @shared.seeds_option
 @shared.chunk_option
 @shared.tolerance_option
-@shared.study_options
+@shared.pretrain_option
+@shared.study_options()
 def command(
     data: Data,
     model: shared.Model,
@@ -25,7 +26,8 @@ def command(
     seed: int,
     seeds: int | str,
     chunk_size: int | None,
-    tolerance: float,
+    tolerance: float | None,
+    pretrain: str | None,
 ) -> None:
     """Run a model beside its float64 twin, and say which signal is at fault.
 
@@ -33,9 +35,11 @@ def command(
     """
     if not model.precisions:
         raise ValueError("compare needs --precision, such as --precision 8")
-    study.check(data, TABLE, SIGNALS)
-    learner, table = model.build(random_state=seed), data.load(study.test)
-    options = study.judging(data, table) | study.running()
+    study.check(data, TABLE, SIGNALS, pretrain)
+    data = data.suited_to(learner := model.build(data, random_state=seed))
+    table = data.load(study.test)
+    options = study.judging(data, table, pretrain) | study.running()
     options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.present(result, data, table, TABLE)
+    study.show(result, data, table, pretrain)
+    study.write(result, TABLE)

@@ -19,16 +19,20 @@ TABLE = "results.csv"
 @shared.model_options
 @shared.tolerance_option
 @option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
+@option("--target", metavar="CHIP", help=f"Minimise what it takes of {shared.TARGET_HELP}")
 @option("--no-tune", is_flag=True, help="Keep the learning rate as it is set.")
 @shared.chunk_option
 @shared.seeds_option
-@shared.study_options
+@shared.pretrain_option
+@shared.study_options()
 def command(
     data: Data,
     model: shared.Model,
     study: shared.Study,
-    tolerance: float,
+    tolerance: float | None,
+    pretrain: str | None,
     rounding: tuple[str, ...],
+    target: str | None,
     no_tune: bool,
     chunk_size: int | None,
     seeds: int | str,
@@ -37,10 +41,12 @@ def command(
 
     DATA is a file, or iris, wine, digits or breast-cancer. --precision pins a signal.
     """
-    study.check(data, TABLE, RESULTS)
-    learner, table = model.build(precision=None), data.load(study.test)
+    study.check(data, TABLE, RESULTS, pretrain)
+    data = data.suited_to(learner := model.build(data, precision=None))
+    table = data.load(study.test)
     options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
-    options |= study.judging(data, table) | study.running()
-    options |= {"tune": not no_tune, "chunk_size": chunk_size}
+    options |= study.judging(data, table, pretrain) | study.running()
+    options |= {"tune": not no_tune, "chunk_size": chunk_size, "target": target}
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.present(result, data, table, TABLE)
+    study.show(result, data, table, pretrain)
+    study.write(result, TABLE)

@@ -30,7 +30,8 @@ TABLE = "results.csv"
 @shared.chunk_option
 @shared.seeds_option
 @shared.tolerance_option
-@shared.study_options
+@shared.pretrain_option
+@shared.study_options()
 def command(
     data: Data,
     model: shared.Model,
@@ -42,7 +43,8 @@ def command(
     no_tune: bool,
     chunk_size: int | None,
     seeds: int | str,
-    tolerance: float,
+    tolerance: float | None,
+    pretrain: str | None,
 ) -> None:
     """Train at each word length, and say how many bits learning and inference need.
 
@@ -50,17 +52,18 @@ def command(
     """
     options: dict[str, Any] = {"rounding": split_list(rounding), "signals": split_list(signal)}
     options |= {"vary": _read_vary(vary) or None, "tune": not no_tune}
-    learner = model.build()
+    data = data.suited_to(learner := model.build(data))
     if bits or not vary:
         options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
         learner.precision = None
-    study.check(data, TABLE, RESULTS)
+    study.check(data, TABLE, RESULTS, pretrain)
     table = data.load(study.test)
-    options |= study.judging(data, table) | study.running() | {"chunk_size": chunk_size}
+    options |= study.judging(data, table, pretrain) | study.running() | {"chunk_size": chunk_size}
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
-    study.present(result, data, table, TABLE)
+    study.show(result, data, table, pretrain)
+    study.write(result, TABLE)
 
 
 def _read_vary(texts: tuple[str, ...]) -> dict[str, list[Any]]:

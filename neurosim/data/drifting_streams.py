@@ -8,10 +8,10 @@ from sklearn.utils import check_random_state
 from neurosim.training import parameters
 
 KINDS = ("stationary", "towards", "past", "new", "outliers")
-_STARTS = np.array([[0.0, 0.0], [6.0, 1.0], [3.0, 6.0]])
-_ENDS = {"towards": [2.0, 1.0], "past": [-6.0, 3.0]}
-_SPREAD = np.array([1.0, 0.7])
-OUTLIER_SHARE = 0.05
+_STARTS = np.array([[0.0, 0.0], [3.0, 0.0], [1.5, 2.2]])
+_ENDS = {"towards": [1.0, 0.0], "past": [-1.5, 1.2]}
+_SPREAD = np.array([0.5, 0.35])
+OUTLIER_SHARE, _OUTLIER_BOX = 0.05, ((-3.5, -2.0), (4.5, 3.5))
 
 
 def make_stream(
@@ -22,8 +22,8 @@ def make_stream(
     Parameters
     ----------
     kind : "stationary", "towards", "past", "new" or "outliers"
-        Class 1 stays put, moves up to class 0, or moves past it; a class 2 appears two fifths of
-        the way in; or 5% of the rows are uniform noise.
+        Class 1 stays put, or in the middle half of the stream moves up to class 0 or past it; a
+        class 2 appears two fifths of the way in; or 5% of the rows are uniform noise.
     chunks : int, default 20
     chunk_size : int, default 50
     random_state : int or RandomState, optional
@@ -46,8 +46,9 @@ def make_stream(
     y = random.randint(2 + ((kind == "new") & (chunk >= 2 * chunks // 5)))
     X = _STARTS[y] + _SPREAD * random.standard_normal((rows, 2))
     if kind in _ENDS:
-        X += np.outer((y == 1) * chunk / max(chunks - 1, 1), _ENDS[kind] - _STARTS[1])
+        progress = np.clip(2 * chunk / chunks - 0.5, 0, 1)
+        X += np.outer((y == 1) * progress, _ENDS[kind] - _STARTS[1])
     if kind == "outliers":
         noisy = random.random_sample(rows) < OUTLIER_SHARE
-        X[noisy] = random.uniform((-6, -8), (12, 9), (noisy.sum(), 2))
+        X[noisy] = random.uniform(*_OUTLIER_BOX, (noisy.sum(), 2))
     return X, y

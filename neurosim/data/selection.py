@@ -17,6 +17,7 @@ Key = str | int
 Keys = Key | Iterable[Key]
 
 _LONGEST_LABEL = 200
+_TARGET_NAMES = "y", "d", "desired"
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Selection:
     grid: Grid
     label: Column | None = None
     features: list[Column] = field(default_factory=list)
+    is_real: bool = False  # Whether the label is a real target, and no class.
     kept: list[Column] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -74,7 +76,9 @@ class Selection:
                 "no column is left for features: see --drop (drop=), --separator (separator=) "
                 "and --no-label (labelled=False)"
             )
-        if labelled:
+        if labelled and self.is_real:
+            self._choose_target(used)
+        elif labelled:
             self._choose_label(used)
         self.features = [column for column in used if column is not self.label]
 
@@ -99,6 +103,15 @@ class Selection:
                 f"{listing(doubted)} looks like {kind}, not a measurement: give "
                 f"{spell('drop', doubted)}, or {spell('keep', doubted)} to learn from it"
             )
+
+    def _choose_target(self, used: list[Column]) -> None:
+        named = [c for c in used if is_label_name(c.name) or fold(c.name or "") in _TARGET_NAMES]
+        if self.label is None and len(named) > 1:
+            fixes = " or ".join(option("label", column.key) for column in named[:8])
+            self.problems.append(f"the target may be any of {listing(named, 8)}: give {fixes}")
+        if self.label is None:
+            self.label = (named or used)[-1]
+            self.notes.append(f"took {self.label if named else 'the last column'} as the target")
 
     def _choose_label(self, used: list[Column]) -> None:
         named, rule = self.label is not None, None
@@ -146,7 +159,7 @@ class Selection:
                 f"the rest, so it may be column names or data: {HEADER_FIX}"
             )
             return
-        if not self.label:
+        if not self.label or self.is_real:
             return
         if names := self.grid.names:
             if any(map(is_number, names)) and self.label.name in self.label.cells.tolist():
@@ -203,7 +216,13 @@ class Selection:
         if missing not in ("error", "drop"):
             raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}")
         gaps = {column: column.gaps() for column in self._check_features()}
-        if label := self.label:
+        if (label := self.label) and self.is_real:
+            if label.words.any():
+                self.problems.append(
+                    f"the target, {label}, is no number at {label.first(label.words)}"
+                )
+            gaps[label] = label.gaps()
+        elif label:
             kept = label in self.kept
             as_text = text_labels or label.is_text or kept
             gaps[label] = label.text_gaps(known, kept=kept) if as_text else label.gaps()
@@ -229,6 +248,8 @@ class Selection:
         if self.problems:
             raise ValueError("; also, ".join(self.problems))
         X = np.ascontiguousarray(np.array([column.numbers[rows] for column in self.features]).T)
+        if label and self.is_real:
+            return X, np.array(label.numbers[rows], np.float64)
         return X, label.labels(rows, as_text=text_labels) if label else None
 
     def _check_features(self) -> list[Column]:

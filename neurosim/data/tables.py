@@ -72,6 +72,8 @@ class Table:
             size += f", label {quote(self.label_name)}"
         elif self.positions:
             size += f", label in column {self.positions.label}"
+        if self.y.dtype.kind == "f":
+            return f"{size}, real values from {self.y.min():g} to {self.y.max():g}"
         classes = np.unique(self.y).tolist()
         return f"{size}, {count(len(classes), 'class')} ({listing(classes, 10)})"
 
@@ -89,6 +91,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
     like: str | os.PathLike | None = None,
+    real: bool = False,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """Read features and labels from a file, as the command line does.
 
@@ -120,13 +123,16 @@ def read_table(
         The default reads UTF-8 with or without a byte-order mark.
     like : str or path-like, optional
         The training file or built-in set, to whose columns those of a test file are matched.
+    real : bool, default False
+        Whether the label is a real target: the column named like a label, ``y``, ``d`` or
+        ``desired``, or else the last.
 
     Returns
     -------
     X : ndarray of shape (rows, features)
         Finite float64 values.
     y : ndarray of shape (rows,) or None
-        int64 if all labels are whole numbers, else str. None if `labelled` is false.
+        int64 if all labels are whole numbers, else str; float64 if `real`. None if not `labelled`.
 
     Raises
     ------
@@ -135,7 +141,7 @@ def read_table(
     """
     options: dict[str, Any] = dict(label=label, labelled=labelled, drop=drop, keep=keep)
     options |= dict(missing=missing, header=header, separator=separator, decimal=decimal)
-    options["encoding"] = encoding
+    options |= dict(encoding=encoding, real=real)
     if like is None:
         table = load_table(path, **options)
     else:
@@ -156,15 +162,16 @@ def load_table(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    real: bool = False,
 ) -> Table:
     """Read a file as `read_table` does, keeping its names and what was decided on the way."""
     with _naming(path):
-        selection = Selection(read_grid(path, header, separator, decimal, encoding))
+        selection = Selection(read_grid(path, header, separator, decimal, encoding), is_real=real)
         selection.choose(label, labelled, drop, keep)
         if header is None:
             selection.check_first_row()
         X, y = selection.extract(missing)
-        if y is not None:
+        if y is not None and not real:
             _check_classes(selection, np.unique(y).tolist())
         return _table(path, selection, X, y)
 
@@ -182,6 +189,7 @@ def load_test_table(
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    real: bool = False,
 ) -> Table:
     """Read a test file so that its features and labels line up with those of `training`.
 
@@ -201,7 +209,8 @@ def load_test_table(
         else:
             _match_positions(selection, training, label, drop)
             _check_unmatched_names(selection, training)
-        if training.y is None:
+        selection.is_real = real
+        if training.y is None or real:
             return _table(path, selection, *selection.extract(missing))
 
         known = np.unique(training.y).tolist()

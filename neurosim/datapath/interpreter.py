@@ -1,6 +1,6 @@
 """Equations evaluated in NumPy, with every signal visible."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -96,6 +96,8 @@ class Probe:
         In order. A sum gives its value after every addition.
     roundings : list of Rounding
         The casts that may have changed something.
+    counts : Counter of Equation
+        How often each was called, once for each unit of a layer.
     written : list of int
         The units whose row of the first memory was stored into.
     """
@@ -104,6 +106,7 @@ class Probe:
         self.datapath, self.memories = datapath, memories
         self.calls: list[Call] = []
         self.written: list[int] = []
+        self.counts: Counter[Equation] = Counter()
         self._plans = _plans.setdefault(datapath, {})
         self.roundings: list[Rounding] = []
         self._number = whole if datapath.fixed else _floats(datapath.dtype())
@@ -130,8 +133,10 @@ class Probe:
             plan = self._plans[equation] = Plan(equation, self.datapath)
         each = [getattr(a, "ndim", 0) > n for a, n in zip(arguments, plan.dimensions, strict=True)]
         if out is None and True not in each:
+            self.counts[equation] += 1
             return self._run(plan, arguments, None, 0)
         count = len(arguments[each.index(True)] if out is None else out)
+        self.counts[equation] += count
         stored = out if plan.target is None else arguments[plan.target]
         given = list(zip(arguments, each, strict=True))
         if plan.mingles_draws or any(np.may_share_memory(stored, a) for a, own in given if not own):

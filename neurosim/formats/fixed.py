@@ -149,7 +149,7 @@ class Fixed:
 
     def decode(self, codes: ArrayLike) -> np.ndarray:
         """Return the float64 values that codes stand for."""
-        return np.ldexp(np.asarray(codes, dtype=np.float64), -self.point)
+        return np.multiply(codes, self.step, dtype=np.float64)
 
     def quantize(self, values: ArrayLike, *, random_state: int | None = None) -> np.ndarray:
         """Return ``decode(encode(values))``."""

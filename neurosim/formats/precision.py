@@ -70,6 +70,8 @@ def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, 
             raise PrecisionError(f"unknown signal {name!r}: the signals are {', '.join(signals)}")
     if "*" in entries:
         return {name: entries.get(name, entries["*"]) for name in signals}
+    if "target" in signals and entries and not isinstance(precision, Mapping):
+        entries["target"] = entries["input"]
     if "bias" in signals and "weight" in entries:
         entries.setdefault("bias", entries["weight"])
     return entries

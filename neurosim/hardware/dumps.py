@@ -71,6 +71,8 @@ def with_state(
         units = network.parts.units
         limit = max(model.network_.parts.units.limit, len(units.weights))
         network.parts = network.parts._replace(units=units._replace(limit=limit))
+    network.parts = network.parts._replace(inputs=model.network_.parts.inputs)  # No delay line.
+    network.blueprint = model.network_.blueprint
     return model.with_network(network.copy())
 
 

@@ -1,13 +1,16 @@
 """What the simulator makes of some rows, for an export's self-test to compare with."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from neurosim.equations.equation import Equation
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import contents
 from neurosim.network.growth import trim
+from neurosim.network.network import Network
 
 MOST_CODES = 5_000_000
 
@@ -25,6 +28,8 @@ class SelfTest(NamedTuple):
         The answers of both steps.
     state : dict of Storage to ndarray
         After the last row.
+    calls : dict of str to Counter
+        How often all steps of ``predict`` and of ``learn`` called each equation.
     """
 
     samples: np.ndarray
@@ -32,30 +37,45 @@ class SelfTest(NamedTuple):
     predicted: list[int]
     learned: list[int]
     state: dict[Storage, np.ndarray]
+    calls: dict[str, Counter[Equation]]
 
 
 def simulate(program: Program, test: Any) -> SelfTest:
     """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn."""
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise ValueError("test must be a pair (X, y), with y None where there are no labels")
-    learns = program.learns and (test[1] is not None or not program.classes)
-    read, samples, targets, rate = program.model.prepare_replay(
+    learns = program.learns and (test[1] is not None or not program.takes_target)
+    _, samples, targets, rate = program.model.prepare_replay(
         test[0], test[1] if learns else None, learns
     )
-    if read.parts.units.weights.shape != program.model.network_.parts.units.weights.shape:
-        raise ValueError("the test rows have a class for which the model has no unit yet")
     if len(samples) * samples.width > MOST_CODES:
         raise ValueError(f"a self-test holds at most {MOST_CODES:,} readings: give fewer rows")
-    network, predicted, learned = program.network.copy(), [], []
-    codes = network.datapath.copy().load("input", samples[:])
+    network, answers = program.network.copy(), {"predict": list[int](), "learn": list[int]()}
+    codes = network.datapath.copy().load("input", samples[:][:, : network.parts.inputs.width])
+    calls: dict[str, Counter[Equation]] = {duty: Counter() for duty in answers}
     network.start_pass(0)  # Hardware has no passes, so none ends.
     trim(network)
+
+    given = targets
+    if program.is_real and learns:  # Cast first, so that a draw makes no difference to the steps.
+        given = network.datapath.copy().load("target", targets)
+        targets = network.formats["target"].decode(given)
+
+    def take(duty: str, stepping: Network, row: np.ndarray, target: Any) -> None:
+        step = stepping.advance(row, target, rate)
+        calls[duty] += step.counts
+        if stepping is network:
+            answer: Any = step.output if program.is_real else network.answers(step.winner)
+            answers[duty].append(int(answer))
+
     for place, row in enumerate(network.formats["input"].decode(codes)):
         generators = network.datapath.memory.copy()
-        predicted.append(int(network.answers(network.advance(row, None).winner)))
+        # Each step moves a delay line on, so there a row that is learned is not also predicted.
+        is_skipped = learns and "taps_" in vars(program.model)
+        take("predict", network.copy() if is_skipped else network, row, None)
         network.datapath.memory[:] = generators
         if learns:
-            learned.append(
-                int(network.answers(network.advance(row, int(targets[place]), rate).winner))
-            )
-    return SelfTest(codes, targets, predicted, learned, contents(program, network))
+            take("learn", network, row, targets[place].item())
+    return SelfTest(
+        codes, given, answers["predict"], answers["learn"], contents(program, network), calls
+    )

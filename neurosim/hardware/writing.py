@@ -42,6 +42,7 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         layers=[text for text, _ in model.network_.layers()],
         classes=program.classes,
         features=list(getattr(model, "feature_names_in_", ())),
+        taps=getattr(model, "taps_", 0),
         width=program.network.parts.inputs.width,
         scaler=scaler,
         lows=scaler.low.tolist() if linear else [],

@@ -10,6 +10,9 @@ from neurosim.jit import caching
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+DEFAULTS: dict[Any, Any] = {}
+"""What each `optional_method` does for a part that lacks the method."""
+
 _OPTIONS = {"no_cfunc_wrapper": True, **caching.OPTIONS}
 _INLINE = {"forceinline": True, **_OPTIONS}
 
@@ -55,4 +58,5 @@ def optional_method(default: Function) -> Function:
     def call(part: Any, *arguments: Any) -> Any:
         return getattr(type(part), default.__name__, default)(part, *arguments)
 
+    DEFAULTS[call] = default
     return cast(Function, part_method(call, default))

@@ -145,6 +145,10 @@ class ResonantLearner(OnlineLearner):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         samples, targets = super()._read(X, y, first, classes)
+        if samples.scaler.kind == "standard":
+            raise ValueError(
+                f"{type(self).__name__} needs values from 0 to 1, so scale cannot be 'standard'"
+            )
         samples.scaler = scaler = samples.scaler._replace(clips=True)
         self.n_clipped_: int = 0 if first else self.n_clipped_
         low, high = scaler.unclipped(samples.raw_extremes)
@@ -159,7 +163,7 @@ class ResonantLearner(OnlineLearner):
                 self.n_clipped_ += int(np.count_nonzero((scaled < 0) | (scaled > 1)))
         return samples, targets
 
-    def _schedule(self, start: Samples | None) -> Schedule:
+    def _schedule(self, start: Any) -> Schedule:
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, parameters.count("epochs", self.epochs))
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import RegressorMixin, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,7 +21,7 @@ from neurosim.formats.precision import Precision
 from neurosim.learners.devices import read_device
 from neurosim.learners.scores import class_margins
 from neurosim.network import faults
-from neurosim.network.blueprint import Blueprint
+from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.constant_checks import check_constants
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
@@ -42,6 +42,7 @@ class Learner(Reader):
 
     precision: Precision
     random_state: Any
+    taps_: int
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
     _drops_dead_units = False  # Otherwise their weights are stuck at zero.
@@ -53,8 +54,8 @@ class Learner(Reader):
         ----------
         samples : Samples
             The training rows; ``samples[rows]`` gives them scaled.
-        targets : ndarray of int
-            Each row's position in ``classes_``, or zeros for a learner without classes.
+        targets : ndarray
+            Each row's position in ``classes_``; for a regressor its real target; or else zeros.
         random : RandomState
             For starting weights.
 
@@ -149,6 +150,21 @@ class Learner(Reader):
         network.blueprint = replace(network.blueprint, parts=network.real_parts())
         return twin
 
+    def with_delay_line(self) -> Self:
+        """Return a copy whose exports take one new value for each step, and keep the earlier ones.
+
+        Returns
+        -------
+        Learner
+            It has ``taps_``. In Python it still takes the rows of `delay_line`.
+        """
+        check_is_fitted(self)
+        if not self.network_.blueprint.scaler.of_one_column():
+            raise ValueError("the columns have scales of their own: train on rows from delay_line")
+        twin = self.with_network(self.network_.copy())
+        twin.taps_ = self.n_features_in_
+        return twin
+
     def prepare_replay(self, X: Any, y: Any, learn: bool) -> tuple[Network, Samples, Any, Any]:
         """Return a copy of the network, checked rows, and if it is to `learn`, targets and rate."""
         if not learn:
@@ -230,7 +246,8 @@ class Learner(Reader):
         if parts.inputs.width != samples.width:
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
-        return Blueprint(parts, samples.scaler, rate, seed, classes)
+        real = range_of(targets) if isinstance(self, RegressorMixin) else None
+        return Blueprint(parts, samples.scaler, rate, seed, classes, target_range=real)
 
     def _unit_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winner, and for each unit a score that is higher for a better match."""

@@ -28,6 +28,8 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
         The least match at the start of each search, from 0 to 1.
     epsilon : float, default 0.001
         Match tracking: positive for MT+, and negative for MT-.
+    reserve : list, optional
+        The labels of classes that may appear only after `fit`. Exports then take them as targets.
     choice, learning_rate, max_categories, epochs, shuffle, precision, scale, random_state
         As for `FuzzyART`.
 
@@ -59,6 +61,7 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
         learning_rate: float = 1.0,
         epsilon: float = 0.001,
         max_categories: int | None = None,
+        reserve: Any = None,
         epochs: int = 1,
         shuffle: bool = False,
         precision: Precision = None,
@@ -70,6 +73,7 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
         self.learning_rate = learning_rate
         self.epsilon = epsilon
         self.max_categories = max_categories
+        self.reserve = reserve
         self.epochs = epochs
         self.shuffle = shuffle
         self.precision = precision

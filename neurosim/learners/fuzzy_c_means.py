@@ -72,7 +72,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
         ``difference``, ``product``, ``accumulator``, ``output``, ``closeness``, ``total``,
         ``reciprocal``, ``membership``, ``pull``, ``moment`` and ``mass``, and unless m is 2
         ``sharpness`` and ``fuzzifier``.
-    scale : "minmax", "sigmoid" or (low, high), optional
+    scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast.
     n_jobs : int, default -1
         How many threads share a large input; -1 is one for each core. Results do not depend on it.

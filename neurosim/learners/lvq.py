@@ -4,7 +4,6 @@ the prototype nearest to x wins;  t = +1 if its label is right, else -1
 LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
 """
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -21,13 +20,12 @@ from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
 from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, Parts, WinnerTakeAll
 from neurosim.network.blueprint import range_of
-from neurosim.network.faults import StuckBits
 from neurosim.network.scaling import Samples, Scale
 from neurosim.parts.attract_repel import RULES
+from neurosim.parts.reserve import StartOrAttractRepel, UnitsWithReserve
 from neurosim.training import parameters
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
-from neurosim.training.seeds import generator
 
 RUNAWAY = 100
 """Training has diverged when a prototype is this many times the data's spread outside it."""
@@ -50,6 +48,9 @@ class LVQ(ClassifierMixin, OnlineLearner):
     init_labels : array_like of shape (prototypes,), optional
         The labels of an `init` array. Without them it holds `prototypes_per_class` rows for each
         class in turn.
+    reserve : list, optional
+        The labels of classes that may appear only after `fit`. Their prototypes wait, and
+        start at their first rows. So do those of ``classes`` that a first `partial_fit` lacks.
     learning_rate : float, default 0.03125
         The first rate, at most 1.
     schedule : {"linear", "exponential", "constant"}, default "linear"
@@ -73,7 +74,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         The number formats; float64 by default. The signals are ``input``, ``weight``,
         ``difference``, ``product``, ``accumulator``, ``output``, ``rate``, ``update``,
         ``window`` and ``epsilon``.
-    scale : "minmax", "sigmoid" or (low, high), optional
+    scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast.
     random_state : int or RandomState, optional
         Seeds the start, the order and stochastic rounding.
@@ -84,7 +85,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         In the scaled space.
     prototype_labels_ : ndarray of shape (prototypes,)
     awaited_ : list
-        The classes of a stream that have had no row yet. Their prototypes start with their first.
+        The classes that have had no row yet.
     classes_, errors_, n_iter_, network_, precision_, signals_
         As for every `OnlineLearner`.
 
@@ -96,7 +97,6 @@ class LVQ(ClassifierMixin, OnlineLearner):
     """
 
     prototypes_ = LearnedArray("weights")
-    awaited_: Any = ()
 
     _drops_dead_units = True
     _headroom = 1.5
@@ -108,6 +108,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         prototypes_per_class: int = 3,
         init: str | ArrayLike = "random",
         init_labels: ArrayLike | None = None,
+        reserve: Any = None,
         learning_rate: float = 0.03125,
         schedule: str = "linear",
         decay: float = 0.9,
@@ -126,6 +127,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         self.prototypes_per_class = prototypes_per_class
         self.init = init
         self.init_labels = init_labels
+        self.reserve = reserve
         self.learning_rate = learning_rate
         self.schedule = schedule
         self.decay = decay
@@ -146,6 +148,14 @@ class LVQ(ClassifierMixin, OnlineLearner):
         check_is_fitted(self)
         return self.classes_[self.network_.parts.rule.labels]
 
+    @property
+    def awaited_(self) -> list[Any]:
+        """The classes whose prototypes all wait in reserve."""
+        check_is_fitted(self)
+        if not isinstance(units := self.network_.parts.units, UnitsWithReserve):
+            return []
+        return np.setdiff1d(self.classes_, self.prototype_labels_[units.waiting == 0]).tolist()
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return distance units, winner-take-all, and one of Kohonen's rules."""
         rule = parameters.choice("rule", self.rule, RULES)
@@ -153,15 +163,31 @@ class LVQ(ClassifierMixin, OnlineLearner):
         window = parameters.number("window", self.window, least=0, most=1)
         epsilon = parameters.number("epsilon", self.epsilon, least=0, most=1)
         prototypes, labels = self._start(samples, targets, random)
+        units: Any = DistanceUnits.starting_at(prototypes, manhattan=metric == "manhattan")
+        kind = AttractRepel
+        if (
+            len(absent := np.flatnonzero(np.bincount(labels, minlength=len(self.classes_)) == 0))
+            and self._reserves
+        ):
+            spare = absent.repeat(self.prototypes_per_class)
+            waiting = np.r_[np.zeros(len(labels), np.int64), np.ones(len(spare), np.int64)]
+            labels, weights = np.r_[labels, spare], np.pad(prototypes, ((0, len(spare)), (0, 0)))
+            units = UnitsWithReserve(weights, np.zeros(len(labels)), units.manhattan, waiting)
+            kind = StartOrAttractRepel
         # Euclidean units output squared distances, so their ratio is squared too.
         ratio = ((1 - window) / (1 + window)) ** (2 if metric == "euclidean" else 1)
         own_rates = np.full(len(labels) if rule == "olvq1" else 0, float(self.learning_rate))
         return Parts(
             InputUnits(samples.width),
-            DistanceUnits.starting_at(prototypes, manhattan=metric == "manhattan"),
+            units,
             WinnerTakeAll(),
-            AttractRepel(RULES.index(rule), labels, own_rates, ratio, epsilon),
+            kind(RULES.index(rule), labels, own_rates, ratio, epsilon),
         )
+
+    @property
+    def _reserves(self) -> bool:
+        """Whether a class without prototypes gets some in reserve. Given ones are all there are."""
+        return isinstance(self.init, str) or self.reserve is not None
 
     def _start(
         self, samples: Samples, targets: np.ndarray, random: np.random.RandomState
@@ -208,42 +234,15 @@ class LVQ(ClassifierMixin, OnlineLearner):
         turns = np.arange(len(labels)) % each % counts[labels]
         return samples[by_class[starts[labels] + turns]], labels
 
-    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
-        samples, targets = super()._read(X, y, first, classes)
-        if first:
-            from_rows = isinstance(self.init, str) and self.init != "zeros"
-            absent = np.bincount(targets, minlength=len(self.classes_)) == 0
-            self.awaited_ = self.classes_[absent & from_rows].tolist()
-        elif self.awaited_ and (new := np.isin(self.classes_[targets], self.awaited_)).any():
-            self._welcome(Samples(samples.X[new], samples.scaler), targets[new])
-        return samples, targets
-
-    def _welcome(self, samples: Samples, targets: np.ndarray) -> None:
-        """Add prototypes for classes whose first rows these are."""
-        old, seed = self.network_, self.network_.blueprint.seed
-        prototypes, labels = self._from_rows(samples, targets, generator(seed, "start"))
-        grown = copy.copy(self).set_params(
-            init=np.vstack([self.prototypes_, prototypes]),
-            init_labels=self.classes_[np.r_[old.parts.rule.labels, labels]],
-            random_state=seed,
-        )
-        blueprint = grown._blueprint(samples, targets, old.blueprint.learning_rate)
-        self.network_ = network = Network(blueprint, old.formats)
-        network.datapath.signals[:], network.extremes = old.datapath.signals, old.extremes.copy()
-        network.parts.rule.own_rates[: len(old.parts.rule.own_rates)] = old.parts.rule.own_rates
-        if old.stuck is not None:
-            sound = (0, len(labels)), (0, 0)
-            network.stuck = StuckBits(*(np.pad(words, sound) for words in old.stuck))
-        arrived = self.classes_[labels].tolist()
-        self.awaited_ = [label for label in self.awaited_ if label not in arrived]
-
     def _classes(self, labels: np.ndarray) -> np.ndarray:
+        labels = super()._classes(labels)
         return labels if self.init_labels is None else unique_labels(labels, self.init_labels)
 
-    def _schedule(self, start: Samples | None) -> Schedule:
+    def _schedule(self, start: Any) -> Schedule:
         parameters.number("learning_rate", self.learning_rate, above=0, most=1)
-        kind = "constant" if self.rule == "olvq1" else self.schedule
-        return Schedule(self.learning_rate, self.epochs, kind, self.decay, self.min_learning_rate)
+        schedule = super()._schedule(start)
+        schedule.kind = "constant" if self.rule == "olvq1" else schedule.kind
+        return schedule
 
     def _sane_range(self, network: Network) -> Range:
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))

@@ -195,6 +195,8 @@ class MarkI(ClassifierMixin, OnlineLearner):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         samples, targets = super()._read(X, y, first, classes)
+        if samples.scaler.kind == "standard":
+            raise ValueError("MarkI needs values from 0 to 1, so scale cannot be 'standard'")
         if samples.scaler.kind is None:
             low, high = samples.raw_extremes.min(), samples.raw_extremes.max()
             greys = (low, high) if (low < 0 or high > 1) and low < high else (0, 1)
@@ -202,7 +204,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         samples.scaler = samples.scaler._replace(clips=True)
         return samples, targets
 
-    def _schedule(self, start: Samples | None) -> Schedule:
+    def _schedule(self, start: Any) -> Schedule:
         usual = 1 if self.training == "forced" else 50
         return Schedule(self.learning_rate, usual if self.epochs is None else self.epochs)
 

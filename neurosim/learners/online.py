@@ -11,7 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_regressor
+from sklearn.utils.metaestimators import available_if
 
 from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
@@ -20,6 +21,7 @@ from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.network import constant_checks
 from neurosim.network.blueprint import range_of
+from neurosim.network.feed import cast_targets
 from neurosim.network.loop import PassPlan
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
@@ -42,7 +44,9 @@ class OnlineLearner(Learner):
     """A learner that sees one sample at a time. A subclass has only to `wire` its parts.
 
     Its constructor takes at least ``learning_rate``, ``epochs``, ``shuffle``, ``precision``,
-    ``scale`` and ``random_state``.
+    ``scale`` and ``random_state``, and may take ``schedule``, ``decay`` and ``min_learning_rate``.
+    With scikit-learn's ``RegressorMixin``, its rule gets real targets as the signal ``target``, and
+    its first unit's output is the answer.
 
     Attributes
     ----------
@@ -50,9 +54,12 @@ class OnlineLearner(Learner):
         The passes made.
     errors_ : list of int
         For each pass, how many samples got the wrong answer as they were presented. Without
-        classes, how many got another winner than in the pass before.
+        classes, how many got another winner than in the pass before. For a regressor, the
+        mean squared error.
+    outputs_ : ndarray
+        For a regressor, each training row's output in the latest pass, taken before it learned.
     labels_ : ndarray of int
-        Without classes, each training row's winner in the latest pass.
+        For a clusterer, each training row's winner in the latest pass.
     """
 
     learning_rate: Any
@@ -71,7 +78,7 @@ class OnlineLearner(Learner):
         ----------
         X : array_like of shape (samples, features)
         y : array_like of shape (samples,)
-            Labels, for a classifier.
+            Labels for a classifier, or real targets for a regressor.
 
         Returns
         -------
@@ -79,7 +86,7 @@ class OnlineLearner(Learner):
         """
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first=True)
-            schedule = self._schedule(samples)
+            schedule = self._schedule((samples, targets))
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
             placement = Placement(blueprint, self.precision, samples, train)
@@ -105,7 +112,7 @@ class OnlineLearner(Learner):
         ----------
         X : array_like of shape (samples, features)
         y : array_like of shape (samples,)
-            Labels, for a classifier.
+            Labels for a classifier, or real targets for a regressor.
         classes : array_like, optional
             Every label of the stream, where the first call does not hold them all.
 
@@ -116,7 +123,7 @@ class OnlineLearner(Learner):
         with self._all_or_nothing():
             first = not self.__sklearn_is_fitted__()
             samples, targets = self._read(X, y, first, classes)
-            schedule = self._schedule(samples if first else None).one_pass()
+            schedule = self._schedule((samples, targets) if first else None).one_pass()
             train = partial(self._train, samples, targets, schedule)
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
@@ -143,12 +150,27 @@ class OnlineLearner(Learner):
         warnings.report(found + self._left_out(run, targets))
         return self
 
+    @available_if(is_regressor)
+    def filter(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
+        """Do what `partial_fit` does, and return each step's output, taken before it learns.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+        y : array_like of shape (samples,)
+
+        Returns
+        -------
+        ndarray of shape (samples,)
+        """
+        return self.partial_fit(X, y).outputs_
+
     def retrace(self, X: ArrayLike, y: ArrayLike | None, watcher: Watcher) -> Watcher:
         """Repeat the `fit` on these rows under a watcher, and return that. The model stays."""
         twin = copy.copy(self)
         samples, targets = twin._read(X, y, first=False)
         network = Network(self.network_.blueprint, self.precision_)
-        twin._train(samples, targets, self._schedule(samples), network, watcher=watcher)
+        twin._train(samples, targets, self._schedule((samples, targets)), network, watcher=watcher)
         return watcher
 
     @property
@@ -159,7 +181,7 @@ class OnlineLearner(Learner):
         return rate
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return each row's class, or for a learner without classes its winning unit.
+        """Return each row's class, a regressor's output, or a clusterer's winning unit.
 
         Parameters
         ----------
@@ -169,7 +191,9 @@ class OnlineLearner(Learner):
         -------
         ndarray of shape (samples,)
         """
-        winners, _ = self._recall(X)
+        winners, outputs = self._recall(X, outputs=isinstance(self, RegressorMixin))
+        if isinstance(self, RegressorMixin):
+            return outputs[:, 0]
         answers = self.network_.answers(winners)
         return self.classes_[answers] if isinstance(self, ClassifierMixin) else answers
 
@@ -182,9 +206,23 @@ class OnlineLearner(Learner):
         """Return an unfitted copy that stops at its starting weights."""
         return clone(self).set_params(epochs=0)
 
-    def _schedule(self, start: Samples | None) -> Schedule:
-        """Return the rates for training that starts on some rows, or without them goes on."""
-        return Schedule(self.learning_rate, self.epochs)
+    def _schedule(self, start: tuple[Samples, np.ndarray] | None) -> Schedule:
+        """Return the rates for a start on rows and targets, or without them for going on."""
+        given, rate = self.get_params(deep=False), self.learning_rate
+        if rate is None:
+            rate = self._default_rate(*start) if start else self.network_.blueprint.learning_rate
+        falling = (
+            given.get("schedule", "constant"),
+            given.get("decay", 1),
+            given.get("min_learning_rate", 0),
+        )
+        return Schedule(rate, self.epochs, *falling)
+
+    def _default_rate(self, samples: Samples, targets: np.ndarray) -> Any:
+        """Return what ``learning_rate=None`` stands for, if anything."""
+
+    def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
+        """Raise an error if the errors of finished passes show that training has gone wrong."""
 
     def _error_counter(
         self, samples: Samples, targets: np.ndarray
@@ -235,8 +273,11 @@ class OnlineLearner(Learner):
         run.present(samples, schedule.epochs)
         supervised, units = isinstance(self, ClassifierMixin), len(network.parts.units.weights)
         low, high = self._sane_range(network)
+        is_real = isinstance(self, RegressorMixin)
+        given = cast_targets(targets, network.datapath) if is_real else targets
         plan = PassPlan(
-            targets,
+            given.astype(network.target_type, copy=False),
+            target_step=network.formats["target"].step if is_real else 0.0,
             shuffler=run.shuffler if shuffles else run.shuffler[:0],
             steady=schedule.kind == "constant"
             and rate_format.rounding not in GENERATORS
@@ -248,12 +289,15 @@ class OnlineLearner(Learner):
             settles=self._settles and run.can_settle,
         )
         run.follow(plan, schedule, self._check_run, watcher)
+        self._check_passes(run, targets)
         return run
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
         self.network_, self._shuffler = run.network, run.shuffler
         self._idle_errors = run.idle_errors
-        if not isinstance(self, ClassifierMixin):
+        if isinstance(self, RegressorMixin):
+            self.outputs_ = run.network.output_format.decode(run.outputs[:, 0])
+        elif not isinstance(self, ClassifierMixin):
             self.labels_ = run.winners
         if not earlier_errors:
             self._settled = self.get_params(deep=False)
@@ -267,7 +311,13 @@ class OnlineLearner(Learner):
         stream_checks.check_first_rows(samples, placement.open)
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
         inputs = range_of(samples.extremes)
-        expected["input"] = inputs.union(Range(0, 1)) if samples.scaler.kind else inputs.widened(2)
+        expected["input"] = (
+            inputs.widened(2)
+            if samples.scaler.kind in (None, "standard")
+            else inputs.union(Range(0, 1))
+        )
+        if real := placement.blueprint.target_range:
+            expected["target"] = real.widened(2)
         return expected
 
     def _continue_stream(self, learning_rate: float) -> Network:

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
+from neurosim.learners.learned_array import MeanArray
 from neurosim.learners.linear_base import LinearClassifier
 from neurosim.network import DotProductUnits, ErrorCorrection, InputUnits, Parts, ThresholdLogic
 from neurosim.network.scaling import Samples, Scale
+from neurosim.parts.averaging import AveragedThreshold, AveragedUnits
 from neurosim.training import parameters
 
 
@@ -27,11 +29,18 @@ class Perceptron(LinearClassifier):
     ----------
     learning_rate : float, default 0.03125
         A power of two needs no multiplier.
+    schedule : {"constant", "linear", "exponential"}, default "constant"
+    decay : float, default 0.9
+    min_learning_rate : float, default 0
+        How the rate falls in `fit`, as for `LVQ`.
     threshold : float, default 0
         A unit fires when its sum is above this.
     margin : float, optional
         Learn whenever ``t * (s - threshold) <= margin``, so 0 is scikit-learn's rule. By default
         only a wrong output is corrected.
+    average : bool, default False
+        Predict with the mean of the weights after each step, which copes with classes that overlap.
+        It makes all `epochs`, and adds the signals ``total`` and ``bias_total``.
     fit_intercept : bool, default True
         Whether each unit has a bias.
     init : "zeros", "random" or array_like of shape (units, features), default "random"
@@ -46,7 +55,7 @@ class Perceptron(LinearClassifier):
     precision : int, str, format or dict, optional
         The number formats; float64 by default. The signals are ``input``, ``weight``,
         ``product``, ``bias``, ``accumulator``, ``output``, ``rate`` and ``update``.
-    scale : "minmax", "sigmoid" or (low, high), optional
+    scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast.
     random_state : int or RandomState, optional
         Seeds the start, the order and stochastic rounding.
@@ -54,7 +63,7 @@ class Perceptron(LinearClassifier):
     Attributes
     ----------
     coef_ : ndarray of shape (units, features)
-        The weights, in the scaled space.
+        The weights, or with `average` their means, in the scaled space.
     intercept_ : ndarray of shape (units,)
         The biases.
     classes_, errors_, n_iter_, network_, precision_, signals_
@@ -67,15 +76,21 @@ class Perceptron(LinearClassifier):
     [0, 0, 0, 1]
     """
 
+    coef_ = MeanArray("weights", "means")
+    intercept_ = MeanArray("biases", "mean_biases")
+
     _headroom = 8.0
-    _settles = True
 
     def __init__(
         self,
         *,
         learning_rate: float = 0.03125,
+        schedule: str = "constant",
+        decay: float = 0.9,
+        min_learning_rate: float = 0.0,
         threshold: float = 0.0,
         margin: float | None = None,
+        average: bool = False,
         fit_intercept: bool = True,
         init: str | ArrayLike = "random",
         device: Device | str | None = None,
@@ -86,8 +101,12 @@ class Perceptron(LinearClassifier):
         random_state: Any = None,
     ) -> None:
         self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.decay = decay
+        self.min_learning_rate = min_learning_rate
         self.threshold = threshold
         self.margin = margin
+        self.average = average
         self.fit_intercept = fit_intercept
         self.init = init
         self.device = device
@@ -97,6 +116,10 @@ class Perceptron(LinearClassifier):
         self.scale = scale
         self.random_state = random_state
 
+    @property
+    def _settles(self) -> bool:  # type: ignore[override]  # A mean goes on changing.
+        return not self.average
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return dot-product units, threshold logic and error correction."""
         threshold = parameters.number("threshold", self.threshold)
@@ -104,9 +127,9 @@ class Perceptron(LinearClassifier):
         has_bias = parameters.flag("fit_intercept", self.fit_intercept)
         shape = parameters.linear_shape(len(self.classes_), samples.width)
         weights, biases = parameters.linear_start(self.init, shape, has_bias, random)
-        return Parts(
-            InputUnits(samples.width),
-            DotProductUnits(weights, biases, np.zeros(len(weights)), has_bias),
-            ThresholdLogic(threshold),
-            ErrorCorrection.around(threshold, margin, has_bias),
-        )
+        rule = ErrorCorrection.around(threshold, margin, has_bias)
+        if parameters.flag("average", self.average):
+            averaged = AveragedUnits.starting_at(weights, biases, has_bias)
+            return Parts(InputUnits(samples.width), averaged, AveragedThreshold(threshold), rule)
+        units = DotProductUnits(weights, biases, np.zeros(len(weights)), has_bias)
+        return Parts(InputUnits(samples.width), units, ThresholdLogic(threshold), rule)

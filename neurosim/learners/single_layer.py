@@ -29,7 +29,6 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
 from neurosim.training import parameters
 from neurosim.training.passes import OnlineRun
-from neurosim.training.schedule import Schedule
 
 ACTIVATIONS = ("sigmoid", "plan", "linear")
 TABLE_SIZES = [2**bits for bits in range(2, 21)]
@@ -53,6 +52,10 @@ class SingleLayerNet(LinearClassifier):
     learning_rate : float, optional
         By default a power of two: 1 for the sigmoids and 1/128 for linear units, and less for large
         batches and for unscaled inputs beyond one.
+    schedule : {"constant", "linear", "exponential"}, default "constant"
+    decay : float, default 0.9
+    min_learning_rate : float, default 0
+        How the rate falls in `fit`, as for `LVQ`.
     batch_size : int or None, default 1
         How many rows' updates are summed before they are applied; None is all of them. A batch
         also ends with each pass, and so with each `partial_fit`.
@@ -71,7 +74,7 @@ class SingleLayerNet(LinearClassifier):
     precision : int, str, format or dict, optional
         The number formats; float64 by default. The signals are those of `Perceptron`, with
         ``activation``, ``error``, ``slope``, ``delta``, ``gain`` and ``batch``.
-    scale : "minmax", "sigmoid" or (low, high), optional
+    scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast.
     random_state : int or RandomState, optional
         Seeds the start, the order and stochastic rounding.
@@ -101,6 +104,9 @@ class SingleLayerNet(LinearClassifier):
         *,
         activation: str = "sigmoid",
         learning_rate: float | None = None,
+        schedule: str = "constant",
+        decay: float = 0.9,
+        min_learning_rate: float = 0.0,
         batch_size: int | None = 1,
         table_size: int = 256,
         fit_intercept: bool = True,
@@ -114,6 +120,9 @@ class SingleLayerNet(LinearClassifier):
     ) -> None:
         self.activation = activation
         self.learning_rate = learning_rate
+        self.schedule = schedule
+        self.decay = decay
+        self.min_learning_rate = min_learning_rate
         self.batch_size = batch_size
         self.table_size = table_size
         self.fit_intercept = fit_intercept
@@ -165,17 +174,13 @@ class SingleLayerNet(LinearClassifier):
             return rows
         return min(parameters.count("batch_size", self.batch_size), rows)
 
-    def _schedule(self, start: Samples | None) -> Schedule:
-        if self.learning_rate is not None:
-            return Schedule(self.learning_rate, self.epochs)
-        if start is None:
-            return Schedule(self.network_.blueprint.learning_rate or 0, self.epochs)
+    def _default_rate(self, samples: Samples, targets: np.ndarray) -> float:
         alone, summed = (2**-7, 2**-3) if self.activation == "linear" else (1.0, 4.0)
-        rate = min(alone, summed / 2 ** (self._batch(len(start)) - 1).bit_length())
-        rows = start[:: len(start) // 1000 + 1]
-        if start.scaler.kind is None and np.abs(rows).max() > 1:  # Steps grow with their square.
+        rate = min(alone, summed / 2 ** (self._batch(len(samples)) - 1).bit_length())
+        rows = samples[:: len(samples) // 1000 + 1]
+        if samples.scaler.kind is None and np.abs(rows).max() > 1:  # Steps grow with their square.
             rate /= 2.0 ** max(math.ceil(math.log2(4 * np.mean(rows**2))), 0)
-        return Schedule(rate, self.epochs)
+        return rate
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         samples, targets = super()._read(X, y, first, classes)

@@ -92,7 +92,7 @@ class TRACED(ClassifierMixin, Learner):
     precision : int, str, format or dict, optional
         The number formats; float64 by default. ``weight`` holds the centres, beside
         ``covariance``, ``axis``, ``width``, ``displacement``, ``expansion`` and ``score``.
-    scale : "minmax", "sigmoid" or (low, high), optional
+    scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast.
     random_state : int or RandomState, optional
         Seeds stochastic rounding.

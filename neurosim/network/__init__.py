@@ -28,6 +28,7 @@ from neurosim.parts.error_correction import ErrorCorrection
 from neurosim.parts.fields import Additions, Constant, Labels, Learned, Level, Scratch, State, Wire
 from neurosim.parts.inputs import ComplementCoding, InputUnits
 from neurosim.parts.layers import Parts
+from neurosim.parts.least_mean_squares import LeastMeanSquares, NoDecision
 from neurosim.parts.membership import Centroid, ClusterUnits, FuzzyMembership
 from neurosim.parts.reinforcement import Reinforcement
 from neurosim.parts.resonance import OverlapUnits, Resonance, VigilantSearch
@@ -54,8 +55,10 @@ __all__ = [
     "InputUnits",
     "Labels",
     "Learned",
+    "LeastMeanSquares",
     "Level",
     "Network",
+    "NoDecision",
     "OverlapUnits",
     "Parts",
     "Reinforcement",

@@ -12,7 +12,7 @@ from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range
 from neurosim.formats.precision import Precision, Request, read_precision
 from neurosim.network.feed import cast_input
-from neurosim.network.loop import cast_rate
+from neurosim.network.loop import cast_rate, cast_target
 from neurosim.network.scaling import Scaler
 from neurosim.parts.fields import Additions, Constant, Learned
 from neurosim.parts.format_roles import SigmoidTable
@@ -42,6 +42,8 @@ class Blueprint:
         The label of each target.
     declared : mapping of str to Bound
         Ranges that the learner has worked out from the data.
+    target_range : Range or None
+        That of the first targets, if they are real values.
     """
 
     parts: Parts
@@ -50,6 +52,7 @@ class Blueprint:
     seed: int
     classes: np.ndarray | None
     declared: Mapping[str, Bound] = field(default_factory=dict)
+    target_range: Range | None = None
 
     @cached_property
     def by_part(self) -> list[Equations]:
@@ -65,6 +68,7 @@ class Blueprint:
     def _listing(self) -> tuple[Equations, list[str], list[str]]:
         listed = [{cast_input: True}, *self.by_part]
         listed.insert(-2, {cast_rate: self.learning_rate is not None})
+        listed[-3:-3] = [{cast_target: True}] if self.target_range else []
         return _merged(*[entry for part in listed for entry in part.items()])
 
     @property
@@ -101,7 +105,9 @@ class Blueprint:
     @cached_property
     def stored(self) -> dict[str, Range]:
         """The range of every learned signal as it starts, and of no inputs yet."""
-        ranges = {"input": Range(0, 0)}
+        ranges = {"input": Range(0, 0)} | (
+            {"target": self.target_range} if self.target_range else {}
+        )
         for _, _, role, value in self.parts.fields(Learned):
             if np.size(value):
                 ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))

@@ -9,7 +9,7 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import REAL, Term
 from neurosim.jit.inlining import inlined
 from neurosim.jit.memory import may_read_past, roomy_zeros
-from neurosim.network.scaling import Samples
+from neurosim.network.scaling import Samples, no_extremes, spans
 from neurosim.parts.fields import Path
 from neurosim.parts.signals import input_
 
@@ -33,18 +33,34 @@ class Feed(NamedTuple):
         Cast once. Where that draws random numbers, `SLOTS` rows into which each step casts anew.
     scaled : ndarray of shape (samples, features)
         What it then casts from; otherwise there are no rows.
+    line : ndarray
+        For a delay line, the codes of its signal backwards, and then `codes` has no rows.
     """
 
     codes: np.ndarray
     scaled: np.ndarray
+    line: np.ndarray
+
+    @classmethod
+    def for_steps(cls, samples: Samples, datapath: Datapath, extremes: np.ndarray) -> "Feed":
+        """Do what `of` does, but cast each value of a delay line only once."""
+        if (signal := samples.signal) is None or datapath.is_stochastic("input"):
+            return cls.of(samples, datapath, extremes)
+        samples.check_width(extremes.shape[1])
+        line = cast_rows(signal, datapath, ends := no_extremes(1)).ravel()
+        extremes[:] = np.minimum(extremes[0], ends[0]), np.maximum(extremes[1], ends[1])
+        return cls(_read_only(np.empty((0, samples.width), line.dtype)), _NO_ROWS, line)
 
     @classmethod
     def of(cls, samples: Samples, datapath: Datapath, extremes: np.ndarray) -> "Feed":
         """Convert rows, count their casts, and widen the `extremes` of their scaled columns."""
         if not datapath.is_stochastic("input"):
-            return cls(cast_rows(samples, datapath, extremes), _NO_ROWS)
+            codes = cast_rows(samples, datapath, extremes)
+            return cls(codes, _NO_ROWS, codes[0, :0])
         slots = roomy_zeros((SLOTS, samples.width), datapath.dtype("input", rows=True))
-        return cls(_read_only(slots), _scaled_rows(samples, datapath, extremes))
+        return cls(
+            codes := _read_only(slots), _scaled_rows(samples, datapath, extremes), codes[0, :0]
+        )
 
 
 def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
@@ -55,6 +71,12 @@ def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.
     kernel = datapath.design.kernels.blocks[cast_input], datapath.memory
     samples.convert(extremes, _float_kind(datapath), codes, kernel)
     return _read_only(codes)
+
+
+def cast_targets(targets: np.ndarray, datapath: Datapath) -> np.ndarray:
+    """Return the codes of real targets. NumPy is faster on pieces that stay in the cache."""
+    pieces = spans(len(targets), 2**14)
+    return np.concatenate([datapath.load("target", targets[piece]) for piece in pieces])
 
 
 def _scaled_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
@@ -74,6 +96,15 @@ def sample_in(path: Path, feed: Feed, row: int, slot: int) -> int:
         return row
     cast_input(path, feed.codes[slot], feed.scaled[row])
     return slot
+
+
+@inlined
+def sample_of(path: Path, feed: Feed, row: int) -> np.ndarray:
+    """Return the codes of a row."""
+    if len(feed.line):
+        stop = len(feed.line) - row
+        return feed.line[stop - feed.codes.shape[1] : stop]
+    return feed.codes[sample_in(path, feed, row, 0)]
 
 
 def _float_kind(datapath: Datapath) -> str:

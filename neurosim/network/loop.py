@@ -8,11 +8,12 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import REAL, Term
 from neurosim.jit.inlining import inlined, optional_method, part_method
 from neurosim.jit.primitives import borrow, prefetch, range_observer, rewind
-from neurosim.network.feed import Feed, sample_in
+from neurosim.network.feed import Feed, sample_of
 from neurosim.network.shuffling import shuffle
 from neurosim.parts.fields import RECALL, Learned, Number, Path
 from neurosim.parts.layers import Parts, fields_of
 from neurosim.parts.signals import rate
+from neurosim.parts.signals import target as target_signal
 
 MOST_OPERATIONS = 2**24
 """The work of one compiled call, which Ctrl-C waits for: a tenth of a second at the slowest."""
@@ -26,8 +27,8 @@ class PassPlan(NamedTuple):
 
     Attributes
     ----------
-    targets : ndarray of int
-        Each row's.
+    targets : ndarray
+        Each row's class, or the code or float of its real target.
     rates : ndarray
         Each pass's. Without any, nothing is learned.
     steps_left, steps_planned : float
@@ -40,8 +41,8 @@ class PassPlan(NamedTuple):
         Whether an error is a wrong answer, or another winner than in the pass before.
     answers : ndarray of int
         The target that each winner stands for. One without an entry stands for itself.
-    output_step : float
-        The real value of an output of one.
+    output_step, target_step : float
+        The real value of an output of one, and of such a target; zero unless targets are real.
     interval : int
         The learned values are observed after so many steps of a pass, and at its end.
     low, high : float
@@ -62,6 +63,7 @@ class PassPlan(NamedTuple):
     supervised: bool = False
     answers: np.ndarray = np.empty(0, np.int64)
     output_step: float = 1.0
+    target_step: float = 0.0
     interval: int = MOST_OPERATIONS
     low: float = -np.inf
     high: float = np.inf
@@ -99,6 +101,12 @@ class Log(NamedTuple):
 def cast_rate(scheduled: Term) -> Term:
     """Take in a step's learning rate."""
     return rate(scheduled)
+
+
+@equation(REAL)
+def cast_target(wanted: Term) -> Term:
+    """Take in a real target."""
+    return target_signal(wanted)
 
 
 @inlined
@@ -171,7 +179,7 @@ def run(
     (inputs, units, decision, rule, device), path = parts, paths[0]
     order, answers, learning = log.order, plan.answers, len(plan.rates) > 0
     last_ahead = len(order) - AHEAD if len(plan.shuffler) and feed.codes.size > CACHED_VALUES else 0
-    r = path.number
+    r, no_class = path.number, 0 if learning else RECALL
     while step < stop:
         epoch, first = step // len(order), step % len(order)
         if learning and first == 0:
@@ -192,15 +200,18 @@ def run(
                 r = cast_rate(path, scheduled_rate(plan, epoch, step + position - first))
             row = order[position]
             target = plan.targets[row] if learning else RECALL
-            x = present(inputs, path, feed.codes[sample_in(path, feed, row, 0)])
+            x = present(inputs, path, sample_of(path, feed, row))
             respond(units, path, x)
-            winner = decide(decision, path, units, target)
+            winner = decide(decision, path, units, int(target) if plan.supervised else no_class)
             for unit in range(log.outputs.shape[1]):
                 log.outputs[row, unit] = units.outputs[unit]
             if learning:
                 answer = answers[winner] if 0 <= winner < len(answers) else winner
                 errors += answer != target if plan.supervised else winner != log.winners[row]
-                lost += loss(rule, units, target, plan.output_step)
+                if plan.target_step:
+                    lost += (units.outputs[0] * plan.output_step - target * plan.target_step) ** 2
+                else:
+                    lost += loss(rule, units, target, plan.output_step)
                 updated = learn(rule, path, units, x, winner, target, r)
                 settle(device, path, units, updated)
                 updates += updated

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurosim.equations.equation import in_use, signals_of
@@ -22,10 +24,9 @@ from neurosim.network.growth import make_room, trim
 from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
-from neurosim.parts.fields import Learned, Wire, field_of
+from neurosim.parts.fields import Learned, Scratch, Total, Wire, field_of
 from neurosim.parts.layers import IdealWeights, Parts
 
-_NO_TARGETS = np.empty(0, np.int64)
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
 
 
@@ -111,8 +112,13 @@ class Network:
     def real_parts(self) -> Parts:
         """Return the parts as they are now, with real values in place of codes."""
         real = {(layer, name): value for layer, name, _, value in self.blueprint.parts.fields()}
-        real |= {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned)}
+        real |= {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned | Total)}
         real |= {field[:2]: np.zeros(np.shape(field[3])) for field in self.parts.fields(Wire)}
+        real |= {
+            field[:2]: np.zeros_like(field[3])
+            for field in self.parts.fields(Scratch)
+            if field[2].most
+        }
         return self.parts.replaced(real).copy()
 
     def with_precision(self, precision: Precision, **expected: Range) -> Network:
@@ -121,6 +127,11 @@ class Network:
         twin = Network(replace(self.blueprint, parts=self.real_parts()), precision, expected)
         twin.extremes = self.extremes.copy()
         return twin
+
+    @property
+    def target_type(self) -> type[np.number]:
+        """The type in which loops take targets."""
+        return np.float64 if self.blueprint.target_range and not self.datapath.fixed else np.int64
 
     @property
     def output_format(self) -> Format:
@@ -146,20 +157,22 @@ class Network:
         winners = np.empty(len(samples), np.int64)
         shape = len(samples), len(self.parts.units.outputs) if outputs else 0
         codes = np.empty(shape, self.datapath.dtype())
-        plan = PassPlan(_NO_TARGETS, rewinds=self.datapath.draws)
-        for rows, feed in self.queries(samples):
+        plan = PassPlan(np.empty(0, self.target_type), rewinds=self.datapath.draws)
+        for rows, feed in self.queries(samples, Feed.for_steps):
             order = np.arange(rows.stop - rows.start, dtype=np.int64)
             log = Log(order, winners[rows], codes[rows], *_NO_NOTES)
             self._run(feed, plan, log, 0, len(log.order))
         return winners, self.output_format.decode(codes) if outputs else codes
 
-    def queries(self, samples: Samples) -> Iterator[tuple[slice, Feed]]:
+    def queries(
+        self, samples: Samples, feed: Callable[..., Feed] = Feed.of
+    ) -> Iterator[tuple[slice, Feed]]:
         """Yield blocks of rows to answer, with the generators marked to rewind."""
         if self.datapath.draws:
             signals = self.datapath.signals
             signals["rewound_state"] = signals["state"]
         for rows, block in samples.blocks(MOST_OPERATIONS // (self.parts.units.weights.size + 1)):
-            yield rows, Feed.of(block, self.datapath, self.extremes)
+            yield rows, feed(block, self.datapath, self.extremes)
 
     def start_pass(self, rows: int) -> None:
         """Tell a rule that sums over batches after how many rows the pass ends."""
@@ -187,7 +200,7 @@ class Network:
         x : array_like of shape (features,)
             Raw readings.
         label : optional
-            Its class. With it, or for a learner without classes, the update is shown too.
+            Its class or its real target. With it, or for a clusterer, the update is shown too.
         rate : float, optional
             The learning rate; by default the model's ``learning_rate``.
 
@@ -201,7 +214,11 @@ class Network:
             raise ValueError(f"step takes one sample of {width} features, not shape {row.shape}")
         scaled = Samples(row.reshape(1, width), self.blueprint.scaler)[0]
         classes, twin = self.blueprint.classes, self.copy()
-        target: int | None = 0
+        target: Any = 0
+        if self.blueprint.target_range:
+            if not (label is None or (isinstance(label, Real) and np.isfinite(float(label)))):
+                raise ValueError(f"the target must be a finite number, not {label!r}")
+            target = label
         if classes is not None:
             if label is not None and label not in classes.tolist():
                 raise ValueError(f"unknown label {label!r}: the classes are {classes.tolist()}")
@@ -210,12 +227,14 @@ class Network:
             check_rate(self, rate)
         return twin.advance(scaled, target, rate)
 
-    def advance(self, scaled: np.ndarray, target: int | None, rate: float | None = None) -> Step:
+    def advance(self, scaled: np.ndarray, target: Any, rate: float | None = None) -> Step:
         """Take a visible step with a scaled row, and keep what it learns; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
         make_room(self, 1)
         self.parts.device.prime(self.parts.units)
-        step = Step(self.parts, self.datapath, scaled, target, rate)
+        step = Step(
+            self.parts, self.datapath, scaled, target, rate, bool(self.blueprint.target_range)
+        )
         self.impose_faults()
         trim(self)
         return step
@@ -227,13 +246,22 @@ class Network:
         for layer, part, equations in zip(Parts._fields, self.real_parts(), listed, strict=True):
             if isinstance(part, IdealWeights):
                 continue
-            names = {"inputs": ["input"], "rule": ["rate"]}.get(layer, [])
+            names = {"inputs": ["input"], "rule": ["target", "rate"]}.get(layer, [])
             names += signals_of(in_use(equations))
             text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
             if layer == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"
             described.append((text, {name: unseen.pop(name) for name in names if name in unseen}))
         return described
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (text, name, str(formats.get(name, "")))
+            for text, formats in self.layers()
+            for name in formats or [""]
+        ]
+        table = pd.DataFrame(rows, columns=["layer", "signal", "format"])
+        return str(table.set_index(["layer", "signal"]).to_html())
 
     def __repr__(self) -> str:
         lines = []

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from neurosim.network import intake
+from neurosim.network.delay import is_delay_line, newest_first
 
 Scale = str | tuple[Any, Any] | None
 
@@ -36,12 +37,19 @@ class Scaler(NamedTuple):
             return cls(scale)
         if isinstance(scale, str) and scale == "minmax":
             return cls.between(scale, *samples.raw_extremes)
+        if isinstance(scale, str) and scale == "standard":
+            low, high = samples.raw_extremes
+            X = samples.X if samples.signal is None else samples.signal.X
+            mean, spread = (
+                np.broadcast_to(f(X, 0, np.float64), low.shape) for f in (np.mean, np.std)
+            )
+            return cls(scale, np.array(mean), np.where(high > low, spread, np.inf))
         try:
             low, high = (np.full(samples.width, end, dtype=np.float64) for end in scale)
         except (TypeError, ValueError):
             raise ValueError(
-                "scale must be None, 'minmax', 'sigmoid' or (low, high), each a number or one "
-                f"for each of the {samples.width} features, not {scale!r}"
+                "scale must be None, 'minmax', 'standard', 'sigmoid' or (low, high), each a number "
+                f"or one for each of the {samples.width} features, not {scale!r}"
             ) from None
         if not (np.isfinite([low, high]).all() and (low <= high).all() and (low < high).any()):
             raise ValueError(f"scale=(low, high) needs finite bounds with low < high: {scale!r}")
@@ -51,6 +59,18 @@ class Scaler(NamedTuple):
     def between(cls, kind: str, low: np.ndarray, high: np.ndarray) -> "Scaler":
         """Return the linear scale that maps these readings to 0 and 1."""
         return cls(kind, low, np.where(high > low, high - low, np.inf))
+
+    def of_one_column(self) -> "Scaler | None":
+        """Return the scale of a single column, if all have the same."""
+        if self.low is None:
+            return self
+        alike = (self.low == self.low[0]).all() and (self.spans == self.spans[0]).all()
+        return self._replace(low=self.low[:1], spans=self.spans[:1]) if alike else None
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether it comes from the first rows."""
+        return self.kind in ("minmax", "standard")
 
     @property
     def is_idle(self) -> bool:
@@ -104,6 +124,7 @@ class Samples:
     def __init__(self, X: np.ndarray, scale: Scaler | Scale) -> None:
         self.X, self.width = X, X.shape[1]
         self._whole = X  # The rows by whose numbers an error goes.
+        self.scaler = Scaler()
         self.scaler = scale if isinstance(scale, Scaler) else Scaler.settle(scale, self)
 
     def __len__(self) -> int:
@@ -119,9 +140,21 @@ class Samples:
             block._whole = self._whole
             yield rows, block
 
+    @property
+    def signal(self) -> "Samples | None":
+        """For a delay line whose columns share a scale, its signal backwards, as one column."""
+        scaler = self.scaler
+        if not is_delay_line(self.X) or not (column := scaler.of_one_column()):
+            return None
+        signal = Samples(newest_first(self.X)[:, None], column)
+        signal._whole = self._whole
+        return signal
+
     @cached_property
     def raw_extremes(self) -> np.ndarray:
-        """The least and the greatest reading of each column, as two rows."""
+        """The least and the greatest reading of each column; in a delay line, of all columns."""
+        if (signal := self.signal) is not None:
+            return signal.raw_extremes.repeat(self.width, axis=1)
         extremes = no_extremes(self.width)
         if not self._take_in(Scaler(), extremes, sys.float_info.max):
             self.refuse()

@@ -9,6 +9,7 @@ from neurosim.parts.signals import (
     output,
     product,
     rate,
+    target,
     update,
     weight,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "output",
     "product",
     "rate",
+    "target",
     "update",
     "weight",
 ]

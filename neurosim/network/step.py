@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
 from neurosim.datapath.interpreter import Cast, Probe, each_cast
 from neurosim.network.feed import cast_input
-from neurosim.network.loop import cast_rate
+from neurosim.network.loop import cast_rate, cast_target
 from neurosim.parts.fields import RECALL
 from neurosim.parts.layers import Parts
 
@@ -29,18 +30,28 @@ class Step:
         The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
     updated : list of int
         The units whose weights the rule wrote, in the order of the rows of `learning`.
-    sample, rate
-        The input and the learning rate, as codes.
+    sample, rate, target, output
+        The input, the learning rate, and a regressor's target and answer, as codes.
+    seen : ndarray
+        What the input layer hands to the units, as codes.
     casts : (list of Cast, list of Cast)
         Every cast up to the decision, and in the update.
     calls : (list of Call, list of Call)
         The same by equation, with a layer's units together.
+    counts : Counter of Equation
+        How often each was called.
     errors : dict of str to ndarray
         What rounding added to each signal's values, in steps of its format.
     """
 
     def __init__(
-        self, parts: Parts, datapath: Datapath, scaled: np.ndarray, target: int | None, rate: Any
+        self,
+        parts: Parts,
+        datapath: Datapath,
+        scaled: np.ndarray,
+        target: Any,
+        rate: Any,
+        is_real: bool,
     ) -> None:
         self._formats, self._dtype = datapath.formats, datapath.dtype()
         weights = parts.units.weights
@@ -49,16 +60,21 @@ class Step:
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
         x = parts.inputs.present(probe, self.sample)
+        self.seen = x.copy()
         parts.units.respond(probe, x)
-        decided = parts.decision.decide(probe, parts.units, RECALL if target is None else target)
+        its_class = RECALL if target is None else 0 if is_real else target
+        decided = parts.decision.decide(probe, parts.units, its_class)
+        self.output = parts.units.outputs[0].item() if is_real else None
         self.winner = int(decided)
         decided_at, self.rate = len(probe.calls), None
+        self.target = target
         if target is not None:
+            self.target = target = cast_target(probe, target) if is_real else target
             self.rate = None if rate is None else cast_rate(probe, rate)
             updated = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
             parts.device.settle(probe, parts.units, updated)
         self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
-        self.updated, self._roundings = probe.written, probe.roundings
+        self.updated, self.counts, self._roundings = probe.written, probe.counts, probe.roundings
 
     @cached_property
     def casts(self) -> tuple[list[Cast], list[Cast]]:
@@ -101,6 +117,21 @@ class Step:
         if self.learning:
             lines += [f"{'updated units':<32}{self.updated}", *self._lines(self.learning)]
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (
+                phase,
+                name,
+                str(self._formats[name]),
+                np.array2string(values, 10**6, 6, True, threshold=24),
+            )
+            for phase, signals in (("forward", self.forward), ("learning", self.learning))
+            for name, values in signals.items()
+        ]
+        table = pd.DataFrame(rows, columns=["", "signal", "format", "values"])
+        shown = table.set_index(["", "signal"]).to_html(formatters={"values": str})
+        return f"{shown}<p>Winner: {self.winner}. Updated units: {self.updated}.</p>"
 
     def _lines(self, signals: dict[str, np.ndarray]) -> list[str]:
         lines = []

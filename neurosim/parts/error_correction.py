@@ -1,12 +1,13 @@
 """Rosenblatt's error-correction rule."""
 
 from fractions import Fraction
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from neurosim.equations.equation import equation
 from neurosim.equations.terms import SIGN, Term
+from neurosim.jit.inlining import optional_method
 from neurosim.jit.primitives import next_wrong
 from neurosim.parts.fields import Level, Number, Path
 from neurosim.parts.signals import bias, input_, output, rate, update, weight
@@ -23,6 +24,11 @@ def correct_weights(w: Term, t: Term, r: Term, x: Term) -> None:
 def correct_bias(b: Term, t: Term, r: Term) -> Term:
     """Raise or lower the bias: b + t * r."""
     return bias(b + update(t * r))
+
+
+@optional_method
+def before_change(units: Any, path: Path, unit: int) -> None:
+    """Tell the units that one of them is about to be corrected."""
 
 
 class ErrorCorrection(NamedTuple):
@@ -57,6 +63,7 @@ class ErrorCorrection(NamedTuple):
             if unit == len(s):
                 return corrected
             t = 1 if unit == firing else -1
+            before_change(units, path, unit)
             correct_weights(path, units.weights[unit], t, r, x)
             if self.has_bias:
                 units.biases[unit] = correct_bias(path, units.biases[unit], t, r)

@@ -151,6 +151,12 @@ class Pending(Wire):
     life = Life.STATE
 
 
+class Total(Role):
+    """A running sum that is part of what is learned. Its format follows from what is added."""
+
+    life = Life.STATE
+
+
 class Level(Role):
     """A threshold. ``value <= level`` and ``value > level`` are exact for the signal's values."""
 

@@ -9,7 +9,7 @@ from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import equation
 from neurosim.equations.terms import Term
 from neurosim.formats.fixed import Fixed
-from neurosim.parts.fields import Number, Path, Role, Wire
+from neurosim.parts.fields import Number, Path, Pending, Role, Wire
 from neurosim.parts.signals import input_
 
 
@@ -29,7 +29,7 @@ class InputUnits(NamedTuple):
         return sample
 
     def __str__(self) -> str:
-        return f"{self.width} input units"
+        return f"{self.width} input unit{'s' * (self.width > 1)}"
 
 
 def full_scale(datapath: Datapath) -> float:
@@ -79,3 +79,18 @@ class ComplementCoding(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width} input units and their complements"
+
+
+class DelayLine(NamedTuple):
+    """One new value for each step, which moves the earlier ones on by a place."""
+
+    width: int
+    line: Annotated[np.ndarray, Pending(input_)]
+
+    def present(self, path: Path, sample: np.ndarray) -> np.ndarray:
+        """Return the latest values, the newest first."""
+        last = len(self.line) - 1
+        for moved in range(last):
+            self.line[last - moved] = self.line[last - moved - 1]
+        self.line[0] = sample[0]
+        return self.line

@@ -6,7 +6,8 @@ or else the plane of the first two principal components.
 """
 
 from neurosim.plot.charts import chunk_scores, learning_curve, membership_functions
-from neurosim.plot.film import animate, ellipses
+from neurosim.plot.ellipsoids import ellipses
+from neurosim.plot.explorer import animate, explore
 from neurosim.plot.layer_diagram import diagram
 from neurosim.plot.learned_units import boxes, centers, line, prototype_images, prototypes
 from neurosim.plot.maps import regions, regions_beside_float
@@ -18,6 +19,7 @@ __all__ = [
     "chunk_scores",
     "diagram",
     "ellipses",
+    "explore",
     "learning_curve",
     "line",
     "membership_functions",

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.plot.plane import require, title_of
 from neurosim.reports import figures
 
+_DASHES = "-", "--", ":", "-."
 _CURVES = {
     "loss_curve_": ("epoch", "sum of squared errors"),
     "errors_": ("epoch", "errors"),
@@ -35,7 +37,8 @@ def learning_curve(model: Any, *, label: str | None = None, ax: Any = None) -> A
     name = next((name for name in _CURVES if hasattr(model, name)), "errors_")
     values = require(model, name, "learning_curve")
     ax = _add(ax, np.arange(1, len(values) + 1), values, label or title_of(model))
-    return figures.finish(ax, *_CURVES[name])
+    across, up = _CURVES[name]
+    return figures.finish(ax, across, "mean squared error" if is_regressor(model) else up)
 
 
 def chunk_scores(chunks: pd.DataFrame, *, label: str | None = None, ax: Any = None) -> Any:
@@ -82,7 +85,10 @@ def membership_functions(model: Any, X: Any, feature: int = 0, *, ax: Any = None
 
 def _add(ax: Any, across: Any, up: Any, label: str | None) -> Any:
     ax = figures.axes(ax, size=(6, 4))
-    style = {"color": figures.color(len(ax.lines)), "marker": "." if len(up) <= 30 else None}
+    place = len(ax.lines)
+    style: Any = {"color": figures.color(place), "marker": "." if len(up) <= 30 else None}
+    # Later curves are dashed and thinner, so that one which lies on another hides none.
+    style |= {"linestyle": _DASHES[place % len(_DASHES)], "linewidth": max(3.2 - 0.7 * place, 1.4)}
     ax.plot(across, up, label=label and figures.plain(label), **style)
     if np.asarray(across).dtype.kind == "i":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.network.blueprint import range_of
+from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.units import DistanceUnits
 from neurosim.plot.maps import paint
 from neurosim.plot.plane import Plane, require, shades, title_of
@@ -57,7 +58,7 @@ def prototypes(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
     paint(plane, ax)
     plane.scatter(ax, y)
-    colors = shades(plane.indices(labels))
+    colors = shades(plane.indices(labels, are_answers=True))
     ax.scatter(*plane.of_scaled(weights).T, 220, colors, marker="*", edgecolor=figures.INK)
     return plane.finish(ax)
 
@@ -106,7 +107,7 @@ def _prototypes_of(model: Any, picture: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights of distance units, and the answer that each stands for."""
     check_is_fitted(model)
     network = model.network_
-    if not isinstance(network.parts.units, DistanceUnits):
+    if not isinstance(network.parts.units, DistanceUnits | UnitsWithReserve):
         raise ValueError(f"{picture} needs a model with prototypes_, not {type(model).__name__}")
     answers = network.answers(np.arange(len(network.parts.units.weights)))
     labels = model.classes_[answers] if is_classifier(model) else answers

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_regressor
 
 from neurosim.plot.plane import Plane, shades
 from neurosim.reports import figures
@@ -22,9 +22,14 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any =
     -------
     matplotlib.axes.Axes
     """
+    if is_regressor(model):
+        raise ValueError(f"regions needs classes or clusters, and {type(model).__name__} has none")
     plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
     paint(plane, ax)
-    plane.scatter(ax, plane.ask(model.predict, plane.X) if y is None else y)
+    if y is None:
+        plane.scatter(ax, plane.ask(model.predict, plane.X), are_answers=True)
+    else:
+        plane.scatter(ax, y)
     return plane.finish(ax)
 
 
@@ -52,12 +57,17 @@ def regions_beside_float(
     return axes
 
 
-def paint(plane: Plane, ax: Any, size: int = 200) -> np.ndarray:
+def paint(plane: Plane, ax: Any) -> np.ndarray:
     """Colour the plane by the model's answers, and return those."""
-    across, _, rows = plane.grid(size)
+    across, _, rows = plane.grid()
     answers = plane.ask(plane.model.predict, rows)
-    indices = plane.indices(answers) if is_classifier(plane.model) else answers
     extent = plane.low[0], plane.high[0], plane.low[1], plane.high[1]
-    pale = 0.8 + 0.2 * shades(indices.reshape(across.shape))
+    pale = answer_colors(plane, answers.reshape(across.shape))
     ax.imshow(pale, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     return answers
+
+
+def answer_colors(plane: Plane, answers: np.ndarray) -> np.ndarray:
+    """Return the pale RGB colour of each class or cluster."""
+    indices = plane.indices(answers.ravel(), are_answers=True)
+    return 0.8 + 0.2 * shades(indices.reshape(answers.shape))

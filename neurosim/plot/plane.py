@@ -1,10 +1,12 @@
 """The plane in which data of any dimension is shown."""
 
+import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgb
+from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
@@ -21,14 +23,14 @@ MARKERS = "os^Dv"
 class Plane:
     """Two columns of some rows, or their first two principal components in the scaled space."""
 
-    def __init__(self, model: Any, X: Any, columns: Any = None) -> None:
+    def __init__(self, model: Any, X: Any, columns: Any = None, names: Any = ()) -> None:
         check_is_fitted(model)
         X = by_name(unmasked("X", X), getattr(model, "feature_names_in_", None))
         self.model, self.X = model, check_array(X)
         self.scaler, features = model.network_.blueprint.scaler, model.n_features_in_
         if self.X.shape[1] != features or features < 2:
             raise ValueError(f"X needs the model's {features} features, and a plane needs two")
-        names = list(getattr(X, "columns", getattr(model, "feature_names_in_", [])))
+        names = list(getattr(X, "columns", getattr(model, "feature_names_in_", names)))
         self.columns = (
             None if columns is None and features > 2 else _positions(columns, names, features)
         )
@@ -41,6 +43,12 @@ class Plane:
         self.low, self.high = self.points.min(axis=0), self.points.max(axis=0)
         margin = np.where(self.high > self.low, 0.08 * (self.high - self.low), 0.5)
         self.low, self.high = self.low - margin, self.high + margin
+
+    def of_model(self, model: Any) -> "Plane":
+        """Return the same plane for another model with the same scale."""
+        twin = copy.copy(self)
+        twin.model = model
+        return twin
 
     def of_readings(self, X: np.ndarray) -> np.ndarray:
         """Return where raw rows lie."""
@@ -68,29 +76,31 @@ class Plane:
         with collect_faults():
             return method(rows if names is None else pd.DataFrame(rows, columns=names))
 
-    def indices(self, labels: Any) -> np.ndarray:
-        """Return the position of each label among the model's classes, or among the labels."""
+    def indices(self, labels: Any, are_answers: bool = False) -> np.ndarray:
+        """Return which colour each label has: that of its class, or of the cluster that it is."""
+        if are_answers and not is_classifier(self.model):
+            return np.asarray(labels)
         known = getattr(self.model, "classes_", np.unique(labels))
         return pd.Index(known).append(pd.Index(np.unique(labels))).unique().get_indexer(labels)
 
-    def scatter(self, ax: Any, y: Any, size: float = 18) -> None:
+    def scatter(self, ax: Any, y: Any, are_answers: bool = False) -> None:
         """Draw the rows, with a colour and a marker for each label."""
         shown = slice(None, None, -(-len(self.points) // MOST_POINTS))
         if y is None:
-            ax.scatter(*self.points[shown].T, size, figures.FAINT, linewidth=0)
+            ax.scatter(*self.points[shown].T, 18, figures.FAINT, linewidth=0)
             return
         if len(y) != len(self.points):
             raise ValueError(f"y has {len(y)} labels for {len(self.points)} rows")
         labels, points = np.asarray(y)[shown], self.points[shown]
         distinct = np.unique(labels)
-        for label, index in zip(distinct, self.indices(distinct), strict=True):
+        for label, index in zip(distinct, self.indices(distinct, are_answers), strict=True):
             style = {
                 "marker": MARKERS[index % len(MARKERS)],
                 "edgecolor": "white",
                 "linewidth": 0.4,
             }
             name = figures.plain(label) if len(distinct) <= MOST_LEGEND_ENTRIES else None
-            ax.scatter(*points[labels == label].T, size, figures.color(index), label=name, **style)
+            ax.scatter(*points[labels == label].T, 18, figures.color(index), label=name, **style)
 
     def finish(self, ax: Any) -> Any:
         """Give the axes their limits, labels, title and legend."""

@@ -83,6 +83,12 @@ def write_report(
     write_text(path, render("report.html", title=title, vhdl=VHDL_NOTE, **contents), REPORT, force)
 
 
+def in_notebook(conclusion: Iterable[str], figure: Figure, table: pd.DataFrame) -> str:
+    """Return a study's conclusion, picture and table as a piece of HTML."""
+    cells = table.astype(object).map(cell).to_html(index=False)
+    return render("notebook.html", conclusion=conclusion, figure=figure, table=cells)
+
+
 def render(template: str, **contents: Any) -> str:
     """Fill one of the pages that lie beside this file."""
     pages = jinja2.Environment(

@@ -2,7 +2,8 @@
 
 A file says what a model is, and nothing of how it lies in memory. `describe` turns a model into
 a description and `rebuild` turns it back, with the names in `state`. `values` makes JSON and
-arrays of a description, and `archive` keeps those on disk. `version_1` converts older files.
+arrays of a description, and `archive` keeps those on disk. `version_1` and the like convert
+older files.
 """
 
 import os
@@ -13,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 import neurosim
 from neurosim.jit.fingerprint import is_users
 from neurosim.learners.base import Learner
-from neurosim.saving import archive, values, version_1
+from neurosim.saving import archive, values, version_1, version_2
 from neurosim.saving.describe import describe
 from neurosim.saving.rebuild import rebuild
 
 _LEARNERS = {name: getattr(neurosim, name) for name in neurosim.LEARNERS.values()}
-_MIGRATIONS = {1: version_1.to_version_2}  # Each leads to the next version.
+_MIGRATIONS = {1: version_1.to_version_2, 2: version_2.to_version_3}
 
 
 def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> None:

@@ -73,6 +73,7 @@ def _network(network: Network) -> dict[str, Any]:
         "learning_rate": blueprint.learning_rate,
         "scale": dict(kind=scaler.kind, low=scaler.low, spans=scaler.spans, clips=scaler.clips),
         "input_range": network.extremes,
+        "target_range": blueprint.target_range and list(map(float, blueprint.target_range)),
         "signal_ranges": {
             name: dict(low=float(bound.low), high=float(bound.high), bits=bound.bits)
             for name, bound in blueprint.declared.items()

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from neurosim.equations.resolve import Bound
+from neurosim.equations.resolve import Bound, Range
 from neurosim.formats.fixed import Fixed
 from neurosim.jit.fingerprint import is_users
 from neurosim.learners.base import Learner
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.learners.linear_base import LinearClassifier
+from neurosim.learners.lms import LMS
 from neurosim.learners.lvq import LVQ
 from neurosim.learners.online import OnlineLearner
 from neurosim.network.blueprint import Blueprint
@@ -86,8 +87,9 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     )
     start = saved["start"] | {n: a for n, a in saved["state"].items() if n in state.tables(parts)}
     parts = _filled(parts, start, saved["formats"], start=True)
+    real = Range(*map(float, saved["target_range"])) if wired.target_range else None
     declared = {name: Bound(**bound) for name, bound in saved["signal_ranges"].items()}
-    return replace(wired, parts=parts, classes=classes, declared=declared)
+    return replace(wired, parts=parts, classes=classes, declared=declared, target_range=real)
 
 
 def _wire_users(model: Learner, saved: Saved, scaler: Scaler, rate: float | None) -> Blueprint:
@@ -114,16 +116,24 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
     given = saved["training_parameters"] | saved["resolved_parameters"]
     given |= {"precision": saved["formats"], "random_state": saved["seed"]}
     units, classes = shape[0], len(model.classes_) if isinstance(model, ClassifierMixin) else 0
-    if isinstance(model, LinearClassifier):
+    if isinstance(model, LinearClassifier | LMS):
         given |= {"init": "zeros"}
     elif isinstance(model, FuzzyCMeans):
         given |= {"init": np.zeros(shape), "n_clusters": units}
     elif isinstance(model, LVQ):
         labels = given["init_labels"]
         most = given["prototypes_per_class"] * classes if labels is None else len(labels)
+        waits = "unit_waiting" in saved["state"]
+        most += given["prototypes_per_class"] * classes * (waits and labels is not None)
         if units > most:  # There are fewer where some have died.
             raise ValueError(f"it has {units} prototypes, where its parameters give {most}")
-        given |= {"init": np.zeros(shape), "init_labels": np.zeros(units, np.int64)}
+        # With a reserve, one further class gives the last unit.
+        given |= {
+            "init": np.zeros((units - waits, shape[1])),
+            "init_labels": np.zeros(units - waits, np.int64),
+        }
+        given |= {"reserve": [1] if waits else None, "prototypes_per_class": 1}
+        classes = 2
     starter = type(model)(**given)
     starter.classes_ = np.arange(classes)
     return starter
@@ -131,7 +141,7 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
 
 def _scaler(features: int, kind: str | None, low: Any, spans: Any, clips: bool) -> Scaler:
     if kind not in (None, "sigmoid"):
-        parameters.choice("scale", kind, ("minmax", "bounds"))
+        parameters.choice("scale", kind, ("minmax", "standard", "bounds"))
         for ends in low, spans:
             _check_array("scale", ends, (features,), np.float64)
     return Scaler(kind=kind, low=low, spans=spans, clips=parameters.flag("clips", clips))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.formats.parse import parse_format
+from neurosim.hardware.chips import estimate
 from neurosim.study.cost import Inventory, take_inventory
 from neurosim.study.evidence import Loss
 from neurosim.study.experiment import Experiment
@@ -132,4 +133,6 @@ def _run(
         counters["overflows"][name] = max(counters["overflows"][name], 1) * warned
     costed = costed and not trial.error
     inventory = take_inventory(trial.model.network_, learning) if costed else None
+    if inventory and experiment.target:
+        inventory["weighed"] = estimate(trial.model, experiment.target, learn=learning).weighed
     return run | counters | {"inventory": inventory}

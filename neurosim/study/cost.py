@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from neurosim.equations.equation import signals_of
 from neurosim.equations.ranges import Analysis
 from neurosim.equations.terms import Term
 from neurosim.network.network import Network
-from neurosim.parts.fields import Additions, Constant, Learned, Wire
+from neurosim.parts.fields import Additions, Constant, Learned, Total, Wire
 from neurosim.parts.format_roles import SigmoidTable
 
 _ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
@@ -32,6 +32,8 @@ class Inventory:
         The bits of each adder, comparator and rounder.
     generators : int
         How many signals round stochastically.
+    weighed : dict of str to float
+        In a search for a chip, the estimates of the resources that it minimises.
     """
 
     formats: dict[str, Any]
@@ -39,6 +41,7 @@ class Inventory:
     multipliers: list[Any]
     adders: list[int]
     generators: int
+    weighed: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     memory = network.parts.inputs.width * formats["input"].bits
     for _, _, role, value in network.parts.fields():
         name = role.signal.name
-        kept = isinstance(role, Learned | Constant | SigmoidTable)
+        kept = isinstance(role, Learned | Total | Constant | SigmoidTable)
         if name in signals and (kept or (isinstance(role, Wire) and name in sums)):
             memory += int(np.size(value)) * formats[name].bits
     operators = [_operator(term, analysis) for equation in equations for term in equation.terms]

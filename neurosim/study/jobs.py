@@ -47,7 +47,8 @@ class Runner:
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}")
-        self.experiment: Any = experiment
+        self.subject = experiment
+        self.experiment: Any = experiment  # On a cluster, its future.
         self.n_jobs: Any = n_jobs
         self.progress, self.scheduler = progress, scheduler
         self.journal = Journal(folder, experiment)
@@ -81,12 +82,7 @@ class Runner:
         """Yield each task's number and result: from forks where safe, else from threads."""
         cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
         # Code from elsewhere may have effects that it expects to see, or threads of its own.
-        if (
-            not self._workers
-            and cores > 1 < len(tasks)
-            and self.experiment.is_built_in
-            and may_fork()
-        ):
+        if not self._workers and cores > 1 < len(tasks) and self.subject.is_built_in and may_fork():
             yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
             tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, len(tasks)))
             self._stack.callback(self._workers.close)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -13,8 +12,10 @@ from sklearn.base import clone, is_classifier
 
 from neurosim.learners.base import Learner
 from neurosim.network.scaling import spans
-from neurosim.study.experiment import Change, Experiment, Split, Trial
+from neurosim.study.experiment import Change, Experiment, Trial
+from neurosim.study.splits import Split
 from neurosim.training import parameters, warnings
+from neurosim.training.validation import takes_y
 
 
 def test_then_train(
@@ -63,9 +64,16 @@ class StreamExperiment(Experiment):
     """An experiment whose score is the mean over the chunks of a stream, weighted by their rows."""
 
     def __init__(
-        self, model: Learner, X: ArrayLike, y: ArrayLike | None, *, scoring: Any, chunk_size: int
+        self,
+        model: Learner,
+        X: ArrayLike,
+        y: ArrayLike | None,
+        *,
+        scoring: Any,
+        chunk_size: int,
+        pretrain: Any = None,
     ) -> None:
-        super().__init__(model, X, y, scoring=scoring)
+        super().__init__(model, X, y, scoring=scoring, pretrain=pretrain)
         self.chunk_size = parameters.count("chunk_size", chunk_size)
         if not hasattr(model, "partial_fit"):
             raise ValueError(f"{type(model).__name__} has no partial_fit, so it takes no stream")
@@ -74,12 +82,12 @@ class StreamExperiment(Experiment):
 
     @property
     def options(self) -> dict[str, Any]:  # noqa: D102
-        return {"scoring": self.scoring, "chunk_size": self.chunk_size}
+        return {"scoring": self.scoring, "chunk_size": self.chunk_size} | self._pretrain_option
 
     def describe(self) -> str:  # noqa: D102
         return (
             f"The score is {self.score_name} on a stream of {len(self.X):,} rows, where each chunk "
-            f"of {self.chunk_size} is predicted before it is learned."
+            f"of {self.chunk_size} is predicted before it is learned.{self._pretraining}"
         )
 
     def split(self, seed: int) -> Split:
@@ -91,8 +99,8 @@ class StreamExperiment(Experiment):
         self, model: Any, change: Change | None = None
     ) -> Iterator[tuple[Any, slice, np.ndarray]]:
         """Train on the stream; before each chunk, yield the model or its change, with answers."""
-        labels: Any = self.y if is_classifier(model) else None
-        classes = None if labels is None else np.unique(labels)
+        labels: Any = self.y if takes_y(model) else None
+        classes = np.unique(labels) if is_classifier(model) and not self.pretrain else None
         for rows in spans(len(self.X), self.chunk_size):
             if rows.start:
                 shown = change(model) if change else model
@@ -115,9 +123,8 @@ class StreamExperiment(Experiment):
         """Return the stream's first chunks, if they are enough."""
         if (rows := self._tuning_rows) < 2 * self.chunk_size:
             return None
-        start = partial(StreamExperiment, scoring=self.scoring, chunk_size=self.chunk_size)
         labels = cast(np.ndarray, self.y)[:rows]
-        return self._remember(("tuning",), lambda: start(self.model, self.X[:rows], labels))
+        return self.remember(("tuning",), lambda: self.on(self.X[:rows], labels))
 
     def score_beside_tuning(self, trial: Trial) -> float:
         """Return a trial's score on the later chunks."""
@@ -125,7 +132,7 @@ class StreamExperiment(Experiment):
             return trial.score
         later = [
             (self.score(shown, rows, self.y, answers), len(answers))
-            for shown, rows, answers in self.follow(clone(trial.model))
+            for shown, rows, answers in self.follow(self.started(clone(trial.model)))
             if rows.start >= self._tuning_rows
         ]
         scores, weights = zip(*later, strict=True)
@@ -135,6 +142,12 @@ class StreamExperiment(Experiment):
     def _tuning_rows(self) -> int:
         return len(self.X) // self.chunk_size // 3 * self.chunk_size
 
+    def score_of(self, model: Any, seed: int) -> float:
+        """Return the score of a model that learns no more, on all chunks but the first."""
+        _, X, _, truth = self.split(seed)
+        answers = model.predict(X)
+        return self._score(model, X, answers if truth is None else truth, answers)
+
     def untrained(self, seed: int) -> Trial:
         """Return no score: a stream starts from its first chunk."""
         return Trial(seed)
@@ -142,7 +155,7 @@ class StreamExperiment(Experiment):
     def _run(
         self, model: Any, seed: int, own_twin: bool = False, change: Change | None = None
     ) -> tuple[Any, float, np.ndarray]:
-        truth = self.y
+        truth, model = self.y, self.started(model)
         if truth is None:
             twin = None if own_twin else self.baseline(seed).predictions
             truth = None if twin is None else np.concatenate([np.zeros(self.chunk_size), twin])
@@ -164,10 +177,13 @@ def experiment_for(
     test_size: float,
     test: Any,
     chunk_size: int | None,
+    pretrain: Any,
 ) -> Experiment:
     """Return the experiment that a study's options describe."""
     if chunk_size is None:
-        return Experiment(model, X, y, scoring=scoring, test_size=test_size, test=test)
+        return Experiment(
+            model, X, y, scoring=scoring, test_size=test_size, test=test, pretrain=pretrain
+        )
     if test is not None:
         raise ValueError("a stream is judged on its own rows: give chunks or test rows, not both")
-    return StreamExperiment(model, X, y, scoring=scoring, chunk_size=chunk_size)
+    return StreamExperiment(model, X, y, scoring=scoring, chunk_size=chunk_size, pretrain=pretrain)

@@ -18,6 +18,8 @@ from neurosim.training import narrowing
 MOST_MOVES = 6
 LAG = 0.03
 """A run is behind float64 once it errs on so much more of the rows."""
+NEGLIGIBLE = 1e-3
+"""An error of a regressor that is so small, beside the greatest target."""
 SLACK, AMPLE_BITS = 0.005, 8
 """A finer point is sought for a model that errs on so much more; from so many bits, if it lags."""
 
@@ -32,14 +34,14 @@ class Run:
     ranges : dict of str to Range
         Where each learned signal has been.
     errors : list of int
-        One count for each pass.
+        One count for each pass, or with real targets their mean square.
     final_errors : int or None
         Those of the trained network on its training rows, once they have been counted.
     """
 
     network: Network
     ranges: dict[str, Range] = field(default_factory=dict)
-    errors: list[int] = field(default_factory=list)
+    errors: list[Any] = field(default_factory=list)
     final_errors: int | None = field(default=None, kw_only=True)
 
     def observe(self) -> None:
@@ -115,9 +117,17 @@ class Placement(Generic[Trained]):
 
     def expected(self) -> dict[str, Range]:
         """Return the range of the inputs, and of a float64 run, where open points need them."""
-        unknown = set(self.blueprint.stored) - {"input", *self.known}
-        ranges = self.float_run.ranges if unknown and set(self.open) - {"input"} else self.known
+        unknown = set(self.blueprint.stored) - {"input", "target", *self.known}
+        ranges = (
+            self.float_run.ranges
+            if unknown and set(self.open) - {"input", "target"}
+            else self.known
+        )
         expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
+        if self.blueprint.target_range and "weight" in expected:
+            # A regressor hovers about its end, where a weight or the bias may be next to zero.
+            expected["weight"] = weights = expected["weight"].widened(1)
+            expected |= {"bias": weights.union(expected["bias"])} if "bias" in expected else {}
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
     def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
@@ -181,6 +191,8 @@ class Placement(Generic[Trained]):
     def lags(self, run: Run) -> bool:
         """Tell whether a run ends with clearly more errors than the float64 run."""
         errors, float_errors = run.errors[-1], self.float_run.errors[-1]
+        if real := self.blueprint.target_range:  # Without noise, float64 leaves no error to go by.
+            return bool(errors > 2 * float_errors + (NEGLIGIBLE * max(-real.low, real.high)) ** 2)
         chance = 2 * (errors + float_errors) ** 0.5
         return errors - float_errors > max(LAG * len(self.samples), chance)
 

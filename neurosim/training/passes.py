@@ -46,6 +46,8 @@ class OnlineRun(Run):
         The steps so far without an update.
     winners : ndarray of int
         Each row's in the latest pass.
+    outputs : ndarray
+        For a regressor, each row's in the latest pass, as codes.
     sane : Range
         Within what the learned values need no second look.
     """
@@ -57,6 +59,7 @@ class OnlineRun(Run):
     epoch: int = 0
     unlearned: int = 0
     winners: Any = None
+    outputs: Any = None
     sane: Any = None
     shuffler: Any = None
     _feed: Any = None
@@ -75,12 +78,14 @@ class OnlineRun(Run):
         """Take in the rows, if there is a pass to make over them."""
         network, self.winners = self.network, np.empty(len(samples), np.int64)
         self.winners.fill(-1)
+        columns = 1 if network.blueprint.target_range else 0
+        self.outputs = np.zeros((len(samples), columns), network.datapath.dtype())
         if not epochs:
             network.extremes = samples.extremes
             return
         counts = network.datapath.counters("input")
         earlier = counts.copy() if epochs > 1 and network.datapath.is_counted else None
-        self._feed = Feed.of(samples, network.datapath, network.extremes)
+        self._feed = Feed.for_steps(samples, network.datapath, network.extremes)
         if earlier is not None:
             self._input_counts = counts - earlier
 
@@ -146,7 +151,10 @@ class OnlineRun(Run):
         # A falling rate freezes healthy runs too, so ask how much better float64 ends up. A run
         # that froze late, or has next to no errors, is not worth a float64 run of its own.
         worth_it = 2 * self.frozen_passes > len(self.errors) or placement.has_float_run
-        if not (worth_it and self.errors[-1] > LAG * len(placement.samples) and self.rounded_away):
+        erring = self.network.blueprint.target_range or self.errors[-1] > LAG * len(
+            placement.samples
+        )
+        if not (worth_it and erring and self.rounded_away):
             return False
         try:
             return placement.lags(self)
@@ -159,7 +167,7 @@ class OnlineRun(Run):
         return Log(
             order=np.arange(rows, dtype=np.int64),
             winners=self.winners,
-            outputs=np.empty((0, 0), datapath.dtype()),
+            outputs=self.outputs,
             tallies=np.zeros((passes, 3)),
             counters=np.empty((passes, len(datapath.memory)), np.int64),
             ranges=np.array([(np.inf, -np.inf, step) for step in steps], ndmin=2)[: len(steps)],
@@ -179,7 +187,11 @@ class OnlineRun(Run):
     def _end_passes(self, log: Log, passes: int) -> None:
         errors, updates, losses = log.tallies[:passes].T.tolist()
         errors = list(map(int, losses if self.errs_by_loss else errors))
-        self.errors += errors
+        if self.network.blueprint.target_range:
+            self.errors += [loss / len(self.winners) for loss in losses]
+            errors = [0] * passes
+        else:
+            self.errors += errors
         self.losses += losses
         now = self.network.datapath
         if not now.is_counted:

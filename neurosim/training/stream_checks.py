@@ -18,8 +18,10 @@ what the network takes in, by this share of the column's span."""
 
 def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
     """Refuse a first call that is too small for what it has to settle."""
-    unsettled = ["scale=(low, high)"] * (samples.scaler.kind == "minmax")
-    if points := [n for n in open_points if n != "input" or samples.scaler.kind is None]:
+    unsettled = ["scale=(low, high)"] * samples.scaler.is_learned
+    if points := [
+        n for n in open_points if n != "input" or samples.scaler.kind in (None, "standard")
+    ]:
         unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
     if unsettled and len(samples) < FEWEST_FIRST_ROWS:
         raise ValueError(
@@ -31,7 +33,7 @@ def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
 def check_strays(model: Any, samples: Samples) -> None:
     """Keep each column's lead of far readings over near ones; refuse it if it is no accident."""
     scaler, form = samples.scaler, model.network_.formats["input"]
-    if scaler.kind != "minmax" and (scaler.kind is None or model.scale is not None):
+    if not scaler.is_learned and (scaler.kind is None or model.scale is not None):
         return
     spans = scaler.finite_spans
     if scaler.clips:

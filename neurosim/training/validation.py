@@ -7,12 +7,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurosim.network.network import Network
-from neurosim.network.scaling import Samples, Scale
+from neurosim.network.scaling import LARGEST, Samples, Scale
 from neurosim.training.frames import unmasked
 
 _LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
@@ -53,7 +53,13 @@ class Reader(BaseEstimator):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
         checked = self._is_plain(X)
-        if not isinstance(self, ClassifierMixin):
+        if isinstance(self, RegressorMixin):
+            if not (checked and _is_column(y, len(X)) and y.dtype.kind in "fiu"):
+                X, y = validate_data(self, X, y, reset=first, y_numeric=True, **_LATER)
+            if y.dtype.kind not in "fiub" or max(y.max(), -1.0 * y.min()) > LARGEST["float64"]:
+                raise ValueError(f"y must hold real values within {LARGEST['float64']:g}")
+            targets = np.ascontiguousarray(y, np.float64)
+        elif not isinstance(self, ClassifierMixin):
             X = X if checked else validate_data(self, X, reset=first, **_LATER)
             targets = np.zeros(len(X), np.int64)
         else:
@@ -132,7 +138,12 @@ class Reader(BaseEstimator):
         network.parts.units.labels[:] = targets[network.parts.units.labels]
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
-        return labels
+        """Return the classes for the labels of the first rows, with any that are in reserve."""
+        if (reserve := self.get_params(deep=False).get("reserve")) is None:
+            return labels
+        if np.ndim(reserve) != 1:
+            raise ValueError(f"reserve must list the labels of classes to come, not {reserve!r}")
+        return unique_labels(labels, np.array(list(reserve))) if len(reserve) else labels
 
 
 def _factorize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -150,3 +161,8 @@ def _is_table(X: Any) -> bool:
 def _is_column(y: Any, rows: int) -> bool:
     plain = type(y) is np.ndarray and y.shape == (rows,)
     return plain and (y.dtype.kind in "iubUS" or (y.dtype.kind == "f" and np.isfinite(y).all()))
+
+
+def takes_y(model: Any) -> bool:
+    """Tell whether a model learns from labels or targets."""
+    return isinstance(model, ClassifierMixin | RegressorMixin)

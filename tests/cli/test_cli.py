@@ -102,7 +102,7 @@ def test_bad_input_gets_one_line_and_no_output(flowers, arguments, cause, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name", ns.LEARNERS)
+@pytest.mark.parametrize("name", [name for name in ns.LEARNERS if name != "lms"])
 def test_train_then_predict_matches_columns_by_name(flowers, name):
     assert (
         command(

@@ -139,9 +139,8 @@ def test_every_learner_trains_in_small_floats(learner):
     X, X_test, y, _ = split("wine")
     model = getattr(ns, learner)(scale="minmax", random_state=0)
     expected = model.fit(X, y).predict(X_test)
-    assert (
-        np.mean(model.set_params(precision="float16").fit(X, y).predict(X_test) == expected) > 0.9
-    )
+    answers = model.set_params(precision="float16").fit(X, y).predict(X_test)
+    assert np.mean(np.isclose(answers, expected, atol=0.02)) > 0.9
     with quiet():
         weights = model.set_params(precision="float8_e4m3fn").fit(X, y).network_.parts.units.weights
     assert_array_equal(weights.astype(ml_dtypes.float8_e4m3fn).astype(float), weights)

@@ -14,6 +14,7 @@ import neurosim as ns
 from neurosim import network as nw
 from neurosim.network.signals import difference, input_, output, rate, update, weight
 from neurosim.parts.attract_repel import RULES
+from neurosim.parts.least_mean_squares import FILTER_RULES
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 SANITIZE = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]
@@ -89,14 +90,21 @@ def models(draw, learner):
         return model.set_params(precision=precision, scale=(-1.5, 1.5))
     if learner == "Perceptron":
         vary(margin=[None, 0.3], threshold=[0, -0.2], fit_intercept=[True, False])
+        vary(average=[False, False, True])
         others += ["bias"]
     elif learner == "SingleLayerNet":
         vary(activation=["sigmoid", "plan", "linear"], batch_size=[1, 3], init=["random"])
         vary(table_size=[8, 256], fit_intercept=[True, False])
         others += ["bias", "activation", "error", "slope", "delta", "gain", "batch"]
     elif learner == "LVQ":
-        vary(rule=RULES, metric=["euclidean", "manhattan"], window=[0.6])
+        vary(rule=RULES, metric=["euclidean", "manhattan"], window=[0.6], reserve=[None, [7]])
         others += ["difference", "window"]
+    elif learner == "LMS":
+        vary(rule=FILTER_RULES, leak=[0, 0.2], fit_intercept=[True, False])
+        stored, others = (
+            [*stored, "target"],
+            [*others, "bias", "error", "gain", "energy", "leakage"],
+        )
     elif learner == "MarkI":
         vary(reinforcement=["alpha", "gamma"], training=["error-correction", "forced"])
         stored = ["weight"]
@@ -105,7 +113,7 @@ def models(draw, learner):
 
 def run(folder, *command):
     """Return what a program prints, which must succeed without a word on standard error."""
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, ""), done.stderr or done.stdout
     return done.stdout
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from exports import ONLINE, icarus_verdict, models, run, small
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from strategies import problems
@@ -26,7 +26,7 @@ def trained(name="LVQ", precision=8, **parameters):
 
 @needs("verilator")
 @pytest.mark.parametrize("learner", ONLINE)
-@settings(max_examples=settings().max_examples // 8)
+@settings(max_examples=settings().max_examples // 8, phases=[Phase.generate])
 @given(problem=problems(), lanes=st.sampled_from([1, 2, 3, 4, 16]), data=st.data())
 def test_a_core_is_clean_and_equals_the_simulator(learner, problem, lanes, data):
     random, rows, labels = problem

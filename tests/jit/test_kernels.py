@@ -108,7 +108,7 @@ def test_a_part_may_pass_arrays_of_its_own():
     direct, own = (Competitive(rule).fit(X) for rule in (Direct, ThroughOwnArrays))
     assert_array_equal(own.network_.parts.units.weights, direct.network_.parts.units.weights)
     assert own.signals_.equals(direct.signals_)
-    with pytest.raises(ValueError, match="approach is called, but its part lists it as not in use"):
+    with pytest.raises(ValueError, match="approach is called, but was taken to be unused"):
         Competitive(ListedAsUnused).fit(X)
 
 

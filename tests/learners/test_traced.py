@@ -294,6 +294,24 @@ def test_merged_neurons_have_the_mean_and_the_covariance_of_all_their_rows(preci
     assert_allclose(within + spread, np.cov(X.T, bias=True), atol=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["stationary", "towards", "past", "new", "outliers"])
+def test_made_streams_are_like_the_references(kind):
+    with np.load(REFERENCE / "traced_streams.npz") as archive:
+        X, y = (np.concatenate([archive[f"{kind}_{k}_{n}"] for k in range(5)], 1) for n in "Xy")
+    made, labels = ns.make_stream(kind, chunk_size=250, random_state=0)
+    for theirs, known, ours, own in zip(
+        X, y, np.split(made, 20), np.split(labels, 20), strict=True
+    ):
+        assert set(known) == set(own)
+        for label in set(known):
+            quartiles = (
+                np.quantile(rows, [0.25, 0.75], 0)
+                for rows in (theirs[known == label], ours[own == label])
+            )
+            assert_allclose(*quartiles, atol=0.33)
+    assert (made[:, 1].min() < -1.8) == (kind == "outliers")
+
+
 def test_memory_does_not_grow_with_the_stream():
     X, y = ns.make_stream("stationary", chunks=400, random_state=0)
     model, sizes = ns.TRACED(), []

@@ -22,7 +22,7 @@ def ax():
     axes.figure.savefig(io.BytesIO())
 
 
-@pytest.mark.parametrize("learner", ns.LEARNERS.values())
+@pytest.mark.parametrize("learner", [name for name in ns.LEARNERS.values() if name != "LMS"])
 @pytest.mark.parametrize("columns", [None, ("$c^", 0)])
 def test_regions_take_odd_names_and_any_learner(learner, columns, ax):
     table, labels = (
@@ -67,11 +67,35 @@ def test_the_diagram_shows_every_format(learner, ax):
     assert {*model.precision_, *map(str, model.precision_.values())} <= shown
 
 
-def test_a_film_has_a_frame_for_each_later_chunk(tmp_path):
-    stream = ns.make_stream("new", chunks=4, random_state=0)
-    ns.plot.animate(ns.FuzzyARTMAP(), *stream, tmp_path / "film.html")
-    sources = re.findall(r'src="([^"]*)', (tmp_path / "film.html").read_text())
-    assert [source[:14] for source in set(sources)] == ["data:image/png"] * 3
+def test_the_diagram_draws_each_connection_in_the_colour_of_its_sign(ax):
+    model = ns.Perceptron(random_state=0).fit(X, Y)
+    wires = ns.plot.diagram(model, ax=ax).collections[0]
+    signs = [tuple(shade[:3]) == to_rgb(color(0)) for shade in wires.get_colors()]
+    assert signs == (model.coef_.ravel() >= 0).tolist()
+
+
+def test_a_clusters_points_have_the_colour_of_its_region(ax):
+    model = ns.FuzzyCMeans(5, random_state=0).fit(X[:, 2:])
+    rows = X[:, 2:][np.isin(model.labels_, [2, 4])]
+    drawn = ns.plot.regions(model, rows, ax=ax).collections
+    assert [tuple(dots.get_facecolor()[0, :3]) for dots in drawn] == [
+        to_rgb(color(n)) for n in (2, 4)
+    ]
+
+
+def test_a_notebook_shows_users_text_as_text():
+    model = ns.LVQ(precision=8, epochs=2, random_state=0)
+    labels = np.array(["<b>", "a", "c"])[Y]
+    studies = (
+        ns.sweep(model, X, labels, precisions=[8], seeds=2, tune=False),
+        ns.compare(model, X, labels, seeds=2),
+    )
+    for study in studies:
+        assert re.search(r"<p>.*loss[\s\S]*<img [\s\S]*<table", study._repr_html_())
+    network = model.fit(X, labels).network_
+    for shown in network, network.step(X[0], "<b>"):
+        assert f"<td>{model.precision_['weight']}</td>" in shown._repr_html_()
+        assert "<b>" not in shown._repr_html_()
 
 
 def test_a_picture_for_another_learner_is_refused():

@@ -79,7 +79,7 @@ def faulty(learner, dead=0.3, **parameters):
     return model.with_faults(flipped=0.01, stuck=0.02, dead=dead, random_state=0)
 
 
-LEARNERS = ns.LEARNERS.items()
+LEARNERS = [(name, learner) for name, learner in ns.LEARNERS.items() if name != "lms"]
 MODELS = {
     **{f"{name}-float": partial(fit, learner) for name, learner in LEARNERS},
     **{
@@ -161,8 +161,20 @@ MODELS = {
     ),
     "mark1-device": partial(fit, "MarkI", device=DEVICE, grey_threshold=0.45, precision=12),
 }
+SINCE_VERSION_3 = {
+    "lms-stochastic": partial(
+        fit, "LMS", rule="nlms", leak=0.01, precision=RANDOM, scale="standard"
+    ),
+    "lms-faults": partial(faulty, "LMS", 0, precision=12),
+    "lms-taps": lambda: fit("LMS", precision=12).with_delay_line(),
+    "perceptron-averaged": partial(
+        fit, "Perceptron", average=True, schedule="linear", precision=12
+    ),
+    "lvq-reserve": partial(fit, "LVQ", Y % 2, reserve=[2], precision=10),
+    "fuzzy-artmap-reserve": partial(fit, "FuzzyARTMAP", Y % 2, reserve=[2], precision=10),
+}
 IN_LATER_VERSIONS = [
-    *(f"{name}-stochastic" for name in ns.LEARNERS),
+    *(f"{name}-stochastic" for name, _ in LEARNERS),
     *("lvq-float", "perceptron-float16", "perceptron-device", "perceptron-overflows"),
     *("perceptron-random-state", "perceptron-stalled", "single-layer-open-batch"),
     *("lvq-device-dead", "lvq-named", "lvq-changed", "fuzzy-art-grown", "fuzzy-c-means-changed"),
@@ -205,10 +217,12 @@ def going_on(model):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ns.PrecisionWarning)
     version, results = int(sys.argv[1]), []
-    for name in MODELS if version == 1 else IN_LATER_VERSIONS:
-        model, path = MODELS[name](), FOLDER / f"v{version}" / f"{name}.npz"
+    new = {1: MODELS, 3: SINCE_VERSION_3}.get(version, {})
+    for name in [*new, *IN_LATER_VERSIONS * (version > 1)]:
+        model, path = (MODELS | new)[name](), FOLDER / f"v{version}" / f"{name}.npz"
         ns.save(model, path)
         assert np.load(path)["version"] == version
-        results.append(f'"{name}":{json.dumps(going_on(model), separators=(",", ":"))}')
-    if version == 1:
-        (FOLDER / "going_on.json").write_text("{\n" + ",\n".join(results) + "\n}\n")
+        if new:
+            results.append(f'"{name}":{json.dumps(going_on(model), separators=(",", ":"))}')
+    if results:
+        (FOLDER / f"v{version}" / "going_on.json").write_text("{\n" + ",\n".join(results) + "\n}\n")

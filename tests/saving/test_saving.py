@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from saved.write import MODELS, QUERIES, going_on
+from saved.write import LEARNERS, MODELS, QUERIES, SINCE_VERSION_3, going_on
 from support import ROOT, quiet, split
 
 import neurosim as ns
@@ -14,7 +14,9 @@ from neurosim.saving import archive
 X, X_TEST, Y, _ = split("iris")
 LABELS = np.array(["NA", "b", "ç"], object)[Y]
 SAVED = ROOT / "tests" / "saved"
-GOING_ON = json.loads((SAVED / "going_on.json").read_text())
+GOING_ON = {v: json.loads((SAVED / v / "going_on.json").read_text()) for v in ("v1", "v3")}
+GOING_ON["v2"] = GOING_ON["v1"]
+ALL_MODELS = MODELS | SINCE_VERSION_3
 PINNED = sorted(path.relative_to(SAVED).as_posix() for path in SAVED.glob("v*/*.npz"))
 
 
@@ -51,14 +53,15 @@ def test_a_loaded_model_goes_on_to_the_bit(learner, precision, tmp_path):
     model = getattr(ns, learner)(
         precision=precision, scale="minmax", random_state=np.random.RandomState(0)
     )
+    y = Y / 2 if learner == "LMS" else LABELS
     with quiet():
-        ns.save(model.fit(X[:60], LABELS[:60]), tmp_path / "model")
+        ns.save(model.fit(X[:60], y[:60]), tmp_path / "model")
         loaded = ns.load(tmp_path / "model")
         assert_same(model, loaded)
         if hasattr(model, "partial_fit"):
-            assert_same(*(each.partial_fit(X[60:], LABELS[60:]) for each in (model, loaded)))
+            assert_same(*(each.partial_fit(X[60:], y[60:]) for each in (model, loaded)))
         assert_same(*(each.with_precision(8) for each in (model, loaded)))
-        assert_same(*(each.fit(X, LABELS) for each in (model, loaded)))
+        assert_same(*(each.fit(X, y) for each in (model, loaded)))
 
 
 def test_devices_faults_names_and_arrays_are_kept(tmp_path):
@@ -77,7 +80,7 @@ def test_devices_faults_names_and_arrays_are_kept(tmp_path):
         assert_array_equal(*(weights(each.partial_fit(table, Y)) for each in (model, loaded)))
 
 
-@pytest.mark.parametrize("name", ns.LEARNERS)
+@pytest.mark.parametrize("name", dict(LEARNERS))
 def test_files_of_format_version_1_open_and_go_on(name):
     model, known = (
         ns.load(SAVED / f"{name}.npz"),
@@ -91,8 +94,8 @@ def test_files_of_format_version_1_open_and_go_on(name):
 
 
 @pytest.mark.parametrize("file", PINNED)
-def test_pinned_files_go_on_as_their_models_did_in_the_first_release(file):
-    model, known = ns.load(SAVED / file), GOING_ON[(SAVED / file).stem]
+def test_pinned_files_go_on_as_their_models_did_when_they_were_written(file):
+    model, known = ns.load(SAVED / file), GOING_ON[file[:2]][(SAVED / file).stem]
     form = model.precision_["weight"]
     with quiet():
         seen = going_on(model)
@@ -111,8 +114,8 @@ def test_every_model_has_its_file():
     assert {f"v1/{name}.npz" for name in MODELS} < set(PINNED)
 
 
-@pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v2/")])
-def test_what_is_read_from_version_2_is_written_again(file, tmp_path):
+@pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v3/")])
+def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
     ns.save(ns.load(SAVED / file), tmp_path / "again")
     pinned, again = contents(SAVED / file), contents(tmp_path / "again")
     for document in pinned, again:  # Which signals lie idle beside those in use may change.
@@ -120,10 +123,10 @@ def test_what_is_read_from_version_2_is_written_again(file, tmp_path):
     assert again == pinned
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ALL_MODELS)
 def test_a_model_in_any_state_comes_back_whole(name, tmp_path):
     with quiet():
-        ns.save(model := MODELS[name](), tmp_path / "model")
+        ns.save(model := ALL_MODELS[name](), tmp_path / "model")
         loaded = ns.load(tmp_path / "model")
         for attribute, value in vars(model).items():
             if not (attribute.startswith("_") or isinstance(value, np.random.RandomState)):
@@ -151,7 +154,7 @@ def test_version_1_keeps_what_the_user_set():
     assert ns.load(SAVED / "v1" / "perceptron-random-state.npz").random_state.rand() == drawn.rand()
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stalled_stream_remembers_its_errors(version):
     model = ns.load(SAVED / version / "perceptron-stalled.npz")
     wrong = model.classes_[(model.predict(QUERIES[:12]) + 1) % 3]  # Too few to tell on their own.
@@ -162,7 +165,7 @@ def test_a_stalled_stream_remembers_its_errors(version):
 @pytest.mark.parametrize("name", ns.LEARNERS)
 def test_a_file_names_nothing_in_memory(name, tmp_path):
     with quiet():
-        ns.save(model := MODELS[f"{name}-faults"](), tmp_path / "model")
+        ns.save(model := ALL_MODELS[f"{name}-faults"](), tmp_path / "model")
     _, document, arrays = archive.read(tmp_path / "model")
     text = json.dumps(document)
     assert '"_' not in text
@@ -178,7 +181,7 @@ def refused(tmp_path, document, arrays, cause=""):
         ns.load(tmp_path / "altered")
 
 
-@pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v2/")])
+@pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v3/")])
 def test_an_array_of_another_shape_is_refused(file, tmp_path):
     _, document, arrays = archive.read(SAVED / file)
     groups = (document[key] or {} for key in ("start", "state", "scale", "stuck_bits"))
@@ -215,7 +218,7 @@ def test_an_array_of_another_shape_is_refused(file, tmp_path):
     ],
 )
 def test_contents_that_do_not_fit_are_refused(name, place, value, cause, tmp_path):
-    _, document, arrays = archive.read(SAVED / "v2" / f"{name}.npz")
+    _, document, arrays = archive.read(SAVED / "v3" / f"{name}.npz")
     group, key = place.split()
     if isinstance(value, np.ndarray):
         arrays["new"], value = value, ["array", "new"]

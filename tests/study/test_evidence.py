@@ -124,7 +124,7 @@ def test_lvq_learns_a_class_that_appears_late(precision, tmp_path):
     model = ns.LVQ(precision=precision, random_state=0).partial_fit(X[:50], y[:50], [0, 1, 2])
     ns.save(model, tmp_path / "model.npz")
     model = ns.load(tmp_path / "model.npz")
-    assert (model.awaited_, len(model.prototypes_)) == ([2], 6)
+    assert (model.awaited_, 2 in model.predict(X)) == ([2], False)
     ns.save(model.partial_fit(X[50:-50], y[50:-50]), tmp_path / "model.npz")
     assert ns.load(tmp_path / "model.npz").score(X[-50:], y[-50:]) > 0.95
     table = ns.sweep(ns.LVQ(), X, y, precisions=[12], chunk_size=50, seeds=2).table

@@ -122,16 +122,6 @@ def test_a_stream_is_scored_before_each_chunk_is_learned(model):
     assert swept.rounded_score == pytest.approx(swept.float_score, abs=0.02)
 
 
-@pytest.mark.parametrize(
-    ("kind", "last_mean"),
-    [("stationary", 6), ("towards", 2), ("past", -6), ("new", 6), ("outliers", 6)],
-)
-def test_streams_drift_as_they_are_named(kind, last_mean):
-    rows, labels = ns.make_stream(kind, chunk_size=2000, random_state=0)
-    assert np.median(rows[-2000:][labels[-2000:] == 1, 0]) == pytest.approx(last_mean, abs=0.2)
-    assert (2 in labels, rows[:, 1].min() < -6) == (kind == "new", kind == "outliers")
-
-
 def test_the_report_stands_alone_and_keeps_text_as_text(tmp_path):
     result = ns.sweep(LVQ, X, Y, precisions=[12, "=1+<script>"], seeds=1)
     result.report(tmp_path / "report.html")

@@ -52,6 +52,6 @@ def export_c(
     files = writing.planned(
         folder, name, endings | ({} if test is None else {"_test.c": "test.c.j2"}), force
     )
-    program = Program(model, capacity, learn)
+    program = Program(model, capacity, learn, encodes=True)
     context = dict(c=Source(program, name), name=name, NAME=name.upper())
     return writing.write(files, program, force, test=test and simulate(program, test), **context)

@@ -6,6 +6,7 @@ import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from neurosim.hardware.c.expressions import CHOICE, INT, SUM, Expressions, Integer, Text
 from neurosim.hardware.program.statements import (
@@ -18,7 +19,7 @@ from neurosim.hardware.program.statements import (
 )
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.program.values import Value, constant
-from neurosim.hardware.text import TEMPLATES, Names, comment
+from neurosim.hardware.text import TEMPLATES, Names, comment, initialiser
 
 _RESERVED = """
     auto break case char const continue default do double else enum extern float for goto if
@@ -26,8 +27,10 @@ _RESERVED = """
     union unsigned void volatile while and asm bool catch class delete explicit export false
     friend mutable namespace new not operator or private protected public template this throw true
     try typename using virtual xor abs ceil cos exp exp2 floor gamma index log log2 pow remainder
-    round signal sin sqrt tan tanh y0 y1 main model wide is_valid
+    round signal sin sqrt tan tanh y0 y1 main model wide is_valid trained
+    FLASH IN_FLASH PRAGMA UNROLL
 """.split()  # noqa: SIM905
+_CHEAP = "constant", "variable", "load", "add", "subtract", "multiply", "shift_left"
 _HELPERS = [
     name + bits
     for name in ("floor_shift", "absolute", "minimum", "maximum")
@@ -50,7 +53,12 @@ class Source:
 
     def __init__(self, program: Program, name: str) -> None:
         self.program, self.name, self.names = program, name, Names(_RESERVED)
-        self.members = [*filter(None, [program.rate]), *program.state, *program.scratch]
+        self.members = [
+            *filter(None, [program.rate]),
+            *program.state,
+            *program.status,
+            *program.scratch,
+        ]
         self._member_names, self._type_names = Names(_RESERVED), Names(())
         self.definitions: list[str] = []
         self.constants: dict[str, str] = {}
@@ -92,6 +100,12 @@ class Source:
         kind = self.type(held.signal) if held.signal else self.stored_as(held)
         sizes = "" if pointer else "".join(f"[{self.text(size)}]" for size in held.shape)
         return f"{kind} {pointer}{self.identifier(held)}{sizes}"
+
+    def start_of(self, member: Storage, codes: Any = None) -> str:
+        """Return a member's initialiser, by default with its contents at the export."""
+        codes = member.start if codes is None else codes
+        depth = len(member.shape)
+        return initialiser(codes) if codes.any() else "{" * depth + "0" + "}" * depth
 
     def identifier(self, held: Storage) -> str:
         """Return the name of a member, a table or a variable."""
@@ -138,7 +152,9 @@ class Source:
             offset = f" + {self.text(start).bound(SUM + 1)}" * bool(start.magnitude)
             return Text(self._place(detail, unit) + offset)
         if value.kind != "constant":
-            return Text(self._place(detail, value.operands), self.stored_as(detail))
+            place = self._place(detail, value.operands)
+            in_flash = (detail.base or detail) in self.program.tables
+            return Text(f"FLASH({place})" if in_flash else place, self.stored_as(detail))
         working = Integer.working(value)
         if not detail.comment:
             return Text(f"{self.name.upper()}_{detail.name}", working)
@@ -222,6 +238,7 @@ class Source:
                 yield f"{opening.replace('=', '+=')}{self.text(values[0])};"
             elif each.kind == "for":
                 assert target
+                yield from [f"UNROLL({copies_of(each)})"] * (copies_of(each) > 1)
                 yield from self._braced(self._counting(target, *values), each.body)
             elif each.kind in ("if", "while"):
                 yield from self._braced(
@@ -293,6 +310,20 @@ class Source:
             yield from (f"}} else {others[0]}", *others[1:])
         else:
             yield from ("} else {", *_indented(others), "}") if others else ["}"]
+
+
+def copies_of(statement: Statement) -> int:
+    """Return how often a loop's body is written out: more than once only in a long, cheap sum."""
+    if not (statement.kind == "for" and statement.detail == "row"):
+        return 1
+    stop, values = statement.values[1], list(values_in(statement.body))
+    is_sum = len(statement.body) <= 3 and statement.body[-1].kind == "add"
+    is_cheap = all(v.kind in _CHEAP for v in values) and not any(s.detail for s in statement.body)
+    is_narrow = Integer.working(*values, *writes(statement.body)).bits <= 32
+    if not (is_sum and is_cheap and is_narrow and stop.is_constant):
+        return 1
+    # A remainder would take as much flash again.
+    return next(n for n in (16, 12, 8, 4, 1) if not stop.high % n) if stop.high >= 8 else 1
 
 
 def _mentioned(statement: Statement) -> set[Storage]:

@@ -18,9 +18,11 @@ from neurosim.hardware.program.values import (
     Value,
     bitwise,
     constant,
+    equal,
     less,
     maximum,
     minimum,
+    negated,
     select,
 )
 from neurosim.parts.source import source_of
@@ -35,7 +37,15 @@ _ALIGNED: dict[str, Callable[..., Value]] = {
 
 
 class Arithmetic:
-    """The casts and routines of a datapath, each made once."""
+    """The casts and routines of a datapath, each made once.
+
+    Attributes
+    ----------
+    changed : Storage or None
+        A flag to set whenever a store changes a weight.
+    """
+
+    changed: Storage | None = None
 
     def __init__(self, memories: Memories) -> None:
         self.memories, self.analysis = memories, memories.network.datapath.design.analysis
@@ -116,8 +126,19 @@ class Expansion:
         if target is None:
             self.writer.returning(self._derive(result), result.signal or "holds", result.signal)
             return
-        row, length = self.rows[target.value]
-        self._along(result, lambda: self.writer.assign(row, self._k, self._derive(result)), length)
+        (row, length), changed = self.rows[target.value], self.arithmetic.changed
+
+        def store() -> None:
+            new = self._derive(result)
+            if changed and result.signal == "weight":
+                new = self.writer.named("new", new, result.signal)
+                with self.writer.into(
+                    self.writer.emit("if", negated(equal(new, row.read(self._k)))).body
+                ):
+                    self.writer.assign(changed, 1)
+            self.writer.assign(row, self._k, new)
+
+        self._along(result, store, length)
 
     def _along(
         self, term: Term, turn: Callable[[], Any], length: Value | None = None, free: bool = True

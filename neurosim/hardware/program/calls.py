@@ -12,6 +12,8 @@ from neurosim.hardware.program.methods import Method
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.values import Value, minimum
 from neurosim.hardware.program.views import OneRow, View
+from neurosim.jit.inlining import DEFAULTS
+from neurosim.parts.fields import Life
 from neurosim.parts.source import outer_names, python_function, source_of
 
 
@@ -20,12 +22,16 @@ class Calls:
 
     def __init__(self, memories: Memories) -> None:
         self.memories, self.arithmetic = memories, Arithmetic(memories)
+        self.equations: list[tuple[Equation, Function]] = []
         self._made: dict[Any, Any] = {}
 
     def call(self, writer: Writer, called: Any, arguments: list[Any], options: Any) -> Any:
         """Write a call, and return what it gives."""
         if isinstance(called, Equation):
             return self._layer(writer, called, arguments[1:], **options)
+        if called in DEFAULTS:
+            part = getattr(self.memories.network.parts, arguments[0].name)
+            called = getattr(type(part), called.__name__, DEFAULTS[called])
         function = python_function(called)
         if not function or function.__module__.partition(".")[0] in ("numpy", "scipy"):
             name = getattr(called, "__name__", type(called).__name__)
@@ -62,9 +68,13 @@ class Calls:
                 raise UnsupportedError(f"{equation.__name__} takes a float")
             if kind.is_row != isinstance(given, View) or not (kind.is_row or number(given)):
                 raise UnsupportedError(f"{equation.__name__} takes a row here, or a number there")
-        rows = [(a.memory.low, a.memory.high, _length(a)) for a in arguments if isinstance(a, View)]
+        views = [given for given in arguments if isinstance(given, View)]
+        rows = [
+            (v.memory.low, v.memory.high, _length(v), v.base.life is Life.CONSTANT) for v in views
+        ]
         if (key := (equation, *rows)) not in self._made:
             self._made[key] = self._expand(equation, arguments)
+            self.equations.append((equation, self._made[key]))
         if equation.target is not None:
             self.memories.written.add(arguments[equation.target.value].base)
         passed = [value for given in arguments for value in _passed(given)]
@@ -174,4 +184,5 @@ def _row_parameter(writer: Writer, name: str, given: View) -> View:
     memory, length = given.memory, given.length
     writer.function.parameters.append(row := Storage(name, memory.low, memory.high, memory.signal))
     row.shape = (length if length.is_constant else writer.parameter("length", *_length(given)),)
+    row.base = given.base
     return View.of(row, given.base)

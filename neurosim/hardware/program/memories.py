@@ -43,7 +43,7 @@ class Memories:
         part = getattr(self.network.parts, layer)
         kind, held = field_of(part, name), getattr(part, name)
         if isinstance(kind, Role) and kind.signal.name not in self.network.formats:
-            raise UnsupportedError(f"{name} holds {kind.signal.name}, which no equation uses")
+            return None  # No equation in use has its signal.
         if isinstance(kind, Level):  # Further out, a level would only need a wider word.
             reach = min(2 * self._span(kind.signal.name).magnitude + 1, 2**62)
             held = np.clip(held, -reach, reach) if np.ndim(held) else max(-reach, min(held, reach))

@@ -23,13 +23,18 @@ def prune(entries: list[Function]) -> None:
     while size != (size := _size(functions := called_by(entries))):
         for function in functions:
             function.body[:] = _useful(function.body, reads(function.body))
-            if function.body and function.body[-1].kind == "return" and not function.results:
+            while function.body and not function.results and _is_idle_at_end(function.body[-1]):
                 function.body.pop()
         for function in set(functions) - set(entries):
             _trim_signature(function, functions)
     for function in functions:
         counts = Counter(v.detail for v in values_in(function.body) if v.kind == "variable")
         _skip_copies(function.body, counts)
+
+
+def _is_idle_at_end(statement: Statement) -> bool:
+    is_local = not any(target.shape or target.life for target in statement.targets)
+    return statement.kind == "return" or (statement.kind == "assign" and is_local)
 
 
 def _size(functions: list[Function]) -> int:

@@ -37,6 +37,8 @@ class Storage:
     origin : tuple of str
         The layer and the field that it stands for, or ``("generator", signal)``.
     comment : str
+    base : Storage or None
+        For a row that is a parameter, the field that it was first given.
     is_temporary : bool
         Whether it is assigned once, before all its uses.
     """
@@ -50,6 +52,7 @@ class Storage:
     start: Any = None
     origin: tuple[str, ...] = ()
     comment: str = ""
+    base: Storage | None = None
     is_temporary: bool = False
 
     @property

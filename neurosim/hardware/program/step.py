@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -13,6 +14,7 @@ from neurosim.equations.span import Span
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.bounds import Bounds
 from neurosim.hardware.program.calls import Calls
+from neurosim.hardware.program.encoding import encoder
 from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.pruning import prune
 from neurosim.hardware.program.statements import (
@@ -24,13 +26,14 @@ from neurosim.hardware.program.statements import (
     reads,
     writes,
 )
-from neurosim.hardware.program.values import Value, constant, less
+from neurosim.hardware.program.values import Value, constant, equal, less, minimum, negated, select
 from neurosim.hardware.program.views import PATH, Layer, View
-from neurosim.learners.online import OnlineLearner
+from neurosim.learners.online import STALLED_ERRORS, OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.growth import resized
 from neurosim.network.network import Network
 from neurosim.parts.fields import RECALL, Labels, Learned, Life, field_of
+from neurosim.parts.inputs import DelayLine, InputUnits
 from neurosim.parts.layers import IdealWeights
 from neurosim.training import parameters
 
@@ -51,29 +54,44 @@ class Program:
         Whether to include learning, if the model learns sample by sample.
     one_entry : bool, default False
         Whether to make one ``step``, which only predicts for a negative target, in place of
-        ``predict`` and ``learn``.
+        ``predict`` and ``learn``. A regressor's takes its real target behind that one.
+    encodes : bool, default False
+        Whether to add ``encode``.
 
     Attributes
     ----------
     network : Network
         A copy, with all the room that the hardware has.
     entries : dict of str to Function
-        Each takes a sample and any target, and returns the answer. There may be an ``end_batch``.
+        Each takes a sample and any target, and returns the answer. There may also be
+        ``end_batch`` and ``encode``.
     functions : list of Function
         All of them, each after those that it calls.
     state, scratch, tables : list of Storage
         What lasts from step to step, working memory, and constant arrays.
+    is_real, takes_target : bool
+        Whether targets and answers are real values, and whether there are targets at all.
+    status : list of Storage
+        What tells firmware that learning has stalled.
+    equations : list of (Equation, Function)
     rate : Storage or None
         The learning rate, which has `rate_bits` fraction bits.
     """
 
     def __init__(
-        self, model: Any, capacity: int | None = None, learn: bool = True, one_entry: bool = False
+        self,
+        model: Any,
+        capacity: int | None = None,
+        learn: bool = True,
+        one_entry: bool = False,
+        encodes: bool = False,
     ) -> None:
         self.model, self.network = model, _with_room(model, capacity)
         self.learns = parameters.flag("learn", learn) and isinstance(model, OnlineLearner)
         classes = self.network.blueprint.classes
         self.classes = [] if classes is None else classes.tolist()
+        self.is_real = bool(self.network.blueprint.target_range)
+        self.takes_target = bool(self.classes) or self.is_real
         self.formats: dict[str, Any] = self.network.formats
         self.rate: Storage | None
         self.state: list[Storage] = []
@@ -85,13 +103,22 @@ class Program:
             bounds.changed = False
             self._calls = Calls(memories := Memories(self.network, bounds))
             self.rate, self.rate_bits = self._rate() if self.learns else (None, 0)
+            self.status = self._watch() if self.learns and self.classes and not one_entry else []
             try:
                 self.entries = {entry.name: entry for entry in self._entries(one_entry)}
             except UnsupportedError as error:
                 raise ValueError(f"{type(model).__name__} cannot be exported: {error}") from None
+        if encodes and (encode := encoder(self._calls.arithmetic, self._sample())):
+            self.entries["encode"] = encode
+        self.equations = self._calls.equations
         prune(list(self.entries.values()))
         self.functions, self.sizes = called_by(self.entries.values()), memories.sizes
         self._sort_out(memories)
+
+    @property
+    def output_span(self) -> Span:
+        """The codes of the units' outputs."""
+        return Span.of(cast(Any, self.network.output_format))
 
     def _entries(self, one_entry: bool) -> list[Function]:
         last = max(len(self.classes), 1) - 1
@@ -108,17 +135,38 @@ class Program:
                 entries += [writer.function] * bool(writer.body)
         return entries
 
+    def _sample(self) -> Storage:
+        form, width = self.formats["input"], self._calls.memories.sizes["FEATURES"]
+        return Storage("sample", form.min_code, form.max_code, "input", (width,))
+
+    def _watch(self) -> list[Storage]:
+        """Return a flag that a weight has changed, and the count of errors since one last did."""
+        changed, idle = (
+            Storage(name, 0, most, life=Life.STATE, start=np.array(0), comment=comment)
+            for name, most, comment in (
+                ("changed", 1, "whether the latest step changed a weight"),
+                ("idle_errors", STALLED_ERRORS, "the errors in a row that changed no weight"),
+            )
+        )
+        self._calls.arithmetic.changed = changed
+        return [changed, idle]
+
     def _step(self, name: str, least: int, most: int) -> Function:
         """Return a step for targets in some range."""
-        writer, form = Writer(Function(name, "")), self.formats["input"]
-        width = (self._calls.memories.sizes["FEATURES"],)
-        writer.function.parameters = [
-            Storage("sample", form.min_code, form.max_code, "input", width)
-        ]
-        target = writer.parameter("target", least, most) if least < most else constant(least)
+        writer = Writer(Function(name, "", [self._sample()]))
+        target = constant(least)
+        if least < most:
+            target = writer.parameter("duty" if self.is_real else "target", least, most)
+        wanted = target.within(0, most)
+        if self.is_real and most >= 0:
+            _, low, high = Span.of(self.formats["target"])
+            wanted = writer.parameter("target", low, high, "target")
         x = self._method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
         self._method(writer, "units", "respond", x)
         winner = writer.named("winner", self._method(writer, "decision", "decide", _UNITS, target))
+        if self.is_real:
+            outputs = self._calls.memories.field("units", "outputs")
+            answer = writer.named("answer", outputs.read(constant(0)), outputs.signal)
         if least < 0:
             self._rewind(writer, less(target, 0))
         if most >= 0:
@@ -129,13 +177,17 @@ class Program:
             )
             with writer.into(body):
                 rate = self._step_rate(writer)
-                self._method(
-                    writer, "rule", "learn", _UNITS, x, winner, target.within(0, most), rate
-                )
+                for changed in self.status[:1]:
+                    writer.assign(changed, 0)
+                self._method(writer, "rule", "learn", _UNITS, x, winner, wanted, rate)
         labels = self.network.parts.fields(Labels) if self.classes else []
         if labels:
             winner = View.of(self._calls.memories.field(*labels[0][:2])).at(winner)
-        return writer.returning(winner, "answer")
+        if self.status and least >= 0:
+            (changed, idle), winner = self.status, writer.named("answer", winner)
+            more = minimum(idle.read() + negated(equal(winner, target)), idle.high)
+            writer.assign(idle, select(changed.read(), 0, more))
+        return writer.returning(answer if self.is_real else winner, "answer")
 
     def _method(self, writer: Writer, layer: str, name: str, *arguments: Any) -> Any:
         method = getattr(type(getattr(self.network.parts, layer)), name)
@@ -218,4 +270,13 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     if network.parts.grows:
         roomy = resized(network.parts.units, units)._replace(limit=units)
         network.parts = network.parts._replace(units=roomy)
+    if "taps_" in vars(model):
+        if not isinstance(network.parts.inputs, InputUnits):
+            raise ValueError(
+                f"{type(model).__name__} has no room for a delay line before its inputs"
+            )
+        scaler = network.blueprint.scaler.of_one_column()
+        silence = network.datapath.copy().load("input", scaler(np.zeros((model.taps_, 1))).ravel())
+        network.parts = network.parts._replace(inputs=DelayLine(1, silence))
+        network.blueprint = replace(network.blueprint, scaler=scaler)
     return network

@@ -68,6 +68,8 @@ class Value:
 
     def __sub__(self, other: Value | int) -> Value:
         other = as_value(other)
+        if other.is_constant and other.low < 0:
+            return self + -other.low
         ends = self.low - other.high, self.high - other.low
         return self if _is(other, 0) else make("subtract", (self, other), *ends)
 

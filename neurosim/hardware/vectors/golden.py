@@ -25,6 +25,7 @@ from neurosim.network.network import Network
 from neurosim.network.step import Step
 from neurosim.parts.fields import Role, Scratch, Wire
 from neurosim.training import parameters
+from neurosim.training.validation import takes_y
 
 TRIAL_STEPS = 32
 """The size is stated after so many steps, which show the signals and their widths."""
@@ -78,7 +79,7 @@ def export_vectors(
     if not model.network_.datapath.fixed:
         raise ValueError("golden vectors need a fixed-point model: give --precision (precision=)")
     folder, classes = Path(folder), getattr(model, "classes_", None)
-    learn = learn and isinstance(model, OnlineLearner) and (classes is None or y is not None)
+    learn = learn and isinstance(model, OnlineLearner) and (y is not None or not takes_y(model))
     network, samples, targets, rate = model.prepare_replay(X, y if learn else None, learn)
     classes = network.blueprint.classes  # The rows may have brought new ones.
     steps = len(samples) * parameters.count("epochs", epochs)
@@ -177,7 +178,9 @@ def _steps(network: Network, samples: Any, targets: Any, rate: Any, epochs: int)
         network.start_pass(len(samples))
         for first in range(0, len(samples), SCALED_ROWS):
             for row, scaled in enumerate(samples[first : first + SCALED_ROWS], first):
-                yield network.advance(scaled, None if targets is None else int(targets[row]), rate)
+                yield network.advance(
+                    scaled, None if targets is None else targets[row].item(), rate
+                )
                 for name, state in states.items():
                     network.datapath.signal(name)["state"] = state
 

@@ -85,7 +85,8 @@ class Trace:
     def add(self, step: Step) -> None:
         """Take in the step that the network has just taken."""
         stimuli: list[tuple[str, Any]] = [("input", step.sample), ("rate", step.rate)]
-        for name, codes in stimuli[: 1 + self.learns]:
+        stimuli += [("target", step.target)] * bool(self.network.blueprint.target_range)
+        for name, codes in stimuli if self.learns else stimuli[:1]:
             if name not in self._given:
                 self._given[name] = Track(self.network.formats[name], np.size(codes), self._length)
                 self._given[name].units = 1
@@ -117,8 +118,9 @@ class Trace:
         track.put(self.taken, units, codes)
 
     def given(self) -> dict[str, Memory]:
-        """Return each step's input and learning rate."""
-        shapes = {"input": (self.steps, self._given["input"].width), "rate": (self.steps,)}
+        """Return each step's input, learning rate and any real target."""
+        shapes: dict[str, tuple[int, ...]] = dict.fromkeys(self._given, (self.steps,))
+        shapes["input"] = self.steps, self._given["input"].width
         return {n: Memory(shapes[n], t.format, self._blocks([t])) for n, t in self._given.items()}
 
     def expected(self) -> dict[str, Memory]:

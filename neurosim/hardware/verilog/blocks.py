@@ -45,6 +45,14 @@ class Layout(NamedTuple):
         """All its words."""
         return self.row_words * (self.memory.lengths[0] if len(self.memory.shape) > 1 else 1)
 
+    def is_block(self, is_written: bool) -> bool:
+        """Tell whether it goes into block RAM. The core decides that, and not synthesis."""
+        if self.memory.origin == ("units", "weights"):
+            return self.depth > 1
+        return self.depth >= 8 and self.depth * self.lanes * width(self.memory) >= (
+            128 if is_written else 1024
+        )
+
     def address(self, unit: Sequence[Value], word: Value) -> Value:
         """Return the address of a word in a row."""
         if not unit:
@@ -144,7 +152,7 @@ class Block:
         """Take in statements without loops. Both sides of a branch are computed."""
         for each in body:
             if each.kind == "note":
-                self.notes[each.detail] = None
+                self.notes |= dict.fromkeys([each.detail] * (each.detail.comment != ""))
             elif each.kind == "if":
                 holds = self.value(each.values[0])
                 for side, flag in (each.body, holds), (each.other, negated(holds)):
@@ -194,7 +202,10 @@ class Block:
             column = self.value(indices[-1])
             column = column % 2 ** width(column) if column.low < 0 else column
             word, lane = column // layout.lanes, column % layout.lanes
-        return self.shared(layout.address(unit, word)), self.shared(lane)
+        self.names.setdefault(
+            address := self.shared(layout.address(unit, word)), f"{memory.name}_address"
+        )
+        return address, self.shared(lane)
 
     def _load(self, memory: Storage, indices: Sequence[Value]) -> Value:
         (address, lane), lanes = self._position(memory, indices), self.layout(memory).lanes
@@ -206,7 +217,7 @@ class Block:
         for bit in range((lanes - 1).bit_length()):
             pairs = (options[k : k + 2] for k in range(0, len(options), 2))
             options = [select((lane >> bit) % 2, pair[-1], pair[0]) for pair in pairs]
-        self.names.setdefault(element := self.shared(options[0]), memory.name)
+        self.names.setdefault(element := self.shared(options[0]), f"{memory.name}_element")
         return element
 
     def _store(
@@ -241,7 +252,8 @@ def _lowered(value: Value, operands: tuple[Value, ...]) -> Value | None:
         new = select(less(operands[0], 0), -operands[0], operands[0])
     elif value.kind == "multiply":
         small, other = sorted(operands, key=lambda v: (not v.is_constant, v.magnitude))
-        if small.is_constant and small.magnitude.bit_count() <= 3:
+        # A few adders are cheaper than a DSP, also for a row's address.
+        if small.is_constant and (small.magnitude.bit_count() <= 3 or small.magnitude < 2**8):
             ones = (
                 bit for bit in range(small.magnitude.bit_length()) if small.magnitude >> bit & 1
             )

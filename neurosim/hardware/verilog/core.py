@@ -57,8 +57,8 @@ class Core:
         self.lanes = min(lanes, max(features, program.sizes["INPUTS"].high))
         self.beats = -(-features // self.lanes)
         self.sample = replace(step.parameters[0], life=Life.SCRATCH)
-        self.target = next(iter(step.parameters[1:]), None)
-        self.answer = Storage("answer", 0, max(step.results[0].high, 1))
+        self.target, self.wanted, *_ = *step.parameters[1:], None, None
+        self.answer = Storage("answer", min(step.results[0].low, 0), max(step.results[0].high, 1))
         self._word = Storage("state_word", 0, 2**self.map.word_bits - 1)
         self.netlist = Netlist([*KEYWORDS, *_OWN, name])
         self._make_ports()
@@ -94,6 +94,7 @@ class Core:
         program, word_bits = self.program, self.map.word_bits
         self.slot = whole_bytes(width(self.sample))
         self.target_bits = bits_for(0, len(program.classes) - 1) if program.classes else 0
+        self.target_bits = width(self.wanted) if self.wanted else self.target_bits
         sizes = {"s_axis_tdata": self.lanes * self.slot}
         if program.rate:
             sizes |= {"s_axis_tuser": 1 + self.target_bits, "learning_rate": width(program.rate)}
@@ -122,6 +123,8 @@ class Core:
         writes, address, word = map(self._input, ("state_write", "state_address", "state_wdata"))
         region, row, column = self.map.fields(address)
         body = writer.body
+        if not self.program.state:  # Formats may be so narrow that no answer depends on any.
+            writer.assign(self._word, constant(0))
         for place, memory in enumerate(self.program.state):
             indices = [row, column][2 - len(memory.shape) :]
             with writer.into(body):
@@ -153,6 +156,11 @@ class Core:
             netlist.registers[self.program.rate] = rate
             netlist.clocked.append(
                 f"if (complete) {rate.name} <= {self.ports['learning_rate'][1]};"
+            )
+        if self.wanted and self.wanted in self.machine.live:
+            wanted = self.ports["s_axis_tuser"][1].part(1, self.target_bits)
+            netlist.clocked.append(
+                f"if (complete) {netlist.register(self.wanted).name} <= {wanted};"
             )
         if self.target and self.target in self.machine.live:
             user, target, count = (

@@ -46,8 +46,7 @@ class Inlining:
                 writer.assign(self._variable(parameter), given)
             else:
                 self._given[parameter] = self._steady(parameter.name, given)
-        if function.comment:
-            writer.emit("note", detail=function)
+        writer.emit("note", detail=function)
         self._scope = Statement("scope")
         returns = [each for each in walk(function.body) if each.kind == "return"]
         self._last = function.body[-1] if function.body else None
@@ -111,6 +110,7 @@ class Inlining:
             for result in kept:
                 result.is_temporary = sum(s.kind == "return" for s in walk(each.detail.body)) == 1
             Inlining(self.writer, each.detail, values, kept)
+            self.writer.emit("note", detail=Function(self.owner, ""))
             for target, result in zip(each.targets, kept, strict=True):
                 self.writer.assign(self._variable(target), result.read())
         elif each.targets and each.targets[0].shape:

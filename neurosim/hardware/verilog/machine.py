@@ -88,6 +88,7 @@ class Machine:
                 self._go(self.new_block())
             if each.kind == "note" and not each.detail.is_formula:
                 self._name = each.detail.name
+                self._block.name = self._block.name if self._block.known else self._name
             if each.kind in _PLAIN:
                 self._block.run([each])
             elif each.kind == "if":
@@ -176,7 +177,7 @@ class Machine:
             any(t.life for t in writes(opening)) or not row.values[1].is_constant
         ):
             return None
-        block = Block(self._name, self.layouts, notes=dict(before.notes))
+        block = Block(self._name, self.layouts, notes=dict.fromkeys(list(before.notes)[-1:]))
         [counter], lanes = row.targets, self.lanes if self._along_rows(row) else 1
         block.turns = -(-(row.values[1].high - row.values[0].low) // lanes)
         if row is not loop or lanes > 1:
@@ -209,6 +210,8 @@ class Machine:
             Schedule(block, {*block.known, *block.stores})
         except RecurrenceError:
             return None
+        block.names.setdefault(ends_row, f"{block.name}_row_ends")
+        block.names.setdefault(block.last_turn, f"{block.name}_ends")
         if counter not in loop.targets:
             before.assign(counter, constant(0))
         self.blocks.append(block)

@@ -29,6 +29,8 @@ class Netlist:
     registers : dict of Storage to Net
     entries : dict of Block to list of str
         The conditions on which each block starts.
+    choices, register_bits : int
+        The bits of the multiplexers before what is shared, and of the blocks' own registers.
     stores : dict of Layout to list
         For each writer, its condition, its address and each lane's enable and data.
     """
@@ -40,8 +42,10 @@ class Netlist:
         self.registers: dict[Storage, Net] = {}
         self.entries: dict[Block, list[str]] = defaultdict(list)
         self.stores: dict[Layout, Choices] = defaultdict(list)
-        self._reads: dict[tuple[Layout, int], tuple[Net, Choices]] = {}
+        self.reads: dict[tuple[Layout, int], tuple[Net, Choices]] = {}
         self._products: dict[int, tuple[Net, Choices]] = {}
+        self.multipliers: list[tuple[Net, tuple[Net, Net]]] = []
+        self.choices = self.register_bits = 0
         self._pulses: dict[Block, Net] = {}
 
     def net(self, name: str, bits: int, signed: bool = False) -> Net:
@@ -54,13 +58,18 @@ class Netlist:
         self.logic.append(f"{(net := self.net(name, bits, signed)).declared('wire')} = {text};")
         return net
 
+    def declare(self, register: Net) -> None:
+        """Declare a register."""
+        self.declarations.append(f"{register.declared('reg')};")
+        self.register_bits += register.bits
+
     def register(self, variable: Storage) -> Net:
         """Return a variable's register."""
         if variable not in self.registers:
             net = self.registers[variable] = self.net(
                 variable.name, width(variable), variable.low < 0
             )
-            self.declarations.append(f"{net.declared('reg')};")
+            self.declare(net)
             if variable.life and variable.start is not None:
                 self.initial.append(
                     f"{net.name} = {Net.constant(int(variable.start)).part(0, net.bits)};"
@@ -70,6 +79,8 @@ class Netlist:
     def add(self, schedules: Mapping[Block, Schedule]) -> None:
         """Write all blocks, and then what they share."""
         shared: dict[int, list[Value]] = defaultdict(list)
+        for word in (v for each in schedules.values() for v in each.ports if v.kind == "word"):
+            self.names.of(word.detail, word.detail.name)  # Before a wire takes that name.
         for schedule in schedules.values():
             for value in (each for each in schedule.ports if each.kind == "product"):
                 shared[schedule.ports[value]].append(value)
@@ -77,7 +88,10 @@ class Netlist:
         for port, (first, second) in factors.items():
             product = self.net(f"multiplier{port}_product", first.bits + second.bits, first.signed)
             self._products[port] = product, []
-            self.declarations += [f"{net.declared('reg')};" for net in (first, second, product)]
+            self.multipliers.append((product, (first, second)))
+            self.declarations += [f"{net.declared('reg')};" for net in (first, second)]
+            # Yosys otherwise loses one of two iCE40 DSPs whose products are added.
+            self.declarations.append(f"(* keep *) {product.declared('reg')};")
         for block, schedule in schedules.items():
             _BlockWriter(self, block, schedule).write()
         for block, pulse in self._pulses.items():
@@ -86,27 +100,27 @@ class Netlist:
             self.control.append(f"{pulse.name} <= {shifted};")
         for port, (product, users) in self._products.items():
             for side, net in enumerate(factors[port]):
-                factor = _chosen((when, own[side].part(0, net.bits)) for when, own in users)
+                factor = self._chosen(((when, own[side]) for when, own in users), net.bits)
                 self.clocked.append(f"{net.name} <= {factor};")
             both = (f"$signed({net})" if product.signed else str(net) for net in factors[port])
             self.clocked.append(f"{product.name} <= {' * '.join(both)};")
-        for layout in dict.fromkeys(layout for layout, _ in self._reads):
+        for layout in dict.fromkeys(layout for layout, _ in self.reads):
             self._memory(layout)
 
     def pulse(self, block: Block, depth: int) -> Net:
         """Declare the register that has a bit for each of a block's stages."""
         pulse = self._pulses[block] = self.net(f"in_{block.name}", depth + 1)
-        self.declarations.append(f"{pulse.declared('reg')};")
+        self.declare(pulse)
         self.resets.append(f"{pulse.name} <= {pulse.bits}'d0;")
         return pulse
 
     def read(self, layout: Layout, port: int, when: str, address: Net) -> Net:
         """Have a port read an address, and return where the word is a cycle later."""
-        if (layout, port) not in self._reads:
+        if (layout, port) not in self.reads:
             word = self.net(f"{layout.memory.name}_word", layout.lanes * width(layout.memory))
             self.declarations.append(f"{word.declared('reg')};")
-            self._reads[layout, port] = word, []
-        word, users = self._reads[layout, port]
+            self.reads[layout, port] = word, []
+        word, users = self.reads[layout, port]
         users.append((when, address))
         return word
 
@@ -120,20 +134,16 @@ class Netlist:
         memory, bits = layout.memory, width(layout.memory)
         name, places = self.names.of(memory, memory.name), bits_for(0, layout.depth - 1)
         # No word is read while it is written, so synthesis need add no logic for that.
-        style = ', ram_style = "block"' * (
-            memory.origin == ("units", "weights") and layout.depth > 1
-        )
-        self.declarations.append(
-            f"(* no_rw_check{style} *) "
-            f"reg [{layout.lanes * bits - 1}:0] {name} [0:{layout.depth - 1}];"
-        )
+        style = "block" if layout.is_block(bool(self.stores[layout])) else "registers"
+        shape = f"[{layout.lanes * bits - 1}:0] {name} [0:{layout.depth - 1}]"
+        self.declarations.append(f'(* no_rw_check, ram_style = "{style}" *) reg {shape};')
         self.initial += _contents(name, layout)
         self.logic += ["", f"// The ports of {name}."]
-        for (read, _), (word, users) in self._reads.items():
+        for (read, _), (word, users) in self.reads.items():
             if read == layout:
                 address = self.wire(
                     f"{name}_read_address",
-                    _chosen((c, a.part(0, places)) for c, a in users),
+                    self._chosen(users, places),
                     places,
                 )
                 self.clocked.append(f"{word.name} <= {name}[{address}];")
@@ -141,7 +151,7 @@ class Netlist:
             return
         address = self.wire(
             f"{name}_write_address",
-            _chosen((c, a.part(0, places)) for c, (a, _) in writers),
+            self._chosen(((when, a) for when, (a, _) in writers), places),
             places,
         )
         for lane in range(layout.lanes):
@@ -150,23 +160,23 @@ class Netlist:
                 enables = (
                     f"{when} && {flag.part(0, 1)}" if flag.name else when for when, flag, _ in own
                 )
-                data = _chosen((when, data.part(0, bits)) for when, _, data in own)
+                data = self._chosen(((when, data) for when, _, data in own), bits)
                 place = f"{name}[{address}][{lane * bits + bits - 1}:{lane * bits}]"
                 self.clocked.append(f"if ({' || '.join(enables)}) {place} <= {data};")
+
+    def _chosen(self, options: Iterable[tuple[str, Net]], bits: int) -> str:
+        """Return a multiplexer. Its last choice needs no condition."""
+        conditions: dict[str, list[str]] = defaultdict(list)
+        for when, net in options:
+            conditions[net.part(0, bits)].append(when)
+        *others, last = conditions
+        self.choices += bits * len(others)
+        return "".join(f"{' || '.join(conditions[text])} ? {text} : " for text in others) + last
 
     @property
     def unused(self) -> list[str]:
         """The nets that have bits which nothing reads, such as those that rounding drops."""
         return [net.name for net in self.nets if not net.is_all_used]
-
-
-def _chosen(options: Iterable[tuple[str, str]]) -> str:
-    """Return a multiplexer. Its last choice needs no condition."""
-    conditions: dict[str, list[str]] = defaultdict(list)
-    for when, text in options:
-        conditions[text].append(when)
-    *others, last = conditions
-    return "".join(f"{' || '.join(conditions[text])} ? {text} : " for text in others) + last
 
 
 def _by_width(value: Value) -> list[Value]:
@@ -284,6 +294,6 @@ class _BlockWriter:
             earlier = self._at(value, stage - 1)
             name = f"{self._nets[value, own].name}_at{stage}"
             later = self._nets[value, stage] = self.netlist.net(name, earlier.bits, earlier.signed)
-            self.netlist.declarations.append(f"{later.declared('reg')};")
+            self.netlist.declare(later)
             self.netlist.clocked.append(f"{later.name} <= {earlier};")
         return self._nets[value, stage]

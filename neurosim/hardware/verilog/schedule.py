@@ -135,7 +135,9 @@ class Schedule:
                 stage, delay = stage + 1, READ_DELAY
             else:
                 own = _delay(value)
-                stage = self._ready(value.operands, 0 if value in self._uncut else own)
+                # No register may cut a recurrence, but one may come before it.
+                cuttable = [v for v in value.operands if not {v, value} <= self._uncut]
+                stage = max(self._ready(value.operands, 0), self._ready(cuttable, own))
                 delay = own + self._arrival(value.operands, stage)
                 stage = max(stage, self._starts.get(value, 0))
                 if value not in self._starts and self.steady.issuperset(value.operands):

@@ -14,7 +14,6 @@ from neurosim.study.compare.diagnosis import Doctor
 from neurosim.study.evidence import Allowance, Seeds
 from neurosim.study.jobs import Runner
 from neurosim.study.streams import experiment_for
-from neurosim.training import parameters
 from neurosim.training.warnings import collect_faults
 
 
@@ -23,12 +22,13 @@ def compare(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
-    tolerance: float = 0.01,
+    tolerance: float | None = None,
     seeds: Seeds = "auto",
     scoring: Any = None,
     test_size: float = 0.3,
     test: tuple[ArrayLike, ArrayLike | None] | None = None,
     chunk_size: int | None = None,
+    pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -44,11 +44,11 @@ def compare(
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
         Without it, a clusterer is scored against its twin.
-    tolerance : float, default 0.01
-        How far the score may fall below float64's in a healthy run.
+    tolerance : float, optional
+        How far the score may fall below float64's in a healthy run; by default as for `sweep`.
     seeds : "auto", int or iterable of int, default "auto"
         Those on which the diagnosis rests. Unless listed, they count on from the model's.
-    scoring, test_size, test, chunk_size, n_jobs, progress, scheduler, folder
+    scoring, test_size, test, chunk_size, pretrain, n_jobs, progress, scheduler, folder
         As for `sweep`.
 
     Returns
@@ -56,8 +56,8 @@ def compare(
     Comparison
         With a `verdict`, the `scores`, the first `parting`, the `signals` and a `diagnosis`.
     """
-    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
-    tolerance = parameters.number("tolerance", tolerance, least=0)
+    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
+    given_tolerance, tolerance = tolerance, experiment.tolerance(tolerance)
     if model.precision is None:
         raise ValueError("compare needs a model with a precision, such as precision=8")
     seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0
@@ -71,6 +71,6 @@ def compare(
         doctor = Doctor(runner, trial.model.network_, model.precision, allowance, tolerance)
         diagnosis = doctor.diagnose()
     given = seeds if isinstance(seeds, str | Integral) else allowance.first
-    origin = experiment.origin(compare, doctor.seeds, tolerance=tolerance, seeds=given)
+    origin = experiment.origin(compare, doctor.seeds, tolerance=given_tolerance, seeds=given)
     with collect_faults():
         return Comparison(experiment, trial, twin, diagnosis, origin)

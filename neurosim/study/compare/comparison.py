@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import precision_recall_fscore_support
 
 from neurosim.files import SIGNALS, write_csv
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.vendors import signal_table
 from neurosim.reports import figures
-from neurosim.reports.report import Origin, Section, text_table, write_report
+from neurosim.reports.report import Origin, Section, in_notebook, text_table, write_report
 from neurosim.study.compare.diagnosis import Diagnosis
 from neurosim.study.compare.recording import Recording
 from neurosim.study.curves import label
-from neurosim.study.experiment import Experiment, Trial
+from neurosim.study.error_curves import ERRORS_NOTE, plot_errors
+from neurosim.study.experiment import Experiment, Trial, adaptation_sentence
 from neurosim.study.streams import StreamExperiment
+from neurosim.training.validation import takes_y
 
 SIGNALS_NOTE = (
     "The counts are of the whole training run. The range, the bits and the bias come from a sample "
@@ -39,6 +41,8 @@ class Comparison:
     score, float_score, agreement : float
     scores : DataFrame
         Both scores, and for a classifier the macro-averaged precision, recall and F1.
+    adaptation : DataFrame
+        With ``pretrain``, both models' ``before_score`` and what they have ``forgotten``.
     parting : Parting or None
         The first sample at which their decisions differ, with every signal of both.
     epochs : DataFrame
@@ -67,6 +71,10 @@ class Comparison:
         )
         self.score, self.float_score = trial.score, twin.score
         self.agreement, self._score_name = experiment.agreement(trial), experiment.score_name
+        self._experiment, self._seed = experiment, trial.seed
+        self.adaptation = pd.DataFrame(
+            {"model": experiment.adaptation(trial), "float64": experiment.adaptation(twin)}
+        )
         X, _, y, truth = experiment.split(trial.seed)
         rows = {self._score_name: [trial.score, twin.score]}
         if is_classifier(self.model):
@@ -79,8 +87,8 @@ class Comparison:
             rows |= dict(zip(("precision", "recall", "F1"), zip(*both, strict=True), strict=False))  # type: ignore[arg-type]
         self.scores = pd.DataFrame.from_dict(rows, orient="index", columns=["model", "float64"])
         streamed, labels = (
-            isinstance(experiment, StreamExperiment),
-            y if is_classifier(self.model) else None,
+            isinstance(experiment, StreamExperiment) or bool(experiment.pretrain),
+            y if takes_y(self.model) else None,
         )
         recording = Recording(self.model, self.twin, X, labels, streamed)
         self.parting = recording.parting
@@ -138,6 +146,23 @@ class Comparison:
         figures.finish(distances, "epoch", "RMS distance between the weights", legend=False)
         return axes
 
+    def plot_errors(self, ax: Any = None) -> Any:
+        """Draw a regressor's error against time, beside that of float64.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        if not is_regressor(self.model):
+            raise ValueError("plot_errors is for regressors: plot draws the score by epoch")
+        return plot_errors(
+            self._experiment, [None, self.model.precision], self._seed, figures.axes(ax)
+        )
+
     def plot_bits(self, ax: Any = None) -> Any:
         """Draw where each signal's leading bit lies, over the bits that its format has.
 
@@ -182,6 +207,10 @@ class Comparison:
             Section("Where the two part", self._where, code=self._steps),
             Section("Formats", table=signal_table(self.model.precision_)),
         ]
+        if is_regressor(self.model):
+            sections.insert(
+                1, Section("Error against time", ERRORS_NOTE, figures.figure_of(self.plot_errors))
+            )
         title = f"{type(self.model).__name__} at precision {label(self.model.precision)}"
         write_report(
             path, f"{title}, beside float64", self.diagnosis.sentences, sections, self.origin, force
@@ -198,6 +227,10 @@ class Comparison:
         """
         write_csv(path, self.signals.reset_index(), SIGNALS, force)
 
+    def _repr_html_(self) -> str:
+        picture = figures.figure_of(self.plot, 2, (9, 3.6))
+        return in_notebook(str(self.diagnosis).splitlines(), picture, self.signals.reset_index())
+
     def __repr__(self) -> str:
         scores = text_table(self.scores.rename_axis("").reset_index())
         signals = text_table(self.signals.reset_index())
@@ -210,12 +243,21 @@ class Comparison:
 
     @property
     def _agreement(self) -> str:
+        said = f"The adjusted Rand index between the two is {self.agreement:.3f} on the test rows."
         if is_classifier(self.model):
-            return f"The two agree on {self.agreement:.1%} of the test rows."
-        return f"The adjusted Rand index between the two is {self.agreement:.3f} on the test rows."
+            said = f"The two agree on {self.agreement:.1%} of the test rows."
+        elif is_regressor(self.model):
+            said = f"On the test rows they differ by {self.agreement:.1f} dB less than the output."
+        scores = {"model": self.score, "float64": self.float_score} if len(self.adaptation) else {}
+        adapted = (
+            adaptation_sentence(f"The {n} score", s, *self.adaptation[n]) for n, s in scores.items()
+        )
+        return " ".join([said, *adapted])
 
     @property
     def _where(self) -> str:
+        if self.parting is None and is_regressor(self.model):
+            return "A regressor makes no decisions, so there is no one step at which the two part."
         if self.parting is None:
             return "Their decisions never part on the training rows."
         step, row, ours, theirs = self.parting

@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_regressor
 
 from neurosim.datapath.interpreter import Probe
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
@@ -16,7 +17,7 @@ from neurosim.network.network import Network
 from neurosim.network.step import Step
 from neurosim.network.traced_loop import learn_chunk
 from neurosim.parts.fields import Constant, Learned
-from neurosim.training.watcher import Watcher
+from neurosim.training.watcher import Watcher, first_parting, spread
 
 SAMPLED_STEPS = 100
 SAMPLED_WEIGHTS = 400_000  # A step is slow to show, so large networks show fewer.
@@ -72,12 +73,12 @@ class Recording:
                 _at(model, ours[min(n, len(ours) - 1)]),
                 _at(twin, theirs[min(n, len(theirs) - 1)]),
             )
-            for n in _spread(max(len(ours), len(theirs)), MOST_STAGES)
+            for n in _evenly(max(len(ours), len(theirs)), MOST_STAGES)
         ]
         for layer, name, role, _ in self._network.parts.fields():
             if isinstance(role, Learned | Constant) and role.signal.name in self._network.formats:
                 self.values[role.signal.name].append(np.ravel(self._network.values(layer, name)))
-        network, samples, _, _ = model.prepare_replay(X[_spread(len(X), 1000)], None, learn=False)
+        network, samples, _, _ = model.prepare_replay(X[_evenly(len(X), 1000)], None, learn=False)
         scaled, form = samples[:], network.formats["input"]
         self.values["input"].append(form.decode(network.datapath.load("input", scaled)).ravel())
         probe = Probe(network.datapath)
@@ -88,13 +89,8 @@ class Recording:
         first, other = model.retrace(X, y, Watcher()), twin.retrace(X, y, Watcher())
         if not first.winners:
             return [], []
-        ours, theirs = np.concatenate(first.winners), np.concatenate(other.winners)
-        shared, rows = min(len(ours), len(theirs)), np.concatenate(first.rows)
-        parted = np.flatnonzero(ours[:shared] != theirs[:shared])[:1].tolist()
-        # Early steps are taken as often as late ones, since most updates come early.
-        early = np.geomspace(1, len(ours), self._count // 2).astype(int) - 1
-        stops = {*parted, *early.tolist(), *_spread(len(ours), self._count // 2).tolist()}
-        steps = model.retrace(X, y, Watcher(stops)).steps
+        rows, parted = np.concatenate(first.rows), first_parting(first, other)
+        steps = model.retrace(X, y, Watcher({*parted, *spread(len(rows), self._count)})).steps
         for step in steps.values():
             self._take(*step.casts, errors=step.errors)
         for at in parted:
@@ -103,7 +99,7 @@ class Recording:
         return first.passes, other.passes
 
     def _follow_batches(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
-        rows = _spread(len(X), self._count // 4)
+        rows = _evenly(len(X), self._count // 4)
         learns = y is not None and isinstance(model, OnlineLearner)
         for row in rows:
             step = model.network_.step(X[row], y[row] if learns else None)
@@ -115,7 +111,8 @@ class Recording:
             for _ in range(2):  # Trends start with a neuron's second update.
                 learn_chunk(network, samples, targets, probe)
             self._take(probe.casts, errors={n: np.concatenate(e) for n, e in probe.errors.items()})
-        for row in np.flatnonzero(model.predict(X) != twin.predict(X))[:1].tolist():
+        differ = np.flatnonzero(model.predict(X) != twin.predict(X))
+        for row in [] if is_regressor(model) else differ[:1].tolist():
             self.parting = Parting(
                 None, row, model.network_.step(X[row]), twin.network_.step(X[row])
             )
@@ -130,7 +127,7 @@ class Recording:
             self.errors[name].append(steps)
 
 
-def _spread(count: int, most: int) -> np.ndarray:
+def _evenly(count: int, most: int) -> np.ndarray:
     """Return up to `most` positions, from the first to the last."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 

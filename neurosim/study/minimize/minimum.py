@@ -13,12 +13,13 @@ from scipy import stats
 from neurosim.files import RESULTS, write_csv
 from neurosim.formats.precision import STORED_SIGNALS
 from neurosim.formats.vendors import signal_table
+from neurosim.hardware.chips.resources import Resources
 from neurosim.reports import figures
-from neurosim.reports.report import Origin, Section, cell, text_table, write_report
+from neurosim.reports.report import Origin, Section, cell, in_notebook, text_table, write_report
 from neurosim.study.candidates import Candidate
 from neurosim.study.curves import label
 from neurosim.study.evidence import COVERAGE
-from neurosim.study.experiment import Experiment
+from neurosim.study.experiment import Experiment, adaptation_sentence
 from neurosim.study.minimize.search import Search
 
 FRONT_NOTE = (
@@ -39,6 +40,10 @@ class Answer:
     formats : dict of str to Fixed
         Every signal that the purpose needs.
     inventory : Inventory
+    resources : Resources or None
+        With a ``target``: measured if its tools are installed, and else estimated.
+    adaptation : dict
+        With ``pretrain``: the ``before_score`` and what was ``forgotten``, on the first seed.
     cost, uniform_cost : float
         Its cost, and that of the best uniform word length as set, which has `uniform_bits`.
     score, float_score : float
@@ -61,6 +66,8 @@ class Answer:
         tuned: bool = True,
     ) -> None:
         self.purpose = search.purpose
+        self.resources: Resources | None = None
+        self.adaptation: dict[str, float] = {}
         tried = [c for c in search.tried.values() if tuned or not c.settings]
         rows = [
             (c.precision, search.cost(c), c.score, c.settings.get("learning_rate", np.nan))
@@ -119,10 +126,16 @@ class Answer:
         elif self.purpose == "learning":
             stored += ", learning rate as set"
         saturated = f" Its weights overflowed on {self._saturated} of those seeds."
+        more = [f" {self.resources}."] * bool(self.resources)
+        more += (
+            [f" {adaptation_sentence('It', self.score, **self.adaptation)}"]
+            if self.adaptation
+            else []
+        )
         return (
             f"For {subject}: {stored}, at a cost of {self.cost:,.6g}{saving}. It scores "
             f"{cell(self.score)}, and float64 {cell(self.float_score)} ({self.loss})."
-            f"{saturated if self._saturated else ''}"
+            f"{saturated if self._saturated else ''}{''.join(more)}"
         )
 
 
@@ -252,13 +265,16 @@ class Minimum:
             path, self.table.assign(precision=self.table["precision"].map(label)), RESULTS, force
         )
 
-    def __repr__(self) -> str:
+    @property
+    def _formats(self) -> pd.DataFrame:
         found = {name: a.formats for name, a in self._answers.items() if a.precision}
-        lines = (
-            [text_table(pd.DataFrame(found).rename_axis("signal").reset_index()), ""]
-            if found
-            else []
-        )
+        return pd.DataFrame(found).rename_axis("signal").reset_index()
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self.conclusion, figures.figure_of(self.plot), self._formats)
+
+    def __repr__(self) -> str:
+        lines = [] if self._formats.empty else [text_table(self._formats), ""]
         lines += self.conclusion
         if precision := self.learning.precision:
             options = [f"--precision {shlex.quote(f'{n}={form}')}" for n, form in precision.items()]

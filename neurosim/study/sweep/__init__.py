@@ -34,11 +34,12 @@ def sweep(
     pin: Mapping[str, Any] | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
     tune: bool = True,
-    tolerance: float = 0.01,
+    tolerance: float | None = None,
     scoring: Any = None,
     test_size: float = 0.3,
     test: tuple[ArrayLike, ArrayLike | None] | None = None,
     chunk_size: int | None = None,
+    pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -70,16 +71,21 @@ def sweep(
         signals such as ``precision__weight``, and faults such as ``faults__flipped``.
     tune : bool, default True
         Whether a sweep of word lengths also finds what they need with the best learning rate.
-    tolerance : float, default 0.01
-        How far the mean score may fall below float64's for a word length to do.
+    tolerance : float, optional
+        How far the mean score may fall below float64's for a word length to do: by default
+        0.01, or for a regressor 0.5 dB.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
+        A scikit-learn scorer. The default is accuracy, for clusterers the adjusted Rand index,
+        and for regressors the ratio of signal to error in decibels.
     test_size : float, default 0.3
         The share of each class that a seed holds out.
     test : (X, y), optional
         Rows to judge on instead, with all of `X` for training.
     chunk_size : int, optional
         Take the rows as a stream instead, and score it by `test_then_train`.
+    pretrain : (X, y), optional
+        Rows to train on first, in float64. Each model is then rounded, and adapts to `X` in one
+        pass at its precision. The table gains ``before_score`` and ``forgotten``.
     n_jobs : int, default -1
         How many cores to use; -1 is all.
     progress : bool, default False
@@ -94,8 +100,8 @@ def sweep(
     Sweep
         With a `table`, the bits that learning and inference need, a `plot` and a `report`.
     """
-    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size)
-    tolerance = parameters.number("tolerance", tolerance, least=0)
+    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
+    given_tolerance, tolerance = tolerance, experiment.tolerance(tolerance)
     if precisions is None and vary is None:
         raise ValueError("a sweep needs precisions, such as range(2, 17), or a parameter to vary")
     allowance, tunes = Allowance(seeds, experiment), parameters.flag("tune", tune)
@@ -118,7 +124,7 @@ def sweep(
         pin=pin or None,
         vary=grid.varied or None,
         tune=tunes,
-        tolerance=tolerance,
+        tolerance=given_tolerance,
     )
     return Sweep(runs, tuned, experiment, origin)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.parts.fields import Learned
+from neurosim.parts.fields import Learned, Total
 from neurosim.study.evidence import Allowance, Loss
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.jobs import Runner
@@ -98,6 +98,7 @@ def _run(experiment: Experiment, seed: int, point: Point) -> dict[str, Any]:
         "float_score": own.baseline(seed).score,
         "rounded_score": rounded.score,
         "untrained_score": own.untrained(seed).score,
+        **own.adaptation(trial),
         "agreement": own.agreement(trial),
         **_counts(trial),
         "error": trial.error,
@@ -111,7 +112,9 @@ def _counts(trial: Trial) -> dict[str, Any]:
     if trial.error:
         return {"overflows": 0, "underflows": 0, "units": math.nan, "memory_bits": math.nan}
     network = trial.model.network_
-    learned = [(role.signal.name, codes) for *_, role, codes in network.parts.fields(Learned)]
+    learned = [
+        (role.signal.name, codes) for *_, role, codes in network.parts.fields(Learned | Total)
+    ]
     bits = [codes.size * network.formats[n].bits for n, codes in learned if n in network.formats]
     counts = {counter: network.datapath.total(counter) for counter in ("overflows", "underflows")}
     return counts | {"units": len(network.parts.units.weights), "memory_bits": sum(bits)}

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from neurosim.files import RESULTS, write_csv
 from neurosim.formats.vendors import signal_table
 from neurosim.reports import figures
-from neurosim.reports.report import Origin, Section, cell, text_table, write_report
+from neurosim.reports.report import Origin, Section, cell, in_notebook, text_table, write_report
 from neurosim.study import curves
+from neurosim.study.error_curves import ERRORS_NOTE, plot_errors
 from neurosim.study.evidence import COVERAGE, ENOUGH, OPEN
-from neurosim.study.experiment import Experiment
+from neurosim.study.experiment import Experiment, adaptation_sentence
 from neurosim.study.sweep import sweep_plot
 from neurosim.study.sweep.needs import Ladder, Need
 from neurosim.study.sweep.runs import PURPOSES, Runs
@@ -26,7 +29,8 @@ LEGEND = (
     "Scores are means over a row's seeds. score: trained at this precision. rounded: trained in "
     "float64 and rounded afterwards. untrained: the starting weights. loss from, to: the interval "
     "of float64's score less this one. agreement: with the answers of float64. overflows: in all "
-    "runs together. memory bits: of all that is learned."
+    "runs together. memory bits: of all that is learned. With pretraining, before: the score "
+    "before adapting, and forgotten: what adapting loses on the rows of the pretraining."
 )
 
 
@@ -38,7 +42,8 @@ class Sweep:
     table : DataFrame
         A row for each precision and seed: ``precision``, each varied name, ``seed``,
         ``score``, ``float_score``, ``rounded_score``, ``untrained_score``, ``agreement``,
-        ``overflows``, ``underflows``, ``units``, ``memory_bits``, ``error`` and ``warning``.
+        ``overflows``, ``underflows``, ``units``, ``memory_bits``, ``error`` and ``warning``. With
+        ``pretrain`` there are ``before_score``, and what was ``forgotten`` on the first rows.
     origin : Origin
         What reproduces it.
     """
@@ -48,6 +53,7 @@ class Sweep:
     ) -> None:
         self.tolerance, self.origin, self._runs, self._tuned = runs.tolerance, origin, runs, tuned
         self._name, self._score_name = type(experiment.model).__name__, experiment.score_name
+        self._experiment = experiment
         self._points, self._varied = runs.grid.points, list(runs.grid.varied)
         each = [point for point, own in zip(self._points, runs.by_point, strict=True) for _ in own]
         table = pd.DataFrame([run for own in runs.by_point for run in own])
@@ -68,6 +74,9 @@ class Sweep:
         columns["loss from"], columns["to"] = np.where(np.isfinite(ends), ends, np.nan).T.round(3)
         names = {"rounded": "rounded_score", "untrained": "untrained_score"}
         columns |= {name: runs.means(column) for name, column in names.items()}
+        if "forgotten" in self.table:
+            del columns["untrained"]
+            columns |= {"before": runs.means("before_score"), "forgotten": runs.means("forgotten")}
         columns["agreement"] = runs.means("agreement")
         columns["overflows"] = [sum(run["overflows"] for run in own) for own in runs.by_point]
         for name in "units", "memory_bits":
@@ -115,6 +124,7 @@ class Sweep:
         lines.append(f"To stay within {self.tolerance:g} of that:")
         has_widths = any(len(members) > 1 for members in self._runs.grid.curves().values())
         lines += self._widths() if has_widths or not self._varied else self._limits()
+        lines += self._adaptation()
         if (twins - starts <= self.tolerance).all():
             lines.append(
                 "Training adds no more than the tolerance here, so a datapath that never learns "
@@ -149,6 +159,7 @@ class Sweep:
         note = sweep_plot.MAP_NOTE if sweep_plot.is_map(self._runs) else sweep_plot.CURVES_NOTE
         sections = [
             Section("Scores", note, figure=figures.figure_of(self.plot)),
+            *self._error_sections(),
             Section("Summary", LEGEND, table=self.summary),
         ]
         ladders = {} if self._varied else self._runs.ladders("learning")
@@ -186,6 +197,9 @@ class Sweep:
             force,
         )
 
+    def _repr_html_(self) -> str:
+        return in_notebook(self.conclusion, figures.figure_of(self.plot), self.summary)
+
     def __repr__(self) -> str:
         return "\n".join([text_table(self.summary), "", *self.conclusion])
 
@@ -202,6 +216,26 @@ class Sweep:
             elif mode not in learning:
                 lines.append(ladder.sentence(f"Learning with {mode}"))
         return lines
+
+    def _adaptation(self) -> list[str]:
+        """Say what adapting does at each width that is needed, if the models were pretrained."""
+        lines, runs = [], self._runs
+        for curve, need in self.needs().items() if "forgotten" in self.table else ():
+            if need:
+                point = runs.grid.curves()[curve][need.bits]
+                means = (runs.means(name)[point] for name in ("score", "before_score", "forgotten"))
+                lines.append(
+                    adaptation_sentence(f"At {need.bits} bits ({curve}) the score", *means)
+                )
+        return lines
+
+    def _error_sections(self) -> list[Section]:
+        """Draw a regressor's error against time, in float64 and at a few of the precisions."""
+        if self._varied or not is_regressor(self._experiment.model):
+            return []
+        shown = [None, *(p.precision for p in self._points[:: len(self._points) // 5 + 1])]
+        draw = partial(plot_errors, self._experiment, shown, self.origin.seeds[0])
+        return [Section("Error against time", ERRORS_NOTE, figures.figure_of(draw))]
 
     def _limits(self) -> list[str]:
         lines, words = [], {ENOUGH: "holds", OPEN: "is undecided"}

@@ -1,0 +1,142 @@
+"""A microcontroller's resources, from counts of each kind of operation in a program."""
+
+import math
+from typing import Any
+
+from neurosim.hardware.c.expressions import Integer
+from neurosim.hardware.c.source import Source, copies_of
+from neurosim.hardware.program.statements import Function, Statement, Storage, called_by, values_in
+from neurosim.hardware.program.values import Value
+from neurosim.hardware.self_test import SelfTest
+
+Counts = dict[str, float]
+_CLASSES = dict.fromkeys(["add", "subtract"], "add") | dict.fromkeys(["less", "equal"], "compare")
+_CLASSES |= dict.fromkeys(["minimum", "maximum", "absolute"], "extreme")
+_CLASSES |= {"select": "select", "shift_left": "left", "shift_right": "right"}
+_CLASSES |= dict.fromkeys(["multiply", "divide", "modulo"], "multiply")
+_FREE = "constant", "variable", "not", "call", "and", "or"
+
+
+def _add(total: Counts, more: Counts, times: float = 1) -> Counts:
+    for name, count in more.items():
+        total[name] = total.get(name, 0) + times * count
+    return total
+
+
+def _bytes(*ranges: Value | Storage) -> int:
+    return Integer.working(*ranges).bits // 8
+
+
+def _kinds(value: Value, source: Source) -> Counts:
+    """Count an operation by its kind and by the bytes that C computes it in."""
+    if value.kind == "row":
+        return {"row": 1}
+    if value.kind == "load":
+        stored = source.stored_as(value.detail)
+        return {f"load{stored.bits // 8}": 1, "signed_load": stored.signed and stored.bits < 32}
+    kind = f"{_CLASSES.get(value.kind, 'logic')}{_bytes(value, *value.operands)}"
+    if value.kind in ("shift_left", "shift_right"):  # An AVR shifts by a bit or by whole bytes.
+        return {kind: 1, f"{kind}_bits": value.detail if value.detail % 8 else 0}
+    if value.kind == "multiply":
+        return {kind: 1, f"{kind}_wide": sum(each.magnitude >= 2**16 for each in value.operands)}
+    return {kind: 1}
+
+
+def _own(statement: Statement, source: Source) -> Counts:
+    """Count the operations of a statement, without those of what it holds or calls."""
+    total: Counts = {statement.kind: 1} if statement.kind in ("call", "if", "for") else {}
+    for value in (v for each in statement.values for v in each.walk() if v.kind not in _FREE):
+        _add(total, _kinds(value, source))
+    for target in statement.targets:
+        size = source.stored_as(target).bits // 8
+        _add(total, {f"{'store' if target.shape or target.life else 'set'}{size}": 1})
+        _add(total, {f"add{_bytes(target)}": statement.kind == "add"})
+    return total
+
+
+def code_counts(source: Source) -> Counts:
+    """Count the operations that are in flash, and the library routines that they need."""
+    program, total = source.program, {"start": 1.0}
+
+    def count(body: list[Statement], copies: int) -> None:
+        for each in body:
+            _add(total, _own(each, source), copies)
+            count(each.body + each.other, copies * copies_of(each))
+
+    for function in called_by(
+        f for name, f in program.entries.items() if name in ("predict", "learn")
+    ):
+        count(function.body, 1)
+    return total | {
+        f"{name}_routine": 1
+        for name in ("multiply4", "multiply8", "left8", "right8")
+        if name in total
+    }
+
+
+def data_bytes(source: Source) -> int:
+    """Return the bytes of the trained state and of the tables that a step reads."""
+    program = source.program
+    steps = called_by(f for name, f in program.entries.items() if name in ("predict", "learn"))
+    read = {
+        value.detail
+        for each in steps
+        for value in values_in(each.body)
+        if value.kind in ("load", "row")
+    }
+    tables = (table for table in program.tables if table in read)
+    return sum(source.stored_as(t).bits // 8 * math.prod(t.lengths) for t in tables)
+
+
+class Run:
+    """Counts the operations that a step executes.
+
+    The simulator tells how often each equation is called on some rows. In the control between the
+    equations, each side of a branch counts half.
+    """
+
+    def __init__(self, source: Source, test: SelfTest) -> None:
+        self.source, self.test, self.program = source, test, source.program
+        self._equations = {f: equation for equation, f in source.program.equations}
+        self._units = len(self.program.model.network_.parts.units.weights)
+
+    def counts(self, duty: str) -> Counts:
+        """Count those of ``predict`` or ``learn``."""
+        total = self._block(self.program.entries[duty].body)
+        functions = dict(self.program.equations)
+        for equation, calls in self.test.calls[duty].items():
+            if equation in functions:
+                _add(
+                    total,
+                    self._block(functions[equation].body) | {"call": 1},
+                    calls / len(self.test.samples),
+                )
+        form, stored = self.program.formats["input"], self.source.integer("input")
+        checks = (form.min_code > stored.low) + (form.max_code < stored.high)
+        features = self.test.samples.shape[1]
+        return total | {"start": 1, "checked": features * bool(checks), "check": features * checks}
+
+    def _block(self, body: list[Statement]) -> Counts:
+        total: Counts = {}
+        for each in body:
+            _add(total, _own(each, self.source))
+            details: list[Any] = [
+                each.detail,
+                *(v.detail for value in each.values for v in value.walk()),
+            ]
+            for called in details:
+                if isinstance(called, Function) and called not in self._equations:
+                    _add(total, self._block(called.body))
+            inner = _add(self._block(each.body), self._block(each.other))
+            if each.kind == "for":
+                start, stop = each.values
+                turns = stop.high - start.low if stop.is_constant else min(stop.high, self._units)
+                _add(total, _add(inner, {"turn": 1 / copies_of(each)}), turns)
+            else:
+                _add(total, inner, 0.5 if each.kind == "if" else 1)
+        return total
+
+
+def ram_bytes(source: Source, core: str) -> int:
+    """Return the size of the state. An AVR aligns nothing."""
+    return source.unpadded_size if core == "avr" else source.size

@@ -1,0 +1,119 @@
+"""What the page draws of one model at one moment: its units, its map and its signals."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from PIL import Image
+from sklearn.base import is_regressor
+
+from neurosim.network.faults import to_words
+from neurosim.plot.ellipsoids import outlines
+from neurosim.plot.explorer.moments import State
+from neurosim.plot.folding import shown_units, unit_names
+from neurosim.plot.maps import answer_colors
+from neurosim.plot.plane import Plane
+
+MAP_SIZE, MOST_MARKS, MOST_VALUES, HEAT_MAP = 72, 40, 4, (40, 96)
+
+
+def brief(numbers: Any) -> Any:
+    """Return numbers as lists, to four digits. What is not finite becomes zero."""
+    plain = np.nan_to_num(np.asarray(numbers, float), posinf=0, neginf=0)
+    return np.reshape([float(f"{x:.4g}") for x in plain.ravel()], plain.shape).tolist()
+
+
+def png(colors: np.ndarray) -> str:
+    """Return rows of RGB shares as the source of an image."""
+    picture = Image.fromarray(np.uint8(255 * colors[..., :3])).quantize(64)
+    picture.save(file := io.BytesIO(), "png", optimize=True)
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def focus(state: State) -> int:
+    """Return the unit whose values are shown: the winner, unless only others learn."""
+    winner = min(max(state.step.winner, 0), len(state.model.network_.parts.units.weights) - 1)
+    return winner if winner in state.step.updated else next(iter(state.step.updated), winner)
+
+
+def units_of(state: State, inputs: np.ndarray, reach: float) -> dict[str, Any]:
+    """Return the units that are drawn, and all weights as an image, in shares of a `reach`."""
+    weights, step = state.model.network_.values("units", "weights"), state.step
+    winner = step.winner if len(weights) > 1 else 0
+    units = shown_units(len(weights), [winner, *step.updated])
+    strides = [-(-length // most) for length, most in zip(weights.shape, HEAT_MAP, strict=True)]
+    seen = step.seen.astype(float)
+    return {
+        "names": unit_names(state.model, units),
+        "hidden": len(weights) - len(units),
+        "weights": brief(weights[np.ix_(units, inputs)]),
+        "inputs": brief(seen[inputs] / (np.abs(seen).max() or 1)),
+        "wins": (units == winner).tolist(),
+        "learns": np.isin(units, step.updated).tolist(),
+        "all": png(colormaps["RdBu"](0.5 + weights[:: strides[0], :: strides[1]] / (2 * reach))),
+    }
+
+
+def map_of(state: State, whole: Plane, targets: np.ndarray | None) -> dict[str, Any]:
+    """Return the answers over the plane as an image, and where any prototypes or ellipsoids lie."""
+    plane, network = whole.of_model(state.model), state.model.network_
+    answers = plane.ask(state.model.predict, plane.grid(MAP_SIZE)[2]).reshape(MAP_SIZE, MAP_SIZE)
+    if is_regressor(state.model):
+        colors = 0.45 + 0.55 * target_colors(answers, targets)
+    else:
+        colors = answer_colors(plane, answers)
+    weights = network.values("units", "weights")[:MOST_MARKS]
+    has_places = getattr(network.parts.decision, "least_wins", False) or hasattr(
+        state.model, "cluster_centers_"
+    )
+    has_places &= weights.shape[1] == plane.X.shape[1]
+    edges = outlines(plane)[:MOST_MARKS] if hasattr(state.model, "neurons_") else []
+    return {
+        "image": png(colors[::-1]),
+        "marks": places(plane, plane.of_scaled(weights)) if has_places else [],
+        "outlines": [places(plane, edge[::3]) for edge in edges],
+    }
+
+
+def target_colors(values: np.ndarray, targets: Any) -> np.ndarray:
+    """Return the RGB colour of each real value, within the range of some targets."""
+    return colormaps["viridis"]((values - targets.min()) / (np.ptp(targets) or 1))[..., :3]
+
+
+def places(plane: Plane, points: np.ndarray) -> list[list[int]]:
+    """Return points in thousandths of the plane, from its top left."""
+    shares = np.nan_to_num((points - plane.low) / (plane.high - plane.low)).clip(-5, 5)
+    return np.rint(1000 * np.c_[shares[:, 0], 1 - shares[:, 1]]).astype(int).tolist()
+
+
+def signals_of(state: State, unit: int, inputs: np.ndarray) -> dict[str, Any]:
+    """Return some values of each signal in the order of a step, with their bits and any losses.
+
+    They are those of one unit, at some of its inputs. A sum shows how it ends.
+    """
+    network, found = state.model.network_, {}
+    for learning, casts in enumerate(state.step.casts):
+        for term, codes, own in casts:
+            if own in (None, unit) and (learning, term.signal) not in found:
+                row = np.ravel(codes)
+                if term.operation == "sum":
+                    row = row[-1:]
+                elif len(row) == len(state.step.seen):
+                    row = row[inputs]
+                found[learning, term.signal] = row[:MOST_VALUES]
+    for name in {name for counts in state.losses.values() for name, n in counts.items() if n}:
+        if not {(0, name), (1, name)} & found.keys():  # Only other units have used it.
+            found[1, name] = np.empty(0)
+    signals, unsaid = {}, {counter: dict(counts) for counter, counts in state.losses.items()}
+    for (learning, name), codes in found.items():
+        form = network.formats[name]
+        words = to_words(codes, form).tolist() if form.bits < 64 or network.datapath.fixed else []
+        signals[f"{name}{' ' * learning}"] = {
+            "learning": bool(learning),
+            "format": str(form),
+            "values": [f"{value:.6g}" for value in form.decode(codes)],
+            "bits": [f"{word:0{form.bits}b}" for word in words],
+        } | {counter: counts.pop(name, 0) for counter, counts in unsaid.items()}
+    return signals

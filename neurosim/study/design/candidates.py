@@ -1,0 +1,89 @@
+"""The learners among which a design is chosen, and the sizes of each that fit a budget."""
+
+import bisect
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from neurosim.hardware.chips import estimate
+from neurosim.hardware.chips.resources import Resources
+from neurosim.hardware.chips.targets import FPGA, Target
+from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
+from neurosim.learners.lms import LMS
+from neurosim.learners.lvq import LVQ
+from neurosim.learners.perceptron import Perceptron
+from neurosim.learners.single_layer import SingleLayerNet
+from neurosim.training.warnings import collect_faults
+
+MOST_UNITS, ROWS_PER_UNIT = 640, 8
+"""Beyond these, further units take time to search and seldom add accuracy."""
+
+
+class Family(NamedTuple):
+    """A learner, the settings to choose among, and any parameter that gives its size."""
+
+    learner: Any
+    settings: Mapping[str, tuple[Any, ...]]
+    size: str = ""
+
+    def variants(self) -> Iterator[dict[str, Any]]:
+        """Yield each combination of the settings."""
+        return (
+            dict(zip(self.settings, own, strict=True)) for own in product(*self.settings.values())
+        )
+
+
+CLASSIFIERS = (
+    Family(
+        LVQ,
+        {"rule": ("lvq1", "lvq3"), "learning_rate": (2**-5, 2**-3, 2**-2)},
+        "prototypes_per_class",
+    ),
+    Family(FuzzyARTMAP, {"vigilance": (0.0, 0.6, 0.75), "shuffle": (True,)}, "max_categories"),
+    Family(SingleLayerNet, {"learning_rate": (2**-3, 1.0), "epochs": (30,)}),
+    Family(Perceptron, {"margin": (None, 0.5), "schedule": ("linear",), "epochs": (30,)}),
+)
+REGRESSORS = (
+    Family(LMS, {"rule": ("lms", "nlms", "sign-error"), "schedule": ("constant", "linear")}),
+)
+
+
+def widths_for(chip: Target) -> tuple[int, ...]:
+    """Return the word lengths to try. A processor stores whole bytes."""
+    return (5, 8, 12, 16) if isinstance(chip, FPGA) else (8, 16)
+
+
+class Budget(NamedTuple):
+    """A chip, the most that may be taken of each resource, and the lanes of a core."""
+
+    chip: Target
+    limits: dict[str, int]
+    lanes: int
+
+    def estimate(self, model: Any) -> Resources:
+        """Return what a fitted model takes."""
+        return estimate(model, self.chip, self.lanes)
+
+    def sizes(
+        self, family: Family, given: dict[str, Any], X: np.ndarray, y: np.ndarray
+    ) -> list[dict[str, int]]:
+        """Return the largest size that fits and then ever smaller ones; the least, if none fits."""
+        if not family.size:
+            return [{}]
+        classes, first = np.unique(y, return_index=True)
+        units_each = len(classes) if family.learner is LVQ else 1
+        least = len(classes) // units_each
+        most = max(min(MOST_UNITS, len(X) // ROWS_PER_UNIT) // units_each, 3 * least)
+
+        def is_too_large(size: int) -> bool:  # A row of each class gives the same shapes as all.
+            with collect_faults():
+                model = family.learner(**given | {family.size: size, "epochs": 1}).fit(
+                    X[first], y[first]
+                )
+            return bool(self.estimate(model).beyond(self.limits))
+
+        size = least + max(bisect.bisect(range(least, most + 1), False, key=is_too_large) - 1, 0)
+        shares = 1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05
+        return [{family.size: n} for n in dict.fromkeys(max(int(size * s), least) for s in shares)]

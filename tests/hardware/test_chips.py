@@ -1,0 +1,84 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from exports import small
+from support import needs, quiet, split
+
+import neurosim as ns
+
+X, _, Y, _ = split("wine")
+TOOLS = {"cortex-m0": "qemu-arm", "cortex-m4": "qemu-arm", "atmega328p": "avr-gcc"}
+
+
+def trained(name="LVQ", precision=8, rows=X, labels=Y, **parameters):
+    with quiet():
+        return small(name, precision=precision, scale="minmax", **parameters).fit(rows, labels)
+
+
+@pytest.mark.parametrize(
+    "target", [pytest.param(t, marks=needs(tool)) for t, tool in TOOLS.items()]
+)
+@pytest.mark.parametrize("learner", ["Perceptron", "LVQ", "FuzzyARTMAP"])
+def test_formulas_come_near_the_compiler_and_the_emulator(learner, target):
+    model = trained(learner, **{"max_categories": 12} if "ART" in learner else {})
+    guess, truth = ns.estimate(model, target), ns.measure(model, target)
+    assert min(truth.learn_instructions, truth.predict_instructions) > X.shape[1] * 9
+    assert guess.ram_bytes == truth.ram_bytes
+    assert guess.figures == pytest.approx(truth.figures, rel=0.35)
+
+
+@needs("yosys")
+def test_formulas_come_near_synthesis():
+    model = trained(prototypes_per_class=10)
+    guess, truth = (
+        ns.estimate(model, "ice40-up5k", 2),
+        ns.measure(model, "ice40-up5k", 2, route=False),
+    )
+    assert (guess.block_rams, guess.dsps) == (truth.block_rams, truth.dsps)
+    assert guess.luts == pytest.approx(truth.luts, rel=0.3)
+
+
+@needs("qemu-arm")
+@pytest.mark.parametrize(
+    ("learner", "shape", "weight", "parameters"),
+    [
+        ("Perceptron", (5, 23), "s16/12", {}),
+        ("LVQ", (6, 28), "u9/9:stochastic", {"rule": "lvq2.1", "metric": "manhattan"}),
+    ],
+)
+def test_code_that_gcc_12_once_broke_runs_on_a_cortex_m0(learner, shape, weight, parameters):
+    rows, labels = np.random.default_rng(0).random((60, shape[1])), np.arange(60) % shape[0]
+    parameters |= {"prototypes_per_class": 1} if learner == "LVQ" else {}
+    model = trained(learner, {"input": 8, "weight": weight}, rows, labels, **parameters)
+    taken = ns.measure(model, "cortex-m0", rows=(rows, labels))  # It checks the answers.
+    assert taken.predict_instructions > 4 * shape[0] * shape[1]
+
+
+def test_without_learning_a_chip_needs_less():
+    model = trained(precision="8:stochastic")
+    for target, figure in ("cortex-m0", "flash_bytes"), ("ecp5-25k", "luts"):
+        both, only = (ns.estimate(model, target, learn=learn).figures for learn in (True, False))
+        assert only[figure] < 0.8 * both[figure]
+        assert not [name for name in only if name.startswith("learn")]
+
+
+def test_a_target_can_be_changed():
+    tiny = replace(ns.TARGETS["cortex-m0"], name="tiny", ram_bytes=64)
+    assert ns.estimate(trained(), tiny).beyond() == ["ram_bytes"]
+
+
+def test_a_missing_tool_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    for target, hint in ("cortex-m0", "apt install gcc-arm-none-eabi"), ("ecp5-25k", "fpga"):
+        with pytest.raises(OSError, match=f"is not installed: .*{hint}"):
+            ns.measure(trained(), target)
+
+
+@pytest.mark.parametrize(
+    ("target", "lanes", "cause"), [("z80", 1, "cortex-m0"), ("cortex-m0", 4, "FPGAs")]
+)
+def test_what_is_no_chip_is_refused(target, lanes, cause):
+    with pytest.raises(ValueError, match=cause):
+        ns.estimate(trained(), target, lanes)
