@@ -20,6 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import neurosim as ns
 
+np.seterr(all="warn", under="ignore")  # Importing emlearn makes NumPy raise on underflow.
 X, y = ns.read_table(Path(sys.argv[1], "pendigits.tra"))
 X_test, y_test = ns.read_table(Path(sys.argv[1], "pendigits.tes"))
 

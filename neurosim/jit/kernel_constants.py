@@ -160,6 +160,8 @@ def _rounding_constants(drop: int, mode: str) -> Constants:
     if mode in GENERATORS:
         right, left = min(max(drop - DRAW_BITS, 0), 63), max(DRAW_BITS - drop, 0)
         return constants | {"rounding": mode, "dither_right": right, "dither_left": left}
+    if mode == "floor":
+        return constants | {"rounding": mode}
     if drop > 63 and mode.startswith("nearest"):  # Every value is under half a step.
         mode = "toward_zero"
     positive, negative, odd = LIMITS[mode](step >> 1, step - 1)

@@ -25,7 +25,17 @@ from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits
 from neurosim.parts.ellipsoids.grow_and_merge import GrowAndMerge
 from neurosim.parts.ellipsoids.trend_rules import TrendRules
 from neurosim.parts.error_correction import ErrorCorrection
-from neurosim.parts.fields import Additions, Constant, Labels, Learned, Level, Scratch, State, Wire
+from neurosim.parts.fields import (
+    Additions,
+    Constant,
+    Labels,
+    Learned,
+    Level,
+    Scratch,
+    State,
+    Total,
+    Wire,
+)
 from neurosim.parts.inputs import ComplementCoding, InputUnits
 from neurosim.parts.layers import Parts
 from neurosim.parts.least_mean_squares import LeastMeanSquares, NoDecision
@@ -69,6 +79,7 @@ __all__ = [
     "State",
     "Step",
     "ThresholdLogic",
+    "Total",
     "TrendRules",
     "VigilantSearch",
     "WinnerTakeAll",

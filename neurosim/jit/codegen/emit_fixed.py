@@ -141,6 +141,8 @@ class IntegerArithmetic(CountingEmitter, ABC):
 
     def _round(self, term: Term, exact: Value, remainder: Value, chunk: Chunk) -> Value:
         floor, mode = exact >> self.constant(term, "drop"), self.fact(term, "rounding")
+        if mode == "floor":
+            return floor
         if mode in GENERATORS:
             below = exact >> self.constant(term, "dither_right")
             below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
