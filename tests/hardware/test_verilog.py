@@ -46,6 +46,18 @@ def test_the_bench_runs_in_verilator(tmp_path):
     assert "\nPASS\n" in run(tmp_path, "obj_dir/Vmodel_tb")
 
 
+@needs("verilator")
+@pytest.mark.parametrize("features", [16, 13])
+def test_many_lanes_draw_from_a_shift_register_in_one_leap(features, tmp_path):
+    rows, labels = np.random.default_rng(0).random((24, features)), np.arange(24) % 3
+    model = fitted(small("LVQ", precision="8:stochastic_lfsr"), rows, labels)
+    with quiet():
+        ns.export_verilog(model, tmp_path, lanes=8, test=(rows, labels))
+    assert "^(" in (tmp_path / "model.v").read_text()
+    assert icarus_verdict(tmp_path) == "PASS"
+    run(tmp_path, "verilator", "--lint-only", "-Wall", "model.v")
+
+
 def test_a_planted_wrong_rounding_fails(tmp_path):
     right = trained(precision={"input": "u8/8", "weight": "s8/6"})
     ns.export_verilog(right, tmp_path, test=TEST)

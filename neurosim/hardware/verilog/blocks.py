@@ -20,6 +20,7 @@ from neurosim.hardware.program.values import (
     remade,
     select,
 )
+from neurosim.hardware.verilog.parities import CHAINED_LANES, leap
 
 ALWAYS = constant(1)
 
@@ -75,7 +76,7 @@ class Block:
     """Values that follow from the registers and memories as they are, and where they go.
 
     Beside the operations of a program, a value may be a memory's ``word``, a ``field`` of bits of
-    one, or a ``product`` from a shared multiplier.
+    one, a ``product`` from a shared multiplier, or a ``parity`` for each bit.
 
     Attributes
     ----------
@@ -145,7 +146,10 @@ class Block:
             value.high,
             None if value.is_constant else value.detail,
         )
-        made = self._made.setdefault(key, Value(value.kind, operands, *key[2:]))
+        new = Value(value.kind, operands, *key[2:])
+        if new.kind == "bit_xor" and self._lane and self._lane[2] >= CHAINED_LANES:
+            new = leap(new)
+        made = self._made.setdefault(key, new)
         return self._made.setdefault(id(made), made)
 
     def run(self, body: Iterable[Statement], enabled: Value = ALWAYS) -> None:

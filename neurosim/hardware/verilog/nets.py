@@ -79,6 +79,9 @@ def expression(value: Value, operands: list[Net]) -> tuple[str, int]:
                 f"{first.part(0, bits)} {'/' if kind == 'divide' else '%'} {bits}'d{detail}",
                 bits,
             )
+        case "parity":
+            terms = [f"^({first} & {first.bits}'h{mask:x})" for mask in reversed(detail)]
+            return "{" + "".join(f"\n        {term}," for term in terms)[:-1] + "}", len(terms)
         case "not":
             return f"!{first.part(0, 1)}", 1
         case "select":

@@ -41,6 +41,8 @@ def _delay(value: Value) -> int:
     bits = max(map(width, (value, *value.operands)))
     if value.kind in ("add", "subtract", "less", "equal"):
         return 1 + (bits > 3) + (bits > 24)
+    if value.kind == "parity":
+        return 3
     return BUDGET if value.kind in ("multiply", "divide", "modulo") else 1
 
 
