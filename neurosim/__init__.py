@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from neurosim.study.streams import test_then_train
     from neurosim.study.sweep import sweep
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "LEARNERS",

@@ -9,6 +9,9 @@ import pytest
 from matplotlib import pyplot
 from support import ROOT, command, needs
 
+import neurosim as ns
+from neurosim import network
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {
     "hardware.md": needs("gcc"),
@@ -70,3 +73,9 @@ def test_page(page, tmp_path):
                 subprocess.run(line, shell=True, check=True)
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists()
+
+
+@pytest.mark.parametrize("module", [ns, ns.plot, network])
+def test_every_public_name_is_in_the_manual(module):
+    words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in PAGES)))
+    assert set(module.__all__) <= words
