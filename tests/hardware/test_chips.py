@@ -56,6 +56,15 @@ def test_code_that_gcc_12_once_broke_runs_on_a_cortex_m0(learner, shape, weight,
     assert taken.predict_instructions > 4 * shape[0] * shape[1]
 
 
+def test_a_shift_register_is_estimated_at_some_tens_of_luts_for_a_lane():
+    rows, labels = np.random.default_rng(0).random((30, 16)), np.arange(30) % 3
+    plain, drawing = (
+        ns.estimate(trained("LVQ", {"input": 8, "weight": weight}, rows, labels), "ecp5-25k", 16)
+        for weight in ("s8/6", "s8/6:stochastic_lfsr")
+    )
+    assert 20 < (drawing.luts - plain.luts) / 16 < 100  # Yosys takes 51.
+
+
 def test_without_learning_a_chip_needs_less():
     model = trained(precision="8:stochastic")
     for target, figure in ("cortex-m0", "flash_bytes"), ("ecp5-25k", "luts"):

@@ -89,8 +89,8 @@ def _bits(value: Value) -> tuple[str, int]:
         return value.kind + "_constant" * (len(varying) < 2), max(map(width, varying), default=0)
     if value.kind == "select":
         return "select" + "_constant" * (len(varying) < 3), width(value)
-    if value.kind == "parity":
-        return "parity", sum(mask.bit_count() for mask in value.detail)
+    if value.kind == "parity":  # A draw uses few bits of a leap, which cost about as three xors.
+        return "gate", 3 * width(value)
     if value.kind in ("bit_xor", "and", "or", "divide", "modulo"):
         return (
             ("divide", width(varying[0]) ** 2)
