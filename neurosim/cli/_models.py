@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosim.cli._data import Data
+from neurosim.cli._data import Data, announce
 from neurosim.data.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
 
 
@@ -21,8 +21,8 @@ def remember_columns(model: Any, table: Table, taps: int | None) -> None:
         model.feature_names_in_ = np.array(table.feature_names, object)
 
 
-def rows_for(model: Any, data: Data, labelled: bool) -> Table:
-    """Read rows whose features, and if asked whose labels, line up with the model's."""
+def rows_for(model: Any, data: Data, labelled: bool, err: bool = False) -> Table:
+    """Read rows whose features, and if asked whose labels, line up with the model's, and say so."""
     columns, classes = getattr(model, "columns_", {}), getattr(model, "classes_", None)
     positions = Positions(*columns["positions"]) if columns.get("positions") else None
     names, data = (
@@ -33,9 +33,9 @@ def rows_for(model: Any, data: Data, labelled: bool) -> Table:
     empty = np.empty((0, 1 if data.taps else model.n_features_in_))
     training = Table(empty, known, names, columns.get("label"), "the model", (), positions)
     if data.is_built_in:
-        return load_built_in(data.source)
+        return announce(load_built_in(data.source), err)
     read = load_test_table if labelled and known is not None else load_unlabelled
-    return data.delayed(read(data.source, training, **data.reading))
+    return data.delayed(announce(read(data.source, training, **data.reading), err))
 
 
 def as_fitted(model: Any, table: Table) -> Any:

@@ -36,8 +36,6 @@ def command(
 
     DATA is a file, or iris, wine, digits or breast-cancer.
     """
-    import numpy as np
-
     from neurosim.cli._models import remember_columns
     from neurosim.hardware.chips.targets import FPGA, read_target
     from neurosim.study.design.chip_design import check_folder
@@ -48,9 +46,8 @@ def command(
     data = replace(data, real=real or bool(data.taps))
     table = data.load(study.test)
     options: Any = study.judging(data, table) | study.running() | budget
-    result = ns.design(
-        table.X, np.asarray(table.y), target=target, scale=read_scale(data.scale(scale)), **options
-    )
+    options |= {"real": data.real, "scale": read_scale(data.scale(scale)), "y": table.y}
+    result = ns.design(table.X, target=target, **options)
     study.show(result, data, table)
     if study.out is not None:
         remember_columns(result.model, table, data.taps)

@@ -6,7 +6,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, announce, reading_options
+from neurosim.cli._data import Data, reading_options
 from neurosim.cli._decorators import option
 
 
@@ -29,7 +29,7 @@ def command(saved: str, out: str, to: str, lanes: int | None, data: Data, **opti
     shared.protect(saved, data.source)
     model = ns.load(saved)
     if data.source:
-        table = announce(rows_for(model, data, labelled=options["learn"] and not data.no_label))
+        table = rows_for(model, data, labelled=options["learn"] and not data.no_label)
         options["test"] = as_fitted(model, table), None if data.no_label else table.y
     export: Any = ns.export_c if to == "c" else ns.export_verilog
     *paths, last = export(model, out, **options, **({} if lanes is None else {"lanes": lanes}))

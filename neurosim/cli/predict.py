@@ -4,7 +4,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, announce, data_options
+from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 
 
@@ -27,7 +27,7 @@ def command(saved: str, data: Data, out: str | None, force: bool) -> None:
     if out:
         shared.check_output(out, saved, data.source, force=force)
     model = ns.load(saved)
-    table = announce(rows_for(model, data, labelled=False), err=True)
+    table = rows_for(model, data, labelled=False, err=True)
     answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
     if table.present is not None:
         # Beside NaN, whole numbers would turn into floats.

@@ -7,7 +7,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, announce, data_options
+from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 from neurosim.cli._values import read_setting
 
@@ -47,7 +47,7 @@ def command(
     shared.check_output(out, data.source, test, saved, kind=MODEL, force=force)
     learner, call = _resumed(saved, model) if saved else (model.build(data, random_state=seed), "")
     data = data.suited_to(learner)
-    table = announce(rows_for(learner, data, labelled=True)) if saved else data.load(test)
+    table = rows_for(learner, data, labelled=True) if saved else data.load(test)
     tables = {"training": table} | ({"test": data.load_test(test, table)} if test else {})
     if takes_y(learner) and table.y is None:
         raise ValueError(f"{type(learner).__name__} needs labels")

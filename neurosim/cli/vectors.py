@@ -4,7 +4,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, announce, data_options
+from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
 from neurosim.cli._values import split_list
 
@@ -25,7 +25,7 @@ def command(
 
     shared.protect(saved, data.source)
     model = ns.load(saved)
-    table = announce(rows_for(model, data, labelled=learn and not data.no_label))
+    table = rows_for(model, data, labelled=learn and not data.no_label)
     X, y = as_fitted(model, table), None if data.no_label else table.y
     paths = ns.export_vectors(
         model,

@@ -24,6 +24,8 @@ GENEROUS_HEADROOM = 4
 
 QUOTIENT_FRAC = 16
 """An unnamed quotient that could get huge, by a divisor near zero, keeps so many fraction bits."""
+GAIN_GUARD_BITS = 4
+"""An unnamed gain that is a quotient gives updates so many bits finer than the weights."""
 FEEDBACK_ROUNDS = 2
 """A signal that is computed from itself gets room for so many rounds of that."""
 
@@ -232,11 +234,11 @@ class Resolver:
         if request is None and any(writer.operands[0].inexact for writer in writers):
             form = place(generous, Range(*exact.values), allowance=False)
             divides = any(term.operation == "divide" for w in writers for term in w.walk())
-            if divides and form.point < QUOTIENT_FRAC // 2:
-                bits = min(form.bits - form.point + QUOTIENT_FRAC, 58)
-                form = replace(
-                    form, bits=self.loose.setdefault(name, bits), frac_bits=QUOTIENT_FRAC
-                )
+            point = QUOTIENT_FRAC if form.point < QUOTIENT_FRAC // 2 else form.point
+            point = max(point, self._gain_point()) if name == "gain" else point
+            if divides and point > form.point:
+                bits = min(form.bits - form.point + point, 58)
+                form = replace(form, bits=self.loose.setdefault(name, bits), frac_bits=point)
             return self._capped(name, form)
         if request is None:
             exact = exact.at(min(exact.frac, self.caps.get(name, exact.frac)))
@@ -248,6 +250,13 @@ class Resolver:
             return place(request, expected, allowance=all(w.operation == "cast" for w in writers))
         assert isinstance(request.format, Fixed)
         return request.format
+
+    def _gain_point(self) -> int:
+        """Return the point at which a gain, times the greatest input, resolves a weight's step."""
+        weight, inputs = self.placed["weight"], self.placed["input"]
+        # Its product with an input must leave bits for a gain that a small divisor makes large.
+        bits = min(weight.bits + GAIN_GUARD_BITS, 52 - inputs.bits)
+        return bits - (weight.bits - weight.point) + (inputs.bits - inputs.point)
 
     def _narrow(self, misfit: MisfitError) -> None:
         """Take one bit from the unnamed signals that make a term too wide, or refuse."""

@@ -50,6 +50,7 @@ def with_state(
     -------
     Learner
         Fitted. It keeps its own learning rate, and `partial_fit` goes on from the device's state.
+        An ART model keeps the device's room as ``capacity_``, for later exports and `state_words`.
     """
     if not isinstance(dump, bytes | bytearray | Mapping):
         raise ValueError("dump must be bytes, or a mapping of addresses to words")
@@ -64,6 +65,7 @@ def with_state(
             network.datapath.signal(name)["state"] = codes.item()
         else:
             getattr(getattr(network.parts, layer), name)[...] = codes
+    room = {"capacity_": len(network.parts.units.weights)} if network.parts.grows else {}
     trim(network)
     if not len(network.parts.units.weights):
         raise ValueError("the dump is not of this model: it has no units")
@@ -73,7 +75,9 @@ def with_state(
         network.parts = network.parts._replace(units=units._replace(limit=limit))
     network.parts = network.parts._replace(inputs=model.network_.parts.inputs)  # No delay line.
     network.blueprint = model.network_.blueprint
-    return model.with_network(network.copy())
+    twin = model.with_network(network.copy())
+    vars(twin).update(room)
+    return twin
 
 
 def _from_words(program: Program, words: Mapping[int, int]) -> dict[Storage, np.ndarray]:

@@ -43,7 +43,7 @@ class SelfTest(NamedTuple):
 def simulate(program: Program, test: Any) -> SelfTest:
     """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn."""
     if not isinstance(test, tuple | list) or len(test) != 2:
-        raise ValueError("test must be a pair (X, y), with y None where there are no labels")
+        raise ValueError("the rows must be a pair (X, y), with y None where there are no labels")
     learns = program.learns and (test[1] is not None or not program.takes_target)
     _, samples, targets, rate = program.model.prepare_replay(
         test[0], test[1] if learns else None, learns

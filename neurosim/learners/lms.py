@@ -20,8 +20,11 @@ from neurosim.network.scaling import Samples, Scale
 from neurosim.parts.least_mean_squares import FILTER_RULES, LeastMeanSquares, NoDecision
 from neurosim.training import parameters
 from neurosim.training.passes import OnlineRun
+from neurosim.training.stream_checks import FEWEST_FIRST_ROWS
 
 LEAST_ENERGY = 0.001
+QUIET, SURVEYED_ROWS = 1 / 16, 1024
+"""A signal is quiet if so many of its rows have a mean energy below that."""
 RUNAWAY = 100
 """Training has diverged when the errors of a pass are so many times the greatest target."""
 
@@ -37,12 +40,15 @@ class LMS(RegressorMixin, OnlineLearner):
     leak : float, default 0
         The share of each weight that every step takes away.
     learning_rate : float, optional
-        By default a power of two that is stable on the first rows.
+        By default a power of two that is stable on the rows so far.
     schedule : {"constant", "linear", "exponential"}, default "constant"
     decay : float, default 0.9
     min_learning_rate : float, default 0
         As for `LVQ`.
     fit_intercept : bool, default True
+    power : float, optional
+        The energy of the constant input whose weight is the bias, which also scales the epsilon of
+        ``nlms``. By default 1, or for a quiet signal that of its rows, so as not to swamp them.
     init : "zeros", "random" or array_like of shape (features,), default "zeros"
     device : Device or str, optional
         Imperfect hardware that holds the weights, or the name of a preset.
@@ -52,7 +58,8 @@ class LMS(RegressorMixin, OnlineLearner):
     precision : int, str, format or dict, optional
         The number formats; float64 by default. The signals are ``input``, ``target``, ``weight``,
         ``product``, ``bias``, ``accumulator``, ``output``, ``error``, ``rate``, ``gain`` and
-        ``update``; also ``energy`` and ``epsilon``, or ``leak`` and ``leakage``.
+        ``update``; where they are in use, also ``square``, ``energy``, ``epsilon``, ``leak``,
+        ``leakage`` and ``bias_share``.
     scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast. Targets are not.
     random_state : int or RandomState, optional
@@ -90,6 +97,7 @@ class LMS(RegressorMixin, OnlineLearner):
         decay: float = 0.9,
         min_learning_rate: float = 0.0,
         fit_intercept: bool = True,
+        power: float | None = None,
         init: str | ArrayLike = "zeros",
         device: Device | str | None = None,
         epochs: int = 10,
@@ -105,6 +113,7 @@ class LMS(RegressorMixin, OnlineLearner):
         self.decay = decay
         self.min_learning_rate = min_learning_rate
         self.fit_intercept = fit_intercept
+        self.power = power
         self.init = init
         self.device = device
         self.epochs = epochs
@@ -120,33 +129,35 @@ class LMS(RegressorMixin, OnlineLearner):
         has_bias = parameters.flag("fit_intercept", self.fit_intercept)
         init = self.init if isinstance(self.init, str) else np.atleast_2d(self.init)
         weights, biases = parameters.linear_start(init, (1, samples.width), has_bias, random)
+        power = _power(self.power, samples)
+        least = (LEAST_ENERGY + has_bias) * power
         return Parts(
             InputUnits(samples.width),
             DotProductUnits(weights, biases, np.zeros(1), has_bias),
             NoDecision(),
-            # A bias is the weight of an input that is always one, which has its energy too.
-            LeastMeanSquares(kind, LEAST_ENERGY + has_bias, leak, leak > 0),
+            LeastMeanSquares(kind, least, leak, leak > 0, power, power != 1),
         )
 
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> float:
         if self.rule == "nlms":
             return 0.25
-        energies = np.concatenate(
-            [np.square(b[:]).sum(axis=1) for _, b in samples.blocks(len(samples))]
-        )
-        energies += bool(self.fit_intercept)
-        if not energies.any():
+        bias_energy = bool(self.fit_intercept) * _power(self.power, samples)
+        if not (energies := _energies(samples) + bias_energy).any():
             return 0.25
-        if self.rule == "lms":  # No step then overshoots, and noise adds about 5% to the error.
-            rate = min(0.125 / energies.mean(), 1 / energies.max())
-        else:  # A step moves the output by about 1% of the targets' size.
-            moved = (
-                energies.mean()
-                if self.rule == "sign-error"
-                else math.sqrt(energies.mean() * samples.width)
-            )
-            rate = (math.sqrt(np.mean(np.square(targets))) or 1) / moved / 64
-        return 2.0 ** math.floor(math.log2(rate))
+        if self.rule == "lms":
+            return _stable_rate(energies)
+        # A step moves the output by about 1% of the targets' size.
+        moved = energies.mean()
+        if self.rule == "sign-sign":
+            moved = math.sqrt(moved * samples.width)
+        return _power_of_two((math.sqrt(np.mean(np.square(targets))) or 1) / moved / 64)
+
+    def _later_rate(self, samples: Samples, rate: float) -> float:
+        if self.rule != "lms" or self.learning_rate is not None:
+            return rate
+        _, units, _, rule, _ = self.network_.blueprint.parts
+        energies = _energies(samples) + units.has_bias * rule.power
+        return _stable_rate(energies) if rate * energies.max() > 1 else rate
 
     def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
         network = run.network
@@ -159,3 +170,29 @@ class LMS(RegressorMixin, OnlineLearner):
                 "training diverged, as the errors grew far beyond the targets: lower "
                 "learning_rate, scale the inputs, or use rule='nlms'"
             )
+
+
+def _power(given: float | None, samples: Samples) -> float:
+    if given is not None:
+        return parameters.number("power", given, above=0)
+    energy = np.square(samples[:: len(samples) // SURVEYED_ROWS + 1]).sum(axis=1).mean()
+    is_quiet = 0 < energy < QUIET and len(samples) >= FEWEST_FIRST_ROWS
+    return _power_of_two(energy) if is_quiet else 1.0
+
+
+def _energies(samples: Samples) -> np.ndarray:
+    """Return the sum of each row's squares, in any order."""
+    if (signal := samples.signal) is not None:
+        sums = np.cumsum(np.square(signal[:]))
+        return sums[samples.width - 1 :] - np.r_[0, sums[: -samples.width]]
+    blocks = samples.blocks(len(samples))
+    return np.concatenate([np.square(block[:]).sum(axis=1) for _, block in blocks])
+
+
+def _stable_rate(energies: np.ndarray) -> float:
+    """Return a rate at which no step overshoots, and noise adds about 5% to the error."""
+    return _power_of_two(min(0.125 / energies.mean(), 1 / energies.max()))
+
+
+def _power_of_two(most: float) -> float:
+    return 2.0 ** math.floor(math.log2(most))

@@ -136,6 +136,7 @@ class OnlineLearner(Learner):
                     run = placement.narrow(run, expected, count_errors)
                 earlier, spare = None, placement.narrowed
             else:
+                schedule.learning_rate = self._later_rate(samples, schedule.learning_rate)
                 network = self._continue_stream(schedule.learning_rate)
                 stream_checks.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
@@ -221,6 +222,10 @@ class OnlineLearner(Learner):
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> Any:
         """Return what ``learning_rate=None`` stands for, if anything."""
 
+    def _later_rate(self, samples: Samples, rate: float) -> float:
+        """Return the rate at which a stream goes on with some rows."""
+        return rate
+
     def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
         """Raise an error if the errors of finished passes show that training has gone wrong."""
 
@@ -246,9 +251,12 @@ class OnlineLearner(Learner):
     def _check_run(self, run: OnlineRun) -> None:
         """Raise an error if training has gone wrong."""
         if not all(FINITE.holds(seen) for seen in run.ranges.values()):
+            # Open points are placed by a run in float64, which the user has not asked for.
+            form = run.network.formats["weight"]
+            limit = f" ({form})" * (run.network.datapath.build != "float64")
             raise DivergenceError(
-                f"training diverged beyond the range of weight ({run.network.formats['weight']}): "
-                "lower learning_rate, or scale the inputs"
+                f"training diverged beyond the range of weight{limit}: lower learning_rate, or "
+                "scale the inputs"
             )
 
     def _train(

@@ -19,6 +19,9 @@ from neurosim.parts.format_roles import SigmoidTable
 from neurosim.parts.layers import Parts
 from neurosim.parts.usage import Equations
 
+RESIDUE = 2**-40
+"""A bias so small beside the weights is what float64 left of a sum that should be zero."""
+
 
 def range_of(values: np.ndarray | float) -> Range:
     """Return the least and the greatest of some values."""
@@ -113,6 +116,17 @@ class Blueprint:
                 ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
         settled = self.constants | self.bounds
         return {name: expected for name, expected in ranges.items() if name not in settled}
+
+    def with_room(self, seen: dict[str, Range]) -> dict[str, Range]:
+        """Return the ranges to place points by, where learned values have been within some."""
+        if "weight" not in seen:
+            return seen
+        weights, biases = seen["weight"].widened(1), seen.get("bias")
+        if self.target_range:  # A regressor hovers about its end, which may be next to zero.
+            room = {"bias": self.target_range.widened(1).union(biases)} if biases else {}
+            return seen | {"weight": weights} | room
+        is_residue = biases and 0 < biases.widened(1).high < RESIDUE * weights.high
+        return seen | {"bias": weights} if is_residue else seen
 
     def datapath(
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]

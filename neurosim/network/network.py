@@ -123,8 +123,9 @@ class Network:
 
     def with_precision(self, precision: Precision, **expected: Range) -> Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
+        blueprint = replace(self.blueprint, parts=self.real_parts())
         expected["input"] = range_of(self.extremes)
-        twin = Network(replace(self.blueprint, parts=self.real_parts()), precision, expected)
+        twin = Network(blueprint, precision, blueprint.with_room(blueprint.stored) | expected)
         twin.extremes = self.extremes.copy()
         return twin
 

@@ -8,12 +8,13 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import Signal, Term, choose
 from neurosim.parts.delta_rule import error, gain, step_bias, step_weights
 from neurosim.parts.fields import Constant, Number, Path
-from neurosim.parts.signals import input_, output, rate, target, update, weight
+from neurosim.parts.signals import bias, input_, output, rate, target, update, weight
 
 FILTER_RULES = ("lms", "nlms", "sign-error", "sign-sign")
 PLAIN, NORMALISED, SIGN_ERROR, SIGN_SIGN = range(len(FILTER_RULES))
 
-energy, epsilon = Signal("energy"), Signal("epsilon")
+square, energy, epsilon = Signal("square"), Signal("energy"), Signal("epsilon")
+bias_share = Signal("bias_share")
 leak, leakage = Signal("leak"), Signal("leakage")
 
 
@@ -31,7 +32,7 @@ def plain_gain(t: Term, s: Term, r: Term) -> Term:
 @equation(target, output, rate, input_.row, epsilon)
 def normalised_gain(t: Term, s: Term, r: Term, x: Term, least: Term) -> Term:
     """Give the gain for the input's energy: g = r * (t - s) / ((sum of x[k]^2) + least)."""
-    return gain(r * error(t - s) / energy.sum(x * x, least))
+    return gain(r * error(t - s) / energy.sum(square(x * x), least))
 
 
 @equation(target, output, rate)
@@ -58,6 +59,12 @@ def leak_and_step_by_sign(w: Term, share: Term, g: Term, x: Term) -> None:
     w[:] = weight(w + update(times_sign(g, x)) - leakage(share * w))
 
 
+@equation(bias, bias_share, gain)
+def step_bias_gently(b: Term, share: Term, g: Term) -> Term:
+    """Update the bias of a quiet signal's filter: b + share * g."""
+    return bias(b + update(share * g))
+
+
 class NoDecision(NamedTuple):
     """The lone unit's output is the answer."""
 
@@ -81,12 +88,17 @@ class LeastMeanSquares(NamedTuple):
     share : float
         What each step takes from each weight, if it `leaks`.
     leaks : bool
+    power : float
+        The share of the gain that the bias takes, if the signal `is_quiet`.
+    is_quiet : bool
     """
 
     kind: int
     least: Annotated[Number, Constant(epsilon)]
     share: Annotated[Number, Constant(leak)]
     leaks: bool
+    power: Annotated[Number, Constant(bias_share)] = 1.0
+    is_quiet: bool = False
 
     def learn(
         self, path: Path, units: Any, x: np.ndarray, winner: int, target: Number, r: Number
@@ -107,7 +119,9 @@ class LeastMeanSquares(NamedTuple):
             step_by_sign(path, w, g, x)
         else:
             step_weights(path, w, g, x)
-        if units.has_bias:
+        if units.has_bias and self.is_quiet:
+            units.biases[0] = step_bias_gently(path, units.biases[0], self.power, g)
+        elif units.has_bias:
             units.biases[0] = step_bias(path, units.biases[0], g)
         return True
 

@@ -61,7 +61,7 @@ const across = index => CHART.left + (index / Math.max(run.frames.length - 1, 1)
 
 function drawScore() {
   const scores = run.curves.flatMap(curve => curve.scores), last = run.frames.length - 1;
-  const high = Math.max(...scores), low = Math.min(...scores, high - 0.01);
+  const high = Math.max(...scores, 0.01), low = Math.min(...scores, high - 0.01);
   const up = score => CHART.bottom - ((score - low) / (high - low)) * (CHART.bottom - CHART.top);
   const color = curve => [BLUE, RED][curve.side], isPlain = index => index >= run.sides.length;
   const upright = (index, style) =>

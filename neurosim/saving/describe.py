@@ -8,6 +8,7 @@ import numpy as np
 from neurosim.jit.fingerprint import is_users
 from neurosim.learners.base import Learner
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
+from neurosim.learners.lms import LMS
 from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.network import Network
@@ -38,9 +39,11 @@ def describe(model: Learner) -> dict[str, Any]:
 
 def _resolved(model: Learner) -> dict[str, Any]:
     """Return the parameters for which the network, and not the start of training, has the say."""
-    inputs, units, decision, *_ = model.network_.blueprint.parts
+    inputs, units, decision, rule, _ = model.network_.blueprint.parts
     if isinstance(model, FuzzyCMeans):
         return {"m": model.m_}
+    if type(model) is LMS:
+        return {"power": rule.power}
     if not isinstance(model, TRACED):
         return {}
     # These may change after training, and `with_precision` then builds them in.

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from fractions import Fraction
 
 from neurosim.learners.art_base import ResonantLearner
 from neurosim.learners.online import OnlineLearner
@@ -25,3 +26,8 @@ def candidate_rates(experiment: Experiment, seed: int) -> list[float]:
             if not experiment.baseline(seed, learning_rate=rate).error:
                 rates.append(rate)
     return rates
+
+
+def spell_rate(rate: float) -> str:
+    """Return a rate as people say it, such as 1/8."""
+    return str(Fraction(rate) if 1 in rate.as_integer_ratio() else rate)

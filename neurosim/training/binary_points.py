@@ -124,10 +124,7 @@ class Placement(Generic[Trained]):
             else self.known
         )
         expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
-        if self.blueprint.target_range and "weight" in expected:
-            # A regressor hovers about its end, where a weight or the bias may be next to zero.
-            expected["weight"] = weights = expected["weight"].widened(1)
-            expected |= {"bias": weights.union(expected["bias"])} if "bias" in expected else {}
+        expected = self.blueprint.with_room(expected)
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
     def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:

@@ -49,6 +49,7 @@ class Reader(BaseEstimator):
         X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
         if first:
             self.__dict__.pop("strays_", None)
+            self.__dict__.pop("capacity_", None)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -121,8 +122,8 @@ class Reader(BaseEstimator):
             raise ValueError(f"classes must stay as at the first call: {list(known)}")
         if unknown := [label for label in labels.tolist() if label not in known]:
             raise ValueError(
-                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: give the "
-                "first partial_fit all of them as classes="
+                f"y holds {unknown[0]!r}, which is not among the classes {list(known)}: name it "
+                "from the start, in the first partial_fit's classes= or in LVQ's reserve="
             )
         return np.array([known[label] for label in labels.tolist()], np.int64).take(positions)
 

@@ -91,3 +91,25 @@ def test_a_missing_tool_says_how_to_install_it(monkeypatch):
 def test_what_is_no_chip_is_refused(target, lanes, cause):
     with pytest.raises(ValueError, match=cause):
         ns.estimate(trained(), target, lanes)
+
+
+def test_rows_without_labels_say_nothing_of_learning():
+    assert ns.estimate(trained(), "cortex-m0", rows=(X, None)).learn_instructions is None
+
+
+def test_a_state_that_was_read_back_and_has_grown_fits_the_same_core():
+    shipped = trained("FuzzyARTMAP", rows=X[:60], labels=Y[:60])
+    words = ns.state_words(shipped)
+    grown = ns.with_state(shipped, words).partial_fit(X[60:], Y[60:])
+    assert len(grown.weights_) > len(shipped.weights_)
+    assert (later := ns.state_words(grown)).keys() == words.keys()
+    assert (ns.with_state(shipped, later).weights_ == grown.weights_).all()
+
+
+@pytest.mark.parametrize("export", [ns.export_c, ns.export_verilog])
+def test_an_export_takes_away_the_self_test_of_the_one_before(export, tmp_path):
+    *_, test = export(trained(), tmp_path, test=(X[:3], Y[:3]))
+    assert set(export(trained("Perceptron"), tmp_path)) == set(tmp_path.iterdir())
+    test.write_text("/* Mine. */")
+    export(trained(), tmp_path)
+    assert test.read_text() == "/* Mine. */"

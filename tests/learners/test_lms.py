@@ -145,3 +145,32 @@ def test_a_users_regressor_gets_its_real_targets():
 
     X, y = echo()
     assert_allclose(Mine(learning_rate=0.02, precision=16).fit(X, y).predict(X), y, atol=0.06)
+
+
+@pytest.mark.parametrize("rule", FILTER_RULES)
+@pytest.mark.parametrize("size", [1e-3, 1, 2e4])
+def test_the_defaults_learn_an_echo_of_any_loudness(rule, size, tmp_path):
+    X, y = echo(noise=0.001)
+    X, y = ns.delay_line(size * X[:, 0], len(PATH)), size * y
+    for precision in None, 16, 32:
+        model = ns.LMS(rule=rule, precision=precision).fit(X, y)
+        assert_allclose(model.coef_, PATH, atol=0.03)
+    ns.save(model, tmp_path / "model.npz")
+    later = ns.load(tmp_path / "model.npz")
+    assert_array_equal(later.filter(X, y), model.filter(X, y))
+
+
+def test_a_filter_without_noise_can_be_rounded():
+    X, y = echo(noise=0)
+    model = ns.LMS().fit(X, y)
+    assert abs(model.intercept_) < 1e-15
+    assert_allclose(model.with_precision(16).predict(X), y, atol=1e-3)
+
+
+@pytest.mark.parametrize("block", [1, 160])
+def test_the_default_rate_falls_when_a_stream_gets_louder(block):
+    signal = np.random.default_rng(0).uniform(-0.9, 0.9, 1600) * np.repeat([0.01, 1], [200, 1400])
+    X, model = ns.delay_line(signal, len(PATH)), plain()
+    for first in range(0, len(X), block):
+        model.filter(rows := X[first : first + block], rows @ PATH)
+    assert_allclose(model.coef_, PATH, atol=0.01)

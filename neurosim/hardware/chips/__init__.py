@@ -89,13 +89,10 @@ def count(
         )
     source = Source(program := Program(model, capacity, learn), "model")
     ram = firmware_formulas.ram_bytes(source, chip.core)
-    run = firmware_formulas.Run(source, _test(program, rows))
+    run = firmware_formulas.Run(source, test := _test(program, rows))
     counts: dict[str, Mapping[str, float]] = {"flash_bytes": firmware_formulas.code_counts(source)}
-    counts |= {
-        f"{duty}_instructions": run.counts(duty)
-        for duty in ("predict", "learn")
-        if duty in program.entries
-    }
+    for duty in ["predict", *["learn"] * bool(test.learned)]:
+        counts[f"{duty}_instructions"] = run.counts(duty)
     return {"ram_bytes": ram, "flash_bytes": ram + firmware_formulas.data_bytes(source)}, counts
 
 

@@ -261,7 +261,8 @@ def _with_room(model: Any, capacity: int | None) -> Network:
         )
     units, width = network.parts.units.weights.shape
     if network.parts.grows:
-        usual = model.get_params().get("max_categories") or max(2 * units, 16)
+        usual = getattr(model, "capacity_", None) or model.get_params().get("max_categories")
+        usual = usual or max(2 * units, 16)
         units = parameters.count("capacity", usual if capacity is None else capacity, least=units)
     elif capacity is not None:
         raise ValueError("capacity is for the ART learners, whose memory grows")

@@ -59,9 +59,11 @@ def export_verilog(
         raise ValueError(f"name={name!r} is a keyword of Verilog: give another")
     core = build_core(model, name, lanes, learn, capacity)
     given = None if test is None else simulate(core.program, test)
-    return writing.write(
-        files, core.program, force, core=core, name=name, test=given, packed=packed
-    )
+    context = dict(core=core, name=name, test=given, packed=packed)
+    paths = writing.write(files, core.program, force, **context)
+    if test is None:
+        writing.remove_stale(Path(folder, f"{name}_tb.v"))
+    return paths
 
 
 def build_core(model: Any, name: str, lanes: int, learn: bool, capacity: int | None) -> Core:

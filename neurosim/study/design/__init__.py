@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from neurosim.hardware.chips import best_known
 from neurosim.hardware.chips.resources import WORDS
 from neurosim.hardware.chips.targets import Target, read_target
+from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import Code, spell, spell_call
 from neurosim.reports.report import Origin
@@ -24,6 +26,8 @@ from neurosim.study.jobs import Runner
 from neurosim.training import parameters
 
 FINALISTS, FINAL_SEEDS = 5, 5
+DOUBT = 1.3
+"""What the formula puts so far over a budget of flash or LUTs may fit when it is measured."""
 Candidate = tuple[Any, dict[str, Any]]
 """A learner's class and its parameters."""
 
@@ -37,6 +41,7 @@ def design(
     flash: int | None = None,
     luts: int | None = None,
     lanes: int = 1,
+    real: bool = False,
     scale: Scale = "minmax",
     scoring: Any = None,
     test_size: float = 0.2,
@@ -61,6 +66,8 @@ def design(
         The most that it may take of an FPGA; by default all.
     lanes : int, default 1
         Those of a core.
+    real : bool, default False
+        Whether targets that are all whole numbers are values to follow, as beside a delay line.
     scale : as the learners take it, default "minmax"
     test_size : float, default 0.2
         The share of the rows on which the score is confirmed. Nothing else sees them.
@@ -78,7 +85,8 @@ def design(
     budget = _budget(read_target(target), lanes, ram_bytes=ram, flash_bytes=flash, luts=luts)
     if y is None:
         raise ValueError("a design needs labels or targets, to be scored by")
-    families = REGRESSORS if type_of_target(y) == "continuous" else CLASSIFIERS
+    is_signal = isinstance(X, np.ndarray) and is_delay_line(X)
+    families = REGRESSORS if real or is_signal or type_of_target(y) == "continuous" else CLASSIFIERS
     whole = Experiment(families[0].learner(), X, y, scoring=scoring, test_size=test_size, test=test)
     seen, unseen, labels, _ = whole.split(0)
     search = Experiment(whole.model, seen, labels, scoring=scoring, test_size=0.25)
@@ -87,16 +95,18 @@ def design(
     ) as runner:
         tried = [row for family in families for row in _explore(runner, family, scale, budget)]
         ranked = _rank(runner, tried, budget)
-    for row in ranked:
+    for row in ranked + _near_misses(tried, budget):
         learner, given = row["candidate"]
         trial = whole.with_model(learner(**given)).trial(0, given["precision"])
-        if trial.error or (taken := best_known(trial.model, budget.chip, lanes)).beyond(
-            budget.limits
-        ):
+        if trial.error:
             row["fits"] = False
             continue
+        taken = best_known(trial.model, budget.chip, lanes)
+        row |= {"figures": taken.figures, "fits": not taken.beyond(budget.limits)}
+        if not row["fits"]:
+            continue
         options: Any = dict(
-            target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, scale=scale
+            target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, real=real, scale=scale
         )
         call = spell_call(design, Code("X"), Code("y"), **options | whole.options)
         method = f"It was chosen on {len(seen):,} rows, and confirmed on {len(unseen):,} others."
@@ -111,8 +121,11 @@ def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
         short = name.removesuffix("_bytes")
         if most is not None and name not in limits:
             raise ValueError(f"{short} is no budget for {chip.name}")
-        if most is not None:  # A Cortex-M may well have more memory than its record.
+        if most is not None:
             limits[name] = parameters.count(short, most)
+            # A Cortex-M may well have more memory than its record.
+            if most > chip.capacity[name] and not chip.architecture.startswith("cortex"):
+                raise ValueError(f"{chip.name} has only {chip.capacity[name]:,} {WORDS[name]}")
     return Budget(chip, limits, lanes)
 
 
@@ -144,6 +157,23 @@ def _rank(runner: Runner, tried: list[dict[str, Any]], budget: Budget) -> list[d
             for row in _run(runner, [row["candidate"] for row in finalists], None, seed)
         ]
     return [finalists[place] for place in np.argsort(-totals, kind="stable")] + ranked[FINALISTS:]
+
+
+def _near_misses(tried: list[dict[str, Any]], budget: Budget) -> list[dict[str, Any]]:
+    """Return a few models that only a formula has ruled out, the nearest first."""
+    rows = sorted((row for row in tried if not row["fits"]), key=lambda row: _excess(row, budget))
+    doubtful = (
+        row
+        for row in rows
+        for share, name in [_excess(row, budget)]
+        if share < DOUBT and name in ("flash_bytes", "luts")
+    )
+    return list(islice(doubtful, FINALISTS))
+
+
+def _excess(row: dict[str, Any], budget: Budget) -> tuple[float, str]:
+    """Return the greatest share of a limit that a model takes, and of which."""
+    return max((row["figures"][name] / max(most, 1), name) for name, most in budget.limits.items())
 
 
 def _run(
@@ -182,14 +212,8 @@ def _table(tried: list[dict[str, Any]]) -> pd.DataFrame:
 def _nothing_fits(tried: list[dict[str, Any]], budget: Budget) -> str:
     if not tried:
         return "no learner can be trained on these rows: check the scale"
-
-    def excess(row: dict[str, Any]) -> tuple[float, str]:
-        return max(
-            (row["figures"][name] / max(most, 1), name) for name, most in budget.limits.items()
-        )
-
-    nearest = min(tried, key=excess)
-    name, learner = excess(nearest)[1], nearest["candidate"][0].__name__
+    nearest = min(tried, key=lambda row: _excess(row, budget))
+    name, learner = _excess(nearest, budget)[1], nearest["candidate"][0].__name__
     return (
         f"nothing fits {budget.limits[name]:,} {WORDS[name]} on {budget.chip.name}: the smallest "
         f"model, a {learner}, takes about {nearest['figures'][name]:,}"

@@ -26,6 +26,7 @@ from neurosim.reports.report import Origin, Section, cell, in_notebook, write_re
 from neurosim.saving import save
 from neurosim.saving.archive import MODEL
 from neurosim.study.design.candidates import Budget
+from neurosim.study.design.field_rate import slow_down
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.training.warnings import collect_faults
 
@@ -50,7 +51,7 @@ class ChipDesign:
     Attributes
     ----------
     model : Learner
-        Fitted, on all rows but those that confirm it.
+        Fitted, on all rows but those that confirm it. Its ``learning_rate`` is the one to go on at.
     score : float
         On those.
     resources : Resources
@@ -77,7 +78,9 @@ class ChipDesign:
         self.budget, self.table, self.origin = budget.limits, table, origin
         self.self_test = "No self-test has been run."
         self._trial, self._whole, self._lanes = trial, whole, budget.lanes
-        _, self._rows, _, truth = whole.split(trial.seed)
+        seen, self._rows, labels, truth = whole.split(trial.seed)
+        self._as_trained = clone(self.model)
+        self._going_on = slow_down(self.model, seen, labels)
         self._truth = np.asarray(truth)
 
     @property
@@ -94,9 +97,10 @@ class ChipDesign:
             low, high = binomtest(round(self.score * rows), rows).proportion_ci(method="wilson")
             interval = f" ({low:.3f} to {high:.3f} in 95% of such samples)"
         return [
-            f"The design is {spell(self.model)}.",
+            f"The design is {spell(self._as_trained)}.",
             f"Its {self._whole.score_name} is {cell(self.score)}{interval}, on {rows:,} rows that "
             "neither its training nor its choice has seen.",
+            *self._going_on,
             f"{self.resources}.",
             *self._trial.faults,
         ]
@@ -154,7 +158,7 @@ class ChipDesign:
             faces = np.where(own["fits"], shade, "none")
             ax.scatter(own["memory_bytes"], own["score"], 22, facecolors=faces, edgecolors=shade)
             ax.step(best["memory_bytes"], best["score"], where="post", color=shade, label=learner)
-        unseeded = spell(clone(self.model).set_params(random_state=None))
+        unseeded = spell(clone(self._as_trained).set_params(random_state=None))
         chosen = self.table[self.table["model"] == unseeded][:1]
         ax.scatter(
             chosen["memory_bytes"], chosen["score"], 240, "none", "*", edgecolors=figures.INK

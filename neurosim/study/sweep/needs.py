@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from neurosim.formats.parse import Format, parse_format
 from neurosim.study.evidence import ENOUGH, TOO_FEW, Loss
+from neurosim.study.rates import spell_rate
 
 
 class Need(NamedTuple):
@@ -93,7 +93,7 @@ class Ladder:
         others = [f"{n} {need.formats[n].bits} bits" for n in mentioned if n in need.formats]
         beside = f" ({', '.join(others)})" * bool(others)
         if rate := need.parameters.get("learning_rate"):
-            beside += f" at a rate of {Fraction(rate) if Fraction(rate).numerator == 1 else rate}"
+            beside += f" at a rate of {spell_rate(rate)}"
         if need.least < need.bits:
             bits = f"between {need.least} and {need.bits} bits. At {need.bits}"
             return f"{subject} needs {bits}{beside}: {need.loss}. {doubt}"
