@@ -57,9 +57,3 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         for path, text in texts.items():
             stack.enter_context(atomic(path, _EXPORT, force)).write_bytes(text.encode("ascii"))
     return list(files)
-
-
-def remove_stale(test: Path) -> None:
-    """Remove the self-test of an earlier export, which is of another model."""
-    if test.is_file() and _EXPORT.recognises(test):
-        test.unlink()

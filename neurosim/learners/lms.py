@@ -23,8 +23,9 @@ from neurosim.training.passes import OnlineRun
 from neurosim.training.stream_checks import FEWEST_FIRST_ROWS
 
 LEAST_ENERGY = 0.001
-QUIET, SURVEYED_ROWS = 1 / 16, 1024
-"""A signal is quiet if so many of its rows have a mean energy below that."""
+QUIET = 1 / 16
+"""A signal is quiet if the mean energy of its rows is below this."""
+SURVEYED_ROWS = 1024
 RUNAWAY = 100
 """Training has diverged when the errors of a pass are so many times the greatest target."""
 

@@ -104,12 +104,3 @@ def test_a_state_that_was_read_back_and_has_grown_fits_the_same_core():
     assert len(grown.weights_) > len(shipped.weights_)
     assert (later := ns.state_words(grown)).keys() == words.keys()
     assert (ns.with_state(shipped, later).weights_ == grown.weights_).all()
-
-
-@pytest.mark.parametrize("export", [ns.export_c, ns.export_verilog])
-def test_an_export_takes_away_the_self_test_of_the_one_before(export, tmp_path):
-    *_, test = export(trained(), tmp_path, test=(X[:3], Y[:3]))
-    assert set(export(trained("Perceptron"), tmp_path)) == set(tmp_path.iterdir())
-    test.write_text("/* Mine. */")
-    export(trained(), tmp_path)
-    assert test.read_text() == "/* Mine. */"

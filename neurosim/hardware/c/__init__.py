@@ -54,7 +54,4 @@ def export_c(
     )
     program = Program(model, capacity, learn, encodes=True)
     context = dict(c=Source(program, name), name=name, NAME=name.upper())
-    paths = writing.write(files, program, force, test=test and simulate(program, test), **context)
-    if test is None:
-        writing.remove_stale(Path(folder, f"{name}_test.c"))
-    return paths
+    return writing.write(files, program, force, test=test and simulate(program, test), **context)

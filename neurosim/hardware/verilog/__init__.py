@@ -59,11 +59,9 @@ def export_verilog(
         raise ValueError(f"name={name!r} is a keyword of Verilog: give another")
     core = build_core(model, name, lanes, learn, capacity)
     given = None if test is None else simulate(core.program, test)
-    context = dict(core=core, name=name, test=given, packed=packed)
-    paths = writing.write(files, core.program, force, **context)
-    if test is None:
-        writing.remove_stale(Path(folder, f"{name}_tb.v"))
-    return paths
+    return writing.write(
+        files, core.program, force, core=core, name=name, test=given, packed=packed
+    )
 
 
 def build_core(model: Any, name: str, lanes: int, learn: bool, capacity: int | None) -> Core:
