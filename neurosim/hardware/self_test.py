@@ -39,6 +39,11 @@ class SelfTest(NamedTuple):
     state: dict[Storage, np.ndarray]
     calls: dict[str, Counter[Equation]]
 
+    @property
+    def duties(self) -> list[str]:
+        """What is done with each row."""
+        return ["predict", "learn"] if self.learned else ["predict"]
+
 
 def simulate(program: Program, test: Any) -> SelfTest:
     """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn."""

@@ -23,7 +23,7 @@ from neurosim.learners.base import Learner
 from neurosim.network.delay import is_delay_line
 from neurosim.reports.python_text import Code, spell_call
 from neurosim.reports.report import Origin
-from neurosim.study.splits import SIGNAL_SHARE, Split, divide, take
+from neurosim.study.splits import Split, divide, stretch_length, take
 from neurosim.training import parameters
 from neurosim.training.binary_points import sharing_float_run
 from neurosim.training.frames import by_name, unmasked
@@ -171,7 +171,7 @@ class Experiment:
         """Say in a sentence how models are judged."""
         rows = f"{self.test_size:.0%} of the {len(self.X):,} rows, held out anew for each seed"
         if is_delay_line(self.X):
-            stretch = f"{int(len(self.X) * SIGNAL_SHARE):,} of the {len(self.X):,} rows"
+            stretch = f"{stretch_length(len(self.X)):,} of the {len(self.X):,} rows"
             rows = f"the last {self.test_size:.0%} of a stretch of {stretch}, another for each seed"
         if self.test is not None:
             rows = f"{len(self.test[0]):,} test rows, after training on {len(self.X):,}"

@@ -41,8 +41,13 @@ def divide(
     return np.concatenate([train, np.flatnonzero(alone)]), test
 
 
+def stretch_length(samples: int) -> int:
+    """Return how many rows of a delay line each seed takes."""
+    return int(samples * SIGNAL_SHARE)
+
+
 def _divide_signal(samples: int, seed: int, share: float) -> tuple[np.ndarray, np.ndarray]:
-    length = int(samples * SIGNAL_SHARE)
+    length = stretch_length(samples)
     rows = np.random.default_rng(seed).integers(samples - length + 1) + np.arange(length)
     if not 0 < (held := math.ceil(share * length)) < length:
         raise ValueError(f"{samples} rows are too few to hold out {share:.0%}")

@@ -91,8 +91,7 @@ def count(
     ram = firmware_formulas.ram_bytes(source, chip.core)
     run = firmware_formulas.Run(source, test := _test(program, rows))
     counts: dict[str, Mapping[str, float]] = {"flash_bytes": firmware_formulas.code_counts(source)}
-    for duty in ["predict", *["learn"] * bool(test.learned)]:
-        counts[f"{duty}_instructions"] = run.counts(duty)
+    counts |= {f"{duty}_instructions": run.counts(duty) for duty in test.duties}
     return {"ram_bytes": ram, "flash_bytes": ram + firmware_formulas.data_bytes(source)}, counts
 
 

@@ -26,7 +26,7 @@ def measure_firmware(
     folder: Path, chip: Microcontroller, test: SelfTest, takes_target: bool
 ) -> dict[str, Any]:
     """Return the figures of the ``model.c`` in a folder."""
-    is_avr, duties = chip.core == "avr", ["predict", *["learn"] * bool(test.learned)]
+    is_avr, duties = chip.core == "avr", test.duties
     prefix = "avr" if is_avr else "arm-none-eabi"
     gcc = partial(run, folder, f"{prefix}-gcc", *chip.flags, *_SMALL)
     for name in "probe.c", "runtime.c", "count.c":

@@ -81,7 +81,7 @@ def expression(value: Value, operands: list[Net]) -> tuple[str, int]:
             )
         case "parity":
             terms = [f"^({first} & {first.bits}'h{mask:x})" for mask in reversed(detail)]
-            return "{" + "".join(f"\n        {term}," for term in terms)[:-1] + "}", len(terms)
+            return "{" + ",".join(f"\n        {term}" for term in terms) + "}", len(terms)
         case "not":
             return f"!{first.part(0, 1)}", 1
         case "select":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -161,14 +160,12 @@ def _rank(runner: Runner, tried: list[dict[str, Any]], budget: Budget) -> list[d
 
 def _near_misses(tried: list[dict[str, Any]], budget: Budget) -> list[dict[str, Any]]:
     """Return a few models that only a formula has ruled out, the nearest first."""
-    rows = sorted((row for row in tried if not row["fits"]), key=lambda row: _excess(row, budget))
-    doubtful = (
-        row
-        for row in rows
-        for share, name in [_excess(row, budget)]
-        if share < DOUBT and name in ("flash_bytes", "luts")
-    )
-    return list(islice(doubtful, FINALISTS))
+    doubtful = []
+    for row in sorted(tried, key=lambda row: _excess(row, budget)):
+        share, name = _excess(row, budget)
+        if not row["fits"] and share < DOUBT and name in ("flash_bytes", "luts"):
+            doubtful.append(row)
+    return doubtful[:FINALISTS]
 
 
 def _excess(row: dict[str, Any], budget: Budget) -> tuple[float, str]:

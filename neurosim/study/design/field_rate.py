@@ -12,12 +12,13 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from neurosim.errors import DivergenceError, PrecisionError
+from neurosim.study.experiment import TOLERANCE
 from neurosim.study.rates import spell_rate
 from neurosim.training.warnings import collect_faults
 
 PASSES, MOST_HALVINGS = 3, 12
-MOST_LOSS, MOST_ERROR_RATIO = 0.01, 1.25
-"""What further passes may cost: of accuracy, or as a factor of a regressor's squared error."""
+MOST_ERROR_RATIO = 1.25
+"""By what factor further passes may raise a regressor's squared error."""
 
 
 def slow_down(model: Any, X: Any, y: Any) -> list[str]:
@@ -26,7 +27,7 @@ def slow_down(model: Any, X: Any, y: Any) -> list[str]:
         return []
     with collect_faults():
         score, first = model.score(X, y), model.stream_rate
-        least = 1 - (1 - score) * MOST_ERROR_RATIO if is_regressor(model) else score - MOST_LOSS
+        least = 1 - (1 - score) * MOST_ERROR_RATIO if is_regressor(model) else score - TOLERANCE
         for rate in (first / 2 ** np.arange(MOST_HALVINGS + 1)).tolist():
             later = copy.deepcopy(model).set_params(learning_rate=rate)
             with suppress(DivergenceError, PrecisionError):
