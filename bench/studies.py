@@ -10,9 +10,11 @@ from sklearn.datasets import load_digits, load_wine
 from timing import race
 
 import neurosim as ns
-from neurosim.study.candidates import attempt
-from neurosim.study.experiment import Experiment
-from neurosim.study.jobs import Runner
+from neurosim.study.evaluator import evaluating
+from neurosim.study.evidence import SeedPlan
+from neurosim.study.experiment import Experiment, Rows
+from neurosim.study.minimize.search import Search
+from neurosim.study.runs import Setup
 
 X, y = load_digits(return_X_y=True)
 LVQ, PERCEPTRON = ns.LVQ(scale="minmax"), ns.Perceptron(scale="minmax")
@@ -67,20 +69,16 @@ def against_exhaustive_search():
     modes = "nearest_even", "floor", "stochastic"
     inputs = [f"u{bits}/{bits}:{mode}" for bits in range(1, 10) for mode in modes[:2]]
     weights = [f"u{bits}/{bits}:{mode}" for bits in range(1, 11) for mode in modes]
-    with Runner(Experiment(model, *wine)) as runner:
-        tried = [
-            attempt(runner, {"input": i, "weight": w} | pin, range(1000, 1005), "", costed=True)
-            for i, w in itertools.product(inputs, weights)
-        ]
-        hopeful = sorted((c for c in tried if c.loss < 0.06), key=lambda c: ns.Cost()(c.inventory))
-        least = next(
-            each
-            for each in hopeful
-            if attempt(runner, each.precision, range(1005, 1165), "").evidence.high <= 0.01
-        )
+    with evaluating(Experiment(model, *wine), SeedPlan(5, start=1000), None) as evaluator:
+        search = Search(evaluator, "learning", ns.Cost(), modes, pin)
+        pairs = itertools.product(inputs, weights)
+        tried = evaluator.evaluate([Setup({"input": i, "weight": w} | pin) for i, w in pairs])
+        hopeful = sorted((each.setup for each in tried if each.loss.mean < 0.06), key=search.cost)
+        judge = evaluator.on(Rows.JUDGING, SeedPlan(160, start=1005)).judge
+        least = search.cost(next(each for each in hopeful if judge(each).loss.high <= 0.01))
     print(
         f"LVQ on wine: the cheapest of all {len(tried)} datapaths that holds costs "
-        f"{ns.Cost()(least.inventory):,.0f}; the search tried {len(answer.table)}, and confirmed "
+        f"{least:,.0f}; the search tried {len(answer.table)}, and confirmed "
         f"{answer.cost:,.0f}"
     )
 

@@ -28,7 +28,7 @@ def in_unit_cube(X, y):
     return np.ascontiguousarray(minmax_scale(X).clip(0, 1)), np.unique(y, return_inverse=True)[1]
 
 
-def load(folder=None, more=False):
+def load(folder=None, more=False, noisy=False):
     """Return each set's rows, scaled to [0, 1], and classes. A star marks a set that was made."""
     built_in = BUILT_IN | {"wine": "wine"} if more else BUILT_IN
     files = FILES | {"ionosphere": ("ionosphere*", (351, 34, 2))} if more else FILES
@@ -36,6 +36,7 @@ def load(folder=None, more=False):
         name: in_unit_cube(*getattr(datasets, f"load_{own}")(return_X_y=True))
         for name, own in built_in.items()
     }
+    files = files | {"red wine": ("winequality-red*", (1599, 11, 6))} if noisy else files
     for name, (pattern, shape) in files.items():
         found = sorted(Path(folder).glob(pattern)) if folder else []
         if found:

@@ -53,7 +53,7 @@ RESULTS = Kind.marked(
     "table of results",
     r"(purpose,precision,cost,score,(learning_rate,)?front|precision,(\w+,)*seed,score,float_score,"
     r"rounded_score,untrained_score,(before_score,forgotten,)?agreement,overflows,underflows,"
-    r"(units,memory_bits,)?error,warning)\n",
+    r"(units,memory_bits,)?error,warning(,formats,rounded_formats)?)\n",
 )
 SIGNALS = Kind.marked(
     "table of signals",

@@ -135,7 +135,9 @@ def test_standard_output_is_added_to():
 
 
 def study():
-    return ns.sweep(LVQ, X, Y, precisions=[10, 11, 12], seeds=1, n_jobs=1, folder="out").table
+    return ns.sweep(
+        LVQ, X, Y, precisions=["s10/8", "s11/9", "s12/10"], seeds=1, n_jobs=1, folder="out"
+    ).table
 
 
 @pytest.mark.parametrize("line", [COMPARE, MINIMIZE])
@@ -158,7 +160,7 @@ def test_runs_that_end_under_a_lock_are_written_when_it_goes(monkeypatch):
 
         def unlocking(self, seed, precision, **settings):
             trained.append(precision)
-            if precision == 12:
+            if precision == "s12/10":
                 other.rollback()
             return trial(self, seed, precision, **settings)
 

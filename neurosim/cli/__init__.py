@@ -4,6 +4,8 @@ Each module here without a leading underscore is one command, which it calls ``c
 imports them all, so they import Numba, pandas and scikit-learn only once they run.
 """
 
+import atexit
+import gc
 import io
 import pkgutil
 import shlex
@@ -17,6 +19,8 @@ from typing import Any
 import click
 
 import neurosim
+
+COLLECT_EVERY = 200_000
 
 
 class _Commands(click.Group):
@@ -45,6 +49,9 @@ class _Commands(click.Group):
 @click.version_option(neurosim.__version__, prog_name="neurosim")
 def main() -> None:
     """Train classic neural learners as hardware would, and find the bits that they need."""
+    # The libraries make a million lasting objects, which the collector would go over and over.
+    gc.set_threshold(COLLECT_EVERY)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

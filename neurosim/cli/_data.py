@@ -40,6 +40,23 @@ class Data:
             name: v for name, v in options.items() if name not in ("source", "no_label", "taps")
         }
 
+    @property
+    def arguments(self) -> list[str]:
+        """The options that were given, as another command would take them."""
+        command = click.get_current_context().command
+        words = []
+        for parameter in command.params:
+            name = str(parameter.name)
+            value = vars(self).get(name)
+            if name in ("source", "real") or value in (None, (), parameter.default):
+                continue
+            if isinstance(value, bool):
+                words += parameter.opts[:1] if value else parameter.secondary_opts
+            else:
+                values = value if isinstance(value, tuple) else [value]
+                words += [word for each in values for word in (parameter.opts[0], str(each))]
+        return words
+
     def suited_to(self, model: Any) -> Data:
         """Return the options for a learner, or for a saved model with its own delay line."""
         from sklearn.base import is_regressor

@@ -98,17 +98,25 @@ class Study:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
-    def show(self, result: Any, data: Data, table: Table, pretrain: str | None = None) -> None:
-        """Print a result, and the Python that equals it."""
+    def note_origin(
+        self, result: Any, data: Data, table: Table, pretrain: str | None = None
+    ) -> None:
+        """Tell a result where its rows came from, so that its commands can name them."""
         origin = result.origin
-        click.echo(f"{origin.method}\n\n{result}")
-        lines = [data.python(), origin.call]
+        origin.command, origin.data = click.get_current_context().meta["command"], table.describe()
+        origin.arguments = {"data": [data.source], "reading": data.arguments}
+        origin.loading = [data.python()]
         if self.test:
-            lines.insert(1, data.python(self.test, "X_test, y_test"))
+            origin.arguments["test"] = ["--test", self.test]
+            origin.loading.append(data.python(self.test, "X_test, y_test"))
         if pretrain:
-            lines.insert(1, data.python(pretrain, "X_first, y_first"))
-        origin.command = click.get_current_context().meta["command"]
-        origin.data, origin.call = table.describe(), show_python(*lines)
+            origin.arguments["pretrain"] = [pretrain]
+            origin.loading.append(data.python(pretrain, "X_first, y_first"))
+
+    def show(self, result: Any) -> None:
+        """Print a result, and the Python that equals its study."""
+        click.echo(f"\n{result}")
+        show_python(*result.origin.loading, result.origin.call)
 
     def write(self, result: Any, name: str) -> None:
         """Write a result's report and its table, if there is a folder for them."""
@@ -131,12 +139,11 @@ def check_output(
     files.check(out, kind, force)
 
 
-def show_python(*lines: str) -> str:
-    """Print the Python that equals a command, with its imports, and return it."""
-    imports = ["import sklearn.datasets"] * any("= sklearn.datasets." in line for line in lines)
-    script = ["import neurosim as ns", *imports, *lines]
-    click.echo("\n    ".join(["\nIn Python:", *script]))
-    return "\n".join(script)
+def show_python(*lines: str) -> None:
+    """Print the Python that equals a command, with its imports."""
+    from neurosim.reports.python_text import with_imports
+
+    click.echo("\n    ".join(["\nIn Python:", *with_imports(*lines)]))
 
 
 scale_option = option(

@@ -41,5 +41,6 @@ def command(
     options = study.judging(data, table, pretrain) | study.running()
     options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.show(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain)
+    study.show(result)
     study.write(result, TABLE)

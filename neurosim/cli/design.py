@@ -48,8 +48,8 @@ def command(
     options: Any = study.judging(data, table) | study.running() | budget
     options |= {"real": data.real, "scale": read_scale(data.scale(scale)), "y": table.y}
     result = ns.design(table.X, target=target, **options)
-    study.show(result, data, table)
+    study.note_origin(result, data, table)
     if study.out is not None:
         remember_columns(result.model, table, data.taps)
-        paths = result.export(study.out, force=study.force)
-        click.echo(f"\n{result.self_test}\nWrote {', '.join(map(str, paths))}.")
+        result.export(study.out, force=study.force)
+    study.show(result)

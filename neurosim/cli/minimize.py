@@ -48,5 +48,6 @@ def command(
     options |= study.judging(data, table, pretrain) | study.running()
     options |= {"tune": not no_tune, "chunk_size": chunk_size, "target": target}
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.show(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain)
+    study.show(result)
     study.write(result, TABLE)

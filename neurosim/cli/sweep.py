@@ -26,7 +26,7 @@ TABLE = "results.csv"
     multiple=True,
     help="A parameter, a signal or a fault: faults.flipped=0,0.01. Repeat it for a grid.",
 )
-@option("--no-tune", is_flag=True, help="Skip the search for each width's best learning rate.")
+@option("--no-tune", is_flag=True, help="Keep the learner's settings, and search for no better.")
 @shared.chunk_option
 @shared.seeds_option
 @shared.tolerance_option
@@ -62,7 +62,8 @@ def command(
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
-    study.show(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain)
+    study.show(result)
     study.write(result, TABLE)
 
 

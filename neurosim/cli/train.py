@@ -9,7 +9,7 @@ import neurosim as ns
 from neurosim.cli import _options as shared
 from neurosim.cli._data import Data, data_options
 from neurosim.cli._decorators import option
-from neurosim.cli._values import read_setting
+from neurosim.cli._values import read_precision, read_setting
 
 
 @click.command("train")
@@ -17,6 +17,13 @@ from neurosim.cli._values import read_setting
 @shared.model_options
 @shared.seed_option
 @option("--from", "saved", metavar="MODEL", help="Go on from a saved model, with one pass.")
+@option(
+    "--round-to",
+    metavar="[SIGNAL=]FORMAT",
+    multiple=True,
+    help="Round the trained model to these formats, for a chip that only predicts.",
+)
+@option("--chunk-size", type=click.IntRange(1), help="Learn the rows in order, so many at a time.")
 @option("--test", metavar="FILE", help="Also score the model on these rows.")
 @option(
     "--out",
@@ -31,6 +38,8 @@ def command(
     model: shared.Model,
     seed: int,
     saved: str | None,
+    round_to: tuple[str, ...],
+    chunk_size: int | None,
     test: str | None,
     out: str,
     force: bool,
@@ -53,19 +62,39 @@ def command(
         raise ValueError(f"{type(learner).__name__} needs labels")
     if saved:
         _show_scores(learner, tables, "Before, the")
-        learner.partial_fit(table.X, table.y)
-    else:
-        call = f"{spell(learner)}.fit(X, y)"
-        remember_columns(learner.fit(table.X, table.y), table, data.taps)
+    lines = _learn(learner, table, call or spell(learner), bool(saved), chunk_size)
+    if not saved:
+        remember_columns(learner, table, data.taps)
+    if round_to:
+        learner = learner.with_precision(precision := read_precision(round_to))
+        lines.append(f"model = model.with_precision({spell(precision)})")
     click.echo(f"\n{learner.network_}\n")
     _show_scores(learner, tables, "The")
     ns.save(learner, out, force=force)
-    shared.show_python(data.python(), f"model = {call}", f"ns.save(model, {out!r})")
+    shared.show_python(data.python(), *lines, f"ns.save(model, {out!r})")
     click.echo(f"\nWrote {Path(out)}.")
 
 
+def _learn(learner: Any, table: Any, start: str, goes_on: bool, size: int | None) -> list[str]:
+    """Train on a table, and return the Python that does the same."""
+    from sklearn.base import is_classifier
+
+    from neurosim.study.recipes import training_lines
+
+    if size is None:
+        (learner.partial_fit if goes_on else learner.fit)(table.X, table.y)
+    elif not hasattr(learner, "partial_fit"):
+        raise ValueError(f"{type(learner).__name__} has no partial_fit, so it takes no chunks")
+    else:
+        classes = sorted(set(table.y)) if is_classifier(learner) and not goes_on else None
+        for row in range(0, len(table.X), size):
+            labels = None if table.y is None else table.y[row : row + size]
+            learner.partial_fit(table.X[row : row + size], labels, classes)
+    return training_lines(learner, start, goes_on, size)
+
+
 def _resumed(saved: str, options: shared.Model) -> tuple[Any, str]:
-    """Return a saved model as the options change it, and the Python that trains it further."""
+    """Return a saved model as the options change it, and the Python that gives it."""
     from neurosim.reports.python_text import spell
 
     if options.name or options.scale:
@@ -78,14 +107,14 @@ def _resumed(saved: str, options: shared.Model) -> tuple[Any, str]:
     if options.precisions:
         learner = learner.with_precision(options.precision)
         call += f".with_precision({spell(options.precision)})"
-    return learner, f"{call}.partial_fit(X, y)"
+    return learner, call
 
 
 def _show_scores(learner: Any, tables: dict[str, Any], opening: str) -> None:
-    from neurosim.study.experiment import Experiment
+    from neurosim.study.scores import Score
 
+    score = Score(learner)
     for name, rows in tables.items():
         if rows.y is not None:
-            judge = Experiment(learner, rows.X, rows.y)
-            score = judge.match(rows.y, learner.predict(rows.X))
-            click.echo(f"{opening} {judge.score_name} on the {name} rows is {score:.3f}.")
+            value = score.spell(score.match(rows.y, learner.predict(rows.X)))
+            click.echo(f"{opening} {score.name} on the {name} rows is {value}.")

@@ -1,9 +1,5 @@
 """Formats as the tools of hardware design spell them."""
 
-from collections.abc import Mapping
-
-import pandas as pd
-
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
 from neurosim.formats.parse import Format
@@ -98,12 +94,3 @@ def vhdl_expressions(form: Format) -> dict[str, str]:
             bits = f"""std_logic_vector'({form.bits}ux"code in hexadecimal")"""
         constant = f"to_{letter}fixed({bits}, {ends})"
     return {"VHDL cast": cast, "VHDL constant": constant}
-
-
-def signal_table(formats: Mapping[str, Format]) -> pd.DataFrame:
-    """Return a row for each signal of a ``precision_``, with its format in each tool's words."""
-    return pd.DataFrame(
-        {"signal": name, "bits": form.bits, "format": str(form), **spellings(form)}
-        | vhdl_expressions(form)
-        for name, form in formats.items()
-    )

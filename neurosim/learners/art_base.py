@@ -21,6 +21,7 @@ from neurosim.parts.inputs import full_scale
 from neurosim.training import parameters
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
+from neurosim.training.warnings import Fault
 
 LEAST_CHOICE = 2.0**-40  # Any less would be lost beside a sum of weights, in float or in 64 bits.
 
@@ -33,6 +34,8 @@ class ResonantLearner(OnlineLearner):
     max_categories: int | None
 
     weights_ = LearnedArray("weights")
+
+    rate_factors = ()  # Slow learning is another algorithm.
 
     _free = ("shuffle", "epochs")
     _errs_by_loss = True
@@ -167,7 +170,7 @@ class ResonantLearner(OnlineLearner):
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, parameters.count("epochs", self.epochs))
 
-    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[str]:
+    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[Fault]:
         if not run.unlearned:
             return []
         units, passes = run.network.parts.units, len(run.errors)
@@ -176,10 +179,11 @@ class ResonantLearner(OnlineLearner):
         if len(absent := np.setdiff1d(targets, units.labels)):
             names = ", ".join(map(repr, self.classes_[absent].tolist()))
             lost += f", and has no category for the class{'es' * (len(absent) > 1)} {names}"
-        return [
+        text = (
             f"The memory is full at max_categories={units.limit}, so it has left out {lost}: "
             "raise max_categories, lower vigilance, or shuffle the rows."
-        ]
+        )
+        return [Fault("weight", "memory full", text, run.unlearned)]
 
     def _check_run(self, run: OnlineRun) -> None:
         if self.max_categories is None and run.unlearned:

@@ -38,11 +38,15 @@ class Learner(Reader):
     ----------
     network_ : Network
         The layers. Print it, or `step` a sample through it.
+    rate_factors : tuple of float
+        The multiples of its default learning rate that studies try, with each of its `variants`.
     """
 
     precision: Precision
     random_state: Any
     taps_: int
+
+    rate_factors: tuple[float, ...] = ()
 
     _settled: Mapping[str, Any] = {}  # The parameters as training began.
     _drops_dead_units = False  # Otherwise their weights are stuck at zero.
@@ -64,6 +68,16 @@ class Learner(Reader):
         Parts
         """
         raise NotImplementedError
+
+    def variants(self) -> list[dict[str, Any]]:
+        """Return the other settings that studies and `design` try, none of which changes the size.
+
+        Returns
+        -------
+        list of dict
+            Each holds changes from the default parameters, such as ``{"rule": "lvq3"}``.
+        """
+        return []
 
     @property
     def precision_(self) -> dict[str, Format]:

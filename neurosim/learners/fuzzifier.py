@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from neurosim.network.scaling import Samples
+from neurosim.training.warnings import Fault
 
 USUAL = 2.0
 MOST_ROWS, MOST_WIDE_ROWS = 10_000, 1000
@@ -36,12 +37,13 @@ def critical(samples: Samples) -> float:
     return 1 / (1 - 2 * greatest) if greatest < 1 / 2 else math.inf
 
 
-def collapse(samples: Samples, centers: np.ndarray, m: float) -> list[str]:
+def collapse(samples: Samples, centers: np.ndarray, m: float) -> list[Fault]:
     """Describe centres that too great an m has drawn together at the mean."""
     spread, extent = (np.linalg.norm(np.ptp(a, axis=0)) for a in (centers, samples.extremes))
     if len(centers) < 2 or spread > COLLAPSED * extent or m < (limit := critical(samples)):
         return []
-    return [
+    text = (
         f"The centres have collapsed onto the mean, which attracts them from m={limit:.3g} on: "
         f"leave m to its default, which is {safe(samples):g} here, in place of {m:g}."
-    ]
+    )
+    return [Fault("weight", "collapse", text)]

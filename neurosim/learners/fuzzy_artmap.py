@@ -86,6 +86,10 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
         check_is_fitted(self)
         return self.classes_[self.network_.parts.units.labels]
 
+    def variants(self) -> list[dict[str, Any]]:
+        """Return lower vigilances, but only where `max_categories` has settled the size."""
+        return [] if self.max_categories is None else [{"vigilance": 0.6}, {"vigilance": 0.0}]
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return the parts of adaptive resonance, with match tracking."""
         epsilon = parameters.number("epsilon", self.epsilon, least=-1, most=1)

@@ -86,6 +86,8 @@ class LMS(RegressorMixin, OnlineLearner):
     coef_ = LearnedArray("weights", lone=True)
     intercept_ = LearnedArray("biases", lone=True)
 
+    rate_factors = (1, 1 / 4, 4)
+
     _headroom = 16.0
 
     def __init__(
@@ -122,6 +124,11 @@ class LMS(RegressorMixin, OnlineLearner):
         self.precision = precision
         self.scale = scale
         self.random_state = random_state
+
+    def variants(self) -> list[dict[str, Any]]:
+        """Return the other rules that follow the error, and a falling rate."""
+        falling = [{"rule": rule, "schedule": "linear"} for rule in ("lms", "nlms", "sign-error")]
+        return [{"rule": "nlms"}, {"rule": "sign-error"}, *falling]
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return one dot-product unit, whose output is the answer, and the rule."""

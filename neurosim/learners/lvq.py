@@ -156,6 +156,10 @@ class LVQ(ClassifierMixin, OnlineLearner):
             return []
         return np.setdiff1d(self.classes_, self.prototype_labels_[units.waiting == 0]).tolist()
 
+    def variants(self) -> list[dict[str, Any]]:
+        """Return LVQ3, and a constant rate, whose late updates a narrow word does not lose."""
+        return [{"rule": "lvq3"}, {"schedule": "constant"}]
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return distance units, winner-take-all, and one of Kohonen's rules."""
         rule = parameters.choice("rule", self.rule, RULES)

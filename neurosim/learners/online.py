@@ -66,6 +66,8 @@ class OnlineLearner(Learner):
     epochs: Any
     shuffle: bool
 
+    rate_factors: tuple[float, ...] = (1, 4, 16)
+
     _headroom = 2.0  # How far a stream's weights may outgrow those of its first call.
     _settles = False  # Whether a pass without an update ends training.
     _errs_by_loss = False  # Whether the rule's loss is what counts as errors.
@@ -199,7 +201,13 @@ class OnlineLearner(Learner):
         return self.classes_[answers] if isinstance(self, ClassifierMixin) else answers
 
     def with_precision(self, precision: Precision) -> Self:  # noqa: D102
-        twin = super().with_precision(precision)
+        source = self
+        if self.learning_rate != self._settled.get("learning_rate") and self.learning_rate:
+            # A rate that was changed after training needs a format that suits it.
+            source = self.with_network(network := self.network_.copy())
+            rate = self._schedule(None).learning_rate
+            network.blueprint = replace(network.blueprint, learning_rate=rate)
+        twin = Learner.with_precision(source, precision)
         twin._idle_errors = 0
         return twin
 
@@ -240,7 +248,7 @@ class OnlineLearner(Learner):
 
         return count if isinstance(self, ClassifierMixin) else None
 
-    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[str]:
+    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[warnings.Fault]:
         """Describe the rows that a run had no room to learn."""
         return []
 

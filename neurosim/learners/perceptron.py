@@ -120,6 +120,10 @@ class Perceptron(LinearClassifier):
     def _settles(self) -> bool:  # type: ignore[override]  # A mean goes on changing.
         return not self.average
 
+    def variants(self) -> list[dict[str, Any]]:
+        """Return the ways to make the weights settle where classes overlap."""
+        return [{"average": True}, {"schedule": "linear"}, {"schedule": "linear", "margin": 0.5}]
+
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return dot-product units, threshold logic and error correction."""
         threshold = parameters.number("threshold", self.threshold)

@@ -97,6 +97,8 @@ class SingleLayerNet(LinearClassifier):
     [0, 1, 1, 1]
     """
 
+    rate_factors = (1, 1 / 4, 4)
+
     _headroom = 16.0
 
     def __init__(
@@ -133,6 +135,10 @@ class SingleLayerNet(LinearClassifier):
         self.precision = precision
         self.scale = scale
         self.random_state = random_state
+
+    def variants(self) -> list[dict[str, Any]]:
+        """Return a falling rate, with which the weights settle."""
+        return [{"schedule": "linear"}]
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return sigmoid or dot-product units, threshold logic and the delta rule."""

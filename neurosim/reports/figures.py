@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ COLORS = (
     *("#56B4E9", "#7B3294", "#8C510A", "#B8B000", "#4D4D4D"),
 )
 INK, FAINT = "#1C2330", "#8A93A1"
+PAGE_SIZE = 4.8, 4.2
+"""A chart of so many inches keeps its labels readable on a phone."""
 
 
 def color(index: int) -> str:
@@ -34,7 +37,7 @@ def axes(ax: Any, columns: int = 1, size: tuple[float, float] = (7.5, 4.5), rows
 def figure_of(
     draw: Callable[[Any], Any],
     columns: int = 1,
-    size: tuple[float, float] = (8.5, 4.5),
+    size: tuple[float, float] = PAGE_SIZE,
     rows: int = 1,
 ) -> Figure:
     """Return what `draw` puts on new axes, in a figure that pyplot does not keep or show."""
@@ -45,15 +48,44 @@ def figure_of(
     return figure
 
 
-def finish(ax: Axes, across: str, up: str, legend: bool = True) -> Axes:
+def finish(ax: Axes, across: str, up: str, legend: bool = True, as_percent: bool = False) -> Axes:
     """Label a chart, and give it a light grid and its legend."""
     ax.set(xlabel=plain(across), ylabel=plain(up))
+    if as_percent:
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.grid(color="#E6E9EE")
     ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     if legend:
         ax.legend(fontsize="small", framealpha=0.9)
     return ax
+
+
+def legend_below(ax: Axes, columns: int = 2) -> None:
+    """Put the legend under a chart, where it hides nothing, with each label once."""
+    handles, labels = ax.get_legend_handles_labels()
+    named = dict(zip(labels, handles, strict=True))
+    style: Any = dict(ncols=columns, fontsize="small", frameon=False, columnspacing=1)
+    ax.legend(named.values(), named, loc="upper center", bbox_to_anchor=(0.45, -0.17), **style)
+
+
+def point_out(ax: Axes, across: float, up: float, text: str, shade: str, lift: float = -30) -> None:
+    """Ring a point of a chart, and name it `lift` points higher."""
+    ax.plot(across, up, "o", markersize=14, markerfacecolor="none", color=shade, zorder=5)
+    low, high = ax.get_xlim()
+    to_left = across > (math.sqrt(low * high) if ax.get_xscale() == "log" else (low + high) / 2)
+    ax.annotate(
+        plain(text),
+        (across, up),
+        (-14 if to_left else 14, lift),
+        textcoords="offset points",
+        horizontalalignment="right" if to_left else "left",
+        color=shade,
+        fontweight="bold",
+        bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1},
+        arrowprops={"arrowstyle": "-", "color": shade, "shrinkB": 7},
+        zorder=6,
+    )
 
 
 def plain(text: object) -> str:

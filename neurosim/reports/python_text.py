@@ -53,5 +53,13 @@ def spell_call(function: Callable[..., Any], /, *arguments: Any, **options: Any)
     return f"{spell(function)}({', '.join([*map(spell, arguments), *changed])})"
 
 
+def with_imports(*lines: str) -> list[str]:
+    """Return lines of Python after the imports that they need."""
+    imports = ["import neurosim as ns"]
+    if any("= sklearn.datasets." in line for line in lines):
+        imports.append("import sklearn.datasets")
+    return [*imports, *lines]
+
+
 def _is_ours(value: Any) -> bool:
     return type(value).__module__.startswith("neurosim.")

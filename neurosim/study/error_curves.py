@@ -1,13 +1,12 @@
 """A regressor's error against time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from neurosim.formats.precision import Precision
 from neurosim.reports import figures
-from neurosim.study.curves import label
 from neurosim.study.experiment import Experiment
 from neurosim.training.warnings import collect_faults
 
@@ -18,20 +17,18 @@ ERRORS_NOTE = (
 )
 
 
-def plot_errors(experiment: Experiment, precisions: Sequence[Precision], seed: int, ax: Any) -> Any:
-    """Draw the error in decibels against the sample, for each precision that can be trained."""
+def plot_errors(experiment: Experiment, named: Mapping[str, Precision], seed: int, ax: Any) -> Any:
+    """Draw the error in decibels against the sample, in float64 and at some named precisions."""
     X, _, y, _ = experiment.split(seed)
     starts = np.arange(0, len(X), max(len(X) // MOST_POINTS, LEAST_WINDOW))
-    for index, precision in enumerate(precisions):
+    for index, (name, precision) in enumerate({"float64": None, **named}.items()):
         if (trial := experiment.trial(seed, precision)).error:
             continue
         formats = precision and trial.model.precision_
         with collect_faults():
             outputs = experiment.started(experiment.prepare(seed, formats)).filter(X, y)
         errors = np.add.reduceat((y - outputs) ** 2, starts) / np.diff(starts, append=len(X))
-        shade, name = (
-            (figures.color(index - 1), label(precision)) if precision else (figures.INK, "float64")
-        )
+        shade = figures.color(index - 1) if precision else figures.INK
         decibels = 10 * np.log10(np.maximum(errors, 1e-30))
         ax.plot(
             starts,

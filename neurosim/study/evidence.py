@@ -1,9 +1,10 @@
-"""What the losses of some seeds show, and how many seeds a study takes to show it."""
+"""What the losses of some seeds show, and which seeds a study may spend to show it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
 from itertools import islice
 from numbers import Integral
 from typing import NamedTuple
@@ -11,27 +12,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from neurosim.study.experiment import Experiment
 from neurosim.training import parameters
 
 Seeds = int | str | Iterable[int]
 
 ENOUGH, TOO_FEW, OPEN = "enough", "too few", "open"
-COVERAGE = (
-    "Intervals are 95% ones of the mean loss against float64, over the splits, orders and starts "
-    "that seeds give. They do not cover other data."
-)
+RISK = 0.025
+"""The chance that an interval lies wholly below the true loss, over all the looks at it."""
+LOOKS = (5, 10, 20, 40, 80, 160)
+"""``"auto"`` looks at the evidence after so many seeds, and each look gets a share of the risk."""
+TRUSTED_SEEDS = 10
+"""Rare large losses hide in fewer seeds than this, so no answer rests on fewer."""
+CLOSE_CALL_SEEDS = 40
+"""A loss that uses up much of the tolerance gets no more seeds, as a wider word will do."""
 MOST_SEEDS = 10_000
-FIRST_SEEDS, TRUSTED_SEEDS, MOST_AUTO_SEEDS = 5, 10, 160
-"""``"auto"`` starts with a few seeds, but a few more must agree before a loss counts as small."""
-BUDGET, OVERHEAD = 4e9, 5e6
-"""The multiply-adds that ``"auto"`` spends on one question, and what any run counts as at least."""
-VAGUE = 5
-"""How many times as much it spends while an answer is open by more than a bit."""
 
 
 class Loss(NamedTuple):
-    """How far a score falls below that of its float64 twin: the mean, and its 95% interval."""
+    """How far a score falls below that of float64: the mean, and its 95% interval."""
 
     mean: float
     low: float
@@ -39,28 +37,34 @@ class Loss(NamedTuple):
     seeds: int
 
     @classmethod
-    def of(cls, losses: Sequence[float] | np.ndarray) -> Loss:
-        """Sum up each seed's loss. NaN stands for a run that failed, which loses all."""
+    def of(cls, losses: Sequence[float] | np.ndarray, looks: int = 1) -> Loss:
+        """Sum up each seed's loss, with an interval that holds over so many `looks` at it.
+
+        NaN stands for a run that failed, which loses all.
+        """
         values = np.asarray(losses, float)
         if np.isnan(values).any():
             return cls(math.inf, math.inf, math.inf, len(values))
-        mean, n = float(values.mean()) if len(values) else math.nan, len(values)
-        half = stdtrit(n - 1, 0.975) * values.std(ddof=1) / math.sqrt(n) if n > 1 else math.inf
-        return cls(mean, mean - float(half), mean + float(half), n)
+        mean, count = float(values.mean()) if len(values) else math.nan, len(values)
+        if count < 2:
+            return cls(mean, -math.inf, math.inf, count)
+        half = float(_reach(count, looks) * values.std(ddof=1))
+        return cls(mean, mean - half, mean + half, count)
+
+    def standard_error(self, looks: int) -> float:
+        """Return that of the mean, as an interval for so many `looks` implies it."""
+        if not math.isfinite(self.high):
+            return math.inf
+        return (self.high - self.low) / 2 / _reach(self.seeds, looks) / math.sqrt(self.seeds)
+
+    def covering(self, other: Loss) -> Loss:
+        """Return this loss, with an interval that holds that of another too."""
+        return self._replace(low=min(self.low, other.low), high=max(self.high, other.high))
 
     def verdict(self, tolerance: float) -> str:
         """Return `ENOUGH` or `TOO_FEW` if the whole interval is on one side, or else `OPEN`."""
         level = tolerance + 1e-12
         return ENOUGH if self.high <= level else TOO_FEW if self.low > level else OPEN
-
-    def advice(self, tolerance: float) -> str:
-        """Say what would settle an open verdict."""
-        if self.seeds < 2:
-            return "more seeds would settle it"
-        ratio = (self.high - self.mean) / max(abs(self.mean - tolerance), 1e-12)
-        wanted = math.ceil(2 * self.seeds * ratio**2 / 10) * 10  # Twice, for a fair chance.
-        seeds = f"about {wanted:,} seeds, or " * (wanted <= MOST_SEEDS)
-        return f"{seeds}a tolerance of {math.ceil(self.high * 1000) / 1000:g} would settle it"
 
     def __str__(self) -> str:
         if self.mean == math.inf:
@@ -70,54 +74,84 @@ class Loss(NamedTuple):
         return f"loss {self.mean:z.3f}, {self.low:z.3f} to {self.high:z.3f} on {self.seeds} seeds"
 
 
-class Allowance:
-    """The seeds that a study may spend on each question.
+class SeedPlan:
+    """The seeds of a study, and the rule by which a candidate gets more of them.
 
     Parameters
     ----------
     seeds : "auto", int or iterable of int
         A number or a list means exactly those.
-    experiment : Experiment
     start : int, default 0
         The seed from which they count.
 
     Attributes
     ----------
     first : list of int
-        Those that every question gets.
+        The seeds that every candidate gets.
+    most : int
+        How many seeds a candidate may get in all.
+    looks : int
+        How often its interval may be looked at.
     """
 
-    def __init__(self, seeds: Seeds, experiment: Experiment, start: int = 0) -> None:
-        self.is_auto, self._experiment = isinstance(seeds, str) and seeds == "auto", experiment
-        self.first = _read(FIRST_SEEDS if self.is_auto else seeds, start)
+    def __init__(self, seeds: Seeds, start: int = 0) -> None:
+        self.is_auto = isinstance(seeds, str) and seeds == "auto"
+        self.first = _read(LOOKS[0] if self.is_auto else seeds, start)
+        self.most, self.looks = (LOOKS[-1], len(LOOKS)) if self.is_auto else (len(self.first), 1)
 
-    def more(self, used: int, loss: Loss, tolerance: float, vague: bool = False) -> list[int]:
-        """Return the seeds to add to the `used` ones; none once a question is settled or spent.
+    @property
+    def as_given(self) -> Seeds:
+        """What ``seeds=`` takes for this plan."""
+        counts_from_zero = self.first == list(range(len(self.first)))
+        return "auto" if self.is_auto else len(self.first) if counts_from_zero else self.first
 
-        A question gets more if it leaves an answer `vague`, that is open by more than a bit.
+    def within(self, runs: float) -> SeedPlan:
+        """Return the plan that stops at so many runs of a candidate, if it adds seeds at all."""
+        plan = copy(self)
+        if self.is_auto:
+            totals = [total for total in LOOKS if total <= max(runs, TRUSTED_SEEDS)]
+            plan.most, plan.looks = totals[-1], len(totals)
+        return plan
+
+    def take(self, count: int) -> list[int]:
+        """Return the first so many seeds."""
+        return list(range(self.first[0], self.first[0] + count)) if self.is_auto else self.first
+
+    def may_show_enough(self, loss: Loss, tolerance: float, patient: bool = False) -> bool:
+        """Tell whether further seeds have a fair chance to show a loss within the tolerance.
+
+        Only a `patient` question spends all its seeds on a loss that is close to the tolerance.
         """
         verdict = loss.verdict(tolerance)
-        if not self.is_auto or verdict == TOO_FEW or (verdict == ENOUGH and used >= TRUSTED_SEEDS):
-            return []
-        affordable = (
-            BUDGET * (VAGUE if vague else 1) // (self._experiment.work(self.first[0]) + OVERHEAD)
-        )
-        total = min(2 * used, max(int(affordable), TRUSTED_SEEDS), MOST_AUTO_SEEDS)
-        return list(range(self.first[0] + used, self.first[0] + total))
+        if not (0 < loss.seeds < self.most) or verdict == TOO_FEW:
+            return False
+        if verdict == ENOUGH:
+            return loss.seeds < TRUSTED_SEEDS
+        error = loss.standard_error(self.looks)
+        if loss.seeds < TRUSTED_SEEDS:  # So few seeds say little about the deviation.
+            return loss.mean - error <= tolerance
+        # Hope for a loss one standard error below the mean, but for a gain only if that is clear.
+        hoped = max(loss.mean - error, min(loss.mean + error, 0))
+        is_close = hoped > tolerance / 4 and not patient
+        most = min(self.most, CLOSE_CALL_SEEDS) if is_close else self.most
+        return loss.seeds < most and hoped + self._half_width(loss, most) <= tolerance
 
-    def settle(
-        self,
-        losses: Callable[[list[int]], Sequence[float]],
-        tolerance: float,
-        found: list[float],
-        vague: bool = False,
-    ) -> Loss:
-        """Add the `losses` of further seeds to those `found`, until they show something."""
-        seeds = self.more(len(found), Loss.of(found), tolerance, vague) if found else self.first
-        while seeds:
-            found += losses(seeds)
-            seeds = self.more(seeds[-1] + 1 - self.first[0], Loss.of(found), tolerance, vague)
-        return Loss.of(found)
+    def may_show_too_few(self, loss: Loss, tolerance: float) -> bool:
+        """Tell whether further seeds have a fair chance to show a loss beyond the tolerance."""
+        if not (0 < loss.seeds < self.most) or loss.verdict(tolerance) != OPEN:
+            return False
+        feared = loss.mean + loss.standard_error(self.looks)
+        return feared - self._half_width(loss, self.most) > tolerance
+
+    def _half_width(self, loss: Loss, seeds: int) -> float:
+        """Return how far the interval of a loss would reach with so many seeds."""
+        deviation = loss.standard_error(self.looks) * math.sqrt(loss.seeds)
+        return _reach(seeds, self.looks) * deviation
+
+
+def _reach(seeds: int, looks: int) -> float:
+    """Return half the width of Student's interval in standard deviations, by Bonferroni's rule."""
+    return float(stdtrit(seeds - 1, 1 - RISK / looks)) / math.sqrt(seeds)
 
 
 def _read(seeds: Seeds, start: int) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from numbers import Integral
 from typing import Any, Self
@@ -18,6 +18,8 @@ from neurosim.study.journal import Journal
 from neurosim.study.workers import Job, Tasks, Workers, may_fork
 
 CONNECT_SECONDS, REDRAW_SECONDS = 10, 0.1
+MOST_WORKERS = 32
+"""A study seldom has more runs at a time than this."""
 
 
 class Runner:
@@ -84,7 +86,7 @@ class Runner:
         # Code from elsewhere may have effects that it expects to see, or threads of its own.
         if not self._workers and cores > 1 < len(tasks) and self.subject.is_built_in and may_fork():
             yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
-            tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, len(tasks)))
+            tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, MOST_WORKERS))
             self._stack.callback(self._workers.close)
         if workers := self._workers:
             self._workers = None  # After a failure its results could not be told from later ones.
@@ -96,16 +98,13 @@ class Runner:
                 calls
             )
 
-    def map(
-        self, job: Callable[..., Any], tasks: Iterable[tuple[Any, ...]], title: str = "Training"
-    ) -> list[Any]:
+    def map(self, job: Job, named: Mapping[str, tuple[Any, ...]], title: str) -> list[Any]:
         """Return ``job(experiment, *task)`` for each task, in order.
 
-        A job is a function at the top of a module. Its result must follow from its arguments
-        alone, and be a dict that JSON can hold.
+        A job is a function at the top of a module. A task starts with a seed, and its name must
+        settle its result, which holds the fields of a `Run`.
         """
-        tasks = list(tasks)
-        keys = [self.journal.key(job, task) for task in tasks]
+        tasks, keys = list(named.values()), [self.journal.key(name) for name in named]
         results = {n: kept for n, key in enumerate(keys) if (kept := self.journal.read(key))}
         open_tasks = [(number, task) for number, task in enumerate(tasks) if number not in results]
         line = next((line for line in self._bar.tasks if line.description == title), None)
@@ -114,8 +113,10 @@ class Runner:
         self._bar.update(line_id, total=total, advance=len(results))
         for number, result in self._finish(job, open_tasks):
             results[number] = result
-            if not result.get("error"):  # A study in which all fails should leave no folder.
-                self.journal.write(keys[number], result)
+            if not result["error"]:
+                # A study in which all but float64 fails should leave no folder.
+                in_float = set(result["formats"].values()) == {"float64"}
+                self.journal.write(keys[number], result, starts_file=not in_float)
             self._bar.advance(line_id)
             if self.progress and time.monotonic() > self._drawn + REDRAW_SECONDS:
                 self._bar.refresh()

@@ -4,12 +4,10 @@ import json
 import os
 import sqlite3
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
 
 import joblib
 
@@ -18,9 +16,6 @@ from neurosim.study.experiment import Experiment
 
 FILE_NAME = ".runs.sqlite"
 LOCK_SECONDS = 0.5  # Enough for another study's write. It is waited for only once.
-
-# A study may have several journals of one file, of which only the first reports a failure.
-_reporters: WeakValueDictionary[Path, "Journal"] = WeakValueDictionary()
 
 
 class Journal:
@@ -39,38 +34,34 @@ class Journal:
     def __init__(self, folder: str | os.PathLike | None, experiment: Experiment) -> None:
         self.path: Path | None = None
         self._database: sqlite3.Connection | None = None
-        self._known: dict[str, str] = {}
-        self._unwritten: list[str] = []
-        self.resumed, self._failed = 0, False
+        self._unwritten: list[tuple[str, str]] = []
+        self.resumed, self._failed, self._is_started = 0, False, False
         if folder is not None and experiment.is_built_in:
             sources = sorted(Path(neurosim.__file__).parent.rglob("*.py"))
             libraries = [version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")]
             self.study = joblib.hash((experiment, libraries, [s.read_bytes() for s in sources]))
             self.path = Path(folder) / FILE_NAME
 
-    def key(self, job: Callable[..., Any], task: tuple[Any, ...]) -> str:
-        """Return the name under which a job's result is kept."""
-        return joblib.hash((self.study, job.__module__, job.__name__, task)) if self.path else ""
+    def key(self, run: str) -> str:
+        """Return the key under which a run of this study is kept."""
+        return f"{self.study} {run}" if self.path else ""
 
     def read(self, key: str) -> Any:
         """Return a kept result, or None."""
-        if key in self._known:
-            return json.loads(self._known[key])
         if self.path is None or not os.path.exists(self.path):
             return None
         for (text,) in self._execute(self.path, "SELECT result FROM runs WHERE key = ?", key) or ():
             with suppress(ValueError, TypeError):  # A damaged result is computed again.
                 if isinstance(result := json.loads(text), dict):
-                    self._known[key] = text
                     self.resumed += 1
                     return result
         return None
 
-    def write(self, key: str, result: Any) -> None:
-        """Keep a result."""
+    def write(self, key: str, result: Any, starts_file: bool) -> None:
+        """Keep a result. It waits in memory until one comes for which the file is worth making."""
+        self._is_started |= starts_file
         if self.path is not None:
-            self._known[key] = json.dumps(result)
-            self._unwritten.append(key)
+            self._unwritten.append((key, json.dumps(result)))
             self._flush()
 
     def close(self) -> None:
@@ -79,8 +70,8 @@ class Journal:
         self._disconnect()
 
     def _flush(self) -> None:
-        while self.path and self._unwritten:
-            row = self._unwritten[-1], self._known[self._unwritten[-1]]
+        while self.path and self._is_started and self._unwritten:
+            row = self._unwritten[-1]
             if self._execute(self.path, "REPLACE INTO runs VALUES (?, ?)", *row) is None:
                 return
             self._unwritten.pop()
@@ -104,7 +95,7 @@ class Journal:
         except (sqlite3.Error, OSError, UnicodeError) as error:
             self._disconnect()
             first, self._failed = not self._failed, True
-            if first and _reporters.setdefault(path, self) is self:
+            if first:
                 warnings.warn(
                     f"the study cannot keep its runs in {path} ({error}). It goes on, but may not "
                     "resume if it is interrupted",

@@ -8,6 +8,8 @@ from sklearn.model_selection import train_test_split
 
 from neurosim.network.delay import is_delay_line
 
+CHOOSING_SHARE, CHOOSING_SEED = 0.2, 2**32 - 1
+"""Binary points and settings are chosen by their score on this fixed share of the rows."""
 SIGNAL_SHARE = 0.8
 """A signal keeps its order, so seeds differ by which stretch of this share they take."""
 
@@ -39,6 +41,33 @@ def divide(
         )
     train, test = train_test_split(rows, test_size=share, stratify=classes[rows], random_state=seed)
     return np.concatenate([train, np.flatnonzero(alone)]), test
+
+
+def set_aside(
+    X: np.ndarray, labels: np.ndarray | None, test_size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of the rows that train, and of those that score, when a study chooses.
+
+    Rows that are too few to divide serve for both.
+    """
+    if is_delay_line(X):  # No seed holds out any of these early rows.
+        early = np.arange(max(int(stretch_length(len(X)) * (1 - test_size)), 2))
+        held = math.ceil(CHOOSING_SHARE * len(early))
+        return early[:-held], early[-held:]
+    try:
+        return divide(X, labels, CHOOSING_SEED, CHOOSING_SHARE)
+    except ValueError:
+        return np.arange(len(X)), np.arange(len(X))
+
+
+def thin(X: np.ndarray, labels: np.ndarray | None, most: int) -> np.ndarray:
+    """Return the positions of about so many rows, in their order, and with every class."""
+    if is_delay_line(X):
+        return np.arange(min(most, len(X)))
+    kept = np.random.default_rng(CHOOSING_SEED).permutation(len(X)) < most
+    if labels is not None:
+        kept[np.unique(labels, return_index=True)[1]] = True
+    return np.flatnonzero(kept)
 
 
 def stretch_length(samples: int) -> int:

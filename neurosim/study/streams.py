@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, cast
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
 from neurosim.learners.base import Learner
+from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import spans
-from neurosim.study.experiment import Change, Experiment, Trial
-from neurosim.study.splits import Split
+from neurosim.study.experiment import Change, Experiment, Rows, Trial
+from neurosim.study.splits import CHOOSING_SEED, Split, take
 from neurosim.training import parameters, warnings
 from neurosim.training.validation import takes_y
+
+CHOOSING_SHARE = 1 / 3
+"""Binary points and settings are chosen on a thinned copy of a stream, with this share of it."""
 
 
 def test_then_train(
@@ -46,7 +51,7 @@ def test_then_train(
     with warnings.collect_faults() as found:
         chunks, events, learner = [], [], clone(model)
         for _, rows, answers in stream.follow(learner):
-            score = stream.score(learner, rows, stream.y, answers)
+            score = stream.score(learner, stream.X[rows], np.asarray(stream.y)[rows], answers)
             chunks.append((rows.start, rows.stop - rows.start, score))
             events.append(getattr(learner, "events_", ()))
     warnings.report(found[:1])
@@ -80,14 +85,10 @@ class StreamExperiment(Experiment):
         if len(self.X) <= chunk_size:
             raise ValueError(f"{len(self.X)} rows are too few for two chunks of {chunk_size}")
 
-    @property
-    def options(self) -> dict[str, Any]:  # noqa: D102
-        return {"scoring": self.scoring, "chunk_size": self.chunk_size} | self._pretrain_option
-
-    def describe(self) -> str:  # noqa: D102
+    def _held_out_rows(self) -> str:
         return (
-            f"The score is {self.score_name} on a stream of {len(self.X):,} rows, where each chunk "
-            f"of {self.chunk_size} is predicted before it is learned.{self._pretraining}"
+            f"a stream of {len(self.X):,} rows, where each chunk of {self.chunk_size} is predicted "
+            "before it is learned"
         )
 
     def split(self, seed: int) -> Split:
@@ -108,10 +109,6 @@ class StreamExperiment(Experiment):
             known = None if rows.start else classes
             model.partial_fit(self.X[rows], None if labels is None else labels[rows], known)
 
-    def score(self, model: Any, rows: slice, truth: Any, answers: np.ndarray) -> float:
-        """Return the score of one chunk."""
-        return self._score(model, self.X[rows], truth[rows], answers)
-
     def altered(self, trial: Trial, change: Change) -> Trial:
         """Follow the stream again, answering each chunk with a changed copy of the model."""
         if trial.error:
@@ -119,54 +116,50 @@ class StreamExperiment(Experiment):
         model, seed = clone(trial.model), trial.seed
         return self._attempt(seed, lambda: self._run(model, seed, change=change))
 
-    def for_tuning(self) -> Any:
-        """Return the stream's first chunks, if they are enough."""
-        if (rows := self._tuning_rows) < 2 * self.chunk_size:
-            return None
-        labels = cast(np.ndarray, self.y)[:rows]
-        return self.remember(("tuning",), lambda: self.on(self.X[:rows], labels))
+    def _unbiased_rows(self, seed: int) -> np.ndarray | None:
+        marks = ~self._choosing_rows()[self.chunk_size :]
+        return marks if marks.any() else None
 
-    def score_beside_tuning(self, trial: Trial) -> float:
-        """Return a trial's score on the later chunks."""
-        if trial.error:
-            return trial.score
-        later = [
-            (self.score(shown, rows, self.y, answers), len(answers))
-            for shown, rows, answers in self.follow(self.started(clone(trial.model)))
-            if rows.start >= self._tuning_rows
-        ]
-        scores, weights = zip(*later, strict=True)
-        return float(np.average(scores, weights=weights))
+    def _choosing_rows(self) -> np.ndarray:
+        """Mark rows all along the stream, so that they have its drift and its late classes."""
 
-    @property
-    def _tuning_rows(self) -> int:
-        return len(self.X) // self.chunk_size // 3 * self.chunk_size
+        def draw() -> np.ndarray:
+            places = np.arange(len(self.X))
+            if not is_delay_line(self.X):  # A signal would jump if it were thinned.
+                np.random.default_rng(CHOOSING_SEED).shuffle(places)
+            return places < max(CHOOSING_SHARE * len(self.X), 2)
 
-    def score_of(self, model: Any, seed: int) -> float:
-        """Return the score of a model that learns no more, on all chunks but the first."""
-        _, X, _, truth = self.split(seed)
-        answers = model.predict(X)
-        return self._score(model, X, answers if truth is None else truth, answers)
+        return self.remember(("aside",), draw)
 
-    def untrained(self, seed: int) -> Trial:
-        """Return no score: a stream starts from its first chunk."""
-        return Trial(seed)
+    def _on(self, rows: Rows) -> Self:
+        marks = ~self._choosing_rows() if rows is Rows.SEARCHING else self._choosing_rows()
+        other, kept = copy(self), np.flatnonzero(marks)
+        other.X, other.y = take(self.X, kept), None if self.y is None else self.y[kept]
+        other.chunk_size = min(self.chunk_size, max(len(kept) // 2, 1))
+        return other
 
     def _run(
-        self, model: Any, seed: int, own_twin: bool = False, change: Change | None = None
-    ) -> tuple[Any, float, np.ndarray]:
+        self, model: Any, seed: int, is_twin: bool = False, change: Change | None = None
+    ) -> Trial:
         truth, model = self.y, self.started(model)
-        if truth is None:
-            twin = None if own_twin else self.baseline(seed).predictions
-            truth = None if twin is None else np.concatenate([np.zeros(self.chunk_size), twin])
-        total, answered = 0.0, []
+        if truth is None and not is_twin and (twin := self.twin(seed).predictions) is not None:
+            truth = np.concatenate([np.zeros(self.chunk_size), twin])
+        unbiased = ~self._choosing_rows()
+        answered, of_all, of_unbiased = [], [], []  # Each chunk's score, and its rows.
         for shown, rows, answers in self.follow(model, change):
             answered.append(answers)
-            total += len(answers) * (
-                1 if truth is None else self.score(shown, rows, truth, answers)
-            )
-        predictions = np.concatenate(answered)
-        return change(model) if change else model, total / len(predictions), predictions
+            X, right = self.X[rows], answers if truth is None else truth[rows]
+            of_all.append((self.score(shown, X, right, answers), len(X)))
+            if (kept := unbiased[rows]).any():
+                score = self.score(shown, X[kept], right[kept], answers[kept])
+                of_unbiased.append((score, kept.sum()))
+        scores = _weighted_mean(of_all), _weighted_mean(of_unbiased or of_all)
+        return Trial(seed, change(model) if change else model, *scores, np.concatenate(answered))
+
+
+def _weighted_mean(chunks: list[tuple[float, int]]) -> float:
+    scores, weights = zip(*chunks, strict=True)
+    return float(np.average(scores, weights=weights))
 
 
 def experiment_for(

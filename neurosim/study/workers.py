@@ -13,7 +13,7 @@ from typing import Any
 
 Job = Callable[..., Any]
 Tasks = list[tuple[int, tuple[Any, ...]]]
-"""Each task's number, and its arguments."""
+"""Each task's number, and its arguments. The first argument is a seed."""
 
 
 def may_fork() -> bool:
@@ -36,21 +36,26 @@ class Workers:
     def __init__(self, shared: Any, size: int) -> None:
         context = multiprocessing.get_context("fork")
         self.shared, self.size = shared, size
-        self._taken: Any = context.Value("q")  # Tasks, counted over all calls of `run`.
-        self._given, self._forks = 0, dict[Connection, Any]()
-        for _ in range(size - 1):
+        # Each process has a queue. These count the tasks taken from each, over all calls of `run`.
+        self._taken: Any = context.Array("q", size)
+        self._given, self._forks = [0] * size, dict[Connection, Any]()
+        for own in range(1, size):
             ours, theirs = context.Pipe()
-            self._forks[ours] = context.Process(target=self._serve, args=[theirs], daemon=True)
+            self._forks[ours] = context.Process(target=self._serve, args=[theirs, own], daemon=True)
             self._forks[ours].start()
             theirs.close()
 
     def run(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
         """Yield each task's number and result, as they are finished."""
-        order, left = (job, tasks, self._given), len(tasks)
-        self._given += len(tasks)
+        # A seed always goes to the same queue, as that process has its float64 model at hand.
+        queues: list[Tasks] = [[] for _ in range(self.size)]
+        for number, arguments in tasks:
+            queues[arguments[0] % self.size].append((number, arguments))
+        order, left = (job, queues, self._given), len(tasks)
+        self._given = [given + len(queue) for given, queue in zip(self._given, queues, strict=True)]
         for pipe in self._forks:
             pipe.send(order)
-        own = self._work(*order)
+        own = self._work(0, *order)
         while left:
             finished = [next(own, None)]
             while ready := wait(list(self._forks), 0 if finished[-1] else None):
@@ -65,24 +70,26 @@ class Workers:
             fork.kill()
             pipe.close()
 
-    def _work(self, job: Job, tasks: Tasks, given: int) -> Iterator[tuple[int, Any]]:
-        """Take ever shorter stretches of tasks, as neighbours share their float64 runs."""
-        while True:
-            with self._taken.get_lock():
-                if (first := self._taken.value - given) >= len(tasks):
-                    return
-                count = (len(tasks) - first) // (2 * self.size) + 1
-                self._taken.value += count
-            for number, task in tasks[first : first + count]:
-                yield number, job(self.shared, *task)
+    def _work(
+        self, own: int, job: Job, queues: list[Tasks], given: list[int]
+    ) -> Iterator[tuple[int, Any]]:
+        """Do the tasks of one's own queue, and then help with the others."""
+        for queue in (*range(own, self.size), *range(own)):
+            while True:
+                with self._taken.get_lock():
+                    if (place := self._taken[queue] - given[queue]) >= len(queues[queue]):
+                        break
+                    self._taken[queue] += 1
+                number, arguments = queues[queue][place]
+                yield number, job(self.shared, *arguments)
 
-    def _serve(self, pipe: Connection) -> None:
+    def _serve(self, pipe: Connection, own: int) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
         for inherited in self._forks:  # Or the pipes would outlive a parent that is killed.
             inherited.close()
         try:
             while True:
-                for numbered in self._work(*pipe.recv()):
+                for numbered in self._work(own, *pipe.recv()):
                     pipe.send(numbered)
         except (EOFError, ConnectionError):
             return

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +22,38 @@ from neurosim.parts.layers import IdealWeights
 RAILED = 0.1
 """The share of the weights at the ends of their format from which its range is at fault."""
 
-_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+OVERFLOW, LOST_UPDATES, COARSE_INPUTS = "overflow", "updates lost", "coarse inputs"
+DRIFT, COARSE_VALUES = "drift", "coarse values"
+
+
+class Fault(NamedTuple):
+    """Something that went wrong in a run.
+
+    Attributes
+    ----------
+    signal : str
+        The signal at fault.
+    kind : str
+        Such as "overflow" or "updates lost".
+    text : str
+        The fault and its cure, in words.
+    times : int
+        How often it happened, where that is counted.
+    """
+
+    signal: str
+    kind: str
+    text: str
+    times: int = 1
+
+
+_collected: ContextVar[list[Fault] | None] = ContextVar("collected", default=None)
 
 
 @contextmanager
-def collect_faults() -> Iterator[list[str]]:
+def collect_faults() -> Iterator[list[Fault]]:
     """Gather faults in a list instead of warning; unlike `warnings`, this is safe in threads."""
-    faults: list[str] = []
+    faults: list[Fault] = []
     token = _collected.set(faults)
     try:
         yield faults
@@ -35,19 +61,24 @@ def collect_faults() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
-def report(faults: list[str], stacklevel: int = 2) -> None:
+def report(faults: list[Fault], stacklevel: int = 2) -> None:
     """Give one `PrecisionWarning` for all the faults, if there are any."""
     if (collected := _collected.get()) is not None:
         collected.extend(faults)
     elif faults:
-        warnings.warn(" ".join(faults), PrecisionWarning, stacklevel=stacklevel + 1)
+        warnings.warn(in_words(faults), PrecisionWarning, stacklevel=stacklevel + 1)
+
+
+def in_words(faults: Iterable[Fault]) -> str:
+    """Return the text of the warning for some faults."""
+    return " ".join(fault.text for fault in faults)
 
 
 def overflows(
     datapath: Datapath, earlier: Datapath | None = None, spare: Collection[str] = ()
-) -> list[str]:
+) -> list[Fault]:
     """Describe each signal but the `spare` ones that has overflowed since an `earlier` state."""
-    faults: list[str] = []
+    faults: list[Fault] = []
     if not datapath.is_counted or datapath.total("overflows") == (
         earlier.total("overflows") if earlier else 0
     ):
@@ -56,7 +87,8 @@ def overflows(
         form = datapath.formats[name]
         if count and name not in spare:
             times = "once" if count == 1 else f"{count:,} times"
-            faults.append(f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}.")
+            text = f"{name} ({form}) overflowed {times}: {_room(name, form, datapath)}."
+            faults.append(Fault(name, OVERFLOW, text, count))
     return faults
 
 
@@ -78,7 +110,7 @@ def _room(name: str, form: Format, datapath: Datapath) -> str:
     return cure
 
 
-def on_the_rails(network: Network) -> list[str]:
+def on_the_rails(network: Network) -> list[Fault]:
     """Describe weights that press against the ends of their format, a near miss at a time."""
     datapath, form, units = network.datapath, network.formats["weight"], network.parts.units
     # Prototypes rest at the ends of the data, and a device has stops of its own.
@@ -90,13 +122,14 @@ def on_the_rails(network: Network) -> list[str]:
     share = np.mean((units.weights == form.max_code) | (units.weights == form.min_code))
     if share < RAILED or datapath.signal("weight")["overflows"]:  # Those have their own words.
         return []
-    return [
+    text = (
         f"weight ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the weights end "
         "on its rails: give it more integer bits."
-    ]
+    )
+    return [Fault("weight", OVERFLOW, text, clips)]
 
 
-def crushed_inputs(network: Network) -> list[str]:
+def crushed_inputs(network: Network) -> list[Fault]:
     """Describe inputs of which most features vary in the data but not in their codes."""
     form, (low, high) = network.formats["input"], network.extremes
     if not isinstance(form, Fixed) or form.rounding in GENERATORS:
@@ -113,21 +146,23 @@ def crushed_inputs(network: Network) -> list[str]:
         what = f"every input became {least[0]:g}"
     else:
         what = f"{crushed.sum()} of {len(low)} features became a single code"
-    return [f"input ({form}) is too coarse, {what}: give it more fraction bits, or set scale."]
+    text = f"input ({form}) is too coarse, {what}: give it more fraction bits, or set scale."
+    return [Fault("input", COARSE_INPUTS, text)]
 
 
-def stall(datapath: Datapath, signals: Iterable[str]) -> list[str]:
+def stall(datapath: Datapath, signals: Iterable[str]) -> list[Fault]:
     """Describe learning that stopped because these signals rounded its updates away."""
     names = list(signals)
     listed = " and ".join(f"{name} ({datapath.formats[name]})" for name in names)
-    return [
+    text = (
         f"Learning has stalled, as updates round to zero in {listed}: give "
         f"{'it' if len(names) == 1 else 'them'} more bits or stochastic rounding, or raise "
         "learning_rate."
-    ]
+    )
+    return [Fault(names[0], LOST_UPDATES, text)]
 
 
-def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
+def stuck_centers(network: Network, memberships: np.ndarray) -> list[Fault]:
     """Describe the centres of c-means that rounding has left without pull, or has merged."""
     formats, centers = network.formats, network.parts.units.weights
     lost, idle = network.datapath.counts("underflows"), network.parts.rule.masses == 0
@@ -135,25 +170,28 @@ def stuck_centers(network: Network, memberships: np.ndarray) -> list[str]:
     if not vanished and memberships[:, idle].any():  # Native floats count no underflows.
         vanished = ["pull"]
     if vanished and idle.any():
-        return [
+        text = (
             f"Learning has stalled, as all that pulls a centre rounds to zero in {vanished[-1]} "
             f"({formats[vanished[-1]]}): give it more bits, or lower m."
-        ]
+        )
+        return [Fault(vanished[-1], LOST_UPDATES, text)]
     merged = network.datapath.fixed and len({row.tobytes() for row in centers}) < len(centers)
     if merged and np.ptp(network.extremes, axis=0).any():
-        return [
+        text = (
             f"Centres have merged in weight ({formats['weight']}), and cannot part again: give it "
             "more bits, start them further apart, or use fewer clusters."
-        ]
+        )
+        return [Fault("weight", COARSE_VALUES, text)]
     return []
 
 
-def coarse_device(network: Network, fewest_steps: int = 1) -> list[str]:
+def coarse_device(network: Network, fewest_steps: int = 1) -> list[Fault]:
     """Describe a device whose levels have swallowed every step, if there were enough to tell."""
     device = network.parts.device
     if not device.spacing or device.moves[1] or device.moves[0] < fewest_steps:
         return []
-    return [
+    text = (
         f"Learning has stalled, as every step is under half the {device.spacing:g} between the "
         "device's levels: give it more levels, or raise learning_rate."
-    ]
+    )
+    return [Fault("weight", LOST_UPDATES, text)]

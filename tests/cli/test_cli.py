@@ -48,7 +48,7 @@ def test_a_study_prints_the_python_that_equals_it(flowers, arguments, file, tmp_
     assert "150 rows, 4 features, label 'kind', 3 classes" in result.stdout
     script = textwrap.dedent(result.stdout.partition("In Python:\n")[2].partition("\nWrote")[0])
     exec(script, names := {})
-    assert str(names["result"]) in result.stdout
+    assert all(line in result.stdout.replace(".\n  ", ". ") for line in names["result"].conclusion)
     assert len(pd.read_csv(tmp_path / "study" / file))
     assert "<b>" not in (tmp_path / "study/report.html").read_text()
 

@@ -8,7 +8,7 @@ import pytest
 from support import needs
 
 import neurosim as ns
-from neurosim.formats.vendors import signal_table
+from neurosim.formats.vendors import spellings, vhdl_expressions
 
 BENCH = """
 library ieee;
@@ -25,7 +25,7 @@ TARGETS = [(4, 2), (3, 6), (3, -2), (8, 4), (2, 1), (1, 0), (1, 1)]
 
 
 def spelled(form):
-    return signal_table({"signal": form}).iloc[0]
+    return spellings(form) | vhdl_expressions(form)
 
 
 def shown(row, expression):

@@ -56,7 +56,7 @@ def test_the_marks_add_up_to_the_counters_and_the_bits_spell_the_values(tmp_path
 
 
 def test_the_parting_is_the_one_that_compare_finds(tmp_path):
-    model = ns.LVQ(precision=5, scale="minmax", epochs=3, random_state=0)
+    model = ns.LVQ(precision="u5/5", scale="minmax", epochs=3, random_state=0)
     ns.plot.explore(model, X, Y, page := tmp_path / "page.html", test=(X_TEST, Y_TEST))
     run, found = runs_in(page)[""], ns.compare(model, X, Y, test=(X_TEST, Y_TEST), seeds=2).parting
     frame = run["frames"][run["parting"]["frame"]]

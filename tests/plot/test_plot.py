@@ -91,7 +91,7 @@ def test_a_notebook_shows_users_text_as_text():
         ns.compare(model, X, labels, seeds=2),
     )
     for study in studies:
-        assert re.search(r"<p>.*loss[\s\S]*<img [\s\S]*<table", study._repr_html_())
+        assert re.search(r"<p>.*float64[\s\S]*<img [\s\S]*<table", study._repr_html_())
     network = model.fit(X, labels).network_
     for shown in network, network.step(X[0], "<b>"):
         assert f"<td>{model.precision_['weight']}</td>" in shown._repr_html_()

@@ -47,7 +47,7 @@ def test_a_minimum_for_a_chip_takes_no_more_than_the_uniform_width():
 def test_a_design_keeps_its_score_when_it_goes_on_learning():
     rows, new_rows, labels, truth = split("digits")
     result = ns.design(rows, labels, target="cortex-m0", ram=1500, test=(new_rows, truth))
-    assert " at a rate of 1/" in repr(result)
+    assert "It ships at a rate of " in repr(result)
     with quiet():
         for _ in range(3):
             result.model.partial_fit(rows, labels)

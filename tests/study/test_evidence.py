@@ -8,9 +8,11 @@ from sklearn.datasets import load_digits, load_wine
 from support import command, quiet, split
 
 import neurosim as ns
-from neurosim.study.evidence import Loss
-from neurosim.study.experiment import Experiment
-from neurosim.study.sweep.needs import Ladder, Rung
+from neurosim.study.candidates import Candidate
+from neurosim.study.evidence import ENOUGH, Loss, SeedPlan
+from neurosim.study.experiment import Experiment, Rows
+from neurosim.study.runs import Run, Setup
+from neurosim.study.sweep.needs import Widths
 
 WINE, DIGITS = load_wine(return_X_y=True), load_digits(return_X_y=True)
 LVQ = ns.LVQ(scale="minmax", epochs=5)
@@ -33,45 +35,108 @@ def test_the_interval_is_that_of_a_t_test():
     ],
 )
 def test_a_need_runs_from_the_first_open_width_to_the_first_shown(losses, expected):
-    rungs = [
-        Rung(bits, Loss.of(own), {}, [{"weight": "s8/6"}]) for bits, own in enumerate(losses, 2)
-    ]
-    need = Ladder(rungs, 0.01).need
-    assert (need and (need.least, need.bits)) == expected
+    def candidate(own):
+        runs = [Run(seed, 1 - loss, 1 - loss) for seed, loss in enumerate(own)]
+        return Candidate(Setup(), runs, [Run(run.seed, 1, 1) for run in runs], 0.01, 1, True)
+
+    widths = Widths(dict(enumerate(map(candidate, losses), 2)))
+    assert (widths.bits and (widths.contenders[0], widths.bits)) == expected
+
+
+@pytest.mark.parametrize("deviation", [0.002, 0.01, 0.03])
+def test_adding_seeds_while_there_is_hope_passes_few_losses_beyond_the_tolerance(deviation):
+    random, plan, passed = np.random.default_rng(0), SeedPlan("auto"), 0
+    for losses in random.normal(0.0101, deviation, (2000, plan.most)):
+        seeds = len(plan.first)
+        while plan.may_show_enough(loss := Loss.of(losses[:seeds], plan.looks), 0.01, patient=True):
+            seeds *= 2
+        passed += loss.verdict(0.01) == ENOUGH
+    assert passed <= 2000 / 40
+
+
+def test_a_close_call_gets_few_seeds_and_a_noisy_tie_gets_many():
+    noise, plan = np.tile([-1, 1], 20), SeedPlan("auto")
+    assert not plan.may_show_enough(Loss.of(0.008 + 0.006 * noise, plan.looks), 0.01)
+    assert plan.may_show_enough(Loss.of(0.03 * noise, plan.looks), 0.01)
+    assert not plan.may_show_enough(Loss.of(0.1 * noise, plan.looks), 0.01)
 
 
 def test_seeds_are_added_only_where_the_answer_is_open():
-    result = ns.sweep(LVQ, *WINE, precisions=[2, 8, 14, 16, 20], tolerance=0.005, tune=False)
+    result = ns.sweep(LVQ, *DIGITS, precisions=[2, 6, 7, 8, 14, 20], tune=False)
     seeds, need = result.summary["seeds"].tolist(), result.needs()["nearest_even"]
-    assert max(seeds) > 10
-    assert seeds[-1] < max(seeds)
+    assert seeds[0] == seeds[-1] == 5 < need.loss.seeds
     own = result.table[result.table["precision"] == need.bits]
-    assert need.loss == Loss.of(own["float_score"] - own["score"])
-    assert need.loss.high <= 0.005
-    assert str(need.loss) in str(result)
+    assert need.loss.mean == pytest.approx((own["float_score"] - own["score"]).mean())
+    assert need.loss.high <= 0.01
     assert len(ns.sweep(LVQ, *WINE, precisions=[2, 8], seeds=[4, 9]).table) == 4
 
 
-def test_a_tuned_need_is_narrower_and_holds_on_fresh_seeds():
-    model = clone(LVQ).set_params(learning_rate=2**-7, epochs=10)
-    result = ns.sweep(model, *DIGITS, precisions=range(3, 13), seeds=10)
-    tuned = result.needs("tuned")
-    assert list(tuned) == ["nearest_even", "stochastic"]
-    assert tuned["nearest_even"].bits < result.needs()["nearest_even"].bits
-    assert len(result.table) == 100
-    losses = []
-    for seed in range(100, 110):
+def scores_by_hand(model, need, seeds, purpose="learning"):
+    """Return the mean scores of a need's table of formats, and of its float64 model."""
+    scores = []
+    for seed in seeds:
         rows, new_rows, labels, truth = split("digits", seed)
+        start = clone(model).set_params(random_state=seed)
+        twin = clone(start).set_params(**need.float_parameters).fit(rows, labels)
         with quiet():
-            twin, own = (
-                clone(model).set_params(random_state=seed, **changes).fit(rows, labels)
-                for changes in ({}, tuned["nearest_even"].parameters)
-            )
-        losses.append(twin.score(new_rows, truth) - own.score(new_rows, truth))
-    assert np.mean(losses) <= 0.01
+            if purpose == "inference":
+                own = twin.with_precision(need.formats)
+            else:
+                own = start.set_params(**need.parameters | {"precision": need.formats})
+                own.fit(rows, labels)
+            scores.append([each.score(new_rows, truth) for each in (own, twin)])
+    return np.mean(scores, axis=0)
 
 
-def test_a_rate_is_judged_on_other_rows_than_it_was_chosen_on():
+@pytest.fixture(scope="module")
+def swept():
+    return ns.sweep(LVQ, *DIGITS, precisions=range(3, 13))
+
+
+@pytest.mark.parametrize("purpose", ["learning", "inference", "tuned"])
+def test_the_formats_of_a_need_earned_its_score_and_hold_on_fresh_seeds(swept, purpose):
+    for need in swept.needs(purpose).values():
+        earned = scores_by_hand(LVQ, need, range(need.loss.seeds), purpose)
+        assert earned == pytest.approx([need.score, need.float_score])
+        own, twin = scores_by_hand(LVQ, need, range(1000, 1060), purpose)
+        assert twin - own <= 0.01
+
+
+def test_float64_is_tuned_too_and_better_settings_are_pointed_out(swept):
+    as_set, tuned = swept.needs()["nearest_even"], swept.needs("tuned")
+    assert list(tuned) == ["nearest_even", "stochastic"]
+    assert tuned["nearest_even"].float_score > as_set.float_score + 0.02
+    assert "Other settings do much better" in str(swept)
+    assert swept.baseline == pytest.approx(np.bincount(DIGITS[1]).max() / len(DIGITS[1]), abs=0.002)
+
+
+def test_settings_that_the_user_gave_are_kept():
+    model = ns.LVQ(scale="minmax", epochs=5, rule="hybrid", learning_rate=2**-4)
+    result = ns.sweep(model, *DIGITS, precisions=[12], seeds=10)
+    assert result.needs("tuned")["nearest_even"].parameters.keys() <= {"precision", "schedule"}
+
+
+def test_a_model_that_is_no_better_than_the_baseline_is_called_so():
+    random = np.random.default_rng(0)
+    X, y = random.uniform(size=(300, 4)), random.uniform(size=300) < 0.2
+    model = ns.Perceptron(precision=8, epochs=5)
+    for result in ns.compare(model, X, y), ns.sweep(model, X, y, precisions=[8], tune=False):
+        assert result.baseline == pytest.approx(1 - y.mean(), abs=0.01)
+        assert "This model is no better than the baseline" in str(result)
+
+
+def test_rounding_that_beats_float64_is_explained():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=600)
+    X = np.clip(0.35 + 0.3 * y[:, None] + random.normal(0, 0.25, (600, 2)), 0, 1)
+    # In float64 this rate is far too high. A narrow format cuts every update down to size.
+    model = ns.LVQ(learning_rate=0.5, schedule="constant", prototypes_per_class=1, rule="hybrid")
+    precision = {"input": 8, "weight": "s12/10", "update": "s4/10"}
+    result = ns.compare(model.set_params(precision=precision), X, y)
+    assert "That is no gain in precision." in str(result)
+
+
+def test_a_choice_must_also_hold_on_rows_that_did_not_score_it():
     seen = []
 
     def scorer(model, rows, truth):
@@ -79,11 +144,14 @@ def test_a_rate_is_judged_on_other_rows_than_it_was_chosen_on():
         return model.score(rows, truth)
 
     experiment = Experiment(LVQ, *DIGITS, scoring=scorer)
-    experiment.for_tuning().baseline(0)
-    experiment.score_beside_tuning(experiment.baseline(3))
-    choosing, held_out, judging = seen
+    experiment.on(Rows.CHOOSING).twin(0)
+    experiment.twin(3)
+    choosing, held_out, unbiased = seen
     assert len(choosing) == 360
-    assert judging == held_out - choosing != held_out
+    assert unbiased == held_out - choosing != held_out
+    lucky = [Run(seed, 1, 0.9 + seed / 1000) for seed in range(10)]
+    twins = [Run(seed, 1, 1) for seed in range(10)]
+    assert Candidate(Setup(), lucky, twins, 0.01, 1, True).verdict != ENOUGH
 
 
 def test_each_point_of_a_grid_has_its_own_twin_and_need():

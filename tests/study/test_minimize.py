@@ -46,19 +46,19 @@ def test_the_answers_hold_on_other_splits_and_beat_uniform_widths(tmp_path):
 
 def test_the_confirmation_uses_seeds_and_unseen_rows_of_its_own(monkeypatch):
     X, y = WINE
-    seeds, rows, baseline = defaultdict(set), defaultdict(set), Experiment.baseline
+    seeds, rows, twin = defaultdict(set), defaultdict(set), Experiment.twin
 
     def noting(self, seed, **settings):
         stage = "unseen" if self.test else "whole" if len(self.X) == len(X) else "search"
         seeds[stage].add(seed)
         rows[stage].update(map(tuple, self.test[0] if self.test else self.X))
-        return baseline(self, seed, **settings)
+        return twin(self, seed, **settings)
 
-    monkeypatch.setattr(Experiment, "baseline", noting)
-    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, n_jobs=1)
+    monkeypatch.setattr(Experiment, "twin", noting)
+    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, tune=False, n_jobs=1)
     assert seeds["search"] == {0, 1}
-    assert seeds["whole"] == seeds["unseen"] == set(result.learning.seeds) == set(range(2, 12))
-    assert len(rows["unseen"] - rows["search"]) == 54
+    assert seeds["unseen"] >= set(result.learning.seeds) == set(range(2, 12))
+    assert len(rows["unseen"] - rows["search"]) == 36
 
 
 def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
@@ -68,11 +68,10 @@ def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
     rate = result.parameters["learning_rate"]
     assert rate in [2.0**power for power in range(-6, -1)]
     assert result.learning.cost < result.as_set.cost
-    assert f"-p learning_rate={rate}" in str(result)
-    assert str(result.learning.loss) in str(result)
+    assert f"-p learning_rate=1/{1 / rate:g}" in str(result)
     fresh = Experiment(model, X, y)
     for chosen in result.parameters, {"precision": result.precision}:
-        losses = [fresh.baseline(s).score - fresh.trial(s, **chosen).score for s in range(500, 540)]
+        losses = [fresh.twin(s).score - fresh.trial(s, **chosen).score for s in range(500, 540)]
         assert np.mean(losses) <= 0.02
 
 

@@ -12,7 +12,8 @@ from neurosim.plot.explorer import drawings, moments
 from neurosim.plot.explorer.moments import Moment
 from neurosim.plot.folding import input_names, short, shown_inputs
 from neurosim.plot.plane import MOST_LEGEND_ENTRIES, Plane, shades
-from neurosim.study.experiment import DECIBELS, Experiment
+from neurosim.study.experiment import Experiment
+from neurosim.study.scores import DECIBELS
 from neurosim.study.streams import StreamExperiment
 
 MOST_POINTS, MOST_CHUNK_POINTS, MOST_JUDGED = 400, 60, 2000
@@ -75,7 +76,7 @@ class Timeline:
         rows = "the test rows" if self.experiment.test else "the training rows"
         against = " against float64" * (self.experiment.y is None)
         rows = "the next chunk" if self.unit == "chunk" else rows
-        return f"{self.experiment.score_name}{against} on {rows}"
+        return f"{self.experiment.score.axis_label}{against} on {rows}"
 
     def _frame(self, moment: Moment) -> dict[str, Any]:
         y, unit = self.experiment.y, drawings.focus(moment.states[0])
@@ -138,7 +139,8 @@ class Timeline:
         sides = self._side_names
         names = sides + [f"{name}, without the trend rule" for name in sides]
         scores = [
-            [self.experiment.match(y, each) for each in answers] for y, answers in self._judged
+            [self.experiment.score.match(y, each) for each in answers]
+            for y, answers in self._judged
         ]
         return [
             {"name": names[place], "side": place % len(sides), "scores": drawings.brief(own)}

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from neurosim.learners.base import Learner
 from neurosim.study.compare.comparison import Comparison
 from neurosim.study.compare.diagnosis import Doctor
-from neurosim.study.evidence import Allowance, Seeds
-from neurosim.study.jobs import Runner
+from neurosim.study.context import Context
+from neurosim.study.evaluator import evaluating
+from neurosim.study.evidence import SeedPlan, Seeds
+from neurosim.study.result import origin_of
 from neurosim.study.streams import experiment_for
 from neurosim.training.warnings import collect_faults
 
@@ -39,8 +41,8 @@ def compare(
     Parameters
     ----------
     model : Learner
-        With the ``precision`` in question. It stays unfitted. Its ``random_state``, or 0, seeds
-        the run that is shown.
+        With the ``precision`` in question, whose open binary points are placed once for all seeds.
+        It stays unfitted. Its ``random_state``, or 0, seeds the run that is shown.
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
         Without it, a clusterer is scored against its twin.
@@ -57,20 +59,18 @@ def compare(
         With a `verdict`, the `scores`, the first `parting`, the `signals` and a `diagnosis`.
     """
     experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
-    given_tolerance, tolerance = tolerance, experiment.tolerance(tolerance)
     if model.precision is None:
         raise ValueError("compare needs a model with a precision, such as precision=8")
     seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0
-    allowance = Allowance(seeds, experiment, start=seed)
-    twin, trial = experiment.baseline(seed), experiment.trial(seed, model.precision)
+    plan = SeedPlan(seeds, start=seed)
+    twin, trial = experiment.twin(seed), experiment.trial(seed, model.precision)
     if twin.error or trial.error:
         raise ValueError(f"in float64 too, {twin.error}" if twin.error else trial.error)
-    with Runner(
-        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
-    ) as runner:
-        doctor = Doctor(runner, trial.model.network_, model.precision, allowance, tolerance)
-        diagnosis = doctor.diagnose()
-    given = seeds if isinstance(seeds, str | Integral) else allowance.first
-    origin = experiment.origin(compare, doctor.seeds, tolerance=given_tolerance, seeds=given)
+    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
+    with evaluating(experiment, plan, tolerance, **running) as evaluator:
+        findings = Doctor(evaluator, trial.model.network_, model.precision).examine()
+        context = Context.of(evaluator)
+    given = seeds if isinstance(seeds, str | Integral) else plan.first
+    origin = origin_of(compare, evaluator, tolerance=tolerance, seeds=given)
     with collect_faults():
-        return Comparison(experiment, trial, twin, diagnosis, origin)
+        return Comparison(experiment, seed, findings, context, origin)

@@ -4,40 +4,52 @@ from __future__ import annotations
 
 import math
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_regressor
 from sklearn.metrics import precision_recall_fscore_support
 
 from neurosim.files import SIGNALS, write_csv
 from neurosim.formats.fixed import Fixed
-from neurosim.formats.vendors import signal_table
 from neurosim.reports import figures
-from neurosim.reports.report import Origin, Section, in_notebook, text_table, write_report
-from neurosim.study.compare.diagnosis import Diagnosis
-from neurosim.study.compare.recording import Recording
+from neurosim.reports.format_tables import explain
+from neurosim.reports.report import Advice, Origin, Section, text_table
+from neurosim.study.compare.diagnosis import VERDICTS, Diagnosis, Examination
+from neurosim.study.compare.recording import Recording, stages_of
+from neurosim.study.context import Context
 from neurosim.study.curves import label
 from neurosim.study.error_curves import ERRORS_NOTE, plot_errors
-from neurosim.study.experiment import Experiment, Trial, adaptation_sentence
-from neurosim.study.streams import StreamExperiment
+from neurosim.study.evidence import ENOUGH, OPEN
+from neurosim.study.experiment import Experiment, Trial
+from neurosim.study.result import Result
+from neurosim.study.wording import listing
 from neurosim.training.validation import takes_y
 
 SIGNALS_NOTE = (
-    "The counts are of the whole training run. The range, the bits and the bias come from a sample "
-    "of its steps. The bias is the mean of what rounding adds, in steps of the format."
+    "The chart shows where the leading bit of each signal's values lies, over the grey bits that "
+    "its format has. The counts in the table are of the whole training run. The range and the bias "
+    "come from a sample of its steps. The bias is the mean of what rounding adds, in steps."
 )
+TWO_CHARTS = 4.8, 5.4
 
 
-class Comparison:
-    """The result of `compare`. Printing it gives the scores, the signals and the diagnosis.
+class Comparison(Result):
+    """The result of `compare`. Printing it gives the verdict, the cure, and then the evidence.
+
+    The `diagnosis` rests on many seeds. All else is from the one run with the model's own seed.
 
     Attributes
     ----------
     model, twin : Learner
-        The two, fitted.
+        The two, fitted. The model has the explicit formats that were judged.
+    cured : Learner or None
+        The same, fitted with the `cure`.
+    baseline : float
+        The score of always answering the commonest class, or the mean target.
     score, float_score, agreement : float
     scores : DataFrame
         Both scores, and for a classifier the macro-averaged precision, recall and F1.
@@ -46,7 +58,7 @@ class Comparison:
     parting : Parting or None
         The first sample at which their decisions differ, with every signal of both.
     epochs : DataFrame
-        Both scores and the root mean square distance between their weights, by epoch.
+        Both scores, any ``cured_score``, and the root mean square distance between the weights.
     signals : DataFrame
         Each signal's format, range, counters and mean rounding bias.
     bits : dict of str to Series
@@ -58,49 +70,60 @@ class Comparison:
     def __init__(
         self,
         experiment: Experiment,
-        trial: Trial,
-        twin: Trial,
-        diagnosis: Diagnosis,
+        seed: int,
+        found: Examination,
+        context: Context,
         origin: Origin,
     ) -> None:
-        self.model, self.twin, self.diagnosis, self.origin = (
-            trial.model,
-            twin.model,
-            diagnosis,
-            origin,
-        )
+        super().__init__(experiment, context.baseline, origin)
+        self._seed, self._found, self._context = seed, found, context
+        trial, twin = experiment.trial(seed, found.given.setup.precision), experiment.twin(seed)
+        if trial.error:
+            raise ValueError(trial.error)
+        self.model, self.twin = trial.model, twin.model
         self.score, self.float_score = trial.score, twin.score
-        self.agreement, self._score_name = experiment.agreement(trial), experiment.score_name
-        self._experiment, self._seed = experiment, trial.seed
+        self.agreement, self.scores = experiment.agreement(trial), self._scores(trial, twin)
         self.adaptation = pd.DataFrame(
             {"model": experiment.adaptation(trial), "float64": experiment.adaptation(twin)}
         )
-        X, _, y, truth = experiment.split(trial.seed)
-        rows = {self._score_name: [trial.score, twin.score]}
-        if is_classifier(self.model):
-            both = [
-                precision_recall_fscore_support(
-                    truth, t.predictions, average="macro", zero_division=0
-                )
-                for t in (trial, twin)
-            ]
-            rows |= dict(zip(("precision", "recall", "F1"), zip(*both, strict=True), strict=False))  # type: ignore[arg-type]
-        self.scores = pd.DataFrame.from_dict(rows, orient="index", columns=["model", "float64"])
-        streamed, labels = (
-            isinstance(experiment, StreamExperiment) or bool(experiment.pretrain),
-            y if takes_y(self.model) else None,
-        )
-        recording = Recording(self.model, self.twin, X, labels, streamed)
-        self.parting = recording.parting
-        self.epochs = pd.DataFrame(
-            [
-                (epoch, *(experiment.score_of(m, trial.seed) for m in pair), _distance(*pair))
-                for epoch, *pair in recording.stages
-            ],
+        cure: Any = found.cured and found.cured.setup.precision
+        sentences = [answer.sentences for answer in self._answers()] + self._remarks()
+        self.diagnosis = Diagnosis(VERDICTS[found.given.verdict], found.faults, cure, sentences)
+        cured = experiment.trial(seed, cure) if cure else Trial(seed)
+        self.cured = cured.model
+        X, _, y, _ = experiment.split(seed)
+        streamed = bool(experiment.chunk_size or experiment.pretrain)
+        training = X, y if takes_y(self.model) else None, streamed
+        recording = Recording(self.model, self.twin, *training)
+        self.parting, self.epochs = recording.parting, self._epochs(recording, training)
+        if streamed:
+            finals = {"score": trial.score, "float_score": twin.score, "cured_score": cured.score}
+            self.epochs = self.epochs.assign(**{n: finals[n] for n in self.epochs if n in finals})
+        self._survey_signals(recording)
+
+    def _scores(self, *trials: Trial) -> pd.DataFrame:
+        rows = {self._score.axis_label: [trial.score for trial in trials]}
+        if self._score.of_classes:
+            truth = self._experiment.split(self._seed).y_test
+            macro = partial(precision_recall_fscore_support, average="macro", zero_division=0)
+            both = [macro(truth, trial.predictions) for trial in trials]
+            for place, name in enumerate(("precision", "recall", "F1")):
+                rows[name] = [own[place] for own in both]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["model", "float64"])
+
+    def _epochs(self, recording: Recording, training: tuple[Any, Any, bool]) -> pd.DataFrame:
+        def score(model: Any) -> float:
+            return self._experiment.judged(model, self._seed).score
+
+        epochs = pd.DataFrame(
+            [(epoch, *map(score, pair), _distance(*pair)) for epoch, *pair in recording.stages],
             columns=["epoch", "score", "float_score", "weight_distance"],
         ).set_index("epoch")
-        if streamed:
-            self.epochs[["score", "float_score"]] = [trial.score, twin.score]
+        if self.cured and (stages := stages_of(self.cured, *training)):
+            epochs["cured_score"] = [score(stages[min(n, len(stages)) - 1]) for n in epochs.index]
+        return epochs
+
+    def _survey_signals(self, recording: Recording) -> None:
         self.signals = self.model.signals_
         values = {n: np.concatenate([[], *recording.values[n]]) for n in self.signals.index}
         values = {name: own[np.isfinite(own)] for name, own in values.items()}
@@ -120,7 +143,7 @@ class Comparison:
 
     @property
     def cure(self) -> dict[str, str] | None:
-        """A ``precision=`` that mends the faults, or None if there are none."""
+        """Explicit formats for ``precision=`` that mend the faults; None if there are none."""
         return self.diagnosis.cure
 
     def plot(self, axes: Any = None) -> Any:
@@ -134,16 +157,21 @@ class Comparison:
         -------
         The two axes.
         """
-        scores, distances = axes = figures.axes(axes, 2, (9, 3.6))
-        marker = "o" if len(self.epochs) < 30 else None
+        scores, distances = axes = figures.axes(axes, size=TWO_CHARTS, rows=2)
+        marker = "." if len(self.epochs) < 30 else None
         scores.plot(self.epochs["float_score"], color=figures.INK, marker=marker, label="float64")
         scores.plot(self.epochs["score"], color=figures.color(0), marker=marker, label="this model")
+        if "cured_score" in self.epochs:
+            cured = self.epochs["cured_score"]
+            scores.plot(cured, color=figures.color(2), marker=marker, label="with the cure")
         distances.plot(self.epochs["weight_distance"], color=figures.color(1), marker=marker)
         distances.set_ylim(bottom=0)
         for ax in axes:
             ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        figures.finish(scores, "epoch", self._score_name)
-        figures.finish(distances, "epoch", "RMS distance between the weights", legend=False)
+        figures.finish(scores, "epoch", self._score.axis_label, as_percent=self._score.is_share)
+        figures.finish(
+            distances, "epoch", "RMS distance of the\nweights from float64's", legend=False
+        )
         return axes
 
     def plot_errors(self, ax: Any = None) -> Any:
@@ -159,9 +187,10 @@ class Comparison:
         """
         if not is_regressor(self.model):
             raise ValueError("plot_errors is for regressors: plot draws the score by epoch")
-        return plot_errors(
-            self._experiment, [None, self.model.precision], self._seed, figures.axes(ax)
-        )
+        named = {"this model": self.model.precision}
+        if self.cure:
+            named["with the cure"] = self.cure
+        return plot_errors(self._experiment, named, self._seed, figures.axes(ax))
 
     def plot_bits(self, ax: Any = None) -> Any:
         """Draw where each signal's leading bit lies, over the bits that its format has.
@@ -187,34 +216,8 @@ class Comparison:
         ax.set_yticks(0.4 - np.arange(len(names)), labels)
         ax.set_ylim(0.8 - len(names), 1)
         ax.invert_xaxis()
-        across = "the leading bit, as a power of two (grey: the bits of the format)"
+        across = "the leading bit, as a power of two"
         return figures.finish(ax, across, "", legend=False)
-
-    def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
-        """Write the diagnosis, the plots and the tables as one self-contained HTML file.
-
-        Parameters
-        ----------
-        path : str or path-like
-        force : bool, default False
-            Whether to replace a file that is not an earlier report.
-        """
-        scores = self.scores.rename_axis("metric").reset_index()
-        bits = figures.figure_of(self.plot_bits, size=self._bits_size)
-        sections = [
-            Section("Scores", self._agreement, figures.figure_of(self.plot, 2, (9, 3.6)), scores),
-            Section("Signals", SIGNALS_NOTE, bits, self.signals.reset_index()),
-            Section("Where the two part", self._where, code=self._steps),
-            Section("Formats", table=signal_table(self.model.precision_)),
-        ]
-        if is_regressor(self.model):
-            sections.insert(
-                1, Section("Error against time", ERRORS_NOTE, figures.figure_of(self.plot_errors))
-            )
-        title = f"{type(self.model).__name__} at precision {label(self.model.precision)}"
-        write_report(
-            path, f"{title}, beside float64", self.diagnosis.sentences, sections, self.origin, force
-        )
 
     def to_csv(self, path: str | os.PathLike, *, force: bool = False) -> None:
         """Write the `signals`.
@@ -227,32 +230,88 @@ class Comparison:
         """
         write_csv(path, self.signals.reset_index(), SIGNALS, force)
 
-    def _repr_html_(self) -> str:
-        picture = figures.figure_of(self.plot, 2, (9, 3.6))
-        return in_notebook(str(self.diagnosis).splitlines(), picture, self.signals.reset_index())
+    def _title(self) -> str:
+        return f"{self._learner} at precision {label(self._experiment.model.precision)}"
 
-    def __repr__(self) -> str:
-        scores = text_table(self.scores.rename_axis("").reset_index())
+    def _answers(self) -> list[Advice]:
+        words, (given, faults, cured) = self._words, self._found
+        headline = f"This precision is {VERDICTS[given.verdict]}: {words.loss(given)}."
+        if given.verdict == ENOUGH:
+            return [words.advice(headline, given)]
+        sentences = [f"It was run with {words.formats(given)}.", words.scores(given)]
+        if given.verdict == OPEN:
+            sentences.append("More seeds or a wider tolerance would settle the verdict.")
+        elif not faults:
+            sentences.append("No signal explains it: the loss stays with generous formats for all.")
+        answers = [Advice(headline, " ".join(sentences + [fault.text for fault in faults]))]
+        if cured:
+            named = {*(fault.signal for fault in faults), *cured.parameters["precision"]}
+            names = [
+                n for n, form in cured.formats.items() if n in named and form != given.formats[n]
+            ]
+            changes = listing(f"{name} to {cured.formats[name]}" for name in names)
+            doubt = "" if cured.verdict == ENOUGH else ", which is not shown to be in the tolerance"
+            more = f"With the cure {words.loss(cured)}{doubt}."
+            answers.append(words.advice(f"To cure it, change {changes}.", cured, more))
+        return answers
+
+    def _remarks(self) -> list[str]:
+        given, faults, cured = self._found
+        shown = {"the cure": cured} if cured else {"this precision": given}
+        gap = self._score.spell_gap(given.tolerance)
+        return [
+            *self._words.remarks(self._context, given.float_score, given.tolerance),
+            *self._words.lucky_rounding(shown),
+            explain(self.model.precision_[faults[0].signal if faults else "weight"]),
+            f"A precision is healthy if it is shown to lose at most {gap} against float64.",
+        ]
+
+    def _overview(self) -> pd.DataFrame:
+        given, _, cured = self._found
+        named = [("as given", given), *([("with the cure", cured)] if cured else [])]
+        table = self._words.evidence([({"datapath": name}, each) for name, each in named])
+        return table.assign(verdict=[VERDICTS[each.verdict] for _, each in named])
+
+    def _details(self) -> list[str]:
         signals = text_table(self.signals.reset_index())
-        parts = [scores, self._agreement, f"{self._where}\n{self._steps}", signals, self.diagnosis]
-        return "\n\n".join(str(part).rstrip() for part in parts)
+        return [self._one_run, f"{self._where}\n{self._steps}".strip(), signals]
+
+    def _figure(self) -> Any:
+        return figures.figure_of(self.plot, size=TWO_CHARTS, rows=2)
+
+    def _sections(self) -> list[Section]:
+        bits = figures.figure_of(self.plot_bits, size=self._bits_size)
+        scores = self.scores.rename_axis("in this run").reset_index()
+        sections = [
+            Section("Means over all runs", table=self._overview()),
+            Section("One run in detail", self._one_run, self._figure(), scores),
+            Section("The signals of that run", SIGNALS_NOTE, bits, self.signals.reset_index()),
+            Section("Where that run parts from float64", self._where, code=self._steps),
+        ]
+        if self._score.of_values:
+            errors = figures.figure_of(self.plot_errors)
+            sections.insert(2, Section("Error against time", ERRORS_NOTE, errors))
+        shown = self._found.cured or self._found.given
+        heading = f"The format of every signal{', with the cure' if self._found.cured else ''}"
+        return [*sections, self._words.format_section(heading, shown.formats)]
 
     @property
     def _bits_size(self) -> tuple[float, float]:
-        return 9, 1 + 0.36 * len(self.bits)
+        return figures.PAGE_SIZE[0], 0.8 + 0.3 * len(self.bits)
 
     @property
-    def _agreement(self) -> str:
-        said = f"The adjusted Rand index between the two is {self.agreement:.3f} on the test rows."
-        if is_classifier(self.model):
-            said = f"The two agree on {self.agreement:.1%} of the test rows."
-        elif is_regressor(self.model):
-            said = f"On the test rows they differ by {self.agreement:.1f} dB less than the output."
-        scores = {"model": self.score, "float64": self.float_score} if len(self.adaptation) else {}
-        adapted = (
-            adaptation_sentence(f"The {n} score", s, *self.adaptation[n]) for n, s in scores.items()
+    def _one_run(self) -> str:
+        spell = self._score.spell
+        agreement = f"their clusters have an adjusted Rand index of {self.agreement:.3f}"
+        if self._score.of_classes:
+            agreement = f"they agree on {self.agreement:.1%} of the test rows"
+        elif self._score.of_values:
+            agreement = f"their outputs differ by {self.agreement:.1f} dB less than their size"
+        return (
+            f"The rest is from the one run with seed {self._seed}, whose scores may differ from "
+            f"the means. In it the model scores {spell(self.score)} and float64 "
+            f"{spell(self.float_score)}, and {agreement}."
         )
-        return " ".join([said, *adapted])
 
     @property
     def _where(self) -> str:
@@ -261,13 +320,10 @@ class Comparison:
         if self.parting is None:
             return "Their decisions never part on the training rows."
         step, row, ours, theirs = self.parting
-        when = (
-            "After training they first part"
-            if step is None
-            else f"They first part at step {step:,},"
-        )
+        when = "after training" if step is None else f"at step {step:,}"
         return (
-            f"{when} on training row {row:,}: {ours.winner} wins, and in float64 {theirs.winner}."
+            f"The two first decide differently {when}, on training row {row:,}: unit "
+            f"{ours.winner} wins in the model, and unit {theirs.winner} in float64."
         )
 
     @property

@@ -9,27 +9,27 @@ from typing import Any, NamedTuple
 from neurosim.equations.equation import signals_of
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
+from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision, read_entries
 from neurosim.network.network import Network
 from neurosim.parts.fields import Learned
-from neurosim.reports.report import cell
-from neurosim.study.candidates import Candidate, attempt
-from neurosim.study.evidence import COVERAGE, ENOUGH, OPEN, TOO_FEW, Allowance
-from neurosim.study.jobs import Runner
-
-OVERFLOW, LOST, DRIFT, COARSE_INPUTS, COARSE = (
-    *("overflow", "updates lost", "drift", "coarse inputs", "coarse values"),
+from neurosim.study.candidates import Candidate
+from neurosim.study.evaluator import Evaluator
+from neurosim.study.evidence import ENOUGH, OPEN, TOO_FEW
+from neurosim.study.placing import place
+from neurosim.study.runs import Setup, adaptation
+from neurosim.training.warnings import (
+    COARSE_INPUTS,
+    COARSE_VALUES,
+    DRIFT,
+    LOST_UPDATES,
+    OVERFLOW,
+    Fault,
 )
+
 VERDICTS = {ENOUGH: "healthy", TOO_FEW: "faulty", OPEN: "undecided"}
-MORE_BITS = range(1, 13)
-
-
-class Fault(NamedTuple):
-    """A signal at fault, its `kind` of fault, and that in words."""
-
-    signal: str
-    kind: str
-    text: str
+MOST_FRACTION_BITS, MOST_RANGE_BITS = 12, 24
+"""The most bits that a cure adds at either end of a format."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Diagnosis:
     ----------
     verdict : "healthy", "faulty" or "undecided"
     faults : list of Fault
-        Empty unless it is faulty.
+        Each has a ``signal``, a ``kind`` and a ``text``. There are none unless it is faulty.
     cure : dict or None
-        A ``precision=`` that was run, and found to mend them.
+        Explicit formats that were run on every seed, and found to mend the faults.
     sentences : list of str
     """
 
@@ -55,179 +55,175 @@ class Diagnosis:
         return "\n".join(self.sentences)
 
 
+class Examination(NamedTuple):
+    """The datapath that was given, its faults, and the datapath that cures them."""
+
+    given: Candidate
+    faults: list[Fault]
+    cured: Candidate | None = None
+
+
+class Change(NamedTuple):
+    """More bits at either end of a format, another rounding, or a sign."""
+
+    range_bits: int = 0
+    fraction_bits: int = 0
+    rounding: str | None = None
+    adds_sign: bool = False
+
+    def of(self, form: Format) -> Format:
+        """Return the changed format."""
+        form = replace(form, rounding=self.rounding or form.rounding)
+        if isinstance(form, Fixed):
+            bits = min(form.bits + self.range_bits + self.fraction_bits, 63)
+            signed = form.signed or self.adds_sign
+            return replace(
+                form, bits=bits, frac_bits=form.point + self.fraction_bits, signed=signed
+            )
+        exponent = min(form.exponent_bits + self.range_bits, 10)
+        mantissa = min(max(form.mantissa_bits + self.fraction_bits, 1), 52)
+        return replace(form, exponent_bits=exponent, mantissa_bits=mantissa)
+
+
+Changes = dict[str, Change | None]
+"""A change for some signals. None leaves a signal unnamed, which gives it a generous format."""
+
+
 class Doctor:
-    """Tries changes to the signals of one model's precision.
+    """Tries changes to the explicit formats of one datapath, one cause at a time.
 
     Parameters
     ----------
-    runner : Runner
+    evaluator : Evaluator
     network : Network
         The model's, after training.
     precision : int, str, format or dict
-    allowance : Allowance
-    tolerance : float
     """
 
-    def __init__(
-        self,
-        runner: Runner,
-        network: Network,
-        precision: Precision,
-        allowance: Allowance,
-        tolerance: float,
-    ) -> None:
-        self.runner, self.network, self.tolerance = runner, network, tolerance
-        self.allowance, self._known = allowance, dict[str, Candidate]()
-        requests, given = network.blueprint.requests(precision), read_entries(precision)
-        self.named = {
-            name: str(request.format).removeprefix("s" * request.open_sign)
-            for name, request in requests.items()
-            if name in given or "*" in given  # A bias that follows the weights goes on doing so.
-        }
-        self.given = self._settled({})
+    def __init__(self, evaluator: Evaluator, network: Network, precision: Precision) -> None:
+        self.evaluator, self.network = evaluator, network
+        [self._setup] = place(evaluator, [Setup(precision, measure=adaptation)])
+        self.given = evaluator.judge(self._setup, evaluator.is_open)
+        named, requests = read_entries(precision), network.blueprint.requests(precision)
+        self._bias_follows = "bias" in requests and not named.keys() & {"bias", "*"}
+        self._suspects = [name for name in requests if name != "bias" or not self._bias_follows]
+        self._requests, self._can_be_shown = requests, True
 
-    @property
-    def seeds(self) -> list[int]:
-        """Those on which the verdict rests."""
-        first = self.allowance.first
-        return first + list(range(first[0] + len(first), first[0] + len(self.given.runs)))
-
-    def diagnose(self) -> Diagnosis:
+    def examine(self) -> Examination:
         """Free signals until the score is back, and find the least change for each that must be."""
-        given, loss = self.given, self.given.evidence
-        verdict = VERDICTS[loss.verdict(self.tolerance)]
-        scores = f"{cell(given.score)} against {cell(given.float_score)} in float64"
-        mean = f"The mean score is {scores}: {loss}"
-        if verdict != "faulty":
-            lines = [f"This precision is {verdict}, at a tolerance of {self.tolerance:g}. {mean}."]
-            if verdict == "undecided":
-                lines.append(f"{loss.advice(self.tolerance).capitalize()}.")
-            elif names := ", ".join(given.counts("overflows")):
-                lines.append(f"Overflow in {names} did no harm here, but may on other data.")
-            return Diagnosis(verdict, [], None, [*lines, COVERAGE])
-        changes: dict[str, Any] = dict.fromkeys(self._culprits())
-        if not changes:
-            unexplained = "No signal explains it: the loss stays with generous formats for all."
-            return Diagnosis(verdict, [], None, [f"{mean}.", unexplained, COVERAGE])
+        is_faulty = self.given.verdict == TOO_FEW and self.given.formats
+        if not (is_faulty and self._explain(self._suspects)):
+            return Examination(self.given, [])
+        changes: Changes = dict.fromkeys(self._culprits())
+        self._can_be_shown = self._try(changes).verdict == ENOUGH
         faults = []
         for name in changes:
-            tried = (
-                pair for pair in self._remedies(name) if self._cures(changes | {name: pair[1]})
-            )
-            kind, changes[name] = next(tried, (self._kind(name), None))
-            faults.append(Fault(name, kind, self._words(name, kind)))
-        generous = self._try(changes).formats
-        cured = self._settled({name: form or str(generous[name]) for name, form in changes.items()})
-        cure = f"The cure is precision={cured.precision}: {cured.evidence}."
-        if cured.evidence.verdict(self.tolerance) != ENOUGH:
-            cure += " That is not shown to be within the tolerance."
-        opening = f"{mean}." if not given.error else f"Some seeds fail: {given.error}."
-        lines = [f"This precision is faulty. {opening}", *(f.text for f in faults), cure, COVERAGE]
-        return Diagnosis(verdict, faults, cured.precision, lines)
+            kinds, changes[name] = self._treat(name, changes)
+            faults += [Fault(name, kind, self._words(name, kind)) for kind in kinds]
+        return Examination(self.given, faults, self._try(changes))
 
-    def _try(self, changes: dict[str, str | None]) -> Candidate:
-        """Run with other formats for some signals; None leaves one unnamed, and so generous."""
-        precision = {name: form for name, form in (self.named | changes).items() if form}
+    def _try(self, changes: Changes) -> Candidate:
+        """Judge the datapath with some changes. A bias that follows the weights changes too."""
+        if self._bias_follows and "weight" in changes:
+            changes = changes | {"bias": changes["weight"]}
+        precision = {}
+        for name in self.network.blueprint.requests(self._setup.precision):
+            if change := changes.get(name, Change()):
+                precision[name] = str(change.of(self.given.formats[name]))
+        # A fault elsewhere may have made the weights run away, and their open point with them.
+        for name in {"weight", "bias"} & self._requests.keys() if "weight" not in changes else ():
+            if name not in changes and (request := self._requests[name]).open_point:
+                text = str(request.format)
+                precision[name] = text.removeprefix("s") if request.open_sign else text
         precision = precision or {"weight": "24" if self.network.datapath.fixed else "float32"}
-        if (key := repr(precision)) not in self._known:
-            self._known[key] = attempt(self.runner, precision, self.allowance.first, "Diagnosing")
-        return self._known[key]
+        [placed] = place(self.evaluator, [self._setup.at(precision)])
+        return self.evaluator.judge(placed)
 
-    def _settled(self, changes: dict[str, str | None]) -> Candidate:
-        """Do the same, with seeds added while the loss may be on either side of the tolerance."""
+    def _cures(self, changes: Changes) -> bool:
+        """Tell whether changes are shown to do or, where the runs are too noisy, likely do."""
         tried = self._try(changes)
-        while seeds := self.allowance.more(len(tried.runs), tried.evidence, self.tolerance):
-            further = attempt(self.runner, tried.precision, seeds, "Diagnosing")
-            tried = self._known[repr(tried.precision)] = replace(
-                tried, runs=tried.runs + further.runs
-            )
-        return tried
+        return tried.verdict == ENOUGH if self._can_be_shown else tried.loss.mean <= tried.tolerance
 
-    def _cures(self, changes: dict[str, str | None]) -> bool:
-        """Tell whether a change is shown to do or, once the seeds are spent, likely does."""
-        loss = self._settled(changes).evidence
-        return loss.verdict(self.tolerance) == ENOUGH or loss.mean <= self.tolerance / 2
+    def _explain(self, names: list[str]) -> bool:
+        """Tell whether generous formats for some signals bring the score back."""
+        tried = self._try(dict.fromkeys(names))
+        return tried.loss.mean <= tried.tolerance
 
     def _culprits(self) -> list[str]:
-        """Return few signals whose freeing brings the score back, and none if all do not."""
-        overflows = self.given.counts("overflows")
-        suspects = sorted(self.named, key=lambda name: not overflows[name])
+        """Return few signals whose freeing brings the score back."""
+        suspects = sorted(self._suspects, key=lambda name: name not in self.given.overflowed)
         for name in suspects:
-            if self._cures({name: None}):
+            if self._explain([name]):
                 return [name]
-        if not self._cures(dict.fromkeys(suspects)):
-            return []
         for name in suspects[::-1]:
-            if len(suspects) > 1 and self._cures(dict.fromkeys(s for s in suspects if s != name)):
+            if len(suspects) > 1 and self._explain([s for s in suspects if s != name]):
                 suspects.remove(name)
         return suspects
 
-    def _kind(self, name: str) -> str:
+    def _treat(self, name: str, others: Changes) -> tuple[list[str], Change | None]:
+        """Return a signal's kinds of fault, and the cheapest change that cures them."""
+        room, kind = self._lacking_range(name, others), self._rounding_fault(name)
+        kinds = [OVERFLOW] if room.range_bits else []
+        if not kinds or self._try(others | {name: room}).verdict == TOO_FEW:
+            kinds.append(kind)
+        remedies = self._remedies(name, room, kind)
+        return kinds, next((each for each in remedies if self._cures(others | {name: each})), None)
+
+    def _lacking_range(self, name: str, others: Changes) -> Change:
+        """Return the range that a signal lacks even with fine steps, which may be none."""
+        form, went_below = (
+            self.given.formats[name],
+            self.network.datapath.signal(name)["lowest"] < 0,
+        )
+        signs = (False, True) if went_below and not getattr(form, "signed", True) else (False,)
+        wider = (Change(n + 1, adds_sign=sign) for n in range(MOST_RANGE_BITS) for sign in signs)
+        for room in Change(), *wider:
+            fine = room._replace(fraction_bits=MOST_FRACTION_BITS, rounding="nearest_even")
+            tried = self._try(others | {name: fine})
+            # Small updates press weights against their ends, and never miss by more than a step.
+            clips = tried.counts("overflows")[name] + tried.counts("near_misses")[name]
+            if not clips or self._cures(others | {name: fine}):
+                break
+        return room
+
+    def _remedies(self, name: str, room: Change, kind: str) -> Iterator[Change]:
+        """Yield the changes that might cure a signal, the cheapest first."""
+        mode = self.given.formats[name].rounding
+        if room.range_bits:
+            yield room._replace(fraction_bits=-room.range_bits)
+            yield room
+        if mode not in ("nearest_even", *GENERATORS):
+            yield room._replace(rounding="nearest_even")
+        if kind in (LOST_UPDATES, DRIFT) and mode not in GENERATORS:
+            yield room._replace(rounding="stochastic")
+        for bits in range(1, MOST_FRACTION_BITS + 1):
+            yield room._replace(
+                fraction_bits=bits, rounding="nearest_even" if kind == DRIFT else None
+            )
+
+    def _rounding_fault(self, name: str) -> str:
         """Return how a signal's rounding does harm."""
-        rule = self.network.parts.rule
+        rule: Any = self.network.parts.rule
         stored = {role.signal.name for _, _, role, _ in self.network.parts.fields(Learned)}
         forward = signals_of(self.network.blueprint.forward)
         learning = name in stored or name not in forward
-        mode = self.network.formats[name].rounding
+        mode = self.given.formats[name].rounding
         if name == "input":
             return COARSE_INPUTS
         if learning and (mode in ("floor", "ceil") or (mode == "toward_zero" and name in stored)):
             return DRIFT
         lost = self.given.counts("lost_updates" if name in stored else "underflows")[name]
         gradual = "rate" in self.network.formats and not getattr(rule, "fast", False)
-        return LOST if learning and gradual and (lost or name == "bias") else COARSE
-
-    def _remedies(self, name: str) -> Iterator[tuple[str, str]]:
-        """Yield kinds of fault, each with a format that would cure it, the cheapest first."""
-        form, kind = self.given.formats.get(name, self.network.formats[name]), self._kind(name)
-        fixed = isinstance(form, Fixed)
-        is_open = fixed and "/" not in self.named[name]
-
-        def spelled(bits: int = 0, range_bits: int = 0, **changes: Any) -> str:
-            if not fixed:
-                exponent = min(form.exponent_bits + range_bits, 10)
-                mantissa = min(form.mantissa_bits + bits, 52)
-                return str(replace(form, exponent_bits=exponent, mantissa_bits=mantissa, **changes))
-            point = None if is_open and not range_bits else form.point + bits
-            new = replace(
-                form, bits=min(form.bits + bits + range_bits, 63), frac_bits=point, **changes
-            )
-            return str(new).lstrip("su") if point is None else str(new)
-
-        overflowed, roomy = self.given.counts("overflows")[name], 0
-        # Small updates press weights against their ends without ever missing by more than a step.
-        if overflowed or (name == "weight" and self.given.counts("near_misses")[name]):
-            sign = (
-                {"signed": True}
-                if fixed and self.network.datapath.signal(name)["lowest"] < 0
-                else {}
-            )
-            for roomy in range(1, 25):
-                tried = self._try({name: (wider := spelled(range_bits=roomy, **sign))})
-                if not tried.counts("overflows")[name]:
-                    yield OVERFLOW, wider
-                    if not tried.counts("near_misses")[name]:
-                        break
-        if form.rounding not in ("nearest_even", *GENERATORS):
-            yield kind, spelled(rounding="nearest_even")
-        if kind in (LOST, DRIFT) and form.rounding not in GENERATORS:
-            yield kind, spelled(rounding="stochastic")
-        for bits in MORE_BITS:
-            yield kind, spelled(bits, rounding="nearest_even" if kind == DRIFT else form.rounding)
-        if roomy:  # It may lack both range and fine steps.
-            yield from ((OVERFLOW, spelled(bits, roomy, **sign)) for bits in MORE_BITS)
-        if overflowed:
-            yield OVERFLOW, ""
+        is_lost = learning and gradual and mode not in GENERATORS and (lost or name == "bias")
+        return LOST_UPDATES if is_lost else COARSE_VALUES
 
     def _words(self, name: str, kind: str) -> str:
-        form, runs = self.network.formats[name], len(self.seeds)
-        overflows = -(-self.given.counts("overflows")[name] // runs)
+        form = self.given.formats[name]
         how = {
-            OVERFLOW: "its range is too small, so it overflows"
-            + f", {overflows:,} times in a run" * (overflows > 1),
-            LOST: "updates are lost, as they round to nothing there",
+            OVERFLOW: "its range is too small, so it overflows",
+            LOST_UPDATES: "updates are lost, as they round to nothing there",
             DRIFT: f"its rounding ({form.rounding}) is biased, so the weights drift",
             COARSE_INPUTS: "the inputs are too coarse to tell the samples apart",
-            COARSE: "its values are too coarse",
+            COARSE_VALUES: "its values are too coarse",
         }
         return f"The fault is in {name} ({form}): {how[kind]}."

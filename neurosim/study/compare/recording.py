@@ -132,6 +132,13 @@ def _evenly(count: int, most: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
+def stages_of(model: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool) -> list[Any]:
+    """Return a fitted model as it was after each epoch."""
+    retraces = isinstance(model, OnlineLearner) and not streamed
+    networks = model.retrace(X, y, Watcher()).passes if retraces else _history(model)
+    return [_at(model, network) for network in networks]
+
+
 def _history(model: Any) -> list[Any]:
     if not isinstance(model, FuzzyCMeans):
         return [model.network_]

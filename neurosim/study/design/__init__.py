@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,17 +18,36 @@ from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import Code, spell, spell_call
 from neurosim.reports.report import Origin
+from neurosim.study import tuning
 from neurosim.study.design.candidates import CLASSIFIERS, REGRESSORS, Budget, Family, widths_for
 from neurosim.study.design.chip_design import ChipDesign
-from neurosim.study.experiment import Experiment
-from neurosim.study.jobs import Runner
+from neurosim.study.evaluator import CHOOSING_SEEDS, Evaluator, evaluating
+from neurosim.study.evidence import SeedPlan
+from neurosim.study.experiment import Experiment, Rows, Trial
+from neurosim.study.runs import Setup
 from neurosim.training import parameters
 
-FINALISTS, FINAL_SEEDS = 5, 5
+FINALISTS = 5
 DOUBT = 1.3
 """What the formula puts so far over a budget of flash or LUTs may fit when it is measured."""
-Candidate = tuple[Any, dict[str, Any]]
-"""A learner's class and its parameters."""
+
+
+@dataclass
+class Entry:
+    """A model that the search has tried, its score there, and what it takes of the chip."""
+
+    setup: Setup
+    score: float
+    units: int
+    memory_bytes: int
+    figures: dict[str, float]
+    fits: bool
+
+    @property
+    def model(self) -> Any:
+        """The unfitted learner."""
+        learner: Any = self.setup.learner
+        return learner(precision=self.setup.precision, **self.setup.settings)
 
 
 def design(
@@ -86,31 +105,35 @@ def design(
         raise ValueError("a design needs labels or targets, to be scored by")
     is_signal = isinstance(X, np.ndarray) and is_delay_line(X)
     families = REGRESSORS if real or is_signal or type_of_target(y) == "continuous" else CLASSIFIERS
-    whole = Experiment(families[0].learner(), X, y, scoring=scoring, test_size=test_size, test=test)
+    first = families[0].learner(scale=scale)
+    whole = Experiment(first, X, y, scoring=scoring, test_size=test_size, test=test)
+    whole.target = budget.chip
     seen, unseen, labels, _ = whole.split(0)
-    search = Experiment(whole.model, seen, labels, scoring=scoring, test_size=0.25)
-    with Runner(
-        search, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
-    ) as runner:
-        tried = [row for family in families for row in _explore(runner, family, scale, budget)]
-        ranked = _rank(runner, tried, budget)
-    for row in ranked + _near_misses(tried, budget):
-        learner, given = row["candidate"]
-        trial = whole.with_model(learner(**given)).trial(0, given["precision"])
+    search = Experiment(first, seen, labels, scoring=scoring, test_size=0.25)
+    search.target = budget
+    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
+    with evaluating(search, SeedPlan(1), None, **running) as evaluator:
+        tried = [entry for family in families for entry in _explore(evaluator, family, scale)]
+        ranked = _rank(evaluator, tried)
+    for entry in ranked + _near_misses(tried, budget):
+        trial = entry.setup.trial(whole, 0)
         if trial.error:
-            row["fits"] = False
+            entry.fits = False
             continue
         taken = best_known(trial.model, budget.chip, lanes)
-        row |= {"figures": taken.figures, "fits": not taken.beyond(budget.limits)}
-        if not row["fits"]:
+        entry.figures, entry.fits = taken.figures, not taken.beyond(budget.limits)
+        if not entry.fits:
             continue
         options: Any = dict(
             target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, real=real, scale=scale
         )
         call = spell_call(design, Code("X"), Code("y"), **options | whole.options)
-        method = f"It was chosen on {len(seen):,} rows, and confirmed on {len(unseen):,} others."
-        origin = Origin(f"result = {call}", range(FINAL_SEEDS), method)
-        return ChipDesign(trial, whole, taken, budget, _table(tried), origin)
+        method = (
+            f"The design was chosen and trained on {len(seen):,} rows. Its score is from "
+            f"{len(unseen):,} other rows, which nothing else has seen."
+        )
+        origin = Origin(f"result = {call}", [0], method)
+        return ChipDesign(trial, whole, taken, budget, _table(tried, entry), origin)
     raise ValueError(_nothing_fits(tried, budget))
 
 
@@ -128,90 +151,83 @@ def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
     return Budget(chip, limits, lanes)
 
 
-def _explore(runner: Runner, family: Family, scale: Scale, budget: Budget) -> list[dict[str, Any]]:
+def _explore(evaluator: Evaluator, family: Family, scale: Scale) -> list[Entry]:
     """At each width, find the best settings for the largest size, and try them at smaller ones."""
-    X, y, rows = runner.subject.X, np.asarray(runner.subject.y), []
+    experiment, entries = evaluator.experiment, []
+    budget, X, y = experiment.target, experiment.X, np.asarray(experiment.y)
     for bits in widths_for(budget.chip):
-        given = {"precision": bits, "scale": scale}
-        largest, *smaller = budget.sizes(
-            family, given | {"scale": "minmax", "random_state": 0}, X, y
+        sizes = budget.sizes(
+            family, {"precision": bits, "scale": "minmax", "random_state": 0}, X, y
         )
-        options = [(family.learner, given | largest | own) for own in family.variants()]
-        best = max(_run(runner, options, None), key=lambda row: row["score"])["candidate"][1]
-        rows += _run(
-            runner, [(family.learner, best | size) for size in (largest, *smaller)], budget
+        best = Setup(
+            bits, shared={**family.fixed, "scale": scale, **sizes[0]}, learner=family.learner
         )
-    return [row for row in rows if not row["error"]]
+        if options := tuning.options(evaluator, best):
+            best = tuning.best_settings(
+                evaluator, replace(best, own=options[0]), options, Rows.JUDGING
+            )
+        setups = [replace(best, shared=best.shared | size, measure=_estimate) for size in sizes]
+        runs = evaluator.runs(setups, CHOOSING_SEEDS[:1], Rows.JUDGING)
+        for setup, [run] in zip(setups, runs, strict=True):
+            if not run.error:
+                entries.append(
+                    Entry(replace(setup, measure=None), run.score, *run.figures["entry"])
+                )
+    return entries
 
 
-def _rank(runner: Runner, tried: list[dict[str, Any]], budget: Budget) -> list[dict[str, Any]]:
+def _estimate(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, Any]:
+    """Measure the last fields of an `Entry`."""
+    if trial.error:
+        return {}
+    budget, network = experiment.target, trial.model.network_
+    taken, weights = budget.estimate(trial.model), network.parts.units.weights
+    memory_bytes = taken.ram_bytes or weights.size * network.formats["weight"].bits // 8
+    return {"entry": [len(weights), memory_bytes, taken.figures, not taken.beyond(budget.limits)]}
+
+
+def _rank(evaluator: Evaluator, tried: list[Entry]) -> list[Entry]:
     """Return what fits, the best first. The first few are told apart on further seeds."""
-    ranked = sorted(
-        (row for row in tried if row["fits"]), key=lambda row: (-row["score"], row["memory_bytes"])
-    )
-    finalists, totals = ranked[:FINALISTS], np.zeros(len(ranked[:FINALISTS]))
-    for seed in range(1, FINAL_SEEDS):
-        totals += [
-            row["score"]
-            for row in _run(runner, [row["candidate"] for row in finalists], None, seed)
-        ]
-    return [finalists[place] for place in np.argsort(-totals, kind="stable")] + ranked[FINALISTS:]
+    ranked = sorted((e for e in tried if e.fits), key=lambda e: (-e.score, e.memory_bytes))
+    if ranked:
+        [winner] = evaluator.best_of([[entry.setup for entry in ranked[:FINALISTS]]], Rows.JUDGING)
+        ranked.sort(key=lambda entry: entry.setup != winner)
+    return ranked
 
 
-def _near_misses(tried: list[dict[str, Any]], budget: Budget) -> list[dict[str, Any]]:
+def _near_misses(tried: list[Entry], budget: Budget) -> list[Entry]:
     """Return a few models that only a formula has ruled out, the nearest first."""
     doubtful = []
-    for row in sorted(tried, key=lambda row: _excess(row, budget)):
-        share, name = _excess(row, budget)
-        if not row["fits"] and share < DOUBT and name in ("flash_bytes", "luts"):
-            doubtful.append(row)
+    for entry in sorted(tried, key=lambda entry: _excess(entry, budget)):
+        share, name = _excess(entry, budget)
+        if not entry.fits and share < DOUBT and name in ("flash_bytes", "luts"):
+            doubtful.append(entry)
     return doubtful[:FINALISTS]
 
 
-def _excess(row: dict[str, Any], budget: Budget) -> tuple[float, str]:
+def _excess(entry: Entry, budget: Budget) -> tuple[float, str]:
     """Return the greatest share of a limit that a model takes, and of which."""
-    return max((row["figures"][name] / max(most, 1), name) for name, most in budget.limits.items())
+    return max((entry.figures[name] / max(most, 1), name) for name, most in budget.limits.items())
 
 
-def _run(
-    runner: Runner, candidates: list[Candidate], budget: Budget | None, seed: int = 0
-) -> list[dict[str, Any]]:
-    results = runner.map(_judge, [(*each, seed, budget) for each in candidates], "Designing")
-    return [result | {"candidate": each} for result, each in zip(results, candidates, strict=True)]
-
-
-def _judge(
-    experiment: Experiment, learner: Any, given: dict[str, Any], seed: int, budget: Budget | None
-) -> dict[str, Any]:
-    settings = {name: value for name, value in given.items() if name != "precision"}
-    trial = experiment.with_model(learner(**settings)).trial(seed, given["precision"])
-    result = {"score": -math.inf if trial.error else trial.score, "error": trial.error}
-    if budget is None or trial.error:
-        return result
-    taken, network = budget.estimate(trial.model), trial.model.network_
-    weight_bytes = network.parts.units.weights.size * network.formats["weight"].bits // 8
-    sizes = {"memory_bytes": taken.ram_bytes or weight_bytes, "figures": taken.figures}
-    return result | sizes | {"fits": not taken.beyond(budget.limits)}
-
-
-def _table(tried: list[dict[str, Any]]) -> pd.DataFrame:
+def _table(tried: list[Entry], chosen: Entry) -> pd.DataFrame:
     rows = [
-        {"learner": learner.__name__, "model": spell(learner(**given))}
-        | {name: row[name] for name in ("memory_bytes", "score", "fits")}
-        for row in tried
-        for learner, given in [row["candidate"]]
+        {"learner": type(entry.model).__name__, "model": spell(entry.model)}
+        | {"units": entry.units, "bits": entry.setup.precision, "memory_bytes": entry.memory_bytes}
+        | {"score": entry.score, "fits": entry.fits, "chosen": entry is chosen}
+        for entry in tried
     ]
     return pd.DataFrame(rows).sort_values(
         ["memory_bytes", "score"], ascending=[True, False], ignore_index=True
     )
 
 
-def _nothing_fits(tried: list[dict[str, Any]], budget: Budget) -> str:
+def _nothing_fits(tried: list[Entry], budget: Budget) -> str:
     if not tried:
         return "no learner can be trained on these rows: check the scale"
-    nearest = min(tried, key=lambda row: _excess(row, budget))
-    name, learner = _excess(nearest, budget)[1], nearest["candidate"][0].__name__
+    nearest = min(tried, key=lambda entry: _excess(entry, budget))
+    name, learner = _excess(nearest, budget)[1], type(nearest.model).__name__
     return (
         f"nothing fits {budget.limits[name]:,} {WORDS[name]} on {budget.chip.name}: the smallest "
-        f"model, a {learner}, takes about {nearest['figures'][name]:,}"
+        f"model, a {learner}, takes about {nearest.figures[name]:,}"
     )

@@ -1,8 +1,7 @@
 """The learners among which a design is chosen, and the sizes of each that fit a budget."""
 
 import bisect
-from collections.abc import Iterator, Mapping
-from itertools import product
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,32 +21,20 @@ MOST_UNITS, ROWS_PER_UNIT = 640, 8
 
 
 class Family(NamedTuple):
-    """A learner, the settings to choose among, and any parameter that gives its size."""
+    """A learner, the parameters that a design always gives it, and any that sets its size."""
 
     learner: Any
-    settings: Mapping[str, tuple[Any, ...]]
+    fixed: Mapping[str, Any]
     size: str = ""
-
-    def variants(self) -> Iterator[dict[str, Any]]:
-        """Yield each combination of the settings."""
-        return (
-            dict(zip(self.settings, own, strict=True)) for own in product(*self.settings.values())
-        )
 
 
 CLASSIFIERS = (
-    Family(
-        LVQ,
-        {"rule": ("lvq1", "lvq3"), "learning_rate": (2**-5, 2**-3, 2**-2)},
-        "prototypes_per_class",
-    ),
-    Family(FuzzyARTMAP, {"vigilance": (0.0, 0.6, 0.75), "shuffle": (True,)}, "max_categories"),
-    Family(SingleLayerNet, {"learning_rate": (2**-3, 1.0), "epochs": (30,)}),
-    Family(Perceptron, {"margin": (None, 0.5), "schedule": ("linear",), "epochs": (30,)}),
+    Family(LVQ, {}, "prototypes_per_class"),
+    Family(FuzzyARTMAP, {"shuffle": True}, "max_categories"),
+    Family(SingleLayerNet, {"epochs": 30}),
+    Family(Perceptron, {"epochs": 30}),
 )
-REGRESSORS = (
-    Family(LMS, {"rule": ("lms", "nlms", "sign-error"), "schedule": ("constant", "linear")}),
-)
+REGRESSORS = (Family(LMS, {}),)
 
 
 def widths_for(chip: Target) -> tuple[int, ...]:

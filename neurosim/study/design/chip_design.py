@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from scipy.stats import binomtest
 from sklearn.base import clone, is_classifier
 
 from neurosim import files
-from neurosim.formats.vendors import signal_table
 from neurosim.hardware.c import export_c
 from neurosim.hardware.chips.resources import WORDS, Resources
 from neurosim.hardware.chips.targets import FPGA
@@ -21,20 +21,34 @@ from neurosim.hardware.chips.tools import MissingToolError, run
 from neurosim.hardware.verilog import export_verilog
 from neurosim.hardware.writing import planned
 from neurosim.reports import figures
+from neurosim.reports.format_tables import explain
 from neurosim.reports.python_text import spell
-from neurosim.reports.report import Origin, Section, cell, in_notebook, write_report
+from neurosim.reports.report import Advice, Origin, Section, cell
 from neurosim.saving import save
 from neurosim.saving.archive import MODEL
+from neurosim.study.context import Context
 from neurosim.study.design.candidates import Budget
 from neurosim.study.design.field_rate import slow_down
 from neurosim.study.experiment import Experiment, Trial
+from neurosim.study.result import Result
+from neurosim.study.wording import listing
 from neurosim.training.warnings import collect_faults
 
 SELF_TEST_ROWS, MOST_CYCLES = 200, 200_000
 FRONT_NOTE = (
     "Each dot is a model that the search tried, with its score on rows that the search held out. "
-    "Hollow ones do not fit. The star is the choice."
+    "Hollow dots do not fit the budget. The numbered dots are the rows of the table: the models "
+    "that no smaller one outscored, and the best of each learner."
 )
+ROLES = {
+    "model.npz": "the model for Python",
+    "model.h": "the header to include",
+    "model.c": "the code to compile into your firmware",
+    "model_test.c": "a self-test",
+    "model.v": "the core to instantiate",
+    "model_tb.v": "a self-checking bench",
+    "report.html": "the report",
+}
 
 
 def check_folder(folder: str | os.PathLike, is_fpga: bool, force: bool) -> None:
@@ -45,8 +59,8 @@ def check_folder(folder: str | os.PathLike, is_fpga: bool, force: bool) -> None:
     files.check(Path(folder, "report.html"), files.REPORT, force)
 
 
-class ChipDesign:
-    """The result of `design`. Printing it gives the conclusion.
+class ChipDesign(Result):
+    """The result of `design`. Printing it gives the model, and what to do with it.
 
     Attributes
     ----------
@@ -54,12 +68,14 @@ class ChipDesign:
         Fitted, on all rows but those that confirm it. Its ``learning_rate`` is the one to go on at.
     score : float
         On those.
+    baseline : float
+        The score there of always answering the commonest class, or the mean target.
     resources : Resources
         Measured where the tools are installed, and else estimated.
     budget : dict of str to int
     table : DataFrame
-        Each ``learner`` and ``model`` that was tried, its ``memory_bytes``, its ``score`` in the
-        search, and whether it ``fits``.
+        Each ``learner`` and ``model`` that was tried, its ``units``, ``bits`` and ``memory_bytes``,
+        its ``score`` in the search, whether it ``fits``, and whether it was ``chosen``.
     self_test : str
         What became of the self-test, once `export` has been called.
     origin : Origin
@@ -74,10 +90,11 @@ class ChipDesign:
         table: pd.DataFrame,
         origin: Origin,
     ) -> None:
+        super().__init__(whole, whole.baseline([trial.seed]), origin)
         self.model, self.score, self.resources = trial.model, trial.score, taken
-        self.budget, self.table, self.origin = budget.limits, table, origin
+        self.budget, self.table, self._files = budget.limits, table, list[Path]()
         self.self_test = "No self-test has been run."
-        self._trial, self._whole, self._lanes = trial, whole, budget.lanes
+        self._trial, self._lanes = trial, budget.lanes
         seen, self._rows, labels, truth = whole.split(trial.seed)
         self._as_trained = clone(self.model)
         self._going_on = slow_down(self.model, seen, labels)
@@ -88,22 +105,6 @@ class ChipDesign:
         """For each learner, the models that no smaller one of its kind outscored."""
         earlier = self.table.groupby("learner")["score"].transform(lambda s: s.cummax().shift())
         return self.table[~(self.table["score"] <= earlier)].reset_index(drop=True)
-
-    @property
-    def conclusion(self) -> list[str]:
-        """What was found, in sentences."""
-        rows, interval = len(self._rows), ""
-        if self._whole.score_name == "accuracy":
-            low, high = binomtest(round(self.score * rows), rows).proportion_ci(method="wilson")
-            interval = f" ({low:.3f} to {high:.3f} in 95% of such samples)"
-        return [
-            f"The design is {spell(self._as_trained)}.",
-            f"Its {self._whole.score_name} is {cell(self.score)}{interval}, on {rows:,} rows that "
-            "neither its training nor its choice has seen.",
-            *self._going_on,
-            f"{self.resources}.",
-            *self._trial.faults,
-        ]
 
     def export(self, folder: str | os.PathLike, *, force: bool = False) -> list[Path]:
         """Write the saved model, its C or Verilog, the self-test and the report.
@@ -138,8 +139,9 @@ class ChipDesign:
                 paths = export_c(self.model, folder, test=test, force=force)
         self.self_test = _run_self_test(paths, len(test[0]))
         save(self.model, saved := Path(folder, "model.npz"), force=force)
-        self.report(report := Path(folder, "report.html"), force=force)
-        return [saved, *paths, report]
+        self._files = [saved, *paths, Path(folder, "report.html")]
+        self.report(self._files[-1], force=force)
+        return list(self._files)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw score against memory for each learner.
@@ -158,27 +160,96 @@ class ChipDesign:
             faces = np.where(own["fits"], shade, "none")
             ax.scatter(own["memory_bytes"], own["score"], 22, facecolors=faces, edgecolors=shade)
             ax.step(best["memory_bytes"], best["score"], where="post", color=shade, label=learner)
-        unseeded = spell(clone(self._as_trained).set_params(random_state=None))
-        chosen = self.table[self.table["model"] == unseeded][:1]
-        ax.scatter(
-            chosen["memory_bytes"], chosen["score"], 240, "none", "*", edgecolors=figures.INK
-        )
         if ram := self.budget.get("ram_bytes"):
             ax.axvline(ram, color=figures.FAINT, linestyle="--", label="budget")
         ax.set_xscale("log")
-        return figures.finish(
-            ax, "bytes of RAM" if ram else "bytes of weights", self._whole.score_name
+        ax.margins(y=0.1)
+        for number, row in enumerate(self._alternatives.itertuples(), start=1):
+            place = row.memory_bytes, row.score
+            ax.annotate(
+                number, place, (-5, 5), textcoords="offset points", ha="center", size="small"
+            )
+            if row.chosen:
+                figures.point_out(ax, *place, "chosen", figures.INK)
+        across = "bytes of RAM" if ram else "bytes of weights"
+        figures.finish(ax, across, self._score.axis_label, False, self._score.is_share)
+        figures.legend_below(ax, columns=3)
+        return ax
+
+    @property
+    def _alternatives(self) -> pd.DataFrame:
+        """The choice, the models that no smaller one outscored, and each learner's best."""
+        table = self.table
+        leads = ~(table["score"] <= table["score"].cummax().shift())
+        best_of_kind = table.index.isin(table.groupby("learner")["score"].idxmax())
+        return table[leads | best_of_kind | table["chosen"]]
+
+    def _title(self) -> str:
+        return f"A design for {self.resources.target.name}"
+
+    def _answers(self) -> list[Advice]:
+        [chosen], rows = self.table[self.table["chosen"]].itertuples(), len(self._rows)
+        headline = (
+            f"The design fits {self.resources.target.name}: {chosen.learner} with {chosen.units} "
+            f"unit{'s' if chosen.units > 1 else ''}, at {chosen.bits} bits."
+        )
+        taken = self.resources.figures
+        shares = [f"{taken[n]:,} of {most:,} {WORDS[n]}" for n, most in self.budget.items()]
+        interval = ""
+        if self._score.name == "accuracy":
+            ends = binomtest(round(self.score * rows), rows).proportion_ci(method="wilson")
+            interval = f" (95% interval: {' to '.join(map(self._score.spell, ends))})"
+        sentences = [
+            f"It takes {listing(shares)}.",
+            f"Its {self._score.name} is {self._score.spell(self.score)}{interval}, on {rows:,} "
+            "rows that neither its training nor its choice has seen.",
+            *self._going_on,
+        ]
+        return [Advice(headline, " ".join(sentences)), self._next_step()]
+
+    def _next_step(self) -> Advice:
+        if not self._files:
+            text = "Give the command --out FOLDER, or call export(folder) on this result."
+            return Advice("Next, write the design's files.", text)
+        saved, *code, _ = self._files
+        listed = listing(f"{path.name} ({ROLES[path.name]})" for path in self._files)
+        text = f"The folder {saved.parent} holds {listed}. {self.self_test}"
+        sources = [str(path) for path in code if path.suffix != ".h"]
+        test = str(saved.absolute().with_name("self_test"))
+        if isinstance(self.resources.target, FPGA):
+            headline = "Next, add model.v to your project. Its header describes the ports."
+            commands = ["iverilog", *sources, "-o", test], ["vvp", test]
+        else:
+            headline = "Next, add model.h and model.c to your firmware."
+            commands = ["cc", *sources, "-o", test], [test]
+            text += (
+                " In the firmware, call model_reset once. For each row of readings call "
+                "model_encode, and then model_predict or model_learn."
+            )
+        text += " The command below repeats the self-test."
+        python = f"import neurosim as ns\nmodel = ns.load({str(saved)!r})"
+        return Advice(headline, text, " && ".join(map(shlex.join, commands)), python)
+
+    def _remarks(self) -> list[str]:
+        context, tolerance = Context(self.baseline), self._score.tolerance(None)
+        return [
+            *self._words.remarks(context, self.score, tolerance, "as designed"),
+            f"The model is {spell(self._as_trained)}.",
+            f"{self.resources}.",
+            *(fault.text for fault in self._trial.faults),
+        ]
+
+    def _overview(self) -> pd.DataFrame:
+        shown = self._alternatives
+        verdicts = np.select([shown["chosen"], shown["fits"]], ["chosen", "fits"], "too large")
+        return pd.DataFrame(
+            {"no.": range(1, len(shown) + 1)}
+            | {name: shown[name].to_numpy() for name in ("learner", "units", "bits")}
+            | {"bytes": shown["memory_bytes"].to_numpy()}
+            | {"score in the search": list(map(self._score.spell, shown["score"])), "": verdicts}
         )
 
-    def report(self, path: str | os.PathLike, *, force: bool = False) -> None:
-        """Write the conclusion, the picture and the tables as one self-contained HTML file.
-
-        Parameters
-        ----------
-        path : str or path-like
-        force : bool, default False
-            Whether to replace a file that is not an earlier report.
-        """
+    def _sections(self) -> list[Section]:
         taken = [
             (WORDS[n], cell(v), cell(self.budget.get(n))) for n, v in self.resources.figures.items()
         ]
@@ -191,27 +262,30 @@ class ChipDesign:
             else f"The resources are measured by {source}.",
             "Nothing has run on a real chip.",
         ]
+        formats = self.model.precision_
         sections = [
-            Section("Score against memory", FRONT_NOTE, figures.figure_of(self.plot)),
             Section(
                 "Resources", table=pd.DataFrame(taken, columns=["resource", "taken", "budget"])
             ),
+            Section("Score against memory", FRONT_NOTE, self._figure(), self._overview()),
             Section("What was verified by what", "\n\n".join(verified)),
-            Section("Formats", table=signal_table(self.model.precision_)),
+            self._words.format_section("Formats", formats, explain(formats["weight"])),
         ]
         if is_classifier(self.model):
-            counts = pd.crosstab(self._truth, self._trial.predictions).rename(columns=str)
-            confusion = counts.rename_axis(index="true \\ answered", columns=None).reset_index()
-            note = "The rows that confirm the score, by their class and the model's answer."
-            sections.insert(1, Section("Confusion matrix", note, table=confusion))
-        title = f"A design for {self.resources.target.name}"
-        write_report(path, title, self.conclusion, sections, self.origin, force)
+            counts = pd.crosstab(self._truth, self._trial.predictions)
+            rows = [
+                (label, own.sum(), own.get(label, 0), _mistakes(own.drop(label, errors="ignore")))
+                for label, own in counts.iterrows()
+            ]
+            table = pd.DataFrame(rows, columns=["class", "rows", "right", "mistaken for"])
+            note = "These are the rows that confirm the score, by their class and the answer."
+            sections.insert(2, Section("Confusion matrix", note, table=table))
+        return sections
 
-    def _repr_html_(self) -> str:
-        return in_notebook(self.conclusion, figures.figure_of(self.plot), self.front)
 
-    def __repr__(self) -> str:
-        return "\n".join(self.conclusion)
+def _mistakes(counts: pd.Series) -> str:
+    wrong = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    return ", ".join(f"{label} ({count:,}×)" for label, count in wrong.items()) or "-"
 
 
 def _run_self_test(paths: list[Path], rows: int) -> str:

@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from neurosim.errors import DivergenceError, PrecisionError
-from neurosim.study.experiment import TOLERANCE
-from neurosim.study.rates import spell_rate
+from neurosim.study.recipes import spell_rate
+from neurosim.study.scores import TOLERANCE
 from neurosim.training.warnings import collect_faults
 
 PASSES, MOST_HALVINGS = 3, 12

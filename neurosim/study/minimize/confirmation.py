@@ -4,131 +4,103 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from neurosim.study.candidates import Candidate, attempt
-from neurosim.study.evidence import ENOUGH, TOO_FEW, Allowance, Loss
-from neurosim.study.jobs import Runner
-from neurosim.study.minimize.search import WORD_LENGTHS, Search, one_bit_less
+from neurosim.formats.precision import STORED_SIGNALS
+from neurosim.study.candidates import Candidate
+from neurosim.study.evaluator import Evaluator
+from neurosim.study.evidence import ENOUGH, TOO_FEW, SeedPlan
+from neurosim.study.experiment import Rows
+from neurosim.study.minimize.search import Search, one_bit_less, with_format
+from neurosim.study.placing import place
+from neurosim.study.runs import Setup, adaptation
 
-STEPS = (
-    *(
-        (weight, *others)
-        for weight, others in itertools.product(range(4), ((0, 0), (1, 0), (0, 2), (1, 2), (3, 4)))
-    ),
-    (5, 8, 8),
-    (8, 12, 12),
-)
+WORD_LENGTHS = (*range(2, 17), 18, 20, 24, 28, 32)
+_OTHERS = (0, 0), (1, 0), (0, 2), (1, 2), (3, 4)
+STEPS = (*((w, *rest) for w, rest in itertools.product(range(4), _OTHERS)), (5, 8, 8), (8, 12, 12))
 """Further fraction bits for the weights, the input and all other signals."""
 FAIR_SEEDS = 20
-"""Among many candidates some are lucky or unlucky, so "auto" gives each close one so many."""
-CAUTION = 1.4
-"""The last of many candidates to pass is often a lucky one, so its interval counts as wider."""
-TITLE = "Confirming"
+"""Among many candidates some are lucky at first, so "auto" accepts none on fewer seeds."""
 
 
 class Judge:
-    """Decides which datapaths hold.
+    """Decides which datapaths of a search hold, on all rows and with seeds that it did not use.
 
     Parameters
     ----------
-    whole : Runner
-        Of the experiment that the answers are claimed for.
-    unseen : Runner or None
-        Of one that scores only rows which the search never saw, unless `whole` does.
-    allowance : Allowance
+    evaluator : Evaluator
+    plan : SeedPlan
+    search : Search
     """
 
-    def __init__(self, whole: Runner, unseen: Runner | None, allowance: Allowance) -> None:
-        self.whole, self.unseen, self.allowance = whole, unseen, allowance
+    def __init__(self, evaluator: Evaluator, plan: SeedPlan, search: Search) -> None:
+        self.search, self._evaluator = search, evaluator.on(Rows.JUDGING, plan)
+        # New splits share rows with the search, so the rows that it never saw have a veto.
+        self._veto = evaluator.on(Rows.CHOOSING, SeedPlan(plan.first))
 
-    def uniform(self, search: Search, start: Candidate) -> Candidate | None:
-        """Return the narrowest uniform word length that holds, looking both ways from `start`."""
-        widths = [search.uniform(bits) for bits in WORD_LENGTHS]
-        index, held = widths.index(start.precision), None
-        for precision in widths[index::-1]:
-            if not self._holds(search, tried := self._settle(search, precision, {})):
+    def uniform(self) -> tuple[Candidate, bool]:
+        """Return the narrowest uniform word length that holds, or the closest, and which."""
+        modes, tried = self.search.modes, []
+        mode = "nearest_even" if "nearest_even" in modes else modes[0]
+        for bits in WORD_LENGTHS:
+            precision = dict.fromkeys(STORED_SIGNALS, f"{bits}:{mode}") | self.search.pin
+            [setup] = place(self._evaluator, [Setup(precision, self.search.purpose)])
+            tried.append(self._judge(setup))
+            if self._holds(tried[-1]):
+                return tried[-1], True
+        return min(tried, key=lambda each: each.loss.high), False
+
+    def cheapest(self, found: Setup, rival: Candidate | None) -> Candidate | None:
+        """Return the cheapest datapath near `found` that holds; the `rival`, if that is cheaper."""
+        search = self.search
+        ceiling = search.cost(rival.setup) if rival else math.inf
+        for step in sorted(STEPS, key=lambda step: search.cost(search.widened(found, *step))):
+            if search.cost(search.widened(found, *step)) >= ceiling:
                 break
-            held = tried
-        wider = (self._settle(search, precision, {}) for precision in widths[index + 1 :])
-        return held or next((each for each in wider if self._holds(search, each)), None)
+            tried = self._judge(search.widened(found, *step))
+            if overflowed := search.overflows(tried):
+                found = search.widened(found, 0, 0, 0, overflowed)
+                tried = self._judge(search.widened(found, *step))
+            if self._holds(tried) and search.cost(tried.setup) < ceiling:
+                return self._trimmed(tried)
+        return rival and self._trimmed(rival)
 
-    def cheapest(
-        self, search: Search, found: Candidate, rival: Candidate | None
-    ) -> Candidate | None:
-        """Return the cheapest widening of `found` that holds, or the `rival` if that is cheaper."""
-        ceiling = search.cost(rival) if rival else math.inf
-        overflowed: Counter[str] = Counter()
-        for step in self._steps(search, found):
-            for _ in range(2):  # The second time with more range.
-                precision = search.widened(found, overflowed, *step)
-                if self._cost(search, precision, found.settings) >= ceiling:
-                    return rival
-                if self._holds(search, tried := self._settle(search, precision, found.settings)):
-                    return tried if search.cost(tried) < ceiling else rival
-                if not (overflows := search.overflows(tried)):
-                    break
-                overflowed.update(overflows)
-        return rival
-
-    def trimmed(self, search: Search, best: Candidate) -> Candidate:
+    def _trimmed(self, best: Candidate) -> Candidate:
         """Take the last bits from the stored signals, which a search on few seeds has to leave."""
-        for name in (name for name in ("weight", "input") if name not in search.pin):
-            while (form := best.formats[name]).bits > 2:
-                options = (best.precision | {name: str(f)} for f in one_bit_less(form))
-                tried = (self._settle(search, each, best.settings) for each in options)
-                narrower = next((each for each in tried if self._holds(search, each)), None)
-                if narrower is None or search.cost(narrower) >= search.cost(best):
-                    break
-                best = narrower
-        return best
+        cost = self.search.cost
+        while True:
+            cheaper = sorted((s for s in self._moves(best) if cost(s) < cost(best.setup)), key=cost)
+            tried = (self._judge(setup, patient=True) for setup in cheaper)
+            if (narrower := next(filter(self._holds, tried), None)) is None:
+                return best
+            best = narrower
 
-    def _steps(self, search: Search, found: Candidate) -> Iterator[tuple[int, ...]]:
-        """Yield the ways to widen, the cheapest first."""
-        yield STEPS[0]
-        ways = {repr(search.widened(found, {}, *step)): step for step in reversed(STEPS)}
-        yield from sorted(
-            (step for step in ways.values() if step != STEPS[0]),
-            key=lambda step: self._cost(search, search.widened(found, {}, *step), found.settings),
-        )
+    def _moves(self, best: Candidate) -> Iterator[Setup]:
+        """Yield a stored signal in another mode or with a bit less, for which the other may pay."""
+        search = self.search
+        for name in (name for name in STORED_SIGNALS if name not in search.pin):
+            form: Any = best.formats[name]
+            shorter = one_bit_less(form) if form.bits > 2 else []
+            for each, mode in itertools.product([form, *shorter], search.modes_for(name)):
+                yield with_format(best.setup, name, replace(each, rounding=mode))
+            for each in shorter if name == "weight" else ():
+                yield with_format(search.widened(best.setup, 0, 1, 0), name, each)
 
-    def _cost(self, search: Search, precision: dict[str, str], settings: dict[str, Any]) -> float:
-        seeds = self.allowance.first[:1]
-        tried = attempt(self.whole, precision, seeds, TITLE, search.purpose, True, settings)
-        return -math.inf if tried.error else search.cost(tried)  # A failure ends nothing.
+    def _judge(self, setup: Setup, patient: bool = False) -> Candidate:
+        evaluator = self._evaluator
 
-    def _settle(
-        self, search: Search, precision: dict[str, str], settings: dict[str, Any]
-    ) -> Candidate:
-        """Add seeds while the verdict is open, and there is hope."""
-        tried, seeds = Candidate(precision, [], settings), self.allowance.first
-        while seeds:
-            costed = not tried.runs
-            more = attempt(self.whole, precision, seeds, TITLE, search.purpose, costed, settings)
-            tried = Candidate(precision, tried.runs + more.runs, settings)
-            used, loss = len(tried.runs), _cautious(tried.evidence)
-            if search.overflows(tried) or (used > FAIR_SEEDS and loss.mean > search.tolerance):
-                break
-            if used < FAIR_SEEDS and loss.high > loss.low:
-                loss = loss._replace(high=math.inf)
-            seeds = self.allowance.more(used, loss, search.tolerance)
-        return tried
+        def wants_more(tried: Candidate) -> bool:
+            if tried.verdict == ENOUGH:
+                is_open = len(tried.runs) < FAIR_SEEDS
+            else:
+                is_open = evaluator.plan.may_show_enough(tried.loss, tried.tolerance, patient)
+            return is_open and not self.search.overflows(tried)
 
-    def _holds(self, search: Search, tried: Candidate) -> bool:
-        verdict = _cautious(tried.evidence).verdict(search.tolerance)
-        if verdict != ENOUGH or search.overflows(tried):
+        return evaluator.judge(replace(setup, measure=adaptation), wants_more)
+
+    def _holds(self, tried: Candidate) -> bool:
+        if tried.verdict != ENOUGH or self.search.overflows(tried):
             return False
-        if self.unseen is None:
-            return True
-        # New splits share rows with the search, so those that it never saw have a veto.
-        seeds, purpose = self.allowance.first, search.purpose
-        other = attempt(self.unseen, tried.precision, seeds, TITLE, purpose, False, tried.settings)
-        return other.evidence.verdict(search.tolerance) != TOO_FEW
-
-
-def _cautious(loss: Loss) -> Loss:
-    if not math.isfinite(loss.high):
-        return loss
-    return loss._replace(high=loss.mean + CAUTION * (loss.high - loss.mean))
+        return self._veto.evaluate([tried.setup])[0].verdict != TOO_FEW

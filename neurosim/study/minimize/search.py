@@ -1,241 +1,195 @@
-"""The search for a cheap datapath: one signal at a time, from the best uniform word length."""
+"""The search for a cheap datapath: one signal at a time, from a uniform word length."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
 from neurosim.formats.parse import parse_format
-from neurosim.formats.precision import STORED_SIGNALS
-from neurosim.study.candidates import Candidate, attempt
-from neurosim.study.cost import Inventory
-from neurosim.study.evidence import Allowance
-from neurosim.study.jobs import Runner
+from neurosim.hardware.chips import estimate
+from neurosim.study.candidates import Candidate
+from neurosim.study.cost import Inventory, take_inventory
+from neurosim.study.evaluator import Evaluator
+from neurosim.study.evidence import SeedPlan
+from neurosim.study.experiment import Experiment, Rows, Trial
+from neurosim.study.runs import LEARNING, Run, Setup
+from neurosim.study.tuning import RATE
 
-WORD_LENGTHS = (*range(2, 17), 18, 20, 24, 28, 32)
 MARGIN = 0.5
 """The search keeps whatever was lucky, so it spends this share of the tolerance beyond chance."""
-HOPELESS = 0.04
-"""A candidate that is this far beyond the tolerance on the first seeds is dropped at once."""
+HOPELESS = 5
+"""A candidate that loses so many tolerances on the first two seeds is dropped at once."""
+SEARCH_SEEDS = 20
+"""The most seeds for a candidate in the search. Answers are confirmed with later ones."""
 WORTHWHILE = 0.002
 """A signal is left exact where even two bits would save less than this share of the cost."""
 WIDENINGS = ((0, 0), (0, 1), (0, 3), (1, 1), (1, 3), (2, 4), (3, 6), (5, 8), (8, 12))
 """Further fraction bits for the weights and for all other signals, if a start is too lossy."""
-SEARCH_BUDGET, SEARCH_SEEDS = 2e8, 20
-"""The most multiply-adds, and the most seeds, up to which an open candidate gets further seeds."""
-RATE_FACTORS = (1, 2, 4, 8, 0.5)
-FINALISTS = 3
-"""Of the rates and points for one width, so many get all the seeds."""
+GATHERING = "weight", "bias", "update", "gain", "batch"
+"""The signals in which small updates add up. Stochastic rounding pays only there."""
 
 
 class Search:
-    """The search for one purpose.
+    """The search for one purpose, on the rows that are not set aside.
 
     Parameters
     ----------
-    runner : Runner
+    evaluator : Evaluator
     purpose : "learning" or "inference"
-    allowance : Allowance
-    tolerance : float
-    cost : callable
+    price : callable
+        From an `Inventory` to its cost.
     modes : sequence of str
         The rounding modes that may be used.
     pin : mapping of str to str
-    work : int
-        The multiply-adds of a run.
 
     Attributes
     ----------
-    tried : dict
-        Every candidate that was run, by its precision and settings.
+    tried : dict of str to Candidate
+        Every candidate that was run.
     """
 
     def __init__(
         self,
-        runner: Runner,
+        evaluator: Evaluator,
         purpose: str,
-        allowance: Allowance,
-        tolerance: float,
-        cost: Callable[[Inventory], float],
+        price: Callable[[Inventory], float],
         modes: Sequence[str],
         pin: Mapping[str, str],
-        work: int,
     ) -> None:
-        self.runner, self.purpose, self.allowance = runner, purpose, allowance
-        self.tolerance, self._work = tolerance, work
-        self.price, self.modes, self.pin = cost, modes, dict(pin)
+        self.purpose, self.price, self.modes, self.pin = purpose, price, modes, dict(pin)
+        plan, self.tolerance = evaluator.plan, evaluator.tolerance
+        # A candidate of the search gets an eighth of what an answer may cost.
+        self._most_seeds = min(SEARCH_SEEDS, plan.most // 8 if plan.is_auto else plan.most)
+        self._evaluator = evaluator.on(Rows.SEARCHING, plan)
+        self._glance = evaluator.on(Rows.SEARCHING, SeedPlan(plan.first[:2]))
         self.tried: dict[str, Candidate] = {}
 
-    def cost(self, candidate: Candidate) -> float:
-        """Return what a candidate costs."""
-        return float(self.price(candidate.inventory))
+    def inventory(self, setup: Setup) -> Inventory | None:
+        """Return what a setup's hardware holds; None if it cannot be trained."""
+        if not (run := self._counted(setup)).formats:
+            return None
+        counts = run.figures["inventory"]
+        formats = {name: parse_format(run.formats[name]) for name in counts["signals"]}
+        return Inventory(
+            formats, **{n: v for n, v in counts.items() if n not in ("signals", "sums")}
+        )
+
+    def cost(self, setup: Setup) -> float:
+        """Return what a setup costs."""
+        inventory = self.inventory(setup)
+        return math.inf if inventory is None else float(self.price(inventory))
 
     def overflows(self, candidate: Candidate) -> set[str]:
         """Return the signals whose overflow rules a candidate out."""
-        spared = {*self.pin, "weight", "bias"}  # The score tells whether clipping those is harmful.
-        # A stream outgrows the range of its first chunk, which no word length cures.
-        if candidate.precision["input"].partition(":")[0].isdecimal():
-            spared.add("input")
-        return candidate.counts("overflows").keys() - spared
+        # The score tells whether it does harm to clip what is stored.
+        return candidate.overflowed - {*self.pin, "input", "target", "weight", "bias"}
 
-    def uniform(self, bits: int) -> dict[str, str]:
-        """Return the precision with one word length for the stored signals."""
-        mode = "nearest_even" if "nearest_even" in self.modes else self.modes[0]
-        return dict.fromkeys(STORED_SIGNALS, f"{bits}:{mode}") | self.pin
+    def modes_for(self, name: str) -> list[str]:
+        """Return the rounding modes that are worth trying for a signal."""
+        gathers = self.purpose == LEARNING and name in GATHERING
+        return [m for m in self.modes if m not in GENERATORS or gathers] or list(self.modes)
 
-    def best_uniform(self) -> Candidate | None:
-        """Return the narrowest uniform word length that does, if any does."""
-        candidates = (self._try(self.uniform(bits), {}) for bits in WORD_LENGTHS)
-        return next((each for each in candidates if self._does(each, 1)), None)
-
-    def narrow(self, start: Candidate) -> Candidate:
+    def narrow(self, start: Setup) -> Candidate:
         """Take from each signal in turn all that it can spare, the dearest first."""
-        best = self._closed(start)
-        signals = [name for name in best.narrowable if name not in self.pin]
+        wider = (self._try(self.widened(start, weight, rest, rest)) for weight, rest in WIDENINGS)
+        best = next(filter(self._is_within_margin, wider), None) or self._try(start)
+        counts = self._counted(best.setup).figures.get("inventory", {"signals": [], "sums": []})
+        # The range of a running sum grows with the rows, so it stays exact.
+        signals = [name for name in counts["signals"] if name not in {*self.pin, *counts["sums"]}]
         for name in sorted(signals, key=lambda name: (name != "weight", name != "input")):
-            options = [self._fewest_bits(best, name, mode) for mode in self._modes(best, name)]
-            best = min([best, *filter(None, options)], key=self.cost)
-            if name in best.precision:
+            options = [self._fewest_bits(best, name, mode) for mode in self.modes_for(name)]
+            best = min([best, *filter(None, options)], key=lambda each: self.cost(each.setup))
+            if name in formats_of(best.setup):
                 best = self._least_range(best, name)
         return best
 
     def retuned(
-        self, start: Candidate, found: Candidate, as_set: float, rates: Sequence[float]
-    ) -> Candidate | None:
-        """Return `start` with narrower weights than were `found`, at whichever rate allows it."""
-        closed = self._closed(start)
-        # The bias is placed anew, since its range goes with the rate.
-        base = {name: closed.precision[name] for name in STORED_SIGNALS} | self.pin
-        # What was found may have traded range for steps, which another rate need not.
-        form, bits, reached = closed.formats["weight"], found.formats["weight"].bits, []
-        form = replace(form, bits=bits, frac_bits=form.point + bits - form.bits)
-        unbiased = [mode for mode in self.modes if mode != "floor"] or self.modes
-        for mode in unbiased:
-            # The first width is the one found, at which another mode may be cheaper.
-            forms = _neighbours(replace(form, rounding=mode))
-            rate = min(rates, key=lambda r: abs(r - as_set))
-            for first in (True, *[False] * form.bits):
-                near = [rate * factor for factor in RATE_FACTORS if rate * factor in rates]
-                best = self._best_of(
-                    [
-                        (
-                            base | {"weight": str(each)} | self.pin,
-                            {} if r == as_set else {"learning_rate": r},
-                        )
-                        for each in forms
-                        for r in near
-                    ]
-                )
+        self, start: Setup, bits: int, as_set: float, rates: Sequence[float]
+    ) -> Setup | None:
+        """Return `start` with weights of at most so many bits, at the rate that needs fewest."""
+        if "weight" in self.pin:
+            return None
+        first: Any = parse_format(formats_of(start)["weight"])
+        first = replace(first, bits=bits, frac_bits=first.point + bits - first.bits)
+        reached = []
+        for mode in [mode for mode in self.modes if mode != "floor"] or self.modes:
+            forms, setup = _neighbours(replace(first, rounding=mode)), start
+            for width in range(bits, 1, -1):
+                rate = setup.own.get(RATE, as_set)
+                near = [each for each in rates if rate / 2 <= each <= 8 * rate] or [rate]
+                options = [
+                    replace(
+                        with_format(setup, "weight", form),
+                        own={} if each == as_set else {RATE: each},
+                    )
+                    for form in forms
+                    for each in sorted(near, key=lambda each: abs(math.log(each / rate)))
+                ]
+                leaders = self._evaluator.ranked(options, Rows.SEARCHING)[:3]
+                best = next(filter(self._is_within_margin, map(self._try, leaders)), None)
                 if best:
-                    reached.append(best)
-                    rate = best.settings.get("learning_rate", as_set)
-                last = best.formats["weight"] if best else forms[0]
-                if not (best or first) or last.bits <= 2 or "weight" in self.pin:
+                    reached.append(setup := best.setup)
+                elif width < bits:  # At the first width, a failure says little about the next.
                     break
-                forms = one_bit_less(last)
+                forms = one_bit_less(best.formats["weight"] if best else forms[0])
         return min(reached, key=self.cost, default=None)
 
     def widened(
-        self,
-        candidate: Candidate,
-        overflowed: Mapping[str, int],
-        weight: int,
-        inputs: int,
-        others: int,
-    ) -> dict[str, str]:
-        """Return a precision with more fraction bits, and more range where it `overflowed`."""
-        precision = dict(candidate.precision)
-        for name in precision.keys() - self.pin.keys():
-            form, room = candidate.formats[name], overflowed.get(name, 0)
-            more = {"weight": weight, "input": inputs}.get(name, others)
-            wider = replace(
-                form, bits=min(form.bits + more + room, 63), frac_bits=form.point + more
-            )
-            precision[name] = str(replace(wider, signed=True) if room else wider)
-        return precision
+        self, setup: Setup, weight: int, inputs: int, others: int, overflowed: Collection[str] = ()
+    ) -> Setup:
+        """Return a setup with more fraction bits, and with more range where it `overflowed`."""
+        for name, text in formats_of(setup).items():
+            if name not in self.pin:
+                form: Any = parse_format(text)
+                more = {"weight": weight, "input": inputs}.get(name, others)
+                bits = min(form.bits + more + (name in overflowed), 63)
+                signed = form.signed or name in overflowed
+                wider = replace(form, bits=bits, frac_bits=form.point + more, signed=signed)
+                setup = with_format(setup, name, wider)
+        return setup
 
-    def _try(
-        self, precision: dict[str, str], settings: dict[str, Any], glance: bool = False
-    ) -> Candidate:
-        """Run a candidate on as many seeds as it deserves, or for a `glance` on the first two."""
-        key, title = repr((sorted(precision.items()), settings)), f"Searching ({self.purpose})"
-        tried = self.tried.get(key) or attempt(
-            self.runner, precision, self.allowance.first[:2], title, self.purpose, True, settings
-        )
-        while not glance and (seeds := self._further_seeds(tried)):
-            more = attempt(self.runner, precision, seeds, title, self.purpose, False, settings)
-            tried = Candidate(precision, tried.runs + more.runs, settings)
-        self.tried[key] = tried
+    def _counted(self, setup: Setup) -> Run:
+        counted, seeds = replace(setup, measure=_take_inventory), self._evaluator.plan.first[:1]
+        return self._evaluator.runs([counted], seeds, Rows.JUDGING)[0][0]
+
+    def _try(self, setup: Setup) -> Candidate:
+        """Run a candidate on as many seeds as it deserves."""
+        [tried] = self._glance.evaluate([setup])
+        if tried.loss.mean <= HOPELESS * self.tolerance and not self.overflows(tried):
+            tried = self._evaluator.judge(setup, self._is_unclear)
+        self.tried[setup.key] = tried
         return tried
 
-    def _further_seeds(self, tried: Candidate) -> list[int]:
-        used = len(tried.runs)
-        if tried.loss > self.tolerance + HOPELESS or self.overflows(tried):
-            return []
-        if used < len(self.allowance.first):
-            return self.allowance.first[used:]
-        clear = tried.evidence.high <= self.tolerance
-        if clear or used >= SEARCH_SEEDS or 2 * used * self._work > SEARCH_BUDGET:
-            return []
-        return self.allowance.more(used, tried.evidence, self.tolerance)
+    def _is_unclear(self, tried: Candidate) -> bool:
+        doubt = 2 * tried.loss.standard_error(tried.looks)
+        is_close = abs(tried.loss.mean - self.tolerance) < doubt < math.inf
+        return is_close and 2 * len(tried.runs) <= self._most_seeds and not self.overflows(tried)
 
-    def _best_of(self, options: list[tuple[dict[str, str], dict[str, Any]]]) -> Candidate | None:
-        """Return one that does, trying first those that look best at a glance."""
-        glanced = [self._try(*option, glance=True) for option in options]
-        ranked = sorted((c for c in glanced if not self.overflows(c)), key=lambda c: c.loss)
-        finalists = (self._try(c.precision, c.settings) for c in ranked[:FINALISTS])
-        return min(filter(self._does, finalists), key=lambda c: c.loss, default=None)
-
-    def _does(self, candidate: Candidate, share: float = MARGIN) -> bool:
-        allowed = min(share * self.tolerance + candidate.doubt, self.tolerance)
-        return candidate.loss <= allowed and not self.overflows(candidate)
-
-    def _closed(self, start: Candidate) -> Candidate:
-        """Return a start that is within the margin, with a binary point for each stored signal."""
-        named = [n for n in (*STORED_SIGNALS, "bias") if n in start.formats and n not in self.pin]
-        closed = {name: str(start.formats[name]) for name in named} | self.pin
-        if (first := self._try(closed, start.settings)).error:
-            return start
-        room = dict.fromkeys(first.counts("overflows"), 1)
-        wider = (self.widened(first, room, weight, rest, rest) for weight, rest in WIDENINGS)
-        tried = (self._try(precision, start.settings) for precision in wider)
-        return next(filter(self._does, tried), first)
-
-    def _modes(self, best: Candidate, name: str) -> list[str]:
-        """Leave out stochastic rounding where it cannot pay: on the way to a decision."""
-        gathers = self.purpose == "learning" and name in (
-            "weight",
-            "bias",
-            "update",
-            "gain",
-            "batch",
-        )
-        return [m for m in self.modes if m not in GENERATORS or gathers] or list(self.modes)
-
-    def _with(self, best: Candidate, name: str, form: Fixed) -> Candidate:
-        return self._try(best.precision | {name: str(form)}, best.settings)
+    def _is_within_margin(self, tried: Candidate) -> bool:
+        doubt = tried.loss.standard_error(tried.looks) if len(tried.runs) > 1 else 0
+        allowed = min(MARGIN * self.tolerance + doubt, self.tolerance)
+        return round(tried.loss.mean, 12) <= allowed and not self.overflows(tried)
 
     def _fewest_bits(self, best: Candidate, name: str, mode: str) -> Candidate | None:
         """Bisect on how many fraction bits a signal can lose, with the range that it has."""
         form: Any = replace(best.formats[name], rounding=mode)
 
-        def losing(bits: int) -> Candidate:
-            return self._with(
-                best, name, replace(form, bits=form.bits - bits, frac_bits=form.point - bits)
-            )
+        def losing(bits: int) -> Setup:
+            shorter = replace(form, bits=form.bits - bits, frac_bits=form.point - bits)
+            return with_format(best.setup, name, shorter)
 
         low, high, found = -1, form.bits - 1 - form.signed, None
-        least = losing(high)
-        if not least.error and self.cost(least) > self.cost(best) * (1 - WORTHWHILE):
+        if self.cost(best.setup) * (1 - WORTHWHILE) < self.cost(losing(high)) < math.inf:
             return None
-        if self._does(least):
+        if self._is_within_margin(least := self._try(losing(high))):
             return least
         while high - low > 1:
             middle = (low + high) // 2
-            if self._does(candidate := losing(middle)):
+            if self._is_within_margin(candidate := self._try(losing(middle))):
                 low, found = middle, candidate
             else:
                 high = middle
@@ -243,33 +197,47 @@ class Search:
 
     def _least_range(self, best: Candidate, name: str) -> Candidate:
         """Take away the sign and integer bits that nothing reaches."""
+        form: Any
         while (form := best.formats[name]).bits > 2:
-            fewer = [replace(form, bits=form.bits - 1, signed=s) for s in {form.signed, False}]
-            tried = (self._with(best, name, each) for each in fewer)
-            cheaper = (c for c in tried if self._does(c) and self.cost(c) < self.cost(best))
-            if (narrower := next(cheaper, None)) is None:
+            signs = dict.fromkeys([False, form.signed])
+            fewer = [replace(form, bits=form.bits - 1, signed=signed) for signed in signs]
+            setups = [with_format(best.setup, name, each) for each in fewer]
+            cheaper = (self._try(s) for s in setups if self.cost(s) < self.cost(best.setup))
+            if (narrower := next(filter(self._is_within_margin, cheaper), None)) is None:
                 break
             best = narrower
         return best
 
 
-def one_bit_less(form: Fixed) -> list[Fixed]:
+def formats_of(setup: Setup) -> dict[str, str]:
+    """Return the formats that a setup of the search names."""
+    assert isinstance(setup.precision, dict)
+    return setup.precision
+
+
+def with_format(setup: Setup, name: str, form: Any) -> Setup:
+    """Return a setup with another format for one signal."""
+    return setup.at(formats_of(setup) | {name: str(form)})
+
+
+def one_bit_less(form: Any) -> list[Fixed]:
     """Return a format without its sign, its last bit or its first."""
     shorter = replace(form, bits=form.bits - 1)
-    unsigned = [replace(shorter, signed=False)] * form.signed
-    return [*unsigned, replace(shorter, frac_bits=form.point - 1), shorter]
+    options = [replace(shorter, frac_bits=form.point - 1), shorter]
+    return [replace(shorter, signed=False), *options] if form.signed else options
 
 
 def _neighbours(form: Fixed) -> list[Fixed]:
     """Return a format, and those of its width with more range or less, or with a sign."""
-    moved = [replace(form, frac_bits=form.point - n) for n in (0, 1, 2, -1)]
-    return moved + [replace(moved[2], signed=True)] * (not form.signed)
+    moved = [replace(form, frac_bits=form.point - places) for places in (0, 1, 2, -1)]
+    return moved if form.signed else [*moved, replace(moved[2], signed=True)]
 
 
-def as_text(pin: Mapping[str, Any]) -> dict[str, str]:
-    """Return pinned formats as text, refusing floats."""
-    texts = {name: str(form) for name, form in pin.items()}
-    for name, text in texts.items():
-        if not text.partition(":")[0].isdecimal() and not isinstance(parse_format(text), Fixed):
-            raise ValueError(f"the search is in fixed point, so {name} cannot be pinned to {text}")
-    return texts
+def _take_inventory(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, Any]:
+    if trial.error:
+        return {}
+    learns = setup.purpose == LEARNING
+    inventory = take_inventory(trial.model.network_, learns)
+    if experiment.target:
+        inventory["weighed"] = estimate(trial.model, experiment.target, learn=learns).weighed
+    return {"inventory": inventory}

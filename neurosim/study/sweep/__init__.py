@@ -6,19 +6,17 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
-from neurosim.study.evidence import Allowance, Seeds
-from neurosim.study.jobs import Runner
+from neurosim.study.evaluator import evaluating
+from neurosim.study.evidence import SeedPlan, Seeds
+from neurosim.study.result import origin_of
 from neurosim.study.streams import experiment_for
+from neurosim.study.sweep.findings import run_sweep
 from neurosim.study.sweep.grid import Grid
-from neurosim.study.sweep.needs import Ladder
-from neurosim.study.sweep.runs import Runs
 from neurosim.study.sweep.sweep_result import Sweep
-from neurosim.study.sweep.tuning import MODES, Tuner
 from neurosim.training import parameters
 
 
@@ -56,7 +54,7 @@ def sweep(
         Without it, a clusterer is scored against its float64 twin.
     precisions : iterable
         Anything that ``precision=`` takes, such as ``range(2, 17)``. With `vary` it may be left
-        out, for the model's own.
+        out, for the model's own. Open binary points are placed once, for all seeds.
     seeds : "auto", int or iterable of int, default "auto"
         A seed gives the same split, order and start at every precision. By default they are added
         where the answer is open, up to a budget of work.
@@ -70,7 +68,8 @@ def sweep(
         Names and their values, for a grid: parameters such as ``epochs`` or ``device__noise``,
         signals such as ``precision__weight``, and faults such as ``faults__flipped``.
     tune : bool, default True
-        Whether a sweep of word lengths also finds what they need with the best learning rate.
+        Whether a sweep of word lengths also finds what they need with the best of the settings that
+        were left at their defaults. Float64 then gets the same search.
     tolerance : float, optional
         How far the mean score may fall below float64's for a word length to do: by default
         0.01, or for a regressor 0.5 dB.
@@ -98,45 +97,26 @@ def sweep(
     Returns
     -------
     Sweep
-        With a `table`, the bits that learning and inference need, a `plot` and a `report`.
+        With the bits that learning and inference need, a `table`, a `plot` and a `report`.
     """
     experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
-    given_tolerance, tolerance = tolerance, experiment.tolerance(tolerance)
     if precisions is None and vary is None:
         raise ValueError("a sweep needs precisions, such as range(2, 17), or a parameter to vary")
-    allowance, tunes = Allowance(seeds, experiment), parameters.flag("tune", tune)
+    plan, tune = SeedPlan(seeds), parameters.flag("tune", tune)
     given = [model.precision] if precisions is None else precisions
-    runs = Runs(grid := Grid(given, rounding, signals, pin, vary, len(allowance.first)), tolerance)
-    with Runner(
-        experiment, n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder
-    ) as runner:
-        runs.make(runner, allowance)
-        tuned = {}
-        if tunes and grid.widths and np.isfinite(runs.means("score")).any():
-            tuned = _tune(Tuner(runner, experiment, allowance, tolerance), runs)
-    origin = experiment.origin(
+    grid = Grid(given, rounding, signals, pin, vary, len(plan.first))
+    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
+    with evaluating(experiment, plan, tolerance, **running) as evaluator:
+        found = run_sweep(evaluator, grid, tune)
+    origin = origin_of(
         sweep,
-        [run["seed"] for run in max(runs.by_point, key=len)],
+        evaluator,
         precisions=None if precisions is None else grid.given,
-        **({"seeds": "auto"} if allowance.is_auto else {}),
         rounding=grid.modes,
         signals=grid.signals,
         pin=pin or None,
         vary=grid.varied or None,
-        tune=tunes,
-        tolerance=given_tolerance,
+        tune=tune,
+        tolerance=tolerance,
     )
-    return Sweep(runs, tuned, experiment, origin)
-
-
-def _tune(tuner: Tuner, runs: Runs) -> dict[str, Ladder]:
-    """Search each rounding mode, from a bit more than a trained model needs."""
-    grid, as_set = runs.grid, runs.ladders("learning")
-    holding = [ladder.need.bits for ladder in runs.ladders("inference").values() if ladder.need]
-    wider = [bits for bits in grid.widths if holding and bits > min(holding)]
-    guess, ladders = min(wider, default=grid.widths[-1]), {}
-    for mode in grid.modes or MODES:
-        spelled = mode if grid.modes or mode != MODES[0] else None
-        precisions = {bits: grid.whole(bits, spelled) for bits in grid.widths}
-        ladders[mode] = tuner.climb(precisions, guess, as_set.get(mode))
-    return ladders
+    return Sweep(found, experiment, origin)

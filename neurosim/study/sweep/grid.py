@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import islice, product
 from typing import Any, NamedTuple
 
 from neurosim.formats.precision import STORED_SIGNALS, Precision
 from neurosim.formats.rounding import ROUNDING_MODES
 from neurosim.study import curves
+from neurosim.study.runs import Setup
 from neurosim.training import parameters
 
 MOST_RUNS = 1_000_000
@@ -32,9 +34,12 @@ class Point(NamedTuple):
         return dict.fromkeys(STORED_SIGNALS, self.given) | signals
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The varied parameters of the learner and of its device."""
-        return {n: v for n, v in self.values.items() if not n.startswith((FAULTS, SIGNALS))}
+    def setup(self) -> Setup:
+        """What it runs. The twin shares its parameters, but no fault and no device's flaw."""
+        settings = {n: v for n, v in self.values.items() if not n.startswith((FAULTS, SIGNALS))}
+        flaws = {name: value for name, value in settings.items() if name.startswith(DEVICE)}
+        shared = {name: value for name, value in settings.items() if name not in flaws}
+        return Setup(self.precision, shared=shared, own=flaws, faults=self.prefixed(FAULTS))
 
     def prefixed(self, prefix: str) -> dict[str, Any]:
         """Return the values whose names have a prefix, without it."""
@@ -92,8 +97,9 @@ class Grid:
             raise ValueError("every signal that the sweep varies is pinned: name others to vary")
         return dict.fromkeys(swept, given) | self.pin
 
+    @cached_property
     def curves(self) -> dict[str, dict[int, int]]:
-        """Return the number of each point, by its curve and its word length in rising order.
+        """The number of each point, by its curve and its word length in rising order.
 
         The lengths are those of the precisions or, with only one, of the last varied signal.
         """

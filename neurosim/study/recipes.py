@@ -1,0 +1,150 @@
+"""The command and the Python that give the very model that a study has judged."""
+
+from __future__ import annotations
+
+import inspect
+import shlex
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from sklearn.base import is_classifier
+
+import neurosim
+from neurosim.formats.precision import Precision
+from neurosim.network.delay import is_delay_line
+from neurosim.reports.python_text import spell
+from neurosim.reports.report import Origin
+from neurosim.study.experiment import Experiment
+from neurosim.study.runs import LEARNING, Setup
+from neurosim.training.validation import takes_y
+
+_OWN_OPTIONS = "precision", "scale", "random_state"
+
+
+class Recipe:
+    """How a user trains the model of a setup on all of a study's rows.
+
+    Parameters
+    ----------
+    experiment : Experiment
+    setup : Setup
+    origin : Origin
+    """
+
+    def __init__(self, experiment: Experiment, setup: Setup, origin: Origin) -> None:
+        self._experiment = experiment.with_model(setup.learner, setup.settings)
+        self._origin, self._learns = origin, setup.purpose == LEARNING
+        self._precision = setup.precision
+        self._model = self._experiment.prepare(0, setup.precision if self._learns else None)
+
+    @property
+    def python(self) -> str:
+        """The lines that leave the model in ``model``."""
+        experiment, model = self._experiment, self._model
+        start = spell(model)
+        if experiment.pretrain:
+            first = experiment.for_pretraining(model)
+            start = f"{spell(first)}.fit(X_first, y_first)"
+            if self._adapts_at_another_rate:
+                start += f".set_params(learning_rate={model.learning_rate!r})"
+            start += f".with_precision({spell(model.precision)})"
+        lines = training_lines(model, start, bool(experiment.pretrain), experiment.chunk_size)
+        if not self._learns:
+            lines.append(f"model = model.with_precision({spell(self._precision)})")
+        return self._origin.script(*lines)
+
+    @property
+    def command(self) -> str:
+        """The commands that save the model; empty where only Python can describe it."""
+        experiment, model, known = self._experiment, self._model, self._origin.arguments
+        first = experiment.for_pretraining(model) if experiment.pretrain else model
+        if (learner := self._learner_options(first)) is None:
+            return ""
+        reading = known.get("reading", [])
+        if not known and is_delay_line(experiment.X):
+            reading = ["--taps", str(experiment.X.shape[1])]
+        commands = []
+        if experiment.pretrain:
+            commands.append([*known.get("pretrain", ["FIRST"]), *reading, *learner])
+            commands[0] += ["--out", "first.npz"]
+            learner = ["--from", "first.npz"]
+            if self._adapts_at_another_rate:
+                learner += ["-p", spell_setting("learning_rate", model.learning_rate)]
+        last = [*known.get("data", ["DATA"]), *reading, *learner]
+        last += _format_options("--precision" if self._learns else "--round-to", self._precision)
+        if experiment.chunk_size:
+            last += ["--chunk-size", str(experiment.chunk_size)]
+        last += [*known.get("test", []), "--out", "model.npz" if self._learns else "predictor.npz"]
+        return "\n".join(shlex.join(["neurosim", "train", *each]) for each in [*commands, last])
+
+    @property
+    def _adapts_at_another_rate(self) -> bool:
+        first = self._experiment.for_pretraining(self._model)
+        return getattr(first, "learning_rate", None) != getattr(self._model, "learning_rate", None)
+
+    def _learner_options(self, model: Any) -> list[str] | None:
+        """Return ``--model``, ``-p`` and ``--scale``, or None if they cannot describe a model."""
+        names = [name for name, kind in neurosim.LEARNERS.items() if kind == type(model).__name__]
+        defaults = inspect.signature(type(model)).parameters
+        changed = {
+            name: value
+            for name, value in model.get_params(deep=False).items()
+            if name not in _OWN_OPTIONS and spell(value) != spell(defaults[name].default)
+        }
+        is_ours = names and type(model) is getattr(neurosim, type(model).__name__)
+        if not (is_ours and _is_plain([*changed.values(), model.scale])):
+            return None
+        options = ["--model", names[0]]
+        for name, value in changed.items():
+            options += ["-p", spell_setting(name, value)]
+        if isinstance(model.scale, tuple | list):
+            if any(isinstance(end, tuple | list) for end in model.scale):
+                return None
+            return [*options, f"--scale={model.scale[0]!r},{model.scale[1]!r}"]
+        usual = None if is_delay_line(self._experiment.X) else "minmax"
+        return options if model.scale == usual else [*options, "--scale", model.scale or "none"]
+
+
+def training_lines(model: Any, start: str, goes_on: bool, chunk_size: int | None) -> list[str]:
+    """Return the Python that trains a model, given as the text `start`, on ``X`` and ``y``."""
+    if chunk_size is None:
+        return [f"model = {start}.{'partial_fit' if goes_on else 'fit'}(X, y)"]
+    arguments = ["X[rows]", "y[rows]"] if takes_y(model) else ["X[rows]"]
+    if is_classifier(model) and not goes_on:
+        arguments.append("sorted(set(y))")
+    return [
+        f"model = {start}",
+        f"for first in range(0, len(X), {chunk_size}):",
+        f"    rows = slice(first, first + {chunk_size})",
+        f"    model.partial_fit({', '.join(arguments)})",
+    ]
+
+
+def spell_setting(name: str, value: Any) -> str:
+    """Return a parameter as ``-p`` takes it, with a rate as people say it.
+
+    Examples
+    --------
+    >>> spell_setting("learning_rate", 0.125), spell_setting("rule", "lvq3")
+    ('learning_rate=1/8', 'rule=lvq3')
+    """
+    is_rate = name == "learning_rate" and isinstance(value, float)
+    return f"{name}={spell_rate(value) if is_rate else value}"
+
+
+def spell_rate(rate: float) -> str:
+    """Return a rate as people say it, such as 1/8."""
+    return str(Fraction(rate) if 1 in rate.as_integer_ratio() and rate > 2**-50 else rate)
+
+
+def _format_options(option: str, precision: Precision) -> list[str]:
+    if isinstance(precision, Mapping):
+        return [word for name, form in precision.items() for word in (option, f"{name}={form}")]
+    return [] if precision is None else [option, str(precision)]
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return value is None or type(value) in (bool, int, float, str)

@@ -1,0 +1,120 @@
+"""The score by which a study judges models, and how it is put into words."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import adjusted_rand_score, get_scorer, get_scorer_names
+
+from neurosim.reports.report import cell
+from neurosim.study.splits import Split
+from neurosim.training import parameters
+
+TOLERANCE, DECIBELS = 0.01, 0.5
+MOST_DECIBELS = 120
+"""Without noise float64 leaves next to no error, which no other format could come near."""
+
+
+class Score:
+    """A scikit-learn scorer, or the usual score for a kind of learner. Higher is better.
+
+    Parameters
+    ----------
+    model : Learner
+    scoring : str or callable, optional
+    """
+
+    def __init__(self, model: Any, scoring: Any = None) -> None:
+        is_known = isinstance(scoring, str) and scoring in get_scorer_names()
+        if not (scoring is None or callable(scoring) or is_known):
+            raise ValueError(
+                "scoring must be one scikit-learn scorer, such as accuracy, balanced_accuracy or "
+                f"f1_macro, not {scoring!r}"
+            )
+        self.scoring = scoring
+        self.of_classes, self.of_values = is_classifier(model), is_regressor(model)
+
+    @property
+    def name(self) -> str:
+        """What the score is called."""
+        if isinstance(self.scoring, str):
+            return self.scoring.replace("_", " ")
+        if self.scoring is not None:
+            return getattr(self.scoring, "__name__", "score")
+        if self.of_values:
+            return "signal-to-error ratio"
+        return "accuracy" if self.of_classes else "adjusted Rand index"
+
+    @property
+    def is_share(self) -> bool:
+        """Whether the score is a share of right answers, which reads best as a percentage."""
+        return self.name in ("accuracy", "balanced accuracy")
+
+    @property
+    def in_decibels(self) -> bool:
+        """Whether the score is a regressor's usual one."""
+        return self.of_values and self.scoring is None
+
+    @property
+    def axis_label(self) -> str:
+        """The name with its unit."""
+        return f"{self.name} in dB" if self.in_decibels else self.name
+
+    def tolerance(self, given: float | None) -> float:
+        """Return a study's tolerance, whose default suits the score."""
+        usual = DECIBELS if self.in_decibels else TOLERANCE
+        return parameters.number("tolerance", usual if given is None else given, least=0)
+
+    def __call__(self, model: Any, X: np.ndarray, truth: np.ndarray, answers: np.ndarray) -> float:
+        """Return the score of a model, whose `answers` to some rows are known."""
+        if self.scoring is None:
+            return self.match(truth, answers)
+        return float(get_scorer(self.scoring)(model, X, truth))
+
+    def match(self, truth: np.ndarray, answers: np.ndarray) -> float:
+        """Return the usual score of some answers."""
+        if self.of_classes:
+            return np.count_nonzero(truth == answers) / len(truth)
+        if self.of_values:
+            error, power = np.mean((truth - answers) ** 2), np.mean(np.square(truth)) or 1.0
+            return float(-10 * np.log10(max(error / power, 10 ** (-MOST_DECIBELS / 10))))
+        return float(adjusted_rand_score(truth, answers))
+
+    @property
+    def baseline_name(self) -> str:
+        """What a model that ignores its inputs does."""
+        if self.of_values:
+            return "always answering the mean target"
+        if self.of_classes:
+            return "always answering the commonest class"
+        return "putting all rows into one cluster"
+
+    def baseline(self, rows: Split) -> float:
+        """Return the score of a model that ignores its inputs; NaN if the scorer refuses one."""
+        if rows.y_train is None or rows.y_test is None:
+            return 0.0 if self.scoring is None else math.nan
+        constant = DummyRegressor() if self.of_values else DummyClassifier()
+        answers = constant.fit(rows.X_train, rows.y_train).predict(rows.X_test)
+        try:
+            return self(constant, rows.X_test, rows.y_test, answers)
+        except (AttributeError, TypeError, ValueError):  # A scorer may need a real learner.
+            return math.nan
+
+    def spell(self, value: float) -> str:
+        """Return a score as people read it, such as 92.5% or 18.9 dB."""
+        if not math.isfinite(value):
+            return "-"
+        if self.is_share:
+            return f"{value:.1%}"
+        return f"{value:z.1f} dB" if self.in_decibels else cell(value)
+
+    def spell_gap(self, gap: float) -> str:
+        """Return a difference between two scores, such as 1.6 points."""
+        if not self.is_share:
+            return f"{gap:z.2f} dB" if self.in_decibels else cell(float(gap))
+        points = f"{100 * gap:z.2f}" if 0 < abs(gap) < 0.001 else f"{100 * gap:z.1f}"
+        return "1 point" if points == "1.0" else f"{points} points"

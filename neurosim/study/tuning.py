@@ -1,0 +1,94 @@
+"""The search for good settings, which is the same for float64 and for every word length."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from dataclasses import replace
+from typing import Any
+
+from neurosim.study.evaluator import Evaluator
+from neurosim.study.experiment import Experiment, Rows
+from neurosim.study.placing import blueprint_of, place
+from neurosim.study.runs import Setup
+
+RATE = "learning_rate"
+
+
+def options(evaluator: Evaluator, start: Setup) -> list[dict[str, Any]]:
+    """Return the settings to choose among, the given ones first; none if there is no choice.
+
+    They are the learner's variants at each of its rates, as far as they change only parameters
+    that the user left at their defaults. Each option names all the parameters that are searched.
+    """
+    experiment = evaluator.experiment.with_model(start.learner, start.shared)
+    if experiment.y is None:  # Without labels, nothing tells which settings are better.
+        return []
+    free, variants = _free_parameters(experiment), [dict[str, Any]()]
+    for variant in experiment.model.variants():
+        allowed = {name: value for name, value in variant.items() if name in free}
+        if allowed not in variants:
+            variants.append(allowed)
+    given = {name: free[name] for variant in variants for name in variant}
+    found = []
+    for variant in variants:
+        rate = rate_of(evaluator, replace(start, own=variant)) if RATE in free else None
+        factors = experiment.model.rate_factors if rate else ()
+        rates = [{RATE: times(rate, factor)} for factor in factors if rate]
+        found += [given | variant | own for own in rates or [{}]]
+    return found if len(found) > 1 else []
+
+
+def best_settings(
+    evaluator: Evaluator, start: Setup, settings: list[dict[str, Any]], rows: Rows = Rows.CHOOSING
+) -> Setup:
+    """Return a setup with the best of some settings, or with its own unless those are beaten.
+
+    Every option gets a quick look. The best two then meet the rates next to the leader's.
+    """
+    leader, second, *_ = evaluator.ranked(
+        [replace(start, own=own) for own in settings], Rows.SCREENING
+    )
+    finalists = [start, leader, second]
+    if rate := leader.own.get(RATE):
+        finalists += [
+            replace(leader, own=leader.own | {RATE: rate * factor}) for factor in (0.5, 2)
+        ]
+    return evaluator.best_of([finalists], rows)[0]
+
+
+def tune(evaluator: Evaluator, start: Setup, settings: list[dict[str, Any]]) -> Setup:
+    """Return a setup with explicit formats, and with the best of some settings for them."""
+    [placed] = place(evaluator, [start])
+    if not settings or all(evaluator.keep_up([placed])):
+        return placed
+    best = best_settings(evaluator, placed, settings)
+    if best.settings == placed.settings or all(evaluator.keep_up([best])):
+        return best
+    [placed_anew] = place(evaluator, [best.at(start.precision)])
+    return evaluator.best_of([[best, placed_anew]])[0]
+
+
+def rate_of(evaluator: Evaluator, setup: Setup) -> float | None:
+    """Return the learning rate of a setup, which by default may depend on the data."""
+    blueprint = blueprint_of(evaluator, setup)
+    return None if blueprint is None else blueprint.learning_rate
+
+
+def times(rate: float, factor: float) -> float:
+    """Return a multiple of a rate. Another rate than the default is a power of two."""
+    return rate if factor == 1 else 2.0 ** round(math.log2(rate * factor))
+
+
+def _free_parameters(experiment: Experiment) -> dict[str, Any]:
+    """Return the parameters that a search may change, with their default values."""
+    given = experiment.model.get_params(deep=False)
+    defaults = inspect.signature(type(experiment.model)).parameters
+    free = {
+        name: value for name, value in given.items() if repr(value) == repr(defaults[name].default)
+    }
+    if experiment.pretrain:  # The model is trained already, and only adapts at another rate.
+        return {name: value for name, value in free.items() if name == RATE}
+    if experiment.chunk_size:  # A stream learns at a constant rate.
+        free.pop("schedule", None)
+    return free
