@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -69,21 +68,20 @@ def legend_below(ax: Axes, columns: int = 2) -> None:
     ax.legend(named.values(), named, loc="upper center", bbox_to_anchor=(0.45, -0.17), **style)
 
 
-def point_out(ax: Axes, across: float, up: float, text: str, shade: str, lift: float = -30) -> None:
-    """Ring a point of a chart, and name it `lift` points higher."""
-    ax.plot(across, up, "o", markersize=14, markerfacecolor="none", color=shade, zorder=5)
-    low, high = ax.get_xlim()
-    to_left = across > (math.sqrt(low * high) if ax.get_xscale() == "log" else (low + high) / 2)
+def point_out(ax: Axes, across: float, up: float, text: str, height: float = 0.2) -> None:
+    """Ring a point of a chart, and name it below, at a share of the chart's `height`."""
+    ax.plot(across, up, "o", markersize=13, markerfacecolor="none", color=INK, zorder=5)
+    is_right = ax.transLimits.transform(ax.transScale.transform((across, up)))[0] > 0.6
     ax.annotate(
         plain(text),
         (across, up),
-        (-14 if to_left else 14, lift),
-        textcoords="offset points",
-        horizontalalignment="right" if to_left else "left",
-        color=shade,
+        (across, height),
+        textcoords=("data", "axes fraction"),
+        horizontalalignment="right" if is_right else "left",
+        color=INK,
         fontweight="bold",
         bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1},
-        arrowprops={"arrowstyle": "-", "color": shade, "shrinkB": 7},
+        arrowprops={"arrowstyle": "-", "color": INK, "shrinkB": 6, "relpos": (is_right, 1)},
         zorder=6,
     )
 

@@ -68,7 +68,11 @@ def vendor_listings(formats: Mapping[str, Format], with_matlab: bool) -> dict[st
 
 def _range(form: Format) -> str:
     if isinstance(form, Fixed):
-        return f"{form.min_code * form.step:.6g} to {form.max_code * form.step:.6g}"
+        low, high = form.min_code * form.step, form.max_code * form.step
+        is_short = float(f"{high:.6g}") == high
+        return (
+            f"{low:.6g} to {high:.6g}" if is_short else f"{low:.6g} to under {high + form.step:.6g}"
+        )
     return f"{-form.largest:.6g} to {form.largest:.6g}"
 
 

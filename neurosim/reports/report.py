@@ -62,7 +62,6 @@ class Section:
     figure : matplotlib.figure.Figure
     table : DataFrame
         Shown without its index.
-    code : str
     advice : sequence of Advice
     listings : mapping of str to str
         Formats in the words of each tool, which the reader unfolds.
@@ -72,7 +71,6 @@ class Section:
     text: str = ""
     figure: Figure | None = None
     table: pd.DataFrame | None = None
-    code: str = ""
     advice: Sequence[Advice] = ()
     listings: Mapping[str, str] = field(default_factory=dict)
 

@@ -108,7 +108,7 @@ class Wording:
             return f"it loses at most {gap(loss.high)}"
         if loss.low <= 0:
             return f"it may lose up to {gap(loss.high)}"
-        return f"it loses between {gap(loss.low)} and {gap(loss.high)}"
+        return f"it loses between {gap(loss.low).split()[0]} and {gap(loss.high)}"
 
     def adaptation(self, candidate: Candidate) -> str:
         """Say what adapting has gained, and what it has cost on the first rows."""

@@ -68,7 +68,7 @@ def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
     rate = result.parameters["learning_rate"]
     assert rate in [2.0**power for power in range(-6, -1)]
     assert result.learning.cost < result.as_set.cost
-    assert f"-p learning_rate=1/{1 / rate:g}" in str(result)
+    assert f"set learning_rate=1/{1 / rate:g}" in str(result)
     fresh = Experiment(model, X, y)
     for chosen in result.parameters, {"precision": result.precision}:
         losses = [fresh.twin(s).score - fresh.trial(s, **chosen).score for s in range(500, 540)]

@@ -35,6 +35,7 @@ SIGNALS_NOTE = (
     "come from a sample of its steps. The bias is the mean of what rounding adds, in steps."
 )
 TWO_CHARTS = 4.8, 5.4
+SHOWN_VALUES = 4
 
 
 class Comparison(Result):
@@ -165,7 +166,7 @@ class Comparison(Result):
             cured = self.epochs["cured_score"]
             scores.plot(cured, color=figures.color(2), marker=marker, label="with the cure")
         distances.plot(self.epochs["weight_distance"], color=figures.color(1), marker=marker)
-        distances.set_ylim(bottom=0)
+        distances.set_ylim(0, 1.1 * self.epochs["weight_distance"].max() or 1)
         for ax in axes:
             ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         figures.finish(scores, "epoch", self._score.axis_label, as_percent=self._score.is_share)
@@ -273,8 +274,8 @@ class Comparison(Result):
         return table.assign(verdict=[VERDICTS[each.verdict] for _, each in named])
 
     def _details(self) -> list[str]:
-        signals = text_table(self.signals.reset_index())
-        return [self._one_run, f"{self._where}\n{self._steps}".strip(), signals]
+        steps = [] if self._steps is None else [text_table(self._steps)]
+        return [self._one_run, text_table(self.signals.reset_index()), self._where, *steps]
 
     def _figure(self) -> Any:
         return figures.figure_of(self.plot, size=TWO_CHARTS, rows=2)
@@ -286,7 +287,7 @@ class Comparison(Result):
             Section("Means over all runs", table=self._overview()),
             Section("One run in detail", self._one_run, self._figure(), scores),
             Section("The signals of that run", SIGNALS_NOTE, bits, self.signals.reset_index()),
-            Section("Where that run parts from float64", self._where, code=self._steps),
+            Section("Where that run parts from float64", self._where, table=self._steps),
         ]
         if self._score.of_values:
             errors = figures.figure_of(self.plot_errors)
@@ -327,18 +328,22 @@ class Comparison(Result):
         )
 
     @property
-    def _steps(self) -> str:
+    def _steps(self) -> pd.DataFrame | None:
+        """The first values of every signal in the step at which the two part."""
         if self.parting is None:
-            return ""
+            return None
+
+        def first_values(step: Any, name: str) -> str:
+            if name not in step.forward | step.learning:
+                return "-"
+            values = np.ravel(step[name])
+            shown = ", ".join(f"{value:.4g}" for value in values[:SHOWN_VALUES])
+            return f"{shown}, ... of {len(values):,}" if len(values) > SHOWN_VALUES else shown
+
         ours, theirs = self.parting.model, self.parting.twin
-        lines = []
-        for name in ours.forward | ours.learning:
-            for step, kind in (ours, name), (theirs, "  float64"):
-                if name in step.forward | step.learning:
-                    shown = np.ravel(step[name])
-                    text = " ".join(f"{value:10.4g}" for value in shown[:6])
-                    lines.append(f"{kind:<13}{text}" + f" ... of {len(shown):,}" * (len(shown) > 6))
-        return "\n".join(lines)
+        names = ours.forward | ours.learning
+        rows = [(name, first_values(ours, name), first_values(theirs, name)) for name in names]
+        return pd.DataFrame(rows, columns=["signal", "in the model", "in float64"])
 
 
 def _places(form: Any) -> tuple[int, int]:

@@ -10,9 +10,8 @@ from neurosim.equations.equation import signals_of
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
 from neurosim.formats.parse import Format
-from neurosim.formats.precision import Precision, read_entries
+from neurosim.formats.precision import STORED_SIGNALS, Precision, read_entries
 from neurosim.network.network import Network
-from neurosim.parts.fields import Learned
 from neurosim.study.candidates import Candidate
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.evidence import ENOUGH, OPEN, TOO_FEW
@@ -107,6 +106,7 @@ class Doctor:
         named, requests = read_entries(precision), network.blueprint.requests(precision)
         self._bias_follows = "bias" in requests and not named.keys() & {"bias", "*"}
         self._suspects = [name for name in requests if name != "bias" or not self._bias_follows]
+        self._stored = {*STORED_SIGNALS, *network.blueprint.stored}
         self._requests, self._can_be_shown = requests, True
 
     def examine(self) -> Examination:
@@ -142,6 +142,8 @@ class Doctor:
     def _cures(self, changes: Changes) -> bool:
         """Tell whether changes are shown to do or, where the runs are too noisy, likely do."""
         tried = self._try(changes)
+        if (tried.overflowed & changes.keys()) - self._stored:  # Other data may suffer from it.
+            return False
         return tried.verdict == ENOUGH if self._can_be_shown else tried.loss.mean <= tried.tolerance
 
     def _explain(self, names: list[str]) -> bool:
@@ -204,7 +206,7 @@ class Doctor:
     def _rounding_fault(self, name: str) -> str:
         """Return how a signal's rounding does harm."""
         rule: Any = self.network.parts.rule
-        stored = {role.signal.name for _, _, role, _ in self.network.parts.fields(Learned)}
+        stored = self._stored
         forward = signals_of(self.network.blueprint.forward)
         learning = name in stored or name not in forward
         mode = self.given.formats[name].rounding

@@ -162,7 +162,8 @@ class ChipDesign(Result):
             ax.step(best["memory_bytes"], best["score"], where="post", color=shade, label=learner)
         if ram := self.budget.get("ram_bytes"):
             ax.axvline(ram, color=figures.FAINT, linestyle="--", label="budget")
-        ax.set_xscale("log")
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.margins(y=0.1)
         for number, row in enumerate(self._alternatives.itertuples(), start=1):
             place = row.memory_bytes, row.score
@@ -170,7 +171,7 @@ class ChipDesign(Result):
                 number, place, (-5, 5), textcoords="offset points", ha="center", size="small"
             )
             if row.chosen:
-                figures.point_out(ax, *place, "chosen", figures.INK)
+                figures.point_out(ax, *place, "chosen")
         across = "bytes of RAM" if ram else "bytes of weights"
         figures.finish(ax, across, self._score.axis_label, False, self._score.is_share)
         figures.legend_below(ax, columns=3)

@@ -179,8 +179,9 @@ class Minimum(Result):
                 products = ", ".join(f"{a} × {b} bits" for a, b in counts.multipliers) or "none"
                 text = (
                     f"On {len(held.runs)} new seeds, {self._words.loss(held)}. It has "
-                    f"{counts.memory_bits:,} bits of memory, {sum(counts.adders):,} bits of adders "
-                    f"and {counts.generators} random generators. Its multipliers: {products}."
+                    f"{counts.memory_bits:,} bits of memory and {sum(counts.adders):,} bits of "
+                    f"adders. Its multipliers: {products}. Its random generators: "
+                    f"{counts.generators or 'none'}."
                 )
                 heading = f"The format of every signal, {opening.lower()}"
                 sections.append(self._words.format_section(heading, answer.formats, text))

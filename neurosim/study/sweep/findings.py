@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from neurosim.formats.precision import Precision
 from neurosim.study import tuning
 from neurosim.study.candidates import Candidate
 from neurosim.study.context import Context
@@ -63,7 +64,7 @@ def run_sweep(evaluator: Evaluator, grid: Grid, tune: bool) -> Findings:
         if not options and mode in found.curves(LEARNING):
             found.tuned[mode] = found.curves(LEARNING)[mode]
             continue
-        setups = {bits: start.at(grid.whole(bits, mode)) for bits in grid.widths}
+        setups = {bits: start.at(_precision(evaluator, grid, bits, mode)) for bits in grid.widths}
         found.tuned[mode] = widths = _walk(evaluator, setups, options, guess)
         guess = widths.bits or guess
     if found.context.has_much_better_settings:
@@ -116,6 +117,14 @@ def _table_figures(experiment: Experiment, setup: Setup, trial: Trial) -> dict[s
         **experiment.adaptation(trial),
         "agreement": experiment.agreement(trial),
     }
+
+
+def _precision(evaluator: Evaluator, grid: Grid, bits: int, mode: str) -> Precision:
+    """Return a width in a mode. Unless the user asks for it, only the weights round at random."""
+    if grid.modes or grid.signals or "weight" in grid.pin or mode == TUNED_MODES[0]:
+        return grid.whole(bits, mode)
+    others = ["input", "target"] if evaluator.experiment.score.of_values else ["input"]
+    return dict.fromkeys(others, bits) | {"weight": f"{bits}:{mode}"} | grid.pin
 
 
 def _first_guess(found: Findings) -> int:

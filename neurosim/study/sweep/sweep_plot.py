@@ -129,9 +129,9 @@ def lines(
         floor = max(min(heights), min(levels.values()) - DEPTH * tolerance)
         top = max(*heights, *levels.values())
         ax.set_ylim(min(floor, top - 5 * tolerance) - tolerance, top + tolerance)
-        for (purpose, (bits, each)), lift in zip(answers.items(), (-62, -34), strict=False):
+        for (purpose, (bits, each)), low in zip(answers.items(), (0.2, 0.08), strict=False):
             text = f"{'learn' if purpose == LEARNING else 'predict'}: {bits} bits"
-            figures.point_out(ax, bits, height(each), text, figures.INK, lift)
+            figures.point_out(ax, bits, height(each), text, low)
     _finish(ax, grid, {across for numbers in members.values() for across in numbers}, score)
     return ax
 
