@@ -145,7 +145,7 @@ class Wording:
             lines.append(
                 f"Other settings do much better than those that you gave: with "
                 f"{self.changes(best.setup.own)}, float64 scores {score.spell(best.score)} in "
-                f"place of {score.spell(best.float_score)}."
+                f"place of {score.spell(best.float_score)} (means of {len(best.runs)} runs)."
             )
         return lines
 

@@ -108,13 +108,14 @@ class Doctor:
         self._suspects = [name for name in requests if name != "bias" or not self._bias_follows]
         self._stored = {*STORED_SIGNALS, *network.blueprint.stored}
         self._requests, self._can_be_shown = requests, True
+        self._formats = dict(self.given.formats)  # Those from which all changes start.
 
     def examine(self) -> Examination:
         """Free signals until the score is back, and find the least change for each that must be."""
         is_faulty = self.given.verdict == TOO_FEW and self.given.formats
         if not (is_faulty and self._explain(self._suspects)):
             return Examination(self.given, [])
-        changes: Changes = dict.fromkeys(self._culprits())
+        changes: Changes = dict.fromkeys(self._without_victims(self._culprits()))
         self._can_be_shown = self._try(changes).verdict == ENOUGH
         faults = []
         for name in changes:
@@ -129,12 +130,7 @@ class Doctor:
         precision = {}
         for name in self.network.blueprint.requests(self._setup.precision):
             if change := changes.get(name, Change()):
-                precision[name] = str(change.of(self.given.formats[name]))
-        # A fault elsewhere may have made the weights run away, and their open point with them.
-        for name in {"weight", "bias"} & self._requests.keys() if "weight" not in changes else ():
-            if name not in changes and (request := self._requests[name]).open_point:
-                text = str(request.format)
-                precision[name] = text.removeprefix("s") if request.open_sign else text
+                precision[name] = str(change.of(self._formats[name]))
         precision = precision or {"weight": "24" if self.network.datapath.fixed else "float32"}
         [placed] = place(self.evaluator, [self._setup.at(precision)])
         return self.evaluator.judge(placed)
@@ -161,6 +157,22 @@ class Doctor:
             if len(suspects) > 1 and self._explain([s for s in suspects if s != name]):
                 suspects.remove(name)
         return suspects
+
+    def _without_victims(self, culprits: list[str]) -> list[str]:
+        """Acquit weights that ran away by another signal's fault, and their open point too."""
+        others = [name for name in culprits if name != "weight"]
+        if others in (culprits, []) or not self._requests["weight"].open_point:
+            return culprits
+        kept = {
+            name: str(request.format).removeprefix("s" if request.open_sign else "")
+            for name, request in self._requests.items()
+            if name not in others
+        }
+        anew = self.evaluator.judge(place(self.evaluator, [self._setup.at(kept)])[0])
+        if anew.loss.mean > anew.tolerance:
+            return culprits
+        self._formats |= {name: anew.formats[name] for name in kept}
+        return others
 
     def _treat(self, name: str, others: Changes) -> tuple[list[str], Change | None]:
         """Return a signal's kinds of fault, and the cheapest change that cures them."""
