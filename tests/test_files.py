@@ -146,11 +146,14 @@ def test_runs_are_from_an_earlier_start_only_if_there_was_one(line):
     assert "earlier start" in run(line).stderr
 
 
-@pytest.mark.filterwarnings("always::RuntimeWarning")
-def test_each_study_says_once_that_its_journal_is_damaged():
-    Path("out", journal.FILE_NAME).write_text("no database" * 100)
-    for line in SWEEP, MINIMIZE, MINIMIZE, COMPARE, SWEEP:
-        assert run(line).stderr.count("cannot keep its runs") == 1
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("kept", [0, 100, 4096])
+def test_a_damaged_journal_is_replaced_and_the_next_study_resumes(kept):
+    run(SWEEP)
+    whole = (path := Path("out", journal.FILE_NAME)).read_bytes()
+    path.write_bytes(whole[:kept] + b"damage" * (len(whole) // 6))
+    assert "earlier start" not in run(SWEEP).stderr
+    assert "earlier start" in run(SWEEP).stderr
 
 
 def test_runs_that_end_under_a_lock_are_written_when_it_goes(monkeypatch):

@@ -116,6 +116,12 @@ class ResonantLearner(OnlineLearner):
         alike = np.asarray(novel).dtype.kind == answers.dtype.kind
         return np.array([*answers.tolist(), novel], None if alike else object)[winners]
 
+    def _read_queries(self, X: Any) -> Samples:
+        samples = super()._read_queries(X)
+        if not len(self.network_.parts.units.weights):
+            raise ValueError("the model has no category yet, so it cannot answer: train it first")
+        return samples
+
     def _unit_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         winners, overlaps = self._recall(X, outputs=True)
         alpha = self.network_.values("decision", "alpha")
@@ -168,7 +174,7 @@ class ResonantLearner(OnlineLearner):
 
     def _schedule(self, start: Any) -> Schedule:
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
-        return Schedule(rate, parameters.count("epochs", self.epochs))
+        return Schedule(rate, self.epochs)
 
     def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[Fault]:
         if not run.unlearned:

@@ -30,6 +30,7 @@ class FuzzyART(ClusterMixin, ResonantLearner):
         The size of the memory. Once it is full, a sample that matches no category is not learned,
         and is labelled with its highest choice. That gives a warning.
     epochs : int, default 1
+        With 0 the model stays empty, and only its scale and its formats are settled.
     shuffle : bool, default False
         Whether each pass takes the rows in a new order.
     precision : int, str, format or dict, optional

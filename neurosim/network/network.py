@@ -182,7 +182,7 @@ class Network:
     def answers(self, winners: Any) -> Any:
         """Return the target that each winner stands for: its label if it has a class, or itself."""
         labels = None if self.blueprint.classes is None else self.parts.labels
-        return winners if labels is None else labels[winners]
+        return winners if labels is None or not len(labels) else labels[winners]
 
     def impose_faults(self) -> None:
         """Force the stuck bits of the weights, if there are any."""

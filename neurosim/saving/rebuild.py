@@ -15,6 +15,7 @@ from sklearn.base import ClassifierMixin
 from neurosim.equations.resolve import Bound, Range
 from neurosim.formats.fixed import Fixed
 from neurosim.jit.fingerprint import is_users
+from neurosim.learners.art_base import ResonantLearner
 from neurosim.learners.base import Learner
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.learners.linear_base import LinearClassifier
@@ -64,11 +65,13 @@ def _resume(model: OnlineLearner, order_generator: Saved, idle_errors: int) -> N
 
 def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     """Wire the parts as training did, on blank rows, and give them their starting values."""
-    features, units = model.n_features_in_, len(saved["state"]["weights"])
+    features, units = model.n_features_in_, len(saved["state"].get("weights", ()))
     _check_array("input_range", saved["input_range"], (2, features), np.float64)
     classes = model.classes_ if isinstance(model, ClassifierMixin) else None
     if classes is not None and classes.ndim != 1:
         raise ValueError("classes_ is not a list of labels")
+    if not (units or isinstance(model, ResonantLearner)):  # Only ART can start without any.
+        raise ValueError("it has no units")
     _check_counts(saved, 1 if classes is None else len(classes))
 
     scaler, rate = _scaler(features, **saved["scale"]), saved["learning_rate"]
@@ -77,9 +80,9 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     if is_users(type(model)):
         wired = _wire_users(model, saved, scaler, rate)
     else:
-        blank = Samples(np.broadcast_to(0.0, (units, features)), scaler)
+        blank = Samples(np.broadcast_to(0.0, (max(units, 1), features)), scaler)
         starter = _starter(model, saved, (units, features))
-        wired = starter._blueprint(blank, np.zeros(units, np.int64), rate)
+        wired = starter._blueprint(blank, np.zeros(len(blank), np.int64), rate)
 
     sums = [field[:2] for field in wired.parts.fields(Additions)]
     parts = wired.parts.replaced(
@@ -194,8 +197,6 @@ def _stuck_bits(parts: Parts, mask: np.ndarray, ones: np.ndarray) -> StuckBits:
 
 def _check_counts(saved: Saved, classes: int) -> None:
     """Refuse the numbers that would make compiled code pick a unit or class that is not there."""
-    if not len(saved["state"]["weights"]):
-        raise ValueError("it has no units")
     for arrays in saved["start"], saved["state"]:
         targets = np.asarray(arrays.get("unit_classes", 0))
         if ((targets < 0) | (targets >= classes)).any():

@@ -15,7 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from neurosim.study.experiment import Experiment
 from neurosim.study.journal import Journal
-from neurosim.study.workers import Job, Tasks, Workers, may_fork
+from neurosim.study.workers import Job, Tasks, Workers, is_only_thread, may_fork
 
 CONNECT_SECONDS, REDRAW_SECONDS = 10, 0.1
 MOST_WORKERS = 32
@@ -55,7 +55,8 @@ class Runner:
         self.progress, self.scheduler = progress, scheduler
         self.journal = Journal(folder, experiment)
         self._workers: Workers | None = None
-        self._drawn = 0.0
+        # Code from elsewhere may have effects that it expects to see, or threads of its own.
+        self._forks_are_safe, self._drawn = experiment.is_built_in, 0.0
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -83,11 +84,13 @@ class Runner:
     def _finish(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
         """Yield each task's number and result: from forks where safe, else from threads."""
         cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
-        # Code from elsewhere may have effects that it expects to see, or threads of its own.
-        if not self._workers and cores > 1 < len(tasks) and self.subject.is_built_in and may_fork():
+        if not self._workers and cores > 1 < len(tasks) and self._forks_are_safe and may_fork():
             yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
             tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, MOST_WORKERS))
             self._stack.callback(self._workers.close)
+            if not is_only_thread():  # What was taken for an idle thread of OpenBLAS was another.
+                self._workers.close()
+                self._workers, self._forks_are_safe = None, False
         if workers := self._workers:
             self._workers = None  # After a failure its results could not be told from later ones.
             yield from workers.run(job, tasks)

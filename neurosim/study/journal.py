@@ -15,6 +15,7 @@ import neurosim
 from neurosim.study.experiment import Experiment
 
 FILE_NAME = ".runs.sqlite"
+DAMAGED = sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT
 LOCK_SECONDS = 0.5  # Enough for another study's write. It is waited for only once.
 
 
@@ -22,8 +23,8 @@ class Journal:
     """Results by a digest of the data, the parameters and the code that gave them.
 
     Nothing is kept without a `folder`, nor for a learner or scorer from outside this package,
-    whose code could change unnoticed. A file that fails ends nothing: the results wait in memory,
-    and are written if it recovers.
+    whose code could change unnoticed. A damaged file is replaced. A locked or full one ends
+    nothing: the results wait in memory, and are written if it recovers.
 
     Attributes
     ----------
@@ -36,6 +37,7 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         self._unwritten: list[tuple[str, str]] = []
         self.resumed, self._failed, self._is_started = 0, False, False
+        self._was_replaced = False
         if folder is not None and experiment.is_built_in:
             sources = sorted(Path(neurosim.__file__).parent.rglob("*.py"))
             libraries = [version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")]
@@ -94,6 +96,11 @@ class Journal:
             return self._database.execute(statement, values).fetchall()
         except (sqlite3.Error, OSError, UnicodeError) as error:
             self._disconnect()
+            if getattr(error, "sqlite_errorcode", None) in DAMAGED and not self._was_replaced:
+                self._was_replaced = True  # It holds nothing that cannot be computed again.
+                with suppress(OSError):
+                    path.unlink()
+                return self._execute(path, statement, *values)
             first, self._failed = not self._failed, True
             if first:
                 warnings.warn(

@@ -5,11 +5,16 @@ once, with the data and the compiled code, where a new process would take second
 """
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, wait
 from typing import Any
+
+from threadpoolctl import threadpool_info
+
+THREADS = "/proc/self/task"
 
 Job = Callable[..., Any]
 Tasks = list[tuple[int, tuple[Any, ...]]]
@@ -18,8 +23,19 @@ Tasks = list[tuple[int, tuple[Any, ...]]]
 
 def may_fork() -> bool:
     """Tell whether a fork is safe. It would inherit the locks of other threads, still held."""
-    alone = len(sys._current_frames()) == 1 and not multiprocessing.current_process().daemon
-    return sys.platform == "linux" and alone
+    if sys.platform != "linux" or multiprocessing.current_process().daemon:
+        return False
+    if is_only_thread():
+        return True
+    # OpenBLAS keeps idle threads, which it ends before a fork.
+    pools = [pool for pool in threadpool_info() if pool.get("threading_layer") == "pthreads"]
+    idle = sum(pool["num_threads"] - 1 for pool in pools)
+    return len(sys._current_frames()) == 1 and len(os.listdir(THREADS)) <= 1 + idle
+
+
+def is_only_thread() -> bool:
+    """Tell whether this process has one thread, counting those that Python knows nothing of."""
+    return len(os.listdir(THREADS)) == 1
 
 
 class Workers:

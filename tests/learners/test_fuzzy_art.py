@@ -144,3 +144,18 @@ def test_vigilant_prediction_answers_novel():
 def test_a_class_may_appear_in_any_call():
     model = ns.FuzzyARTMAP(scale="sigmoid").partial_fit([[5]], ["z"]).partial_fit([[-5]], ["a"])
     assert model.predict([[4], [-4]]).tolist() == ["z", "a"]
+
+
+@pytest.mark.parametrize("learner", [ns.FuzzyART, ns.FuzzyARTMAP])
+def test_without_an_epoch_a_model_is_empty_and_goes_on_as_if_new(learner, tmp_path):
+    X, y = np.random.default_rng(0).uniform(size=(40, 3)), np.arange(40) % 2
+    empty, trained = (learner(precision="u8/8", epochs=n).fit(X, y) for n in (0, 1))
+    with pytest.raises(ValueError, match="no category yet"):
+        empty.predict(X)
+    ns.export_vectors(empty, X, y, tmp_path / "vectors")
+    words = (tmp_path / "vectors/expected_weight.mem").read_text().split()
+    assert words
+    ns.save(empty, tmp_path / "empty.npz")
+    later = ns.load(tmp_path / "empty.npz").partial_fit(X, y)
+    assert np.array_equal(later.weights_, trained.weights_)
+    assert later.n_unlearned_ == 0

@@ -201,3 +201,30 @@ def test_forks_give_the_table_of_one_process_and_pass_errors_on():
         print(multiprocessing.active_children())
     """
     assert python(script) == "True 2\nepochs must\n[]\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="studies fork on Linux alone")
+def test_a_thread_that_python_does_not_know_rules_out_forks():
+    script = """if 1:
+        import ctypes, os, neurosim as ns
+        from sklearn.datasets import load_iris
+        libc, forks = ctypes.CDLL(None), []
+        libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.pause, None)
+        os.register_at_fork(before=lambda: forks.append(1))
+        ns.sweep(ns.LVQ(), *load_iris(return_X_y=True), precisions=[12], seeds=4, n_jobs=2)
+        print(len(forks))
+    """
+    assert python(script) == "0\n"
+
+
+@pytest.mark.parametrize("column", ["score", "rounded_score"])
+def test_a_score_that_is_no_number_is_given_as_the_cause(column):
+    def scorer(model, rows, truth):
+        is_rounded = model.precision is not None and not model.signals_["lost_updates"].any()
+        fails = model.precision is not None and is_rounded == (column == "rounded_score")
+        return np.nan if fails else model.score(rows, truth)
+
+    result = ns.sweep(LVQ, X, Y, precisions=["u6/6"], seeds=2, scoring=scorer)
+    assert result.table[column].isna().all()
+    assert result.table["error"].str.contains("is not a number").all()
+    assert "its runs fail, as the scorer of the model's answers is not a number" in str(result)
