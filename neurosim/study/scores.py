@@ -80,7 +80,7 @@ class Score:
         if self.of_classes:
             return np.count_nonzero(truth == answers) / len(truth)
         if self.of_values:
-            error, power = np.mean((truth - answers) ** 2), np.mean(np.square(truth)) or 1.0
+            error, power = np.mean((truth - answers) ** 2), _signal_power(truth)
             return float(-10 * np.log10(max(error / power, 10 ** (-MOST_DECIBELS / 10))))
         return float(adjusted_rand_score(truth, answers))
 
@@ -118,3 +118,8 @@ class Score:
             return f"{gap:z.2f} dB" if self.in_decibels else cell(float(gap))
         points = f"{100 * gap:z.2f}" if 0 < abs(gap) < 0.001 else f"{100 * gap:z.1f}"
         return "1 point" if points == "1.0" else f"{points} points"
+
+
+def _signal_power(truth: np.ndarray) -> float:
+    """Return the variance of targets, so that their offset earns nothing; else their square."""
+    return float(np.var(truth) if np.ptp(truth) else np.mean(np.square(truth))) or 1.0

@@ -1,8 +1,16 @@
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
+from sklearn.metrics import r2_score, recall_score
+from sklearn.neighbors import NearestCentroid
+from sklearn.preprocessing import minmax_scale
 from support import command, needs, quiet, split
 
 import neurosim as ns
+from neurosim.study.design import Entry, _choose
+from neurosim.study.design.candidates import Budget
+from neurosim.study.experiment import Experiment
+from neurosim.study.runs import Setup
 
 X, X_TEST, Y, Y_TEST = split("wine")
 
@@ -67,3 +75,79 @@ def test_whole_numbers_may_be_values_to_follow():
 def test_the_compiler_has_the_last_word_on_flash():
     result = ns.design(*split("iris")[::2], target="cortex-m0", flash=390)
     assert result.resources.flash_bytes <= 390 < ns.estimate(result.model, "cortex-m0").flash_bytes
+
+
+def overlapping(shares, rows, seed=0):
+    """Return rows whose classes differ by two standard deviations in a feature of their own."""
+    random = np.random.default_rng(seed)
+    labels = random.choice(len(shares), rows, p=shares)
+    return random.standard_normal((rows, 4)) + 1.4 * np.eye(4)[labels], labels
+
+
+@pytest.mark.parametrize("shares", [(0.97, 0.03), (0.48, 0.48, 0.04)])
+def test_a_design_finds_a_rare_class_and_goes_on_finding_it(shares):
+    (rows, labels), (new_rows, truth) = overlapping(shares, 1000), overlapping(shares, 4000, 1)
+    result = ns.design(rows, labels, target="cortex-m0", ram=100, test=(new_rows, truth))
+    recalls = recall_score(truth, result.model.predict(new_rows), average=None)
+    assert recalls.min() > 0.45
+    assert result.score == result.model.score(new_rows, truth)
+    text = " ".join(result.conclusion)
+    assert all(f"{recall:.0%} for {label} (" in text for label, recall in enumerate(recalls))
+    assert f"has an accuracy of {np.mean(truth == np.bincount(labels).argmax()):.1%}" in text
+    assert "better than the baseline" not in text
+    with quiet():
+        result.model.partial_fit(rows, labels)
+    assert recall_score(truth, result.model.predict(new_rows), average=None).min() > 0.4
+
+
+def test_a_class_of_one_row_is_said_to_be_untested():
+    labels = np.array(["lone", *Y[1:].astype(str)])
+    assert "no example of lone." in repr(ns.design(X, labels, target="cortex-m0", ram=130))
+
+
+def test_a_final_fit_that_fails_its_check_gives_way_whatever_the_confirming_rows_say():
+    def entry(learner, **settings):
+        setup = Setup(8, shared={"scale": "minmax", **settings}, learner=learner)
+        return Entry(setup, 0.95, 3, 100, {}, True)
+
+    chip = ns.TARGETS["cortex-m0"]
+    for truth in Y_TEST, np.roll(Y_TEST, 1):
+        one_answer = entry(ns.LVQ, init=np.eye(3, 13) * [[0], [9], [9]], prototypes_per_class=1)
+        one_answer.setup.shared.update(learning_rate=2**-10, epochs=1)
+        weak = entry(ns.FuzzyARTMAP, max_categories=3, vigilance=0.95)
+        sound = entry(ns.LVQ)
+        whole = Experiment(ns.LVQ(), X, Y, test=(X_TEST, truth))
+        chosen = _choose([one_answer, weak, sound], whole, whole.score, Budget(chip, {}, 1))
+        assert chosen.entry is sound
+        assert (one_answer.fault, weak.fault) == ("gives one answer", "falls short")
+
+
+def test_a_model_with_one_answer_never_ships():
+    with pytest.raises(ValueError, match="every model that fits gives one answer"):
+        ns.design(np.ones((60, 2)), np.arange(60) % 2, target="cortex-m0", ram=100)
+
+
+def test_the_smallest_lvq_is_about_as_good_as_the_means_of_the_classes():
+    rows, labels = make_classification(
+        1500, 10, n_informative=8, n_classes=24, n_clusters_per_class=2, random_state=0
+    )
+    table = ns.design(rows, labels, target="cortex-m0", ram=2000).table
+    means = NearestCentroid().fit(scaled := minmax_scale(rows), labels).score(scaled, labels)
+    assert table.query("learner == 'LVQ'")["score"].min() > means - 0.08
+
+
+@pytest.mark.parametrize("offset", [0, 10])
+def test_a_regressor_earns_nothing_by_an_offset_and_gives_its_rmse(offset):
+    random = np.random.default_rng(0)
+    rows = random.uniform(-1, 1, (900, 3))
+    values = rows @ [1, -0.5, 0.2] + 0.3 * random.standard_normal(900) + offset
+    test = rows[600:], values[600:]
+    result = ns.design(rows[:600], values[:600], target="cortex-m0", test=test)
+    answers = result.model.predict(test[0])
+    explained, error = r2_score(test[1], answers), np.sqrt(np.mean((test[1] - answers) ** 2))
+    assert explained > 0.75
+    assert result.score == pytest.approx(-10 * np.log10(1 - explained))
+    assert -0.1 < result.baseline <= 0
+    text = " ".join(result.conclusion)
+    assert f"RMSE is {error:.4g} " in text
+    assert f"R² is {explained:.3f}." in text

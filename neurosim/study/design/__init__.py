@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,29 +15,40 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
 from neurosim.hardware.chips import best_known
-from neurosim.hardware.chips.resources import WORDS
+from neurosim.hardware.chips.resources import WORDS, Resources
 from neurosim.hardware.chips.targets import Target, read_target
 from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import Code, spell, spell_call
 from neurosim.reports.report import Origin
 from neurosim.study import tuning
+from neurosim.study.candidates import mean
 from neurosim.study.design.candidates import CLASSIFIERS, REGRESSORS, Budget, Family, widths_for
 from neurosim.study.design.chip_design import ChipDesign
+from neurosim.study.design.final_fit import FinalFit, final_fit
+from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy, has_rare_class
 from neurosim.study.evaluator import CHOOSING_SEEDS, Evaluator, evaluating
 from neurosim.study.evidence import SeedPlan
 from neurosim.study.experiment import Experiment, Rows, Trial
 from neurosim.study.runs import Setup
+from neurosim.study.scores import Score
 from neurosim.training import parameters
 
-FINALISTS = 5
+FINALISTS = 6
+FEW_ROWS = 3000
+"""With fewer rows than this, one split says little and costs little, so the search takes more."""
+MOST_SHORTFALL = 2
+"""By so many tolerances a final fit may score less on its own rows than it did in the search."""
 DOUBT = 1.3
 """What the formula puts so far over a budget of flash or LUTs may fit when it is measured."""
 
 
 @dataclass
 class Entry:
-    """A model that the search has tried, its score there, and what it takes of the chip."""
+    """A model that the search has tried, its score there, and what it takes of the chip.
+
+    A finalist also has a `final_score` from further splits, and a `fault` if its final fit failed.
+    """
 
     setup: Setup
     score: float
@@ -42,12 +56,32 @@ class Entry:
     memory_bytes: int
     figures: dict[str, float]
     fits: bool
+    final_score: float | None = None
+    fault: str = ""
+
+    @property
+    def expected_score(self) -> float:
+        """The best estimate of what the model scores on new rows."""
+        return self.score if self.final_score is None else self.final_score
 
     @property
     def model(self) -> Any:
         """The unfitted learner."""
         learner: Any = self.setup.learner
         return learner(precision=self.setup.precision, **self.setup.settings)
+
+
+class Choice(NamedTuple):
+    """An entry, its final fit, and what that takes of the chip."""
+
+    entry: Entry
+    fit: FinalFit
+    taken: Resources
+
+    @property
+    def score(self) -> float:
+        """What can be hoped for: no more than in the search, nor than on the rows of the fit."""
+        return min(self.entry.expected_score, self.fit.field.score)
 
 
 def design(
@@ -91,14 +125,16 @@ def design(
         The share of the rows on which the score is confirmed. Nothing else sees them.
     test : (X, y), optional
         Rows to confirm on instead.
-    scoring, n_jobs, progress, scheduler, folder
+    scoring : str or callable, optional
+        As for `sweep`. Without it, the rows of a rare class weigh more in the choice.
+    n_jobs, progress, scheduler, folder
         As for `sweep`.
 
     Returns
     -------
     ChipDesign
         With the fitted `model`, its `resources` and its `score`. If nothing fits, a ``ValueError``
-        says what the smallest model takes.
+        says what the smallest model takes. It is also raised if every model gives only one answer.
     """
     budget = _budget(read_target(target), lanes, ram_bytes=ram, flash_bytes=flash, luts=luts)
     if y is None:
@@ -111,30 +147,34 @@ def design(
     seen, unseen, labels, _ = whole.split(0)
     search = Experiment(first, seen, labels, scoring=scoring, test_size=0.25)
     search.target = budget
+    kinds = [Setup]
+    if families is CLASSIFIERS and has_rare_class(np.asarray(labels)):
+        kinds.append(RepeatingSetup)
+        if scoring is None:
+            search.score = WeightedAccuracy(first, np.asarray(labels))
+    has_few_rows = len(seen) < FEW_ROWS
+    seeds = CHOOSING_SEEDS if has_few_rows else CHOOSING_SEEDS[:1]
     running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
-    with evaluating(search, SeedPlan(1), None, **running) as evaluator:
-        tried = [entry for family in families for entry in _explore(evaluator, family, scale)]
+    with evaluating(search, SeedPlan(10 if has_few_rows else 3), None, **running) as evaluator:
+        tried = []
+        for family, kind, bits in product(families, kinds, widths_for(budget.chip)):
+            start = kind(bits, shared={**family.fixed, "scale": scale}, learner=family.learner)
+            tried += _entries(evaluator, _tuned_sizes(evaluator, family, start), seeds)
         ranked = _rank(evaluator, tried)
-    for entry in ranked + _near_misses(tried, budget):
-        trial = entry.setup.trial(whole, 0)
-        if trial.error:
-            entry.fits = False
-            continue
-        taken = best_known(trial.model, budget.chip, lanes)
-        entry.figures, entry.fits = taken.figures, not taken.beyond(budget.limits)
-        if not entry.fits:
-            continue
-        options: Any = dict(
-            target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, real=real, scale=scale
-        )
-        call = spell_call(design, Code("X"), Code("y"), **options | whole.options)
-        method = (
-            f"The design was chosen and trained on {len(seen):,} rows. Its score is from "
-            f"{len(unseen):,} other rows, which nothing else has seen."
-        )
-        origin = Origin(f"result = {call}", [0], method)
-        return ChipDesign(trial, whole, taken, budget, _table(tried, entry), origin)
-    raise ValueError(_nothing_fits(tried, budget))
+    chosen = _choose(ranked, whole, search.score, budget)
+    chosen = chosen or _choose(_near_misses(tried, budget), whole, search.score, budget)
+    if chosen is None:
+        raise ValueError(_why_nothing_ships(tried, budget))
+    options: Any = dict(
+        target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, real=real, scale=scale
+    )
+    call = spell_call(design, Code("X"), Code("y"), **options | whole.options)
+    method = (
+        f"The design was chosen and trained on {len(seen):,} rows. Its score is from "
+        f"{len(unseen):,} other rows, which nothing else has seen."
+    )
+    origin, table = Origin(f"result = {call}", [0], method), _table(tried, chosen.entry)
+    return ChipDesign(chosen.fit, whole, search.score, chosen.taken, budget, table, origin)
 
 
 def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
@@ -151,29 +191,31 @@ def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
     return Budget(chip, limits, lanes)
 
 
-def _explore(evaluator: Evaluator, family: Family, scale: Scale) -> list[Entry]:
-    """At each width, find the best settings for the largest size, and try them at smaller ones."""
-    experiment, entries = evaluator.experiment, []
-    budget, X, y = experiment.target, experiment.X, np.asarray(experiment.y)
-    for bits in widths_for(budget.chip):
-        sizes = budget.sizes(
-            family, {"precision": bits, "scale": "minmax", "random_state": 0}, X, y
-        )
-        best = Setup(
-            bits, shared={**family.fixed, "scale": scale, **sizes[0]}, learner=family.learner
-        )
-        if options := tuning.options(evaluator, best):
-            best = tuning.best_settings(
-                evaluator, replace(best, own=options[0]), options, Rows.JUDGING
-            )
-        setups = [replace(best, shared=best.shared | size, measure=_estimate) for size in sizes]
-        runs = evaluator.runs(setups, CHOOSING_SEEDS[:1], Rows.JUDGING)
-        for setup, [run] in zip(setups, runs, strict=True):
-            if not run.error:
-                entries.append(
-                    Entry(replace(setup, measure=None), run.score, *run.figures["entry"])
-                )
-    return entries
+def _tuned_sizes(evaluator: Evaluator, family: Family, start: Setup) -> list[Setup]:
+    """Return a setup for each size. Settings are searched anew whenever the size has halved."""
+    experiment = evaluator.experiment
+    given = {"precision": start.precision, "scale": "minmax", "random_state": 0}
+    setups, tuned_size = list[Setup](), math.inf
+    for size in experiment.target.sizes(family, given, experiment.X, np.asarray(experiment.y)):
+        setup, units = replace(start, shared=start.shared | size), size.get(family.size, 1)
+        if units > tuned_size / 2:
+            setup = replace(setup, own=setups[-1].own)
+        elif options := tuning.options(evaluator, setup):
+            options += [options[0] | own for own in family.options]
+            setup = replace(setup, own=options[0])
+            setup, tuned_size = tuning.best_settings(evaluator, setup, options, Rows.JUDGING), units
+        setups.append(setup)
+    return setups
+
+
+def _entries(evaluator: Evaluator, setups: list[Setup], seeds: Sequence[int]) -> list[Entry]:
+    """Score and size some setups, and leave out those that fail to train."""
+    measured = [replace(setup, measure=_estimate) for setup in setups]
+    return [
+        Entry(setup, mean(run.score for run in runs), *runs[0].figures["entry"])
+        for setup, runs in zip(setups, evaluator.runs(measured, seeds, Rows.JUDGING), strict=True)
+        if not any(run.error for run in runs)
+    ]
 
 
 def _estimate(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, Any]:
@@ -189,10 +231,36 @@ def _estimate(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, A
 def _rank(evaluator: Evaluator, tried: list[Entry]) -> list[Entry]:
     """Return what fits, the best first. The first few are told apart on further seeds."""
     ranked = sorted((e for e in tried if e.fits), key=lambda e: (-e.score, e.memory_bytes))
-    if ranked:
-        [winner] = evaluator.best_of([[entry.setup for entry in ranked[:FINALISTS]]], Rows.JUDGING)
-        ranked.sort(key=lambda entry: entry.setup != winner)
-    return ranked
+    finalists, others = ranked[:FINALISTS], ranked[FINALISTS:]
+    judged = evaluator.evaluate([entry.setup for entry in finalists])
+    for entry, candidate in zip(finalists, judged, strict=True):
+        if not candidate.error:
+            entry.final_score = candidate.score
+    finalists.sort(key=lambda e: (e.final_score is None, -e.expected_score, e.memory_bytes))
+    return finalists + others
+
+
+def _choose(ranked: list[Entry], whole: Experiment, score: Score, budget: Budget) -> Choice | None:
+    """Train entries in turn until one holds its score, and return the best that may ship."""
+    best = None
+    for entry in ranked:
+        if best and best.score >= entry.expected_score:
+            break
+        fit = final_fit(entry.setup, whole, score)
+        if isinstance(fit, str):
+            entry.fault = fit
+            continue
+        taken = best_known(fit.trial.model, budget.chip, budget.lanes)
+        entry.figures, entry.fits = taken.figures, not taken.beyond(budget.limits)
+        if not entry.fits:
+            continue
+        choice = Choice(entry, fit, taken)
+        if best is None or choice.score > best.score:
+            best = choice
+        if fit.field.score >= entry.expected_score - MOST_SHORTFALL * score.tolerance(None):
+            break
+        entry.fault = "falls short"
+    return best
 
 
 def _near_misses(tried: list[Entry], budget: Budget) -> list[Entry]:
@@ -215,6 +283,7 @@ def _table(tried: list[Entry], chosen: Entry) -> pd.DataFrame:
         {"learner": type(entry.model).__name__, "model": spell(entry.model)}
         | {"units": entry.units, "bits": entry.setup.precision, "memory_bytes": entry.memory_bytes}
         | {"score": entry.score, "fits": entry.fits, "chosen": entry is chosen}
+        | {"repeats": isinstance(entry.setup, RepeatingSetup), "fault": entry.fault}
         for entry in tried
     ]
     return pd.DataFrame(rows).sort_values(
@@ -222,9 +291,14 @@ def _table(tried: list[Entry], chosen: Entry) -> pd.DataFrame:
     )
 
 
-def _nothing_fits(tried: list[Entry], budget: Budget) -> str:
+def _why_nothing_ships(tried: list[Entry], budget: Budget) -> str:
     if not tried:
         return "no learner can be trained on these rows: check the scale"
+    if any(entry.fits for entry in tried):
+        return (
+            "every model that fits gives one answer for all rows, or fails to train: check that "
+            "the features and the label vary, or raise the budget"
+        )
     nearest = min(tried, key=lambda entry: _excess(entry, budget))
     name, learner = _excess(nearest, budget)[1], type(nearest.model).__name__
     return (

@@ -21,15 +21,36 @@ MOST_UNITS, ROWS_PER_UNIT = 640, 8
 
 
 class Family(NamedTuple):
-    """A learner, the parameters that a design always gives it, and any that sets its size."""
+    """A kind of model.
+
+    Attributes
+    ----------
+    learner : type
+    fixed : mapping
+        The parameters that a design always gives it.
+    size : str
+        The parameter that sets its size, if any does.
+    options : tuple of dict
+        Settings to try besides those that every study tries.
+    """
 
     learner: Any
     fixed: Mapping[str, Any]
     size: str = ""
+    options: tuple[dict[str, Any], ...] = ()
+
+
+# Few prototypes are pushed away more often than they are drawn in. They need a good start, and a
+# low rate or a rule that pushes less.
+_FOR_FEW_PROTOTYPES = (
+    {"learning_rate": 2**-7},
+    {"init": "mean", "learning_rate": 2**-7},
+    {"init": "mean", "rule": "hybrid"},
+)
 
 
 CLASSIFIERS = (
-    Family(LVQ, {}, "prototypes_per_class"),
+    Family(LVQ, {}, "prototypes_per_class", _FOR_FEW_PROTOTYPES),
     Family(FuzzyARTMAP, {"shuffle": True}, "max_categories"),
     Family(SingleLayerNet, {"epochs": 30}),
     Family(Perceptron, {"epochs": 30}),
@@ -60,14 +81,15 @@ class Budget(NamedTuple):
         if not family.size:
             return [{}]
         classes, first = np.unique(y, return_index=True)
+        rows = first.repeat(2)  # scikit-learn warns of labels that are all different.
         units_each = len(classes) if family.learner is LVQ else 1
         least = len(classes) // units_each
         most = max(min(MOST_UNITS, len(X) // ROWS_PER_UNIT) // units_each, 3 * least)
 
-        def is_too_large(size: int) -> bool:  # A row of each class gives the same shapes as all.
+        def is_too_large(size: int) -> bool:  # These rows give the same shapes as all.
             with collect_faults():
                 model = family.learner(**given | {family.size: size, "epochs": 1}).fit(
-                    X[first], y[first]
+                    X[rows], y[rows]
                 )
             return bool(self.estimate(model).beyond(self.limits))
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import shlex
 import tempfile
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
+from sklearn.metrics import r2_score, root_mean_squared_error
 
 from neurosim import files
 from neurosim.hardware.c import export_c
@@ -28,10 +30,12 @@ from neurosim.saving import save
 from neurosim.saving.archive import MODEL
 from neurosim.study.context import Context
 from neurosim.study.design.candidates import Budget
-from neurosim.study.design.field_rate import slow_down
-from neurosim.study.experiment import Experiment, Trial
+from neurosim.study.design.final_fit import FinalFit
+from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy
+from neurosim.study.experiment import Experiment
 from neurosim.study.result import Result
-from neurosim.study.wording import listing
+from neurosim.study.scores import Score
+from neurosim.study.wording import Wording, listing
 from neurosim.training.warnings import collect_faults
 
 SELF_TEST_ROWS, MOST_CYCLES = 200, 200_000
@@ -76,6 +80,8 @@ class ChipDesign(Result):
     table : DataFrame
         Each ``learner`` and ``model`` that was tried, its ``units``, ``bits`` and ``memory_bytes``,
         its ``score`` in the search, whether it ``fits``, and whether it was ``chosen``.
+        ``repeats`` tells whether it trains on rare classes' rows several times, and ``fault`` what
+        was wrong with its final fit.
     self_test : str
         What became of the self-test, once `export` has been called.
     origin : Origin
@@ -83,22 +89,31 @@ class ChipDesign(Result):
 
     def __init__(
         self,
-        trial: Trial,
+        fit: FinalFit,
         whole: Experiment,
+        search_score: Score,
         taken: Resources,
         budget: Budget,
         table: pd.DataFrame,
         origin: Origin,
     ) -> None:
+        trial = fit.trial
         super().__init__(whole, whole.baseline([trial.seed]), origin)
         self.model, self.score, self.resources = trial.model, trial.score, taken
         self.budget, self.table, self._files = budget.limits, table, list[Path]()
         self.self_test = "No self-test has been run."
-        self._trial, self._lanes = trial, budget.lanes
-        seen, self._rows, labels, truth = whole.split(trial.seed)
-        self._as_trained = clone(self.model)
-        self._going_on = slow_down(self.model, seen, labels)
-        self._truth = np.asarray(truth)
+        self._fit, self._search_score, self._lanes = fit, search_score, budget.lanes
+        _, self._rows, _, truth = whole.split(trial.seed)
+        self._truth, self._predictions = np.asarray(truth), np.asarray(trial.predictions)
+
+    @property
+    def recalls(self) -> pd.Series:
+        """For each class of the confirming rows, the share that a classifier answers rightly."""
+        if not is_classifier(self.model):
+            raise AttributeError("a regressor has no classes, and so no recalls")
+        return (
+            pd.Series(self._truth == self._predictions, name="recall").groupby(self._truth).mean()
+        )
 
     @property
     def front(self) -> pd.DataFrame:
@@ -173,7 +188,8 @@ class ChipDesign(Result):
             if row.chosen:
                 figures.point_out(ax, *place, "chosen")
         across = "bytes of RAM" if ram else "bytes of weights"
-        figures.finish(ax, across, self._score.axis_label, False, self._score.is_share)
+        score = self._search_score
+        figures.finish(ax, across, score.axis_label, False, score.is_share)
         figures.legend_below(ax, columns=3)
         return ax
 
@@ -204,9 +220,29 @@ class ChipDesign(Result):
             f"It takes {listing(shares)}.",
             f"Its {self._score.name} is {self._score.spell(self.score)}{interval}, on {rows:,} "
             "rows that neither its training nor its choice has seen.",
-            *self._going_on,
+            self._recalls_in_words() if is_classifier(self.model) else self._errors_in_words(),
+            *self._fit.field.describe(self._search_score),
         ]
         return [Advice(headline, " ".join(sentences)), self._next_step()]
+
+    def _recalls_in_words(self) -> str:
+        counts = pd.Series(self._truth).value_counts()
+        each = [
+            f"{recall:.0%} for {label} ({round(recall * counts[label]):,} of {counts[label]:,})"
+            for label, recall in self.recalls.items()
+        ]
+        text = f"Its recall, the share of a class's rows that it finds, is {listing(each)}."
+        if untested := [str(label) for label in self.model.classes_ if label not in counts.index]:
+            text += f" Those rows have no example of {listing(untested)}."
+        return text
+
+    def _errors_in_words(self) -> str:
+        error = root_mean_squared_error(self._truth, self._predictions)
+        explained = r2_score(self._truth, self._predictions)
+        return (
+            f"Its RMSE is {error:.4g} in the target's unit, where the targets' standard deviation "
+            f"is {self._truth.std():.4g}. Its R² is {explained:z.3f}."
+        )
 
     def _next_step(self) -> Advice:
         if not self._files:
@@ -232,22 +268,43 @@ class ChipDesign(Result):
         return Advice(headline, text, " && ".join(map(shlex.join, commands)), python)
 
     def _remarks(self) -> list[str]:
-        context, tolerance = Context(self.baseline), self._score.tolerance(None)
+        repeats = isinstance(self._fit.setup, RepeatingSetup)
+        trained = ", trained with the rows of rare classes repeated" if repeats else ""
         return [
-            *self._words.remarks(context, self.score, tolerance, "as designed"),
-            f"The model is {spell(self._as_trained)}.",
+            *self._beside_the_baseline(),
+            f"The model is {spell(self._fit.as_trained)}{trained}.",
             f"{self.resources}.",
-            *(fault.text for fault in self._trial.faults),
+            *(fault.text for fault in self._fit.trial.faults),
+        ]
+
+    def _beside_the_baseline(self) -> list[str]:
+        """Compare with the baseline by the score that made the choice."""
+        judge = copy(self._experiment)
+        score = judge.score = self._search_score
+        words, context = Wording(judge, self.origin), Context(judge.baseline([0]))
+        if not isinstance(score, WeightedAccuracy):
+            return words.remarks(context, self.score, score.tolerance(None), "as designed")
+        own = score.match(self._truth, self._predictions)
+        [beside] = words.remarks(context, own, score.tolerance(None), "as designed")
+        return [
+            f"Some classes are rare, and {score.baseline_name} has an accuracy of "
+            f"{score.spell(self.baseline)}.",
+            f"So the design was chosen by {score.name}, in which rare rows count for more. On that "
+            f"scale it scores {score.spell(own)}. {beside}",
         ]
 
     def _overview(self) -> pd.DataFrame:
-        shown = self._alternatives
-        verdicts = np.select([shown["chosen"], shown["fits"]], ["chosen", "fits"], "too large")
+        shown, score = self._alternatives, self._search_score
+        verdicts = np.select(
+            [shown["chosen"], ~shown["fits"], shown["fault"] != ""],
+            ["chosen", "too large", shown["fault"]],
+            "fits",
+        )
         return pd.DataFrame(
             {"no.": range(1, len(shown) + 1)}
             | {name: shown[name].to_numpy() for name in ("learner", "units", "bits")}
             | {"bytes": shown["memory_bytes"].to_numpy()}
-            | {"score in the search": list(map(self._score.spell, shown["score"])), "": verdicts}
+            | {"score in the search": list(map(score.spell, shown["score"])), "": verdicts}
         )
 
     def _sections(self) -> list[Section]:
@@ -273,7 +330,7 @@ class ChipDesign(Result):
             self._words.format_section("Formats", formats, explain(formats["weight"])),
         ]
         if is_classifier(self.model):
-            counts = pd.crosstab(self._truth, self._trial.predictions)
+            counts = pd.crosstab(self._truth, self._predictions)
             rows = [
                 (label, own.sum(), own.get(label, 0), _mistakes(own.drop(label, errors="ignore")))
                 for label, own in counts.iterrows()
