@@ -125,6 +125,8 @@ def test_a_final_fit_that_fails_its_check_gives_way_whatever_the_confirming_rows
 def test_a_model_with_one_answer_never_ships():
     with pytest.raises(ValueError, match="every model that fits gives one answer"):
         ns.design(np.ones((60, 2)), np.arange(60) % 2, target="cortex-m0", ram=100)
+    with pytest.raises(ValueError, match="all rows have the same label or target"):
+        ns.design(X, np.full(len(X), 0.1), target="cortex-m0")
 
 
 def test_the_smallest_lvq_is_about_as_good_as_the_means_of_the_classes():

@@ -145,6 +145,8 @@ def design(
     whole = Experiment(first, X, y, scoring=scoring, test_size=test_size, test=test)
     whole.target = budget.chip
     seen, unseen, labels, _ = whole.split(0)
+    if len(np.unique(np.asarray(labels))) == 1:
+        raise ValueError("all rows have the same label or target, so there is nothing to learn")
     search = Experiment(first, seen, labels, scoring=scoring, test_size=0.25)
     search.target = budget
     kinds = [Setup]
@@ -297,7 +299,7 @@ def _why_nothing_ships(tried: list[Entry], budget: Budget) -> str:
     if any(entry.fits for entry in tried):
         return (
             "every model that fits gives one answer for all rows, or fails to train: check that "
-            "the features and the label vary, or raise the budget"
+            "the features vary, or raise the budget"
         )
     nearest = min(tried, key=lambda entry: _excess(entry, budget))
     name, learner = _excess(nearest, budget)[1], type(nearest.model).__name__

@@ -42,7 +42,8 @@ SELF_TEST_ROWS, MOST_CYCLES = 200, 200_000
 FRONT_NOTE = (
     "Each dot is a model that the search tried, with its score on rows that the search held out. "
     "Hollow dots do not fit the budget. The numbered dots are the rows of the table: the models "
-    "that no smaller one outscored, and the best of each learner."
+    "that no smaller one outscored, and the best of each learner. The best few were told apart on "
+    "further splits, so the chosen one need not be the highest."
 )
 ROLES = {
     "model.npz": "the model for Python",
@@ -238,10 +239,12 @@ class ChipDesign(Result):
 
     def _errors_in_words(self) -> str:
         error = root_mean_squared_error(self._truth, self._predictions)
-        explained = r2_score(self._truth, self._predictions)
+        text = f"Its RMSE is {error:.4g} in the target's unit"
+        if np.ptp(self._truth) == 0:
+            return f"{text}. Those rows all have the same target, so they give no R²."
         return (
-            f"Its RMSE is {error:.4g} in the target's unit, where the targets' standard deviation "
-            f"is {self._truth.std():.4g}. Its R² is {explained:z.3f}."
+            f"{text}, where the targets' standard deviation is {self._truth.std():.4g}. "
+            f"Its R² is {r2_score(self._truth, self._predictions):z.3f}."
         )
 
     def _next_step(self) -> Advice:

@@ -12,7 +12,7 @@ import numpy as np
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.network.delay import is_delay_line
 from neurosim.study.recipes import spell_rate
-from neurosim.study.scores import Score
+from neurosim.study.scores import TOLERANCE, Score
 from neurosim.training.warnings import collect_faults
 
 PASSES, MOST_HALVINGS = 3, 12
@@ -28,7 +28,7 @@ class FieldRate(NamedTuple):
     rate : float or None
         None for a learner whose rate is not to be changed.
     score : float
-        The lowest on the training rows, before the passes or after any of them.
+        The lower one on the training rows, before the passes or after them.
     keeps_score : bool
     moved : float
         The share of the weights that the passes move.
@@ -43,8 +43,8 @@ class FieldRate(NamedTuple):
         """Say at which rate the model ships, and what that does."""
         passes = f"{PASSES} more passes over its rows"
         harm = (
-            f"Learning on the chip may harm it: {passes} lower its {score.name} on them to "
-            f"{score.spell(self.score)}."
+            f"Learning on the chip may harm it: {passes} do not keep their score, and leave "
+            f"its {score.name} on them at {score.spell(self.score)}."
         )
         if self.rate is None:
             return [] if self.keeps_score else [harm]
@@ -65,25 +65,30 @@ def field_rate(model: Any, X: np.ndarray, y: np.ndarray, score: Score) -> FieldR
     if not is_delay_line(X):  # A file may be sorted by class, as a device's readings are not.
         order = np.random.default_rng(0).permutation(len(X))
         X, y = X[order], y[order]
+    # What a loss means in a regressor's other scores may depend on the unit of its target.
+    usual = Score(model) if score.of_values else score
+    may_lose = MOST_DECIBELS_LOST if score.of_values else TOLERANCE
     with collect_faults():
-        start = score(model, X, y, model.predict(X))
-        least = start - (MOST_DECIBELS_LOST if score.in_decibels else score.tolerance(None))
+        answers = model.predict(X)
+        start, least = score(model, X, y, answers), usual(model, X, y, answers) - may_lose
         rates = [None]
         if model.rate_factors:
             rates = (model.stream_rate / 2 ** np.arange(MOST_HALVINGS + 1)).tolist()
         tried = []
         for rate in rates:
-            later, lowest = copy.deepcopy(model), start
+            later, keeps_score = copy.deepcopy(model), True
             if rate is not None:
                 later.set_params(learning_rate=rate)
             try:
                 for _ in range(PASSES):
-                    lowest = min(lowest, score(later.partial_fit(X, y), X, y, later.predict(X)))
+                    answers = later.partial_fit(X, y).predict(X)
+                    keeps_score &= bool(usual(later, X, y, answers) >= least)
             except (DivergenceError, PrecisionError):
                 continue
-            tried.append(FieldRate(rate, lowest, lowest >= least, _moved(model, later)))
-            if lowest >= least:
-                break
+            lowest = min(start, score(later, X, y, answers))
+            if keeps_score:
+                return FieldRate(rate, lowest, True, _moved(model, later))
+            tried.append(FieldRate(rate, lowest, False, _moved(model, later)))
     return max(tried, key=lambda each: each.score, default=None)
 
 
