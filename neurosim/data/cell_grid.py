@@ -1,22 +1,24 @@
 """The cells of a data file, whatever its format."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from neurosim.data.cells import fold
 
+TEXT = np.dtypes.StringDType()  # It takes a quarter of the memory of Python's strings.
+
 
 @dataclass(frozen=True)
 class Grid:
-    """The data cells of a file as text.
+    """The data cells of a file.
 
     Attributes
     ----------
-    cells : ndarray of shape (rows, columns)
-        The text, without padding.
+    columns : list of ndarray of shape (rows,)
+        Each column as text without padding, or as the numbers of an array.
     lines : ndarray of shape (rows,)
         The line on which each row starts.
     names : list of str or None
@@ -26,14 +28,21 @@ class Grid:
     notes : list of str
         What was decided or skipped.
     filled : ndarray of bool or None
-        Which of the file's rows below the header are in `cells`. None if all are.
+        Which of the file's rows below the header are in `columns`. None in a format that has
+        no titles or empty rows.
     label : int or None
         The column of classes, in a format that sets it apart.
     sparse : bool
         Whether the format leaves out columns of zeros.
+    is_measured : bool
+        Whether the format says what the features are, so that none is doubted as an id or a clock.
+    matrix : ndarray or None
+        The array of numbers of which the first `columns` are views.
+    stored : ndarray of shape (rows, columns) or None
+        The value of each cell that a sheet stores as a number, and NaN for the others.
     """
 
-    cells: np.ndarray
+    columns: list[np.ndarray]
     lines: np.ndarray
     names: list[str] | None
     decimal: str = "."
@@ -41,6 +50,30 @@ class Grid:
     filled: np.ndarray | None = None
     label: int | None = None
     sparse: bool = False
+    is_measured: bool = False
+    matrix: np.ndarray | None = None
+    stored: np.ndarray | None = None
+
+    def without(self, rows: np.ndarray, note: str) -> "Grid":
+        """Return the grid of a text file or a sheet without the rows that a mask selects."""
+        assert self.filled is not None
+        filled = self.filled.copy()
+        filled[self.filled] = ~rows
+        return replace(
+            self,
+            columns=[column[~rows] for column in self.columns],
+            lines=self.lines[~rows],
+            notes=[*self.notes, note],
+            filled=filled,
+            stored=None if self.stored is None else self.stored[~rows],
+        )
+
+    @cached_property
+    def finite_columns(self) -> set[int]:
+        """The columns of `matrix` that need no look at each cell, as all are finite."""
+        if self.matrix is None:
+            return set()
+        return set(np.flatnonzero(np.isfinite(self.matrix).all(axis=0)).tolist())
 
     @cached_property
     def by_name(self) -> dict[str, list[int]]:

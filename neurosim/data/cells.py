@@ -12,6 +12,10 @@ BLANK = frozenset({"", "?"})
 # What programs write for a value that they lack.
 NO_VALUE = BLANK | {"n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", r"\n"}
 NO_VALUE |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+# What stands for a formula that no spreadsheet program has worked out.
+UNSAVED = "#unsaved formula"
+UNSAVED_FIX = "open the workbook in Excel or LibreOffice, recalculate it and save it"
+NO_VALUE |= {UNSAVED}
 # These mark a gap among numbers, but are fair names for classes.
 _MISSING = NO_VALUE | {"na", "none"}
 _LABEL_NAME = re.compile(
@@ -60,6 +64,11 @@ def is_label_name(name: str | None) -> bool:
     return any(_LABEL_NAME.fullmatch(each) for each in (" ".join(words), fold(name or "")))
 
 
+def is_target_name(name: str | None) -> bool:
+    """Tell whether a name says that its column holds the classes or a real target."""
+    return is_label_name(name) or fold(name or "") in ("y", "d", "desired")
+
+
 def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
     """Convert cells to float64, with NaN for each that is not a number."""
     joined = "".join(cells)
@@ -96,6 +105,8 @@ def find_decimal(cells: np.ndarray, lines: np.ndarray, separator: str) -> str:
     if len(proofs) == 2:
         raise ValueError(f"decimal marks are mixed, {proofs['.']} but {proofs[',']}: {fix}")
     if doubt and not proofs:
+        if separator == " " and "," in doubt:
+            fix = f"give {option('separator', ',')} if it parts two readings, or else {fix}"
         raise ValueError(f"the mark in {doubt} may set off decimals or thousands: {fix}")
     return next(iter(proofs), ".")
 

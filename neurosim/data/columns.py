@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from neurosim.data.cell_grid import Grid
+from neurosim.data.cell_grid import TEXT, Grid
 from neurosim.data.cells import (
     BLANK,
     NO_VALUE,
@@ -29,6 +29,15 @@ _ID_NAME = re.compile(
 )
 _GROUP_NAME = re.compile(r"(subject|patient|participant|session|record)( (no|nr|number))?")
 _CODE_NAME = re.compile(r"(?i).*(code|number|\bno\.?|key|serial|sample|patient|record)")
+_TRUTHS = {"true": 1.0, "false": 0.0}
+# A number with a name, a unit or a bracket, as in "x=3", "12.5 mV" or "[7". "S1" is a code.
+_WRAPPED = re.compile(
+    r"(\D*[:=] *|[(\[{$€£] *|)([-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)(\D*|\D*[/^]\D*\d)"
+)
+_WHEN = re.compile(
+    r"\d+[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d+T?|\d{4}-\d\d\b|[-+]?\d+:\d\d(:\d\d)?(\.\d+)?"
+)
+_NUMBER_IN_TEXT = re.compile(r"(?<!\w)(?<!\w-)\d|\d[.,]\d")
 
 
 @dataclass(eq=False)
@@ -55,25 +64,82 @@ class Column:
         return self.index - len(names) if str(self.index) in names else self.index
 
     @property
+    def is_array(self) -> bool:
+        """Whether the file holds the column as an array of numbers."""
+        return self.grid.columns[self.index].dtype.kind != "T"
+
+    @cached_property
     def cells(self) -> np.ndarray:
-        """The text of the cells."""
-        return self.grid.cells[:, self.index]
+        """The text of the cells. That of an array serves only labels and messages."""
+        values = self.grid.columns[self.index]
+        if not self.is_array:
+            return values
+        exact = {"i": np.int64, "u": np.uint64, "b": np.uint8}.get(values.dtype.kind, np.float64)
+        return values.astype(exact).astype(TEXT)
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """The value of each cell, or NaN."""
-        return to_numbers(self.cells.tolist(), self.grid.decimal)
+        if self.is_array:
+            return self.grid.columns[self.index].astype(np.float64)
+        if self.grid.stored is None:
+            return to_numbers(self.cells.tolist(), self.grid.decimal)
+        numbers = self.grid.stored[:, self.index].copy()
+        written = np.isnan(numbers)
+        numbers[written] = to_numbers(self.cells[written].tolist(), self.grid.decimal)
+        return numbers
 
     @cached_property
     def words(self) -> np.ndarray:
         """Which cells are neither a finite number nor missing."""
+        if self.is_array:
+            return np.isinf(self.grid.columns[self.index])
         words = ~np.isfinite(self.numbers)
         words[words] = [not is_missing(cell) for cell in self.cells[words].tolist()]
         return words
 
     @cached_property
+    def meanings(self) -> dict[str, float]:
+        """The number for each word, if all are truth values or numbers in the same wrapping."""
+        if self.is_array or not self.words.any():
+            return {}
+        words = list(set(self.cells[self.words].tolist()))
+        if all(word.lower() in _TRUTHS for word in words):
+            return {word: _TRUTHS[word.lower()] for word in words}
+        parts = [match for match in map(_WRAPPED.fullmatch, words) if match]
+        # Beside plain numbers, "5k" may be on another scale.
+        if len(parts) < len(words) or np.isfinite(self.numbers).any():
+            return {}
+        bare = [part[2] for part in parts]
+        values = to_numbers(bare, self.grid.decimal)
+        is_alike = len({(part[1], part[3].strip()) for part in parts}) == 1
+        is_doubtful = self.grid.decimal == "." and "," in "".join(bare)
+        if not is_alike or is_doubtful or not np.isfinite(values).all():
+            return {}
+        return dict(zip(words, values.tolist(), strict=True))
+
+    def take_meanings(self) -> str:
+        """Read the words as their `meanings`, as suits a feature, and return a note of it."""
+        words = self.cells[self.words].tolist()
+        self.numbers[self.words] = [self.meanings[word] for word in words]
+        note = f"read {self} as numbers, such as {self.meanings[words[0]]:g} for {quote(words[0])}"
+        self.words[:] = False
+        self.is_text, self.meanings = False, {}
+        vars(self).pop("is_whole", None)
+        return note
+
+    @property
+    def holds_readings(self) -> bool:
+        """Whether a column of text has so many numbers in it that it may be a measurement."""
+        cells = [cell for cell in self.cells[:1000].tolist() if not is_missing(cell)]
+        numbers = [cell for cell in cells if _NUMBER_IN_TEXT.search(_WHEN.sub("", cell))]
+        return len(set(numbers)) > 1 and len(numbers) * 4 > len(cells) and not self.is_dates
+
+    @cached_property
     def is_text(self) -> bool:
         """Whether the column is one of words, rather than of numbers with some slips."""
+        if self.is_array:
+            return False
         if numbers := np.isfinite(self.numbers).sum():
             return bool(self.words.sum() > numbers)
         return not self.is_empty
@@ -81,6 +147,8 @@ class Column:
     @property
     def is_empty(self) -> bool:
         """Whether every cell is blank."""
+        if self.is_array:
+            return self.index not in self.grid.finite_columns and bool(np.isnan(self.numbers).all())
         return all(cell in BLANK for cell in self.cells)
 
     @cached_property
@@ -172,6 +240,8 @@ class Column:
 
     def looks_like_words(self) -> bool:
         """Tell whether the numbers may be bare hexadecimal or binary, as 010 and 1e2 may."""
+        if self.is_array:
+            return False
         lengths = np.strings.str_len(self.cells)
         if lengths.min() != lengths.max() or lengths[0] < 3:
             return False

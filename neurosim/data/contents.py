@@ -20,6 +20,7 @@ MAX_COLUMNS = 100_000
 MAX_LINE_LENGTH = 5_000_000
 
 _PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PACKINGS = (*_PACKED, ".zip")
 _SAVE = "save it as CSV"
 _BINARY = {
     b"PK\x03\x04": f"a zip archive or a workbook: name it .zip, .xlsx or .npz, or {_SAVE}",
@@ -33,6 +34,7 @@ _BINARY = {
     b"ARROW1": f"an Arrow file: {_SAVE}",
     b"\x89HDF": f"an HDF5 file: {_SAVE}",
     b"SQLite format 3": f"an SQLite database: {_SAVE}",
+    b"RIFF": "a sound or another RIFF file: end its name in .wav if it is a WAV file",
     b"%PDF-": "a PDF document, not a table",
     b"\x89PNG": "a PNG image, not a table",
     b"\xff\xd8\xff": "a JPEG image, not a table",
@@ -55,7 +57,13 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def read_bytes(path: Path) -> tuple[bytes, str]:
+def check_zip(file: IO[bytes]) -> None:
+    """Refuse a workbook or an archive of arrays that is too large when unpacked."""
+    with zipfile.ZipFile(file) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+
+
+def open_contents(path: Path) -> tuple[IO[bytes], str]:
     """Return the unpacked contents of a file, and the extension that tells their format."""
     if path.is_dir():
         raise ValueError("this is a folder, not a data file")
@@ -64,6 +72,8 @@ def read_bytes(path: Path) -> tuple[bytes, str]:
         check_bytes(path.stat().st_size)
         if suffix == ".zip":
             return _unzip(path)
+        if suffix in (".npy", ".npz", ".mat"):  # A copy of their bytes would double the memory.
+            return path.open("rb"), suffix
         with _PACKED.get(suffix, open)(path, "rb") as file:
             return _read(file), Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
     except (
@@ -103,7 +113,7 @@ def decode(data: bytes, encoding: str) -> str:
     return unicodedata.normalize("NFC", text).removeprefix("\ufeff")
 
 
-def _unzip(path: Path) -> tuple[bytes, str]:
+def _unzip(path: Path) -> tuple[IO[bytes], str]:
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if n[-1:] != "/" and not n.startswith("__MACOSX/")]
         if len(names) != 1:
@@ -115,10 +125,10 @@ def _unzip(path: Path) -> tuple[bytes, str]:
             return _read(file), Path(names[0]).suffix.lower()
 
 
-def _read(file: IO[bytes]) -> bytes:
+def _read(file: IO[bytes]) -> IO[bytes]:
     # In pieces, since a packed file does not tell its size.
     contents = io.BytesIO()
     while piece := file.read(1 << 20):
         contents.write(piece)
         check_bytes(contents.tell())
-    return contents.getvalue()
+    return io.BytesIO(contents.getvalue())

@@ -23,6 +23,10 @@ def label_candidates(columns: list[Column]) -> tuple[list[Column], str]:
         return fit or named[-1:], str((fit or named)[-1])
 
     texts = [column for column in columns if column.is_text and not column.is_dates]
+    # Truth values and numbers with units are features, unless nothing else can be the label.
+    if last in texts and not last.meanings:
+        texts = [column for column in texts if not column.meanings]
+    texts = [column for column in texts if not column.meanings or _may_be_classes(column)]
     if classes := list(filter(_may_be_classes, texts)):
         # Where most features are small whole numbers, the last need not be more than another.
         rival = not last.is_text and _repeats_classes(last)

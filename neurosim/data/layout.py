@@ -4,13 +4,14 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from statistics import median_low, mode
 from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.data.cell_grid import Grid
+from neurosim.data.cell_grid import TEXT, Grid
 from neurosim.data.cells import (
     count,
     find_decimal,
@@ -22,12 +23,17 @@ from neurosim.data.cells import (
 )
 from neurosim.data.contents import MAX_LINE_LENGTH, check_shape
 from neurosim.data.radix import RADIX_LINE, convert_words
+from neurosim.data.reading import Reading
 
 HEADER_FIX = "give --header (header=True) or --no-header (header=False)"
 
 _SAMPLE_ROWS = 200
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LIBSVM_ROW = re.compile(r"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)+\s*(#.*)?")
+# What a serial terminal puts before each line, as in "14:02:11.003 -> " or "[14:02:11] ".
+_STAMP = re.compile(
+    r"^(\[[^\]]*\d:\d\d:\d\d[^\]]*\]:?|([-\d]+ )?\d+:\d\d:[\d.,:]+ *-?>) *(?![,;\t])"
+)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-–%°].?|\S+/\S+|[kMGmcµμun]?(m[23²³]?|g|s|V|A|W|N|Pa|Hz|l|L|Ohm|Ω|bar)"
     r"|dBm?|deg ?[CF]?|rad|rpm|ppm|psi|min|sec|in|ft|lbs?|K|LSB"
@@ -45,27 +51,51 @@ class _Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
 
-def text_grid(text: str, header: bool | None, separator: str | None, decimal: str | None) -> Grid:
+def text_grid(text: str, reading: Reading) -> Grid:
     """Split text into a rectangle of cells, working out each option that is None."""
     lines = text.rstrip("\n").split("\n")
     if max(map(len, lines)) > MAX_LINE_LENGTH:
         raise ValueError(f"a line is beyond the limit of {MAX_LINE_LENGTH:,} characters")
     _refuse_other_formats(lines)
-    separator = _find_separator(lines) if separator is None else _check_separator(separator)
+    given = None if reading.separator is None else _check_separator(reading.separator)
+    lines, notes = _without_framing(lines, given)
+    separator = given or _find_separator(lines)
     if separator != " ":  # Splitting takes many times the memory, so count first.
         check_shape(len(lines), text.count(separator) // len(lines) // (1 + (separator == "\t")))
-    return _grid(_split(lines, separator), len(lines), header, separator, decimal)
+    grid = _grid(_split(lines, separator), len(lines), separator, reading)
+    return replace(grid, notes=notes + grid.notes)
 
 
-def sheet_grid(rows: list[list[str]], header: bool | None, decimal: str | None) -> Grid:
-    """Find the table among the cells of a sheet."""
+def sheet_grid(rows: list[list[str]], stored: np.ndarray, reading: Reading) -> Grid:
+    """Find the table among the cells of a sheet, of which those that are numbers are `stored`."""
     numbered = (_Row(place + 1, cells, place) for place, cells in enumerate(rows))
-    return _grid(numbered, len(rows), header, ",", decimal)
+    return _grid(numbered, len(rows), ",", reading, stored)
+
+
+def _without_framing(lines: list[str], separator: str | None) -> tuple[list[str], list[str]]:
+    """Take off what stands around most lines and would cling to their first or last reading."""
+    sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
+    notes = []
+    if sum(bool(_STAMP.match(line)) for line in sample) * 2 > len(sample):
+        bare = [_STAMP.sub("", line) for line in lines]
+        if (separator or _find_separator(bare)) != " ":  # Between spaces, a stamp is a column.
+            lines = bare
+            notes.append("left out the time stamp before each line")
+    ended = sum(line.rstrip().endswith(";") and line.count(";") == 1 for line in sample)
+    if separator != ";" and ended * 2 > len(sample):
+        lines = [line.rstrip().removesuffix(";") if ";" in line else line for line in lines]
+        notes.append("left out the semicolon that ends each line")
+    return lines, notes
 
 
 def _grid(
-    every_row: Iterable[_Row], most: int, header: bool | None, separator: str, decimal: str | None
+    every_row: Iterable[_Row],
+    most: int,
+    separator: str,
+    reading: Reading,
+    stored: np.ndarray | None = None,
 ) -> Grid:
+    header, decimal = reading.header, reading.decimal
     filled: list[bool] = []
 
     def with_cells() -> Iterator[_Row]:
@@ -106,8 +136,13 @@ def _grid(
     if radixes:
         convert_words(cells, line_numbers, radixes.cells)
         notes.append(f"read each column in the radix that line {radixes.line} gives")
+    if stored is not None:
+        stored = stored[line_numbers - 1, :width]
+        if radixes:  # A sheet takes the hexadecimal word 10 for ten.
+            stored[stored % 1 == 0] = np.nan
     if decimal is None:
-        decimal = find_decimal(cells, line_numbers, separator)
+        written = cells if stored is None else np.where(np.isnan(stored), cells, "")
+        decimal = find_decimal(written, line_numbers, separator)
         if decimal == ",":
             notes.append("read commas as decimal marks")
     names = None
@@ -118,9 +153,8 @@ def _grid(
     is_data = np.array(filled)
     is_data[: sample[start].place] = False
     above = heading or (sample[start - 1] if start else None)
-    return Grid(
-        cells, line_numbers, names, decimal, notes, is_data[above.place + 1 if above else 0 :]
-    )
+    is_data = is_data[above.place + 1 if above else 0 :]
+    return Grid(list(cells.T), line_numbers, names, decimal, notes, is_data, stored=stored)
 
 
 def _refuse_other_formats(lines: list[str]) -> None:
@@ -312,8 +346,7 @@ def _ragged(row: _Row, width: int) -> ValueError:
 
 
 def _stack(rows: Iterable[_Row], width: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    # NumPy's strings take a quarter of the memory of Python's.
-    cells = np.empty((most, width), np.dtypes.StringDType())
+    cells = np.empty((most, width), TEXT)
     lines: list[int] = []
     for row in rows:
         if len(row.cells) != width:

@@ -8,16 +8,28 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from neurosim.data.cell_grid import Grid
-from neurosim.data.cells import BLANK, count, fold, is_label_name, is_number, listing, option, quote
+from neurosim.data.cells import (
+    BLANK,
+    UNSAVED,
+    UNSAVED_FIX,
+    count,
+    fold,
+    is_label_name,
+    is_number,
+    is_target_name,
+    listing,
+    option,
+    quote,
+)
 from neurosim.data.columns import Column, find_column, spell
 from neurosim.data.labels import label_candidates
 from neurosim.data.layout import HEADER_FIX
-
-Key = str | int
-Keys = Key | Iterable[Key]
+from neurosim.data.reading import Key, Keys
+from neurosim.data.summaries import summary_rows
 
 _LONGEST_LABEL = 200
-_TARGET_NAMES = "y", "d", "desired"
+_WIDE = 16  # Of a wider matrix, only the outer columns are doubted as ids or clocks.
+_CELLS_AT_A_TIME = 1 << 18
 
 
 @dataclass
@@ -35,7 +47,14 @@ class Selection:
     problems: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.columns = [Column(self.grid, index) for index in range(self.grid.cells.shape[1])]
+        self.columns = [Column(self.grid, index) for index in range(len(self.grid.columns))]
+        if self.grid.filled is not None and (summaries := summary_rows(self.columns)).any():
+            lines = self.grid.lines[summaries].tolist()
+            note = (
+                f"left out {count(len(lines), 'row')} of totals or the like (line {listing(lines)})"
+            )
+            self.grid = self.grid.without(summaries, note)
+            self.columns = [Column(self.grid, column.index) for column in self.columns]
         self.notes = list(self.grid.notes)
         self.rows = np.ones(len(self.grid.lines), bool)
 
@@ -85,16 +104,21 @@ class Selection:
         name, uses = Counter(column.name for column in used).most_common(1)[0]
         if name and uses > 1:
             twins = [column for column in used if column.name == name]
-            self.problems.append(
-                f"{uses} columns are named {quote(name)}: rename them, "
-                f"or give {spell('drop', twins[1:])}"
-            )
+            fix = "rename them"
+            if all(np.array_equal(twin.cells, twins[0].cells) for twin in twins):
+                fix += f", or give {spell('drop', twins[1:])}"
+            self.problems.append(f"{uses} columns are named {quote(name)}: {fix}")
         self.check_measurements()
 
     def check_measurements(self) -> None:
         """Doubt each feature that names or orders the rows, unless it is kept."""
-        kept = set(self.kept)
-        features = [column for column in self.features if column not in kept]
+        self._take_meanings()
+        if self.grid.is_measured:
+            return
+        kept, features = set(self.kept), self.features
+        if self.grid.matrix is not None and len(features) > _WIDE:
+            features = features[: _WIDE // 2] + features[-_WIDE // 2 :]
+        features = [column for column in features if column not in kept]
         ids = dict.fromkeys(filter(Column.looks_like_id, features))
         clocks = [column for column in features if column not in ids and column.looks_like_clock()]
         if doubted := [*ids, *clocks]:
@@ -104,8 +128,13 @@ class Selection:
                 f"{spell('drop', doubted)}, or {spell('keep', doubted)} to learn from it"
             )
 
+    def _take_meanings(self) -> None:
+        for column in self.features:
+            if column is not self.label and column.meanings:
+                self.notes.append(column.take_meanings())
+
     def _choose_target(self, used: list[Column]) -> None:
-        named = [c for c in used if is_label_name(c.name) or fold(c.name or "") in _TARGET_NAMES]
+        named = [c for c in used if is_target_name(c.name)]
         if self.label is None and len(named) > 1:
             fixes = " or ".join(option("label", column.key) for column in named[:8])
             self.problems.append(f"the target may be any of {listing(named, 8)}: give {fixes}")
@@ -154,12 +183,13 @@ class Selection:
     def check_first_row(self, known: Collection[str] = ()) -> None:
         """Doubt a header that names a class, and a first row that stands alone."""
         if not self.grid.names and self._first_row_stands_out():
+            cells = listing([column.cells[0] for column in self.columns])
             self.problems.append(
-                f"line {self.grid.lines[0]} ({listing(self.grid.cells[0].tolist())}) is unlike "
+                f"line {self.grid.lines[0]} ({cells}) is unlike "
                 f"the rest, so it may be column names or data: {HEADER_FIX}"
             )
             return
-        if not self.label or self.is_real:
+        if not self.label or self.is_real or self.grid.is_measured:
             return
         if names := self.grid.names:
             if any(map(is_number, names)) and self.label.name in self.label.cells.tolist():
@@ -213,8 +243,8 @@ class Selection:
         self, missing: str, *, text_labels: bool = False, known: Collection[str] = ()
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return ``(X, y)``, or raise every problem found so far."""
-        if missing not in ("error", "drop"):
-            raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}")
+        self._check_formulas()
+        self._take_meanings()
         gaps = {column: column.gaps() for column in self._check_features()}
         if (label := self.label) and self.is_real:
             if label.words.any():
@@ -235,8 +265,16 @@ class Selection:
             lost = count(int((~rows).sum()), "row")
             column = next(column for column in gaps if gaps[column][rows.argmin()])
             where = f"first {column.first(gaps[column])}, {column}"
+            emptiest = max(gaps, key=lambda column: gaps[column].sum())
+            blanks = int(gaps[emptiest].sum())
             if not rows.any():
                 self.problems.append(f"every row has missing cells ({where})")
+            elif missing == "error" and blanks * 2 >= len(rows) > 3:
+                # Leaving these rows out would lose most of the other columns' readings.
+                self.problems.append(
+                    f"{emptiest} is missing in {blanks:,} of {count(len(rows), 'row')} (first "
+                    f"{emptiest.first(gaps[emptiest])}): fill it in on every row"
+                )
             elif missing == "error":
                 self.problems.append(
                     f"cells are missing in {lost} ({where}): "
@@ -247,22 +285,61 @@ class Selection:
             self.notes.append(f"dropped {lost} with missing cells")
         if self.problems:
             raise ValueError("; also, ".join(self.problems))
-        X = np.ascontiguousarray(np.array([column.numbers[rows] for column in self.features]).T)
-        if label and self.is_real:
-            return X, np.array(label.numbers[rows], np.float64)
-        return X, label.labels(rows, as_text=text_labels) if label else None
+        y = None
+        if label:
+            y = label.numbers[rows] if self.is_real else label.labels(rows, as_text=text_labels)
+        return self._gather(rows), y
+
+    def _gather(self, rows: np.ndarray) -> np.ndarray:
+        """Return the features of some rows. This uses up the grid's matrix, to save its memory."""
+        matrix, indexes = self.grid.matrix, [column.index for column in self.features]
+        shape = int(rows.sum()), len(indexes)
+        if matrix is None or max(indexes) >= matrix.shape[1]:
+            X = np.empty(shape)
+            for place, column in enumerate(self.features):
+                X[:, place] = column.numbers[rows]
+            return X
+        if rows.all() and indexes == list(range(matrix.shape[1])):
+            return np.require(matrix, np.float64, ["C", "W"])
+        if matrix.itemsize == 8 and matrix.flags.carray:
+            # Rows only move towards the start, so none is overwritten before it is read.
+            X = np.ndarray(shape, np.float64, buffer=matrix)
+        else:
+            X = np.empty(shape)
+        sources, step = np.flatnonzero(rows), _CELLS_AT_A_TIME // matrix.shape[1]
+        for start in range(0, len(sources), step):
+            X[start : start + step] = matrix[sources[start : start + step]].take(indexes, axis=1)
+        return X
+
+    def _check_formulas(self) -> None:
+        """Refuse formulas without values alone, since other advice would rest on their gaps."""
+        if self.grid.stored is None:
+            return
+        for column in filter(None, [*self.features, self.label]):
+            if (unsaved := column.cells == UNSAVED).any():
+                raise ValueError(
+                    f"the formula on line {self.grid.lines[unsaved.argmax()]}, {column}, has no "
+                    f"saved value: {UNSAVED_FIX}"
+                )
 
     def _check_features(self) -> list[Column]:
-        """Report the features that are not numbers, and return those that are."""
-        if texts := [column for column in self.features if column.is_text]:
+        """Report the features that are not numbers, and return those that may have gaps."""
+        features = [each for each in self.features if each.index not in self.grid.finite_columns]
+        if mixed := [column for column in features if column.is_text and column.holds_readings]:
+            self.problems.append(
+                f"there are numbers among the text of {listing(mixed)} "
+                f"({mixed[0].first(mixed[0].words)}): put each reading alone in a cell, and drop "
+                "a column only if it has none"
+            )
+        if texts := [column for column in features if column.is_text and column not in mixed]:
             example = texts[0].first(texts[0].words | ~texts[0].words.any())
             self.problems.append(
                 f"features must be numbers, but there is text in {listing(texts)} ({example}): "
                 f"give {spell('drop', texts)}"
             )
-        if empty := [column for column in self.features if column.is_empty]:
+        if empty := [column for column in features if column.is_empty]:
             self.problems.append(f"nothing is in {listing(empty)}: give {spell('drop', empty)}")
-        numeric = [column for column in self.features if not (column.is_text or column.is_empty)]
+        numeric = [column for column in features if not (column.is_text or column.is_empty)]
         if spoilt := [column for column in numeric if column.words.any()]:
             column = spoilt[0]
             fix = "mend it"

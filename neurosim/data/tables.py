@@ -12,7 +12,8 @@ import numpy as np
 from neurosim.data.cells import count, is_label_name, listing, quote
 from neurosim.data.columns import Column, match_name, spell
 from neurosim.data.file_types import read_grid, with_zeros
-from neurosim.data.selection import Key, Keys, Selection
+from neurosim.data.reading import Key, Keys, Reading
+from neurosim.data.selection import Selection
 
 BUILT_IN = ("iris", "wine", "digits", "breast-cancer")
 
@@ -99,7 +100,7 @@ def read_table(
     ----------
     path : str or path-like
         A file with a row per sample: text, or by its extension ``.xlsx``, ``.npy``, ``.npz``,
-        ``.mat``, ``.arff`` or ``.libsvm``. It may be packed as
+        ``.mat``, ``.wav``, ``.arff`` or ``.libsvm``, or MNIST's IDX images. It may be packed as
         ``.gz``, ``.bz2``, ``.xz`` or ``.zip``.
     label : str or int, optional
         The column of classes, by name or zero-based index (negative from the end). The default
@@ -150,46 +151,22 @@ def read_table(
     return table.X, table.y
 
 
-def load_table(
-    path: str | os.PathLike,
-    label: Key | None = None,
-    *,
-    labelled: bool = True,
-    drop: Keys = (),
-    keep: Keys = (),
-    missing: str = "error",
-    header: bool | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str = "utf-8-sig",
-    real: bool = False,
-) -> Table:
+def load_table(path: str | os.PathLike, label: Key | None = None, **options: Any) -> Table:
     """Read a file as `read_table` does, keeping its names and what was decided on the way."""
     with _naming(path):
-        selection = Selection(read_grid(path, header, separator, decimal, encoding), is_real=real)
-        selection.choose(label, labelled, drop, keep)
-        if header is None:
+        reading = Reading(label, **options)
+        selection = Selection(read_grid(path, reading), is_real=reading.real)
+        selection.choose(label, reading.labelled, reading.drop, reading.keep)
+        if reading.header is None:
             selection.check_first_row()
-        X, y = selection.extract(missing)
-        if y is not None and not real:
+        X, y = selection.extract(reading.missing)
+        if y is not None and not reading.real:
             _check_classes(selection, np.unique(y).tolist())
         return _table(path, selection, X, y)
 
 
 def load_test_table(
-    path: str | os.PathLike,
-    training: Table,
-    label: Key | None = None,
-    *,
-    labelled: bool = True,
-    drop: Keys = (),
-    keep: Keys = (),
-    missing: str = "error",
-    header: bool | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str = "utf-8-sig",
-    real: bool = False,
+    path: str | os.PathLike, training: Table, label: Key | None = None, **options: Any
 ) -> Table:
     """Read a test file so that its features and labels line up with those of `training`.
 
@@ -199,25 +176,23 @@ def load_test_table(
     apply to the test file.
     """
     with _naming(path):
-        grid = read_grid(path, header, separator, decimal, encoding)
-        selection = Selection(with_zeros(grid, training.feature_names or []))
-        selection.keep_present(keep)
-        if training.positions:
-            label, drop = None, ()
+        reading = replace(Reading(label, **options), labelled=training.y is not None)
+        selection = _second_file(path, training, reading)
+        label, drop = (None, ()) if training.positions else (label, reading.drop)
         if selection.grid.names and training.feature_names:
             _match_names(selection, training, label)
         else:
             _match_positions(selection, training, label, drop)
             _check_unmatched_names(selection, training)
-        selection.is_real = real
-        if training.y is None or real:
-            return _table(path, selection, *selection.extract(missing))
+        selection.is_real = reading.real
+        if training.y is None or reading.real:
+            return _table(path, selection, *selection.extract(reading.missing))
 
         known = np.unique(training.y).tolist()
         text_labels = training.y.dtype.kind != "i"
-        if header is None:
+        if reading.header is None:
             selection.check_first_row(known)
-        X, y = selection.extract(missing, text_labels=text_labels, known=known)
+        X, y = selection.extract(reading.missing, text_labels=text_labels, known=known)
         assert y is not None
         selection.check_spellings(np.unique(y).tolist(), known, training.source)
         unknown = np.setdiff1d(y.astype(str), training.y.astype(str)).tolist()
@@ -232,39 +207,36 @@ def load_test_table(
 
 
 def load_unlabelled(
-    path: str | os.PathLike,
-    training: Table,
-    label: Key | None = None,
-    *,
-    drop: Keys = (),
-    keep: Keys = (),
-    missing: str = "error",
-    header: bool | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str = "utf-8-sig",
-    **_: object,
+    path: str | os.PathLike, training: Table, label: Key | None = None, **options: Any
 ) -> Table:
     """Read the features of `training` from a file that may have its other columns too."""
     with _naming(path):
-        grid = read_grid(path, header, separator, decimal, encoding)
-        selection = Selection(with_zeros(grid, training.feature_names or []))
-        selection.keep_present(keep)
+        reading = replace(Reading(label, **options), labelled=False)
+        selection = _second_file(path, training, reading)
         if selection.grid.names and training.feature_names:
             _match_names(selection, replace(training, y=None), None)
         else:
-            dropped = set(selection.find(drop) + selection.find(label))
+            dropped = set(selection.find(reading.drop) + selection.find(label))
             selection.features = _features_among(
                 [c for c in selection.columns if c not in dropped], training
             )
             _check_unmatched_names(selection, training)
-            if header is None:
+            if reading.header is None:
                 selection.check_first_row()
-        return _table(path, selection, *selection.extract(missing))
+        return _table(path, selection, *selection.extract(reading.missing))
+
+
+def _second_file(path: str | os.PathLike, training: Table, reading: Reading) -> Selection:
+    selection = Selection(with_zeros(read_grid(path, reading), training.feature_names or []))
+    selection.keep_present(reading.keep)
+    return selection
 
 
 def _features_among(columns: list[Column], training: Table) -> list[Column]:
     needed, numeric = training.X.shape[1], [column for column in columns if not column.is_text]
+    unlabelled = [column for column in columns if column.index != column.grid.label]
+    if len(unlabelled) == needed < len(columns):
+        return unlabelled
     if training.positions and len(columns) == training.positions.width:
         return [columns[index] for index in training.positions.features]
     if needed not in (len(columns), len(numeric)):

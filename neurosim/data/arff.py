@@ -1,0 +1,79 @@
+"""Weka's ARFF. It is text, so its cells are read like those of any other text file."""
+
+import re
+
+import numpy as np
+
+from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.cells import count, quote
+from neurosim.data.contents import check_shape
+
+# SciPy's reader takes neither strings nor sparse rows.
+_TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+|,(?=\s*(?:,|$))""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_PLAIN_TYPES = {"numeric", "real", "integer", "string", "date"}
+
+
+def arff_grid(text: str) -> Grid:
+    """Read dense or sparse rows under their attributes."""
+    lines = text.split("\n")
+    rows = ((number, _tokens(line)) for number, line in enumerate(lines, 1))
+    rows = (row for row in rows if row[1])
+    names: list[str] = []
+    nominal: dict[int, list[str]] = {}
+    for number, (keyword, *rest) in rows:
+        if keyword.lower() == "@data":
+            break
+        if keyword.lower() != "@attribute":
+            continue
+        if rest[1:2] == ["{"] and rest[-1] == "}":
+            nominal[len(names)] = list(map(_unquoted, rest[2:-1]))
+        elif len(rest) < 2 or rest[1].lower() not in _PLAIN_TYPES:
+            raise ValueError(f"line {number} is no numeric, nominal, string or date attribute")
+        names.append(_unquoted(rest[0]))
+
+    check_shape(len(lines) - len(names), len(names))
+    # A sparse row leaves out zeros, and the first value of a nominal attribute.
+    omitted = [(nominal.get(index) or ["0"])[0] for index in range(len(names))]
+    cells = np.empty((len(lines) - len(names), len(names)), TEXT)
+    numbers: list[int] = []
+    for number, tokens in rows:
+        values = list(map(_unquoted, tokens))
+        if tokens[0] == "{" and tokens[-1] == "}":
+            values = _expanded(values[1:-1], omitted, number)
+        if len(values) != len(names):
+            raise ValueError(
+                f"line {number} has {count(len(values), 'value')} for "
+                f"{count(len(names), 'attribute')}"
+            )
+        for index, declared in nominal.items():
+            if values[index] != "?" and values[index] not in declared:
+                raise ValueError(
+                    f"{quote(values[index])} on line {number} is no value of {quote(names[index])}"
+                )
+        cells[len(numbers)] = values
+        numbers.append(number)
+    if not numbers:
+        raise ValueError("it has no rows of data below a line @data")
+    return Grid(list(cells[: len(numbers)].T), np.array(numbers), names)
+
+
+def _tokens(line: str) -> list[str]:
+    """Split a line, without its comment. A comma with nothing after it is a missing value."""
+    found = _TOKEN.findall(re.sub(r"^\s*,", "?,", line))
+    return ["?" if token == "," else token for token in found if token[0] != "%"]
+
+
+def _unquoted(token: str) -> str:
+    if len(token) < 2 or token[0] not in "'\"" or token[-1] != token[0]:
+        return token
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1]).strip()
+
+
+def _expanded(pairs: list[str], omitted: list[str], line: int) -> list[str]:
+    values, indexes = list(omitted), pairs[::2]
+    if len(pairs) % 2 or not all(each.isdecimal() and int(each) < len(values) for each in indexes):
+        raise ValueError(f"line {line} is not pairs of an attribute's index and its value")
+    for index, value in zip(indexes, pairs[1::2], strict=True):
+        values[int(index)] = value
+    return values

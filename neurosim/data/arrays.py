@@ -1,0 +1,183 @@
+"""Files of arrays: NumPy, MATLAB, LIBSVM, WAV and IDX. Their numbers never become text."""
+
+import io
+import math
+import struct
+import warnings
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from neurosim.data import contents
+from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.cells import is_target_name, listing
+from neurosim.data.contents import check_bytes, check_shape, check_zip, open_contents
+
+_IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+
+
+def numpy_grid(file: IO[bytes]) -> Grid:
+    """Read an ``.npy`` or ``.npz`` file."""
+    loaded = np.load(file, allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return _named_arrays({"array": loaded})
+    check_zip(file)
+    return _named_arrays(dict(loaded))
+
+
+def matlab_grid(file: IO[bytes]) -> Grid:
+    """Read a ``.mat`` file."""
+    from scipy.io import loadmat
+
+    # Each variable is packed on its own, and SciPy would unpack any size.
+    order = {b"\0\1IM": "<II", b"\1\0MI": ">II"}.get(file.read(128)[124:])
+    size = 0
+    while order and len(tag := file.read(8)) == 8:
+        kind, length = struct.unpack(order, tag)
+        if kind == 15:
+            size += len(zlib.decompressobj().decompress(file.read(length), contents.MAX_BYTES + 1))
+            check_bytes(size)
+        else:
+            file.seek(length, io.SEEK_CUR)
+    file.seek(0)
+    arrays = {}
+    for name, value in loadmat(file).items():
+        if name.startswith("__"):
+            continue
+        if hasattr(value, "toarray"):
+            check_shape(*value.shape)
+            value = value.toarray()
+        if value.dtype == object:  # A cell array, as MATLAB keeps text labels.
+            cells = [cell.item() if cell.size else "" for cell in value.flat]
+            value = np.array(cells).reshape(value.shape)
+        arrays[name] = value
+    return _named_arrays(arrays)
+
+
+def libsvm_grid(text: str) -> Grid:
+    """Read the text of a LIBSVM file."""
+    from sklearn.datasets import load_svmlight_file
+
+    # Columns are named by the file's own numbers, so that files agree however those start.
+    X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    check_shape(*X.shape)
+    first = int(0 not in X.indices)
+    names = ["label", *(f"f{index}" for index in range(first, X.shape[1]))]
+    grid = _grid(np.column_stack([y, X[:, first:].toarray()]))
+    return replace(grid, names=names, label=0, sparse=True, is_measured=True)
+
+
+def wav_grid(file: IO[bytes]) -> Grid:
+    """Read a WAV file as a column of its own codes for each channel."""
+    from scipy.io import wavfile
+
+    start = file.read(1 << 20)
+    file.seek(0)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        rate, samples = wavfile.read(file)
+    samples = samples[:, None] if samples.ndim == 1 else samples
+    # SciPy pads a 24-bit code to 32 bits on the right, and does not tell the file's width.
+    order = ">" if start.startswith(b"RIFX") else "<"
+    (frame_bytes,) = struct.unpack_from(f"{order}H", start, start.index(b"fmt ") + 20)
+    width = frame_bytes // samples.shape[1]
+    if width < samples.itemsize:
+        samples = samples >> 8 * (samples.itemsize - width)
+    notes = [f"read each channel as a column of {8 * width}-bit samples, at {rate:,} Hz"]
+    if any("EOF" in str(warning.message) for warning in caught):
+        notes.append("the recording is shorter than its header says")
+    return replace(_grid(samples), notes=notes, is_measured=True)
+
+
+def is_idx(start: bytes) -> bool:
+    """Tell an IDX file, whose name has no fixed extension, by its first four bytes."""
+    return len(start) == 4 and start[:2] == b"\0\0" and start[2] in _IDX_TYPES and 0 < start[3] < 5
+
+
+def idx_grid(file: IO[bytes], path: Path, labelled: bool) -> Grid:
+    """Read IDX images, and if asked the labels that lie beside them under MNIST's naming."""
+    images = _idx_array(file)
+    if images.ndim == 1:
+        raise ValueError("it holds labels alone: give the file of images, which finds its labels")
+    if not labelled:
+        return replace(_grid(images), is_measured=True)
+    name = path.stem if path.suffix.lower() in contents.PACKINGS else path.name
+    name = name.replace("images", "labels").replace(f"idx{images.ndim}", "idx1")
+    beside = [path.with_name(name + ending) for ending in ("", *contents.PACKINGS)]
+    source = next((each for each in beside if each != path and each.is_file()), None)
+    if source is None:
+        raise ValueError(
+            f"its labels are not beside it: put them in {name}, or give --no-label (labelled=False)"
+        )
+    with open_contents(source)[0] as other:
+        labels = _idx_array(other)
+    if labels.shape != (len(images),):
+        raise ValueError(f"it has {len(images):,} images, but {source.name} {labels.size:,} labels")
+    return replace(_grid(images, labels), notes=[f"read the labels from {source.name}"])
+
+
+def _idx_array(file: IO[bytes]) -> np.ndarray:
+    if not is_idx(start := file.read(4)):
+        raise ValueError("the file of labels is not IDX")
+    shape = np.frombuffer(file.read(4 * start[3]), ">u4").tolist()
+    values = np.frombuffer(file.read(), _IDX_TYPES[start[2]])
+    if len(values) != math.prod(shape):
+        raise ValueError(f"{len(values):,} values follow a header that gives the shape {shape}")
+    return values.reshape(shape)
+
+
+def _named_arrays(arrays: dict[str, Any]) -> Grid:
+    """Make a grid of one array, or of an array and a vector of labels."""
+    found = {name: array for name, array in arrays.items() if array.size > 1} or arrays
+
+    def claim_to_be_labels(name: str) -> tuple:
+        array = found[name]
+        is_text = array.dtype.kind in "SUT"
+        return -array.size, is_target_name(name), is_text, name.lower() != "x", -array.ndim
+
+    if len(found) == 1:
+        (array,) = found.values()
+        if array.ndim == 1 and (names := array.dtype.names):
+            check_shape(len(array), len(names))
+            columns = [_usable(array[name].reshape(len(array))) for name in names]
+            return Grid(columns, np.arange(1, len(array) + 1), list(names))
+        if array.ndim in (1, 2):
+            return _grid(array)
+    if len(found) == 2:
+        features, labels = sorted(found, key=claim_to_be_labels)
+        X, y = found[features], found[labels].squeeze()
+        if y.ndim == 1 and len(y) in (X.shape[0], X.shape[-1]):
+            grid = _grid(X if len(X) == len(y) else np.moveaxis(X, -1, 0), y)
+            return replace(grid, notes=[f"read the arrays {features!r} and then {labels!r}"])
+    shapes = listing([f"{name} {array.shape}" for name, array in arrays.items()]) or "nothing"
+    raise ValueError(
+        f"it holds {shapes}: save one matrix, or the features and a vector with a label for "
+        "each row"
+    )
+
+
+def _grid(samples: np.ndarray, labels: np.ndarray | None = None) -> Grid:
+    """Make a row of each sample, with its label last."""
+    rows = len(samples)
+    matrix = _usable(samples).reshape(rows, -1)
+    check_shape(*matrix.shape)
+    numbers = None if matrix.dtype.kind == "T" else matrix
+    grid = Grid(list(matrix.T), np.arange(1, rows + 1), None, matrix=numbers)
+    if labels is None:
+        return grid
+    columns = [*grid.columns, _usable(labels)]
+    return replace(grid, columns=columns, label=matrix.shape[1], is_measured=True)
+
+
+def _usable(array: np.ndarray) -> np.ndarray:
+    """Return real numbers as they are, and text without its padding."""
+    if not array.size:
+        raise ValueError("it has no rows of data")
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind not in "SUTM":
+        raise ValueError(f"it holds {array.dtype} values: save real numbers or text")
+    native = array.astype(array.dtype.newbyteorder("="))
+    return np.strings.strip(native.astype(str).astype(TEXT))

@@ -1,0 +1,111 @@
+"""Excel workbooks: the values that a sheet shows, and what it hides."""
+
+import unicodedata
+import zipfile
+from contextlib import closing
+from dataclasses import replace
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from neurosim.data.cell_grid import Grid
+from neurosim.data.cells import UNSAVED, UNSAVED_FIX, is_number, listing
+from neurosim.data.contents import check_shape, check_zip
+from neurosim.data.layout import sheet_grid
+from neurosim.data.reading import Reading
+
+
+class Sheet(NamedTuple):
+    """The saved values of a sheet, and openpyxl's sheet with its formulas and layout."""
+
+    rows: list[list[Any]]
+    layout: Any
+
+
+def read_sheet(file: IO[bytes]) -> Sheet:
+    """Return the one visible sheet that has numbers."""
+    from openpyxl import load_workbook  # type: ignore[import-untyped]
+
+    check_zip(file)
+    # openpyxl gives saved values or formulas, and merged or hidden cells only in a full reading.
+    with closing(load_workbook(file, read_only=True, data_only=True)) as book:
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        sheets = {sheet.title: _saved_values(sheet) for sheet in visible}
+    titles = [
+        title
+        for title, rows in sheets.items()
+        if any(is_number(_text(value)) for row in rows for value in row)
+    ]
+    if not titles:
+        raise ValueError(f"no sheet has numbers. If it has formulas, {UNSAVED_FIX}")
+    if len(titles) > 1:
+        raise ValueError(
+            f"several sheets have numbers ({listing(titles)}): hide all but one, or save it as CSV"
+        )
+    sheet = Sheet(sheets[titles[0]], load_workbook(file, keep_links=False)[titles[0]])
+    with zipfile.ZipFile(file) as archive:
+        parts = [archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml")]
+    _mark_unsaved(sheet, awaits_calculation=b'fullCalcOnLoad="1"' in b"".join(parts))
+    return sheet
+
+
+def workbook_grid(sheet: Sheet, reading: Reading) -> Grid:
+    """Find the table in a sheet. A cell that is merged over rows of data counts for each."""
+    stored = [[v if type(v) in (int, float) else np.nan for v in row] for row in sheet.rows]
+    texts = [list(map(_text, row)) for row in sheet.rows]
+    grid = sheet_grid(texts, np.array(stored, np.float64), reading)
+    notes, merged = list(grid.notes), []
+    for area in sorted(sheet.layout.merged_cells.ranges, key=lambda area: area.bounds):
+        top, end = np.searchsorted(grid.lines, [area.min_row, area.max_row + 1])
+        index = area.min_col - 1
+        if end > top + 1 and grid.lines[top] == area.min_row and index < len(grid.columns):
+            grid.columns[index][top:end] = grid.columns[index][top]
+            if grid.stored is not None:
+                grid.stored[top:end, index] = grid.stored[top, index]
+            merged.append(area.coord)
+    if merged:
+        notes.append(f"gave each row the value of its merged cell ({listing(merged)})")
+    hidden = [row for row, shown in sheet.layout.row_dimensions.items() if shown.hidden]
+    if rows := np.intersect1d(hidden, grid.lines).astype(int).tolist():
+        notes.append(f"read the hidden rows too, {len(rows):,} in all ({listing(rows)})")
+    if columns := [name for name, shown in sheet.layout.column_dimensions.items() if shown.hidden]:
+        notes.append(f"read the hidden columns too, from {listing(columns)}")
+    return replace(grid, notes=notes)
+
+
+def _saved_values(sheet: Any) -> list[list[Any]]:
+    """Return a rectangle of values, without the cells around it that only have a format."""
+    sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the table.
+    rows: list[list[Any]] = []
+    height = width = 0
+    for cells in sheet.rows:
+        # The type "str" marks a formula whose saved value is text, even if that is empty.
+        row = [cell.value or "" if cell.data_type == "str" else cell.value for cell in cells]
+        while row and row[-1] is None:
+            row.pop()
+        rows.append(row)
+        if row:
+            height, width = len(rows), max(width, len(row))
+            check_shape(height, width)
+    # One more column shows whether formulas without values stand beside the rest.
+    return [row + [None] * (width + 1 - len(row)) for row in rows[:height]]
+
+
+def _mark_unsaved(sheet: Sheet, awaits_calculation: bool) -> None:
+    """Mark the formulas that no spreadsheet program has worked out."""
+    cells = sheet.layout.iter_rows(max_row=len(sheet.rows), max_col=len(sheet.rows[0]))
+    formulas = [
+        (values, cell.column - 1)
+        for values, row in zip(sheet.rows, cells, strict=True)
+        for cell in row
+        if cell.data_type == "f"
+    ]
+    # Some libraries save 0 for every formula, and ask Excel to calculate on opening.
+    are_stand_ins = awaits_calculation and not any(values[index] for values, index in formulas)
+    for values, index in formulas:
+        if values[index] is None or (are_stand_ins and values[index] == 0):
+            values[index] = UNSAVED
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip())
