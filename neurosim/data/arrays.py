@@ -132,6 +132,10 @@ def _named_arrays(arrays: dict[str, Any]) -> Grid:
     """Make a grid of one array, or of an array and a vector of labels."""
     found = {name: array for name, array in arrays.items() if array.size > 1} or arrays
 
+    if len(found) > 2:  # Vectors of another length are such things as the names of the features.
+        rows = len(max(found.values(), key=np.size))
+        found = {n: a for n, a in found.items() if a.size == rows or a.squeeze().ndim > 1}
+
     def claim_to_be_labels(name: str) -> tuple:
         array = found[name]
         is_text = array.dtype.kind in "SUT"
@@ -143,7 +147,7 @@ def _named_arrays(arrays: dict[str, Any]) -> Grid:
             check_shape(len(array), len(names))
             columns = [_usable(array[name].reshape(len(array))) for name in names]
             return Grid(columns, np.arange(1, len(array) + 1), list(names))
-        if array.ndim in (1, 2):
+        if array.ndim in (1, 2) and sum(each.size > 1 for each in arrays.values()) < 2:
             return _grid(array)
     if len(found) == 2:
         features, labels = sorted(found, key=claim_to_be_labels)

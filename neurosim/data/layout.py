@@ -19,6 +19,7 @@ from neurosim.data.cells import (
     is_missing,
     is_number,
     listing,
+    option,
     quote,
 )
 from neurosim.data.contents import MAX_LINE_LENGTH, check_shape
@@ -31,9 +32,8 @@ _SAMPLE_ROWS = 200
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LIBSVM_ROW = re.compile(r"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)+\s*(#.*)?")
 # What a serial terminal puts before each line, as in "14:02:11.003 -> " or "[14:02:11] ".
-_STAMP = re.compile(
-    r"^(\[[^\]]*\d:\d\d:\d\d[^\]]*\]:?|([-\d]+ )?\d+:\d\d:[\d.,:]+ *-?>) *(?![,;\t])"
-)
+_STAMP = r"^(\[[^\]]*\d:\d\d:\d\d[^\]]*\]:?+|([-\d]+ )?\d+:\d\d:[\d.,:]++{}) *+(?![,;\t])"
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-–%°].?|\S+/\S+|[kMGmcµμun]?(m[23²³]?|g|s|V|A|W|N|Pa|Hz|l|L|Ohm|Ω|bar)"
     r"|dBm?|deg ?[CF]?|rad|rpm|ppm|psi|min|sec|in|ft|lbs?|K|LSB"
@@ -53,7 +53,7 @@ class _Row(NamedTuple):
 
 def text_grid(text: str, reading: Reading) -> Grid:
     """Split text into a rectangle of cells, working out each option that is None."""
-    lines = text.rstrip("\n").split("\n")
+    lines = _COLOUR.sub("", text).rstrip("\n").split("\n")
     if max(map(len, lines)) > MAX_LINE_LENGTH:
         raise ValueError(f"a line is beyond the limit of {MAX_LINE_LENGTH:,} characters")
     _refuse_other_formats(lines)
@@ -76,8 +76,10 @@ def _without_framing(lines: list[str], separator: str | None) -> tuple[list[str]
     """Take off what stands around most lines and would cling to their first or last reading."""
     sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
     notes = []
-    if sum(bool(_STAMP.match(line)) for line in sample) * 2 > len(sample):
-        bare = [_STAMP.sub("", line) for line in lines]
+    # Without an arrow or a known separator, "14:02:11 1,5" may well be a time and one reading.
+    stamp = re.compile(_STAMP.format(r"( *-?>| (?=-?\d))" if separator == "," else r" *-?>"))
+    if sum(bool(stamp.match(line)) for line in sample) * 2 > len(sample):
+        bare = [stamp.sub("", line) for line in lines]
         if (separator or _find_separator(bare)) != " ":  # Between spaces, a stamp is a column.
             lines = bare
             notes.append("left out the time stamp before each line")
@@ -144,6 +146,8 @@ def _grid(
         written = cells if stored is None else np.where(np.isnan(stored), cells, "")
         decimal = find_decimal(written, line_numbers, separator)
         if decimal == ",":
+            if separator == " " and not heading and reading.separator is None:
+                _check_lone_comma(sample[start])
             notes.append("read commas as decimal marks")
     names = None
     if heading:
@@ -155,6 +159,16 @@ def _grid(
     above = heading or (sample[start - 1] if start else None)
     is_data = is_data[above.place + 1 if above else 0 :]
     return Grid(list(cells.T), line_numbers, names, decimal, notes, is_data, stored=stored)
+
+
+def _check_lone_comma(row: _Row) -> None:
+    """Doubt a line such as ``ADC: 484,52``, whose comma may part two readings."""
+    *before, last = row.cells
+    if before and ":" in "".join(before) and not any(map(is_number, before)):
+        raise ValueError(
+            f"{quote(last)} on line {row.line} may be two readings or one: give "
+            f"{option('separator', ',')} for two, or {option('decimal', ',')} for one"
+        )
 
 
 def _refuse_other_formats(lines: list[str]) -> None:

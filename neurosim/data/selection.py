@@ -129,8 +129,9 @@ class Selection:
             )
 
     def _take_meanings(self) -> None:
-        for column in self.features:
-            if column is not self.label and column.meanings:
+        target = [self.label] if self.label and self.is_real else []
+        for column in self.features + target:
+            if column.meanings:
                 self.notes.append(column.take_meanings())
 
     def _choose_target(self, used: list[Column]) -> None:

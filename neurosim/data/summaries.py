@@ -1,84 +1,116 @@
 """Finding the rows that sum up other rows, such as the totals below a spreadsheet's table."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from neurosim.data.cells import listing
 from neurosim.data.columns import Column
 
-_TOTAL = r"(sub-?)?totals?|sums?"
-_SUMMARY = re.compile(
-    rf"(?i)\b({_TOTAL}|summe|gesamt|mean|average|avg|mittelwert|median|count|min(imum)?|max(imum)?"
-    r"|std?\.? ?dev\w*|std|sd|standard deviation)\b"
-)
-_STATISTICS = np.sum, np.mean, np.median, np.min, np.max, np.std, lambda v: np.std(v, ddof=1), len
-_FEWEST_ROWS = 2
+_TOTAL = r"(sub-?|grand )?totals?|sums?|summe|gesamt"
+_STATISTICS: dict[str, list[Any]] = {
+    _TOTAL: [np.sum, np.mean, len],
+    r"mean|average|avg": [np.mean],
+    r"median": [np.median],
+    r"min(imum)?": [np.min],
+    r"max(imum)?": [np.max],
+    r"count": [len],
+    r"std?\.? ?dev\w*|std|sd|standard deviation": [np.std, partial(np.std, ddof=1)],
+}
+_NAME = re.compile(rf"(?i)\b({'|'.join(_STATISTICS)})\b")
+_LONGEST_FOOTER = 8
+_FEWEST_ROWS = 4  # Among fewer, chance gives sums and means too often.
 
 
 def summary_rows(columns: list[Column]) -> np.ndarray:
-    """Tell which rows are summaries. A name such as ``Total`` suggests one, and arithmetic decides.
-
-    A class may be called ``average``, so all the rows of one name must agree with the others.
-    """
-    named: dict[tuple[int, str], list[int]] = {}
-    for column in columns:
-        rows = np.flatnonzero(column.words).tolist()
-        words = column.cells[rows].tolist()
-        matches = {word: _SUMMARY.search(word) for word in set(words)}
-        for row, word in zip(rows, words, strict=True):
-            if match := matches[word]:
-                named.setdefault((column.index, match[0].lower()), []).append(row)
+    """Tell which rows are summaries. A name or a place suggests one, and arithmetic decides."""
     size = len(columns[0].cells)
-    # Rows of a class run on from one to the next, as summaries of one kind seldom do.
-    named = {key: rows for key, rows in named.items() if (np.diff(rows) == 1).sum() < 2}
+    named = _rows_by_name(columns)
     is_plain = np.ones(size, bool)
     is_plain[[row for rows in named.values() for row in rows]] = False
     plain = np.flatnonzero(is_plain)
     group = np.cumsum(~is_plain)[plain]
 
-    def sums_up(row: int) -> bool:
+    def sums_up(row: int, statistics: list[Callable]) -> bool:
+        if not any(np.isfinite(column.numbers[row]) for column in columns):
+            return True
         above = plain[group == group[plain < row].max(initial=-1)]
-        return any(_agrees(columns, row, rows, _STATISTICS) for rows in (above, plain))
+        trials = (_hits(columns, row, rows, each) for rows in (above, plain) for each in statistics)
+        return any(sum(hits) * 2 > len(hits) for hits in trials)
 
     found = np.zeros(size, bool)
-    for (_, name), rows in named.items():
-        if all(map(sums_up, rows)):
-            found[rows] = True
-        elif rows == [size - 1] and size > 5 and re.fullmatch(_TOTAL, name):
+    for name, rows in named.items():
+        statistics = next(each for key, each in _STATISTICS.items() if re.fullmatch(key, name))
+        # A class may be called "average", so every row of that name must agree.
+        found[rows] |= all(sums_up(row, statistics) for row in rows)
+    found[_footer(columns, np.flatnonzero(~found))] = True
+
+    for name, (row, *others) in named.items():
+        ends_table = row > plain.max(initial=0) > _FEWEST_ROWS
+        if ends_table and not (others or found[row]) and re.fullmatch(_TOTAL, name):
             raise ValueError(
-                f"line {columns[0].grid.lines[-1]} ({listing([c.cells[-1] for c in columns])}) "
+                f"line {columns[0].grid.lines[row]} ({listing([c.cells[row] for c in columns])}) "
                 "looks like totals, but not of the rows above: delete it, or rename its class"
             )
-    if is_plain[-1] and _ends_in_sums(columns, plain[:-1]):
-        found[-1] = True
     return found
 
 
-def _ends_in_sums(columns: list[Column], above: np.ndarray) -> bool:
-    """Tell totals under any name, or none. Chance could give one sum, so it takes a second sign."""
-    if len(above) < 4:
-        return False
-    beyond = [c for c in columns if abs(c.numbers[-1]) > 1.5 * np.fmax.reduce(abs(c.numbers[:-1]))]
-    stands_apart = any(np.isnan(c.numbers[-1]) and c.cells[-1] not in c.cells[:-1] for c in columns)
-    return len(beyond) + stands_apart > 1 and _agrees(beyond or columns, -1, above, [np.sum])
+def _rows_by_name(columns: list[Column]) -> dict[str, list[int]]:
+    """Return the rows that bear each name of a statistic."""
+    named: dict[str, set[int]] = {}
+    for column in columns:
+        rows = np.flatnonzero(column.words).tolist()
+        words = column.cells[column.words].tolist()
+        matches = {word: _NAME.search(word) for word in set(words)}
+        for row, word in zip(rows, words, strict=True):
+            if match := matches[word]:
+                named.setdefault(match[0].lower(), set()).add(row)
+    ordered = {name: sorted(rows) for name, rows in named.items()}
+    # The rows of a class run on from one to the next, as summaries of one kind seldom do.
+    return {name: rows for name, rows in ordered.items() if (np.diff(rows) == 1).sum() < 2}
 
 
-def _agrees(
-    columns: list[Column], row: int, others: np.ndarray, statistics: Sequence[Callable]
-) -> bool:
-    """Tell whether most numbers of a row are statistics of the `others`, as far as printed."""
-    if len(others) < _FEWEST_ROWS:
+def _footer(columns: list[Column], rows: np.ndarray) -> np.ndarray:
+    """Return the last of `rows` that are sums or means of the rest, under any name or none."""
+
+    def sums_up(row: int, above: np.ndarray) -> bool:
+        # Chance could give one sum or one mean, so it takes a second sign.
+        is_apart = any(_stands_apart(column, row, above) for column in columns)
+        sums = _hits(columns, row, above, np.sum)
+        if sum(sums) * 2 <= len(sums):
+            means = _hits(columns, row, above, np.mean)
+            return is_apart and len(means) > 1 and all(means)
+        beyond = [
+            abs(c.numbers[row]) > 1.5 * np.fmax.reduce(abs(c.numbers[above])) for c in columns
+        ]
+        return sum(beyond) + is_apart > 1 or (is_apart and sum(sums) > 1)
+
+    for start in range(max(len(rows) - _LONGEST_FOOTER, _FEWEST_ROWS), len(rows)):
+        if all(sums_up(row, rows[:start]) for row in rows[start:][::-1]):
+            return rows[start:]
+    return rows[:0]
+
+
+def _stands_apart(column: Column, row: int, others: np.ndarray) -> bool:
+    """Tell whether a cell is a word or a blank that is new to a column which is not one of ids."""
+    if not np.isnan(column.numbers[row]) or (column.cells == column.cells[row])[others].any():
         return False
+    return not column.is_text or column.distinct < len(others)
+
+
+def _hits(columns: list[Column], row: int, others: np.ndarray, statistic: Callable) -> list[bool]:
+    """Tell which numbers of a row are a statistic of the `others`, as far as they are printed."""
     hits = []
     for column in columns:
         value, values = column.numbers[row], column.numbers[others]
         values = values[np.isfinite(values)]
-        if np.isfinite(value) and len(values) >= _FEWEST_ROWS and (values != value).any():
-            places = len(column.cells[row].partition(column.grid.decimal)[2])
-            results = [statistic(values) for statistic in statistics]
-            hits.append(np.isclose(results, value, rtol=2e-3, atol=0.5 * 10.0**-places))
-    if not hits:
-        return not any(np.isfinite(column.numbers[row]) for column in columns)
-    return bool(np.mean(hits, axis=0).max() > 0.5)
+        if np.isfinite(value) and len(values) > 1 and (values != value).any():
+            mantissa, _, exponent = column.cells[row].lower().partition("e")
+            places = len(mantissa.partition(column.grid.decimal)[2])
+            rounding = 0 if exponent else 0.5 * 10.0**-places
+            with np.errstate(over="ignore", invalid="ignore"):
+                hits.append(bool(abs(statistic(values) - value) <= rounding + 2e-3 * abs(value)))
+    return hits

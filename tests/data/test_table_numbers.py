@@ -33,6 +33,7 @@ def summary(name, statistic=np.sum, rows=X):
 SUMMED = {
     "total": [*ROWS, summary("Total")],
     "another language": [*ROWS, summary("Yhteensä")],
+    "with means": [*ROWS, summary("Totaal"), summary("Gemiddelde", np.mean)],
     "no name": [*ROWS, summary("")],
     "on top": [summary("TOTAL:"), *ROWS],
     "several": [*ROWS, [], summary("Mean", np.mean), summary("Max", np.max), summary("SD", np.std)],
@@ -78,6 +79,21 @@ def test_a_semicolon_that_ends_each_line(write):
 def test_the_stamps_of_a_serial_monitor(write, stamp):
     path = write(lines(lambda i: f"{stamp.format(i)}{484 - i * i},524", 3))
     assert read_table(path, labelled=False)[0].tolist() == [[484, 524], [483, 524], [480, 524]]
+
+
+@pytest.mark.parametrize("start", ["ADC:", "14:02:11"])
+def test_a_comma_that_may_part_two_readings(write, start):
+    path = write(f"{start} 484,52\n{start} 480,7\n")
+    assert "--separator ," in refusal(read_table, path, labelled=False)
+    assert read_table(path, labelled=False, separator=",")[0].tolist() == [[484, 52], [480, 7]]
+
+
+def test_a_terminal_s_colours_make_no_class(write):
+    assert read_table(write("1.5,\x1b[32mok\x1b[0m\n2,bad\n3,ok\n"))[1].tolist() == [
+        "ok",
+        "bad",
+        "ok",
+    ]
 
 
 @pytest.mark.parametrize("form", ["{} mV", "{}%", "b={}", "{} m/s2", "${}", "{}]"])
@@ -211,7 +227,7 @@ def test_gaps_and_infinities_in_a_matrix(tmp_path):
 
 def test_the_vector_of_labels_is_no_feature_for_a_saved_model(write, tmp_path):
     training = load_table(write("a,1.5,2\nb,3,4\n"))
-    np.savez(path := tmp_path / "a.npz", X=X, y=np.arange(24) % 2)
+    np.savez(path := tmp_path / "a.npz", X=X, y=np.arange(24) % 2, names=["a", "b"])
     assert load_unlabelled(path, training).X.tolist() == X.tolist()
 
 
