@@ -32,7 +32,8 @@ _CODE_NAME = re.compile(r"(?i).*(code|number|\bno\.?|key|serial|sample|patient|r
 _TRUTHS = {"true": 1.0, "false": 0.0}
 # A number with a name, a unit or a bracket, as in "x=3", "12.5 mV" or "[7". "S1" is a code.
 _WRAPPED = re.compile(
-    r"(\D*[:=] *|[(\[{$€£] *|)([-+−]?[.,]?\d(?:[.,]?\d)*+(?:[eE][-+]?\d+)?)(?![-._])(\D*|\D*[/^]\D*\d)"
+    r"(\D*[:=] *|[(\[{$€£] *|)"
+    r"([-+−]?[.,]?\d(?:[.,]?\d)*+(?:[eE][-+]?\d+)?)(?![-._])(\D*|\D*[/^]\D*\d)"
 )
 # Dates and times of day, whose digits are no readings.
 _WHEN = re.compile(

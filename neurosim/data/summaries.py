@@ -23,6 +23,7 @@ _STATISTICS: dict[str, list[Any]] = {
 _NAME = re.compile(rf"(?i)\b({'|'.join(_STATISTICS)})\b")
 _LONGEST_FOOTER = 8
 _FEWEST_ROWS = 4  # Among fewer, chance gives sums and means too often.
+_FEWEST_WHOLE_ROWS = 10  # Small whole numbers equal a mean or an extreme more often still.
 
 
 def summary_rows(columns: list[Column]) -> np.ndarray:
@@ -35,11 +36,18 @@ def summary_rows(columns: list[Column]) -> np.ndarray:
     group = np.cumsum(~is_plain)[plain]
 
     def sums_up(row: int, statistics: list[Callable]) -> bool:
-        if not any(np.isfinite(column.numbers[row]) for column in columns):
+        numbers = np.array([column.numbers[row] for column in columns])
+        if np.isnan(numbers).all():
             return True
-        above = plain[group == group[plain < row].max(initial=-1)]
-        trials = (_hits(columns, row, rows, each) for rows in (above, plain) for each in statistics)
-        return any(sum(hits) * 2 > len(hits) for hits in trials)
+        is_whole = not (numbers > np.floor(numbers)).any()
+        for rows in plain[group == group[plain < row].max(initial=-1)], plain:
+            for statistic in statistics:
+                if is_whole and statistic is not np.sum and len(rows) < _FEWEST_WHOLE_ROWS:
+                    continue
+                hits = _hits(columns, row, rows, statistic)
+                if sum(hits) * 2 > len(hits):
+                    return True
+        return False
 
     found = np.zeros(size, bool)
     for name, rows in named.items():
@@ -50,7 +58,9 @@ def summary_rows(columns: list[Column]) -> np.ndarray:
 
     for name, (row, *others) in named.items():
         ends_table = row > plain.max(initial=0) > _FEWEST_ROWS
-        if ends_table and not (others or found[row]) and re.fullmatch(_TOTAL, name):
+        if others or found[row] or not (ends_table and re.fullmatch(_TOTAL, name)):
+            continue
+        if any(_is_beyond(column, row, plain) for column in columns):
             raise ValueError(
                 f"line {columns[0].grid.lines[row]} ({listing([c.cells[row] for c in columns])}) "
                 "looks like totals, but not of the rows above: delete it, or rename its class"
@@ -83,15 +93,17 @@ def _footer(columns: list[Column], rows: np.ndarray) -> np.ndarray:
         if sum(sums) * 2 <= len(sums):
             means = _hits(columns, row, above, np.mean)
             return is_apart and len(means) > 1 and all(means)
-        beyond = [
-            abs(c.numbers[row]) > 1.5 * np.fmax.reduce(abs(c.numbers[above])) for c in columns
-        ]
+        beyond = [_is_beyond(column, row, above) for column in columns]
         return sum(beyond) + is_apart > 1 or (is_apart and sum(sums) > 1)
 
     for start in range(max(len(rows) - _LONGEST_FOOTER, _FEWEST_ROWS), len(rows)):
         if all(sums_up(row, rows[:start]) for row in rows[start:][::-1]):
             return rows[start:]
     return rows[:0]
+
+
+def _is_beyond(column: Column, row: int, others: np.ndarray) -> bool:
+    return bool(abs(column.numbers[row]) > 1.5 * np.fmax.reduce(abs(column.numbers[others])))
 
 
 def _stands_apart(column: Column, row: int, others: np.ndarray) -> bool:

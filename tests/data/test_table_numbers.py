@@ -65,7 +65,9 @@ def test_totals_that_do_not_add_up_are_refused_by_their_line(write):
     assert "line 26" in refusal(read_table, write(text([*ROWS, [500, 600, "Total"]])))
 
 
-@pytest.mark.parametrize("last", [[90, 70, "rare"], [2, 8, "max"], [2, 8, "average"]])
+@pytest.mark.parametrize(
+    "last", [[90, 70, "rare"], [2, 8, "max"], [2, 8, "total"], [2, 8, "average"]]
+)
 def test_a_last_row_that_sums_nothing_up_is_data(write, last):
     assert len(read_table(write(text([*ROWS, last])))[0]) == 25
 
