@@ -78,6 +78,17 @@ def needs(program):
     return pytest.mark.skipif(absent, reason=f"{program} is not installed")
 
 
+def needs_library(name):
+    """Skip without the development files of a C library, except in CI."""
+    linked = shutil.which("cc") and subprocess.run(
+        ["cc", "-x", "c", "-", f"-l{name}", "-o", os.devnull],
+        input=b"int main(void) { return 0; }",
+        capture_output=True,
+    )
+    absent = (not linked or linked.returncode != 0) and not os.environ.get("CI")
+    return pytest.mark.skipif(absent, reason=f"lib{name}-dev is not installed")
+
+
 def command(*arguments):
     """Run the command line in this process."""
     with quiet():

@@ -1,18 +1,22 @@
 """What the simulator makes of some rows, for an export's self-test to compare with."""
 
+import warnings
 from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosim.equations.equation import Equation
+from neurosim.hardware.program.readings import from_whole, to_whole
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import contents
 from neurosim.network.growth import trim
 from neurosim.network.network import Network
+from neurosim.network.scaling import Samples
 
 MOST_CODES = 5_000_000
+NOTABLE_SHARE = 0.02  # Of the input's range.
 
 
 class SelfTest(NamedTuple):
@@ -30,6 +34,8 @@ class SelfTest(NamedTuple):
         After the last row.
     calls : dict of str to Counter
         How often all steps of ``predict`` and of ``learn`` called each equation.
+    readings : ndarray or None
+        What ``encode`` takes to give the `samples`, if the program has it.
     """
 
     samples: np.ndarray
@@ -38,6 +44,7 @@ class SelfTest(NamedTuple):
     learned: list[int]
     state: dict[Storage, np.ndarray]
     calls: dict[str, Counter[Equation]]
+    readings: np.ndarray | None
 
     @property
     def duties(self) -> list[str]:
@@ -56,7 +63,7 @@ def simulate(program: Program, test: Any) -> SelfTest:
     if len(samples) * samples.width > MOST_CODES:
         raise ValueError(f"a self-test holds at most {MOST_CODES:,} readings: give fewer rows")
     network, answers = program.network.copy(), {"predict": list[int](), "learn": list[int]()}
-    codes = network.datapath.copy().load("input", samples[:][:, : network.parts.inputs.width])
+    readings, codes = _inputs(program, samples)
     calls: dict[str, Counter[Equation]] = {duty: Counter() for duty in answers}
     network.start_pass(0)  # Hardware has no passes, so none ends.
     trim(network)
@@ -81,6 +88,27 @@ def simulate(program: Program, test: Any) -> SelfTest:
         network.datapath.memory[:] = generators
         if learns:
             take("learn", network, row, targets[place].item())
-    return SelfTest(
-        codes, given, answers["predict"], answers["learn"], contents(program, network), calls
-    )
+    state = contents(program, network)
+    return SelfTest(codes, given, answers["predict"], answers["learn"], state, calls, readings)
+
+
+def _inputs(program: Program, samples: Samples) -> tuple[np.ndarray | None, np.ndarray]:
+    """Return the readings that firmware would pass to any ``encode``, and the simulator's codes."""
+    network, powers = program.network, program.reading_powers
+    codes = network.datapath.copy().load("input", samples[:][:, : len(powers)])
+    if "encode" not in program.entries:
+        return None, codes
+    readings = to_whole(samples.X[:, : len(powers)], powers)
+    scaled = network.blueprint.scaler(from_whole(readings, powers))
+    passed = network.datapath.copy().load("input", scaled)
+    moved = abs(passed.astype(np.int64) - codes)
+    if moved.max() > max(1, NOTABLE_SHARE * 2 ** program.formats["input"].bits):
+        row, column = np.unravel_index(moved.argmax(), moved.shape)
+        warnings.warn(
+            f"Row {row} has the reading {samples.X[row, column]} in column {column}, which "
+            f"firmware passes as {readings[row, column]}, so its code is {passed[row, column]} "
+            f"and not {codes[row, column]}. Train on rows with as many decimals, and subtract any "
+            "large offset, since a reading must fit 32 bits.",
+            stacklevel=4,
+        )
+    return readings, passed

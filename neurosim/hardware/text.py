@@ -31,7 +31,7 @@ def quoted(text: Any) -> str:
 
 def initialiser(values: ArrayLike) -> str:
     """Return a number, or an array of them in braces, with a row to a line."""
-    codes = np.asarray(values)
+    codes = np.asarray(values, object)  # Integers stay so among floats.
     if codes.ndim == 0:
         return str(codes.item())
     if codes.ndim == 1:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurosim.network.network import Network
 from neurosim.network.scaling import LARGEST, Samples, Scale
+from neurosim.training.decimals import decimals_of
 from neurosim.training.frames import unmasked
 
 _LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
@@ -26,6 +27,7 @@ class Reader(BaseEstimator):
     network_: Network
     n_features_in_: int
     classes_: np.ndarray
+    reading_decimals_: np.ndarray
 
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
@@ -67,7 +69,12 @@ class Reader(BaseEstimator):
             if not (checked and _is_column(y, len(X))):
                 X, y = validate_data(self, X, y, reset=first, **_LATER)
             targets = self._targets(y, first, classes)
-        return Samples(X, self.scale) if first else self._later_rows(X), targets
+        samples = Samples(X, self.scale) if first else self._later_rows(X)
+        if first:
+            self.reading_decimals_ = decimals_of(samples)
+        elif "reading_decimals_" in vars(self):  # Files of earlier releases have no such record.
+            self.reading_decimals_ = decimals_of(samples, self.reading_decimals_)
+        return samples, targets
 
     def _read_queries(self, X: Any) -> Samples:
         """Check rows for a fitted model to answer."""

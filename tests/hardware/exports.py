@@ -17,6 +17,7 @@ from neurosim.parts.attract_repel import RULES
 from neurosim.parts.least_mean_squares import FILTER_RULES
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+STRICT += ["-Wconversion", "-Wsign-conversion", "-Wshadow"]
 SANITIZE = ["-fsanitize=undefined", "-fno-sanitize-recover=all"]
 COMMON = ["product", "accumulator", "output", "update"]
 GLVQ = runpy.run_path(str(ROOT / "examples/generalised_lvq.py"))["GLVQ"]

@@ -3,13 +3,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from exports import small
-from support import needs, quiet, split
+from exports import run, small
+from support import needs, needs_library, quiet, split
 
 import neurosim as ns
 
 X, _, Y, _ = split("wine")
-TOOLS = {"cortex-m0": "qemu-arm", "cortex-m4": "qemu-arm", "atmega328p": "avr-gcc"}
+ARM = [needs("arm-none-eabi-gcc"), needs("qemu-arm")]
+TOOLS = {
+    "cortex-m0": ARM,
+    "cortex-m4": ARM,
+    "atmega328p": [needs("avr-gcc"), needs_library("simavr")],
+}
+MICROCONTROLLERS = [pytest.param(target, marks=marks) for target, marks in TOOLS.items()]
 
 
 def trained(name="LVQ", precision=8, rows=X, labels=Y, **parameters):
@@ -17,9 +23,7 @@ def trained(name="LVQ", precision=8, rows=X, labels=Y, **parameters):
         return small(name, precision=precision, scale="minmax", **parameters).fit(rows, labels)
 
 
-@pytest.mark.parametrize(
-    "target", [pytest.param(t, marks=needs(tool)) for t, tool in TOOLS.items()]
-)
+@pytest.mark.parametrize("target", MICROCONTROLLERS)
 @pytest.mark.parametrize("learner", ["Perceptron", "LVQ", "FuzzyARTMAP"])
 def test_formulas_come_near_the_compiler_and_the_emulator(learner, target):
     model = trained(learner, **{"max_categories": 12} if "ART" in learner else {})
@@ -27,6 +31,28 @@ def test_formulas_come_near_the_compiler_and_the_emulator(learner, target):
     assert min(truth.learn_instructions, truth.predict_instructions) > X.shape[1] * 9
     assert guess.ram_bytes == truth.ram_bytes
     assert guess.figures == pytest.approx(truth.figures, rel=0.35)
+
+
+@pytest.mark.parametrize("target", MICROCONTROLLERS)
+def test_the_figures_cover_all_that_firmware_links(target, tmp_path):
+    labels = np.array(["the first cultivar", "the second one", "and the third cultivar"])[Y]
+    model, chip = trained(labels=labels), ns.TARGETS[target]
+    ns.export_c(model, tmp_path)
+    (tmp_path / "main.c").write_text(
+        '#include "model.h"\nmodel_state model;\n'
+        "const char *step(const int32_t *readings, model_input_t *x) { model_reset(&model);\n"
+        "model_encode(readings, x); model_learn(&model, x, 1);\n"
+        "return model_labels[model_predict(&model, x)]; }\n"
+    )
+    tools = "avr" if chip.core == "avr" else "arm-none-eabi"
+    bare = "-ffreestanding", "-nostartfiles", "-nodefaultlibs", "-Wl,-e,step"
+    libraries = ["-lc", "-lgcc"] if chip.core == "avr" else ["-lgcc"]
+    run(tmp_path, f"{tools}-gcc", *chip.flags, *bare, "main.c", "model.c", *libraries)
+    code, data, zeros = map(int, run(tmp_path, f"{tools}-size", "a.out").split()[6:9])
+    guess, truth = ns.estimate(model, target), ns.measure(model, target)
+    assert guess.ram_bytes == truth.ram_bytes == data + zeros
+    assert 0 < code + data - truth.flash_bytes < 100  # That is step() itself.
+    assert guess.flash_bytes == pytest.approx(truth.flash_bytes, rel=0.2)
 
 
 @needs("yosys")
@@ -40,6 +66,7 @@ def test_formulas_come_near_synthesis():
     assert guess.luts == pytest.approx(truth.luts, rel=0.3)
 
 
+@needs("arm-none-eabi-gcc")
 @needs("qemu-arm")
 @pytest.mark.parametrize(
     ("learner", "shape", "weight", "parameters"),

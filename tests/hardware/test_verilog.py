@@ -125,7 +125,8 @@ def test_names_and_labels_stay_text(tmp_path):
     [
         ("FuzzyCMeans", {}, "only as C"),
         ("LVQ", {"lanes": 0}, "lanes"),
-        ("LVQ", {"name": "wire"}, "keyword"),
+        *(("LVQ", {"name": name}, "keyword") for name in ("wire", "checker", "bool", "wreal")),
+        *(("LVQ", {"name": name}, "a signal in the core") for name in ("clk", "s_axis_tdata")),
         ("LVQ", {"test": X}, "a pair"),
     ],
 )

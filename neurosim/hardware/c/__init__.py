@@ -38,8 +38,8 @@ def export_c(
     learn : bool, default True
         Whether to include the learning step.
     test : (X, y), optional
-        Rows for ``NAME_test.c``, a ``main`` that predicts and learns each, checks every answer and
-        the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
+        Rows for ``NAME_test.c``, a ``main`` that encodes, predicts and learns each, checks every
+        code, answer and the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
     force : bool, default False
         Whether to replace files of these names that are not an earlier export.
 

@@ -76,6 +76,12 @@ class Text(NamedTuple):
         """Return it in another type."""
         return self if self.type == kind else Text(f"({kind}){self.bound(ATOM)}", kind)
 
+    def given_to(self, kind: Integer) -> Text:
+        """Return it for a place of some type, with a cast where a compiler might fear a loss."""
+        sure = Integer(16) if kind == INT else kind
+        is_held = sure.low <= self.type.low and self.type.high <= sure.high
+        return self if is_held or self.text.lstrip("-").isdigit() else self.cast(kind)
+
 
 class Expressions:
     """Writes values.
@@ -161,7 +167,7 @@ class Expressions:
 
     def _by_helper(self, name: str, value: Value, *more: str) -> Text:
         working = Integer.working(value, *value.operands)
-        arguments = ", ".join([*(str(self(operand)) for operand in value.operands), *more])
+        arguments = ", ".join([*(str(self(o).given_to(working)) for o in value.operands), *more])
         return Text(f"{self.helper(name, working)}({arguments})", working)
 
     def _low_bits(self, value: Value) -> Text:
@@ -202,7 +208,8 @@ class Expressions:
     def _wide(self, value: Value) -> str:
         shift = value.detail if value.kind == "shift_left" else 0
         value = value.operands[0] if shift else value
-        factors = map(self, value.operands if value.kind == "multiply" else (value, constant(1)))
+        operands = value.operands if value.kind == "multiply" else (value, constant(1))
+        factors = (self(operand).given_to(Integer(64)) for operand in operands)
         return f"{self.helper('wide_product')}({', '.join(map(str, factors))}, {shift})"
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from neurosim.hardware.c.expressions import CHOICE, INT, SUM, Expressions, Integer, Text
+from neurosim.hardware.c.expressions import INT, SUM, Expressions, Integer, Text
 from neurosim.hardware.program.statements import (
     Function,
     Statement,
@@ -28,7 +28,7 @@ _RESERVED = """
     friend mutable namespace new not operator or private protected public template this throw true
     try typename using virtual xor abs ceil cos exp exp2 floor gamma index log log2 pow remainder
     round signal sin sqrt tan tanh y0 y1 main model wide is_valid trained
-    FLASH IN_FLASH PRAGMA UNROLL
+    FLASH IN_FLASH PRAGMA UNROLL TOUCH_MEMORY
 """.split()  # noqa: SIM905
 _CHEAP = "constant", "variable", "load", "add", "subtract", "multiply", "shift_left"
 _HELPERS = [
@@ -71,6 +71,9 @@ class Source:
         self.text = Expressions(self._leaf, self._helper)
         for table in program.tables:  # Before any variable takes its name.
             self.names.of(table, table.name)
+        for value in values_in(each for function in program.functions for each in function.body):
+            if value.is_constant and value.detail:  # The same for constants.
+                self._leaf(value)
         self.bodies: dict[str, str] = {}
         for function in program.functions:
             if function in program.entries.values():
@@ -112,6 +115,13 @@ class Source:
         if held in self.members:
             return self._member_names.of(held, held.name)
         return (self.names if held.life else self._locals).of(held, held.name)
+
+    @property
+    def answer_type(self) -> Integer:
+        """What predicting and learning return."""
+        if not self.program.is_real:
+            return INT
+        return Integer(32 if self.program.output_span.magnitude < 2**31 - 1 else 64)
 
     @property
     def layout(self) -> list[Storage]:
@@ -164,8 +174,25 @@ class Source:
         return Text(name, working)
 
     def _call(self, function: Function, given: Iterable[Value], more: Iterable[str] = ()) -> str:
-        passed = ["model"] * (function in self._takes_model) + [str(self.text(v)) for v in given]
+        passed = ["model"] if function in self._takes_model else []
+        for value, parameter in zip(given, function.parameters, strict=True):
+            text = self.text(value)
+            passed.append(str(text if parameter.shape else self._fitted(text, parameter)))
         return f"{self._called[function]}({', '.join([*passed, *more])})"
+
+    def _fitted(self, text: Text, place: Storage) -> Text:
+        return text.given_to(self.stored_as(place))
+
+    def _result(self, call: Statement, more: Iterable[str] = ()) -> Text:
+        text = self._call(call.detail, call.values, more)
+        return Text(text, self.stored_as(call.detail.results[0])) if call.targets else Text(text)
+
+    def _addition(self, total: Storage, value: Value) -> str:
+        name, kind, term = self._place(total), self.stored_as(total), self.text(value)
+        if kind.bits >= INT.bits:
+            return f"{name} += {term.given_to(kind)};"
+        term = term if kind.signed else term.given_to(kind)
+        return f"{name} = ({kind})({name} + {term.bound(SUM + 1)});"
 
     def _define(self, function: Function) -> None:
         lines, written = self._body(function), self._written(function)
@@ -207,9 +234,6 @@ class Source:
         return written
 
     def _body(self, function: Function) -> list[str]:
-        for value in values_in(function.body):
-            if value.is_constant and value.detail:
-                self._leaf(value)
         self._locals = Names(
             {*self.names.taken, *_HELPERS, *(f.name for f in self.program.functions)}
         )
@@ -219,23 +243,31 @@ class Source:
         self._early: list[str] = []
         self._mentions = Counter(held for each in walk(function.body) for held in _mentioned(each))
         lines = list(self._block(function.body))
+        if any(each.kind in ("for", "while") for each in walk(function.body)):
+            self._early.append("TOUCH_MEMORY();")
         return self._early + lines
+
+    @property
+    def _returned_as(self) -> Integer:
+        is_entry = self._function in self.program.entries.values()
+        return self.answer_type if is_entry else self.stored_as(self._function.results[0])
 
     def _block(self, body: list[Statement]) -> Iterator[str]:
         for place, each in enumerate(body):
             values, target = each.values, next(iter(each.targets), None)
             if self._is_passed_on(each, body[place + 1 : place + 2]):
-                given = self._call(each.detail, values) if each.detail else self.text(values[0])
-                self._passed_on[each.targets[0]] = Text(str(given), binding=CHOICE)
+                given = self._result(each) if each.detail else self.text(values[0])
+                self._passed_on[each.targets[0]] = given
                 continue
             opening = "" if each.kind == "for" else self._declare(each, body[place:])
             if each.kind == "call":
                 others = (f"&{self._place(result)}" for result in each.targets[1:])
-                yield f"{opening}{self._call(each.detail, values, others)};"
+                result = self._result(each, others)
+                yield f"{opening}{self._fitted(result, target) if target else result};"
             elif each.kind == "assign":
-                yield f"{opening}{self.text(values[-1])};"
+                yield f"{opening}{self._fitted(self.text(values[-1]), each.targets[0])};"
             elif each.kind == "add":
-                yield f"{opening.replace('=', '+=')}{self.text(values[0])};"
+                yield self._addition(each.targets[0], values[0])
             elif each.kind == "for":
                 assert target
                 yield from [f"UNROLL({copies_of(each)})"] * (copies_of(each) > 1)
@@ -246,8 +278,8 @@ class Source:
                 )
             elif each.kind == "return" and values:
                 for result, value in zip(self._function.results[1:], values[1:], strict=True):
-                    yield f"*{self.identifier(result)} = {self.text(value)};"
-                yield f"return {self.text(values[0])};"
+                    yield f"*{self.identifier(result)} = {self._fitted(self.text(value), result)};"
+                yield f"return {self.text(values[0]).given_to(self._returned_as)};"
             else:
                 yield f"{each.kind};"
 
@@ -288,7 +320,8 @@ class Source:
         self._ends[counter] = stop
         name, read = self.identifier(counter), Value("variable", (), start.low, stop.high, counter)
         test = self.text(Value("less", (read, stop), 0, 1))
-        return f"for ({self.declared(counter)} = {self.text(start)}; {test}; {name}++)"
+        first = self._fitted(self.text(start), counter)
+        return f"for ({self.declared(counter)} = {first}; {test}; {name}++)"
 
     def _braced(
         self, head: str, body: list[Statement], other: Sequence[Statement] = ()

@@ -87,12 +87,13 @@ def count(
         return exact, dict.fromkeys(
             ["luts", "flip_flops"], fpga_formulas.logic_counts(core, chip.family)
         )
-    source = Source(program := Program(model, capacity, learn), "model")
+    source = Source(program := Program(model, capacity, learn, encodes=True), "model")
     ram = firmware_formulas.ram_bytes(source, chip.core)
     run = firmware_formulas.Run(source, test := _test(program, rows))
     counts: dict[str, Mapping[str, float]] = {"flash_bytes": firmware_formulas.code_counts(source)}
     counts |= {f"{duty}_instructions": run.counts(duty) for duty in test.duties}
-    return {"ram_bytes": ram, "flash_bytes": ram + firmware_formulas.data_bytes(source)}, counts
+    flash = firmware_formulas.data_bytes(source, chip.core)
+    return {"ram_bytes": ram, "flash_bytes": flash}, counts
 
 
 def measure(

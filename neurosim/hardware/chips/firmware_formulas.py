@@ -5,7 +5,7 @@ from typing import Any
 
 from neurosim.hardware.c.expressions import Integer
 from neurosim.hardware.c.source import Source, copies_of
-from neurosim.hardware.program.statements import Function, Statement, Storage, called_by, values_in
+from neurosim.hardware.program.statements import Function, Statement, Storage
 from neurosim.hardware.program.values import Value
 from neurosim.hardware.self_test import SelfTest
 
@@ -63,9 +63,7 @@ def code_counts(source: Source) -> Counts:
             _add(total, _own(each, source), copies)
             count(each.body + each.other, copies * copies_of(each))
 
-    for function in called_by(
-        f for name, f in program.entries.items() if name in ("predict", "learn")
-    ):
+    for function in program.functions:
         count(function.body, 1)
     return total | {
         f"{name}_routine": 1
@@ -74,18 +72,12 @@ def code_counts(source: Source) -> Counts:
     }
 
 
-def data_bytes(source: Source) -> int:
-    """Return the bytes of the trained state and of the tables that a step reads."""
-    program = source.program
-    steps = called_by(f for name, f in program.entries.items() if name in ("predict", "learn"))
-    read = {
-        value.detail
-        for each in steps
-        for value in values_in(each.body)
-        if value.kind in ("load", "row")
-    }
-    tables = (table for table in program.tables if table in read)
-    return sum(source.stored_as(t).bits // 8 * math.prod(t.lengths) for t in tables)
+def data_bytes(source: Source, core: str) -> int:
+    """Return the flash that the trained state, the tables and the labels take."""
+    tables = sum(
+        source.stored_as(t).bits // 8 * math.prod(t.lengths) for t in source.program.tables
+    )
+    return _state_bytes(source, core) + tables + _label_bytes(source, core)
 
 
 class Run:
@@ -138,5 +130,16 @@ class Run:
 
 
 def ram_bytes(source: Source, core: str) -> int:
-    """Return the size of the state. An AVR aligns nothing."""
-    return source.unpadded_size if core == "avr" else source.size
+    """Return the size of the state, and on an AVR that of the labels, which it copies to RAM."""
+    return _state_bytes(source, core) + (_label_bytes(source, core) if core == "avr" else 0)
+
+
+def _state_bytes(source: Source, core: str) -> int:
+    return source.unpadded_size if core == "avr" else source.size  # An AVR aligns nothing.
+
+
+def _label_bytes(source: Source, core: str) -> int:
+    """Return the bytes of each label's text and pointer, padded to a whole pointer."""
+    pointer, labels = 2 if core == "avr" else 4, source.program.classes
+    text = sum(len(str(label).encode(errors="replace")) + 1 for label in labels)
+    return pointer * len(labels) + text + -text % pointer

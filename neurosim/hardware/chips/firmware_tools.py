@@ -33,8 +33,9 @@ def measure_firmware(
         text = TEMPLATES.get_template(f"{name}.j2").render(test=test, takes_target=takes_target)
         (folder / name).write_text(text)
     runtime = [] if is_avr else ["-nostdlib", "runtime.c"]
-    roots = ["-nostartfiles", "-Wl,-e,model_reset", *(f"-Wl,-u,model_{duty}" for duty in duties)]
     gcc("-c", "model.c", "probe.c")
+    public = re.findall(r"\w+ [A-Z] (model_\w+)", run(folder, f"{prefix}-nm", "model.o"))
+    roots = ["-nostartfiles", "-Wl,-e,model_reset", *(f"-Wl,-u,{name}" for name in public)]
     gcc("model.o", *runtime, *_ROOMY_AVR * is_avr, *roots, "-lgcc", "-o", "steps.elf")
     sections = run(folder, f"{prefix}-size", "-A", "steps.elf")
     code, data, zeros = (

@@ -30,9 +30,9 @@ class Resources:
     source : str
         "formula", or the tools that gave the figures.
     ram_bytes : int
-        The state. The stack is not counted.
+        The state, and on an AVR the labels. The stack is not counted.
     flash_bytes : int
-        The code that resets, predicts and learns, with its constants and library routines.
+        Every function of the export, with its constants, labels and library routines.
     predict_instructions, learn_instructions : int
         The mean for a sample.
     luts, flip_flops, block_rams, dsps : int

@@ -17,6 +17,7 @@ from neurosim.hardware.program.calls import Calls
 from neurosim.hardware.program.encoding import encoder
 from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.pruning import prune
+from neurosim.hardware.program.readings import reading_powers
 from neurosim.hardware.program.statements import (
     Function,
     Statement,
@@ -73,6 +74,10 @@ class Program:
         Whether targets and answers are real values, and whether there are targets at all.
     status : list of Storage
         What tells firmware that learning has stalled.
+    reading_powers : list of int
+        ``encode`` takes each feature's reading times ten to this power.
+    encoding_error : int
+        By how many codes ``encode`` may differ from the simulator.
     equations : list of (Equation, Function)
     rate : Storage or None
         The learning rate, which has `rate_bits` fraction bits.
@@ -108,8 +113,11 @@ class Program:
                 self.entries = {entry.name: entry for entry in self._entries(one_entry)}
             except UnsupportedError as error:
                 raise ValueError(f"{type(model).__name__} cannot be exported: {error}") from None
-        if encodes and (encode := encoder(self._calls.arithmetic, self._sample())):
-            self.entries["encode"] = encode
+        self.reading_powers, self.encoding_error = reading_powers(model, self.network), 0
+        if encodes and (
+            made := encoder(self._calls.arithmetic, self._sample(), self.reading_powers)
+        ):
+            self.entries["encode"], self.encoding_error = made
         self.equations = self._calls.equations
         prune(list(self.entries.values()))
         self.functions, self.sizes = called_by(self.entries.values()), memories.sizes

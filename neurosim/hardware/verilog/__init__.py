@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from neurosim.hardware import writing
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.self_test import simulate
-from neurosim.hardware.verilog.core import KEYWORDS, Core
+from neurosim.hardware.verilog.core import Core
 from neurosim.hardware.verilog.netlist import packed
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.training import parameters
@@ -55,8 +55,6 @@ def export_verilog(
     """
     endings = {".v": "core.v.j2"} | ({} if test is None else {"_tb.v": "bench.v.j2"})
     files = writing.planned(folder, name, endings, force)
-    if name in KEYWORDS:
-        raise ValueError(f"name={name!r} is a keyword of Verilog: give another")
     core = build_core(model, name, lanes, learn, capacity)
     given = None if test is None else simulate(core.program, test)
     return writing.write(

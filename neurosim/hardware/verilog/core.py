@@ -10,23 +10,12 @@ from neurosim.hardware.program.values import Value, bits_for, constant, equal
 from neurosim.hardware.state import MemoryMap
 from neurosim.hardware.verilog.blocks import Layout, width
 from neurosim.hardware.verilog.flattening import Inlining
+from neurosim.hardware.verilog.keywords import KEYWORDS
 from neurosim.hardware.verilog.machine import Machine, cycles
 from neurosim.hardware.verilog.netlist import Netlist
 from neurosim.hardware.verilog.nets import Net
 from neurosim.parts.fields import Life
 
-KEYWORDS = """
-    alias always and assert assign assume automatic before begin bind bins bit break buf byte case
-    casex casez cell class config const context continue cover cross deassign default defparam
-    design disable dist do edge else end enum event expect export extern final for force forever
-    fork function generate genvar global if implements import incdir include initial inout input
-    inside instance int integer interface join large let library local localparam logic longint
-    matches medium module nand negedge new nor not null or output package packed parameter posedge
-    primitive priority program property protected pure rand real ref reg release repeat restrict
-    return sequence shortint signed small soft solve specify static string strong struct super
-    table tagged task this time tri type typedef union unique unsigned until use var virtual void
-    wait wand weak while wire with within wor xnor xor
-""".split()  # noqa: SIM905
 _OWN = "clk rst waiting replying accessed accepted complete beat place unused".split()  # noqa: SIM905
 
 
@@ -61,7 +50,11 @@ class Core:
         self.answer = Storage("answer", min(step.results[0].low, 0), max(step.results[0].high, 1))
         self._word = Storage("state_word", 0, 2**self.map.word_bits - 1)
         self.netlist = Netlist([*KEYWORDS, *_OWN, name])
+        if name in KEYWORDS:
+            raise ValueError(f"name={name!r} is a keyword of Verilog or its tools: give another")
         self._make_ports()
+        if name in (*_OWN, *self.ports):
+            raise ValueError(f"name={name!r} is that of a signal in the core: give another")
 
         writer = Writer(Function("core", ""))
         given = [self.sample.row(constant(0)), *(each.read() for each in step.parameters[1:])]

@@ -1,0 +1,66 @@
+"""Readings as firmware passes them: times a power of ten, as 32-bit integers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from neurosim.network.network import Network
+from neurosim.training.decimals import ENDLESS
+
+READINGS = -(2**31), 2**31 - 1
+SURE_DIGITS = 12  # Of a reading that has been scaled and scaled back.
+
+
+def reading_powers(model: Any, network: Network) -> list[int]:
+    """Return the power of ten for each column: its decimals, or as many as 32 bits can hold."""
+    scaler, form = network.blueprint.scaler, network.formats["input"]
+    seen = np.nan_to_num(network.extremes, posinf=0, neginf=0)
+    seen = model.network_.blueprint.scaler.readings(seen)
+    decimals = getattr(model, "reading_decimals_", None)
+    decimals = _guessed_decimals(seen) if decimals is None else decimals
+    # Later readings may pass those seen, so there is room for all that the format tells apart.
+    ends = form.decode([[form.min_code], [form.max_code]])  # type: ignore[union-attr]
+    ends = scaler.readings(ends.clip(0, 1) if scaler.clips else ends)
+    needed = abs(seen).max(axis=0)
+    wanted = np.maximum(needed, abs(ends).max(axis=0))
+    powers = [
+        _power(int(own), float(need), float(want))
+        for own, need, want in zip(decimals, needed, wanted, strict=True)
+    ]
+    if network.parts.inputs.width < len(powers):  # The taps of a delay line are one signal.
+        return [_power(int(decimals.max()), float(needed.max()), float(wanted.max()))]
+    return powers
+
+
+def _power(decimals: int, needed: float, wanted: float) -> int:
+    if decimals <= _room(needed) and decimals < ENDLESS:
+        return decimals
+    return _room(min(wanted, 100 * needed) or wanted or 1)
+
+
+def _room(reach: float) -> int:
+    """Return the most decimals with which readings of some size fit."""
+    return min(math.floor(math.log10(READINGS[1] / reach)), ENDLESS) if reach else ENDLESS
+
+
+def _guessed_decimals(extremes: np.ndarray) -> np.ndarray:
+    """Judge by its columns' extremes a model that was saved before decimals were recorded.
+
+    Whole extremes hide decimals where a table was normalised, as from -1 to 1.
+    """
+    is_whole = abs(extremes - extremes.round()) <= abs(extremes).max(axis=0) / 10**SURE_DIGITS
+    are_counts = is_whole.all() and abs(extremes).max().round() > 1
+    return np.full(extremes.shape[1], 0 if are_counts else ENDLESS)
+
+
+def to_whole(X: np.ndarray, powers: list[int]) -> np.ndarray:
+    """Return rows as firmware passes them."""
+    whole = np.rint(np.asarray(X, np.float64) * [float(f"1e{power}") for power in powers])
+    return whole.clip(*READINGS).astype(np.int64)
+
+
+def from_whole(whole: np.ndarray, powers: list[int]) -> np.ndarray:
+    """Return the readings that those stand for, just as their decimal text would be read."""
+    tens = np.array([float(10 ** abs(power)) for power in powers])
+    return np.where(np.less(powers, 0), whole * tens, whole / tens)
