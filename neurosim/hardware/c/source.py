@@ -262,8 +262,8 @@ class Source:
             opening = "" if each.kind == "for" else self._declare(each, body[place:])
             if each.kind == "call":
                 others = (f"&{self._place(result)}" for result in each.targets[1:])
-                result = self._result(each, others)
-                yield f"{opening}{self._fitted(result, target) if target else result};"
+                call = self._result(each, others)
+                yield f"{opening}{self._fitted(call, target) if target else call};"
             elif each.kind == "assign":
                 yield f"{opening}{self._fitted(self.text(values[-1]), each.targets[0])};"
             elif each.kind == "add":

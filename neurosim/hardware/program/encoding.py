@@ -154,17 +154,10 @@ def _plan(
         if max(abs(line.offset) + line.slope * (last - first + 1), line.divisor) > MOST_DIVIDEND:
             continue
         # How far the line and float64 may be from the truth, in units of a reading.
-        doubt = (
-            max(
-                abs(
-                    Fraction(line.slope * (x - first) + line.offset, line.divisor) / slope
-                    - x
-                    + origin
-                )
-                for x in (first, last)
-            )
-            + max(abs(first), abs(last), abs(origin)) / 2**48
-        )
+        doubt = max(
+            abs(Fraction(line.slope * (x - first) + line.offset, line.divisor) / slope - x + origin)
+            for x in (first, last)
+        ) + Fraction(max(-first, last, math.ceil(abs(origin))), 2**48)
         if line is lines[-1] or doubt < 2**-10:
             break
     is_plain = (power, short_origin, short_size) == (0, low, span) and line is lines[0]
