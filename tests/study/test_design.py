@@ -73,8 +73,8 @@ def test_whole_numbers_may_be_values_to_follow():
 
 @needs("qemu-arm")
 def test_the_compiler_has_the_last_word_on_flash():
-    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=390)
-    assert result.resources.flash_bytes <= 390 < ns.estimate(result.model, "cortex-m0").flash_bytes
+    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=650)
+    assert result.resources.flash_bytes <= 650 < ns.estimate(result.model, "cortex-m0").flash_bytes
 
 
 def overlapping(shares, rows, seed=0):
