@@ -35,7 +35,7 @@ class SelfTest(NamedTuple):
     calls : dict of str to Counter
         How often all steps of ``predict`` and of ``learn`` called each equation.
     readings : ndarray or None
-        What ``encode`` takes to give the `samples`, if the program has it.
+        What ``encode`` takes to give the `samples`, if the test starts there.
     """
 
     samples: np.ndarray
@@ -52,8 +52,11 @@ class SelfTest(NamedTuple):
         return ["predict", "learn"] if self.learned else ["predict"]
 
 
-def simulate(program: Program, test: Any) -> SelfTest:
-    """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn."""
+def simulate(program: Program, test: Any, encodes: bool = False) -> SelfTest:
+    """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn.
+
+    A test that `encodes` starts from the readings as firmware would pass them.
+    """
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise ValueError("the rows must be a pair (X, y), with y None where there are no labels")
     learns = program.learns and (test[1] is not None or not program.takes_target)
@@ -63,7 +66,8 @@ def simulate(program: Program, test: Any) -> SelfTest:
     if len(samples) * samples.width > MOST_CODES:
         raise ValueError(f"a self-test holds at most {MOST_CODES:,} readings: give fewer rows")
     network, answers = program.network.copy(), {"predict": list[int](), "learn": list[int]()}
-    readings, codes = _inputs(program, samples)
+    codes = network.datapath.copy().load("input", samples[:][:, : network.parts.inputs.width])
+    readings, codes = _as_passed(program, samples, codes) if encodes else (None, codes)
     calls: dict[str, Counter[Equation]] = {duty: Counter() for duty in answers}
     network.start_pass(0)  # Hardware has no passes, so none ends.
     trim(network)
@@ -92,12 +96,11 @@ def simulate(program: Program, test: Any) -> SelfTest:
     return SelfTest(codes, given, answers["predict"], answers["learn"], state, calls, readings)
 
 
-def _inputs(program: Program, samples: Samples) -> tuple[np.ndarray | None, np.ndarray]:
-    """Return the readings that firmware would pass to any ``encode``, and the simulator's codes."""
+def _as_passed(
+    program: Program, samples: Samples, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the readings that firmware would pass, and the simulator's codes for those."""
     network, powers = program.network, program.reading_powers
-    codes = network.datapath.copy().load("input", samples[:][:, : len(powers)])
-    if "encode" not in program.entries:
-        return None, codes
     readings = to_whole(samples.X[:, : len(powers)], powers)
     scaled = network.blueprint.scaler(from_whole(readings, powers))
     passed = network.datapath.copy().load("input", scaled)

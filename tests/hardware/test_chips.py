@@ -100,6 +100,11 @@ def test_without_learning_a_chip_needs_less():
         assert not [name for name in only if name.startswith("learn")]
 
 
+@pytest.mark.filterwarnings("error")
+def test_made_up_rows_are_not_held_against_the_decimals_of_the_readings():
+    assert ns.estimate(trained(rows=X.round()), "cortex-m0").predict_instructions > X.shape[1]
+
+
 def test_a_target_can_be_changed():
     tiny = replace(ns.TARGETS["cortex-m0"], name="tiny", ram_bytes=64)
     assert ns.estimate(trained(), tiny).beyond() == ["ram_bytes"]

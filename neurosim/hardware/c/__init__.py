@@ -54,4 +54,5 @@ def export_c(
     )
     program = Program(model, capacity, learn, encodes=True)
     context = dict(c=Source(program, name), name=name, NAME=name.upper())
-    return writing.write(files, program, force, test=test and simulate(program, test), **context)
+    given = None if test is None else simulate(program, test, "encode" in program.entries)
+    return writing.write(files, program, force, test=given, **context)
