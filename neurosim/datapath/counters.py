@@ -64,6 +64,12 @@ class Counters:
         own["lowest"] = np.minimum(own["lowest"], other["lowest"])
         own["highest"] = np.maximum(own["highest"], other["highest"])
 
+    def continue_from(self, earlier: Counters) -> None:
+        """Take over the counts and generators of the signals that other counters have too."""
+        for name in self.rows.keys() & earlier.rows.keys():
+            for field in *COUNTERS, "lowest", "highest", "state":
+                self.signal(name)[field] = earlier.signal(name)[field]
+
     def clear_counts(self) -> None:
         """Start counting afresh."""
         self.signals[[*COUNTERS, "lowest", "highest"]] = 0

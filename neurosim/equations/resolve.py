@@ -235,7 +235,7 @@ class Resolver:
             form = place(generous, Range(*exact.values), allowance=False)
             divides = any(term.operation == "divide" for w in writers for term in w.walk())
             point = QUOTIENT_FRAC if form.point < QUOTIENT_FRAC // 2 else form.point
-            point = max(point, self._gain_point()) if name == "gain" else point
+            point = self._gain_point() if name == "gain" else point
             if divides and point > form.point:
                 bits = min(form.bits - form.point + point, 58)
                 form = replace(form, bits=self.loose.setdefault(name, bits), frac_bits=point)

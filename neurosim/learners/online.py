@@ -130,6 +130,7 @@ class OnlineLearner(Learner):
             if first:
                 blueprint = self._blueprint(samples, targets, schedule.learning_rate)
                 placement = Placement(blueprint, self.precision, samples, train)
+                stream_checks.check_first_rows(samples, placement.open)
                 expected = self._stream_ranges(placement)
                 run = train(Network(blueprint, self.precision, expected))
                 # A few rows can show that nothing is learned, but not that a little is lost.
@@ -138,7 +139,6 @@ class OnlineLearner(Learner):
                     run = placement.narrow(run, expected, count_errors)
                 earlier, spare = None, placement.narrowed
             else:
-                schedule.learning_rate = self._later_rate(samples, schedule.learning_rate)
                 network = self._continue_stream(schedule.learning_rate)
                 stream_checks.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
@@ -230,10 +230,6 @@ class OnlineLearner(Learner):
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> Any:
         """Return what ``learning_rate=None`` stands for, if anything."""
 
-    def _later_rate(self, samples: Samples, rate: float) -> float:
-        """Return the rate at which a stream goes on with some rows."""
-        return rate
-
     def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
         """Raise an error if the errors of finished passes show that training has gone wrong."""
 
@@ -324,13 +320,10 @@ class OnlineLearner(Learner):
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         """Return the ranges of a stream, whose points cannot move later and so get headroom."""
         samples = placement.samples
-        stream_checks.check_first_rows(samples, placement.open)
         expected = {n: seen.widened(self._headroom) for n, seen in placement.expected().items()}
         inputs = range_of(samples.extremes)
         expected["input"] = (
-            inputs.widened(2)
-            if samples.scaler.kind in (None, "standard")
-            else inputs.union(Range(0, 1))
+            inputs.union(Range(0, 1)) if samples.scaler.is_bounded else inputs.widened(2)
         )
         if real := placement.blueprint.target_range:
             expected["target"] = real.widened(2)

@@ -1,7 +1,7 @@
 """A network before it has a precision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range
-from neurosim.formats.precision import Precision, Request, read_precision
+from neurosim.formats.precision import Precision, Request, read_entries, read_precision
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate, cast_target
 from neurosim.network.scaling import Scaler
@@ -21,6 +21,8 @@ from neurosim.parts.usage import Equations
 
 RESIDUE = 2**-40
 """A bias so small beside the weights is what float64 left of a sum that should be zero."""
+OFFSET_BITS = 8
+"""A regressor's unnamed bias has so many more bits than weights with an open point, up to 32."""
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -88,6 +90,8 @@ class Blueprint:
         """Return what ``precision=`` asks of the signals in use."""
         _, used, known = self._listing
         asked = read_precision(precision, known)
+        if self.target_range and not {"bias", "*"} & set(read_entries(precision)):
+            asked = _with_wide_bias(asked)
         return {name: request for name, request in asked.items() if name in used}
 
     @cached_property
@@ -152,6 +156,15 @@ class Blueprint:
         sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
         units = 0 if self.parts.grows else len(self.parts.units.weights)
         return Expectations(stored, self.constants, self.bounds, reached, *sizes, units)
+
+
+def _with_wide_bias(asked: dict[str, Request]) -> dict[str, Request]:
+    """Widen an open bias, which must hold the targets' offset and still take fine steps."""
+    if not ((bias := asked.get("bias")) and bias.open_point):
+        return asked
+    form: Any = bias.format
+    bits = max(form.bits, min(form.bits + OFFSET_BITS, 32))
+    return asked | {"bias": bias._replace(format=replace(form, bits=bits))}
 
 
 @cache

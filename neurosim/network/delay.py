@@ -27,6 +27,8 @@ def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
     >>> delay_line([1, 2, 3], 2).tolist()
     [[1.0, 0.0], [2.0, 1.0], [3.0, 2.0]]
     """
+    if np.iscomplexobj(signal):
+        raise ValueError("Complex data not supported: a delay line takes a real signal")
     values = np.ma.filled(np.ma.asarray(signal, np.float64), np.nan)
     if values.shape[1:] not in ((), (1,)) or not values.ndim or not len(values):
         raise ValueError(f"a delay line takes one signal, not an array of shape {values.shape}")

@@ -15,6 +15,8 @@ Scale = str | tuple[Any, Any] | None
 
 LARGEST = {"float64": 1e150, "float32": 1e16}
 """The largest scaled readings, so that sums of their squares stay finite."""
+OFFSET, LINE_OFFSET = "its offset", "its line's offset"
+"""The kinds of scale that only subtract: from any rows, and from a delay line that avoids zero."""
 BLOCK_VALUES = 2**17  # A block of readings stays in the cache while it is converted.
 _NOTHING = np.empty(0)
 _NO_CAST = 0, np.empty(0, np.int64), np.empty(0, np.uint8)
@@ -71,6 +73,16 @@ class Scaler(NamedTuple):
     def is_learned(self) -> bool:
         """Whether it comes from the first rows."""
         return self.kind in ("minmax", "standard")
+
+    @property
+    def is_offset(self) -> bool:
+        """Whether it only subtracts, as a filter does by itself."""
+        return self.kind in (OFFSET, LINE_OFFSET)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether it maps the readings that it expects to [0, 1]."""
+        return self.kind in ("minmax", "sigmoid", "bounds")
 
     @property
     def is_idle(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from neurosim.equations.equation import equation
 from neurosim.equations.terms import Signal, Term, choose
 from neurosim.parts.delta_rule import error, gain, step_bias, step_weights
-from neurosim.parts.fields import Constant, Number, Path
+from neurosim.parts.fields import Constant, Level, Number, Path
 from neurosim.parts.signals import bias, input_, output, rate, target, update, weight
 
 FILTER_RULES = ("lms", "nlms", "sign-error", "sign-sign")
@@ -60,8 +60,8 @@ def leak_and_step_by_sign(w: Term, share: Term, g: Term, x: Term) -> None:
 
 
 @equation(bias, bias_share, gain)
-def step_bias_gently(b: Term, share: Term, g: Term) -> Term:
-    """Update the bias of a quiet signal's filter: b + share * g."""
+def step_bias_by_share(b: Term, share: Term, g: Term) -> Term:
+    """Update the bias in the unit of the signal: b + share * g."""
     return bias(b + update(share * g))
 
 
@@ -89,8 +89,12 @@ class LeastMeanSquares(NamedTuple):
         What each step takes from each weight, if it `leaks`.
     leaks : bool
     power : float
-        The share of the gain that the bias takes, if the signal `is_quiet`.
-    is_quiet : bool
+        The share of the gain that the bias takes, if it `has_power`.
+    has_power : bool
+    lowest, highest : float
+        The rule learns only while the oldest input is between these, if it `waits` for a delay
+        line to fill.
+    waits : bool
     """
 
     kind: int
@@ -98,12 +102,17 @@ class LeastMeanSquares(NamedTuple):
     share: Annotated[Number, Constant(leak)]
     leaks: bool
     power: Annotated[Number, Constant(bias_share)] = 1.0
-    is_quiet: bool = False
+    has_power: bool = False
+    lowest: Annotated[Number, Level(input_)] = 0.0
+    highest: Annotated[Number, Level(input_)] = 0.0
+    waits: bool = False
 
     def learn(
         self, path: Path, units: Any, x: np.ndarray, winner: int, target: Number, r: Number
     ) -> bool:
         """Compute the gain, and take the step."""
+        if self.waits and (x[len(x) - 1] <= self.lowest or x[len(x) - 1] > self.highest):
+            return False
         s, w = units.outputs[0], units.weights[0]
         if self.kind == PLAIN:
             g = plain_gain(path, target, s, r)
@@ -119,8 +128,8 @@ class LeastMeanSquares(NamedTuple):
             step_by_sign(path, w, g, x)
         else:
             step_weights(path, w, g, x)
-        if units.has_bias and self.is_quiet:
-            units.biases[0] = step_bias_gently(path, units.biases[0], self.power, g)
+        if units.has_bias and self.has_power:
+            units.biases[0] = step_bias_by_share(path, units.biases[0], self.power, g)
         elif units.has_bias:
             units.biases[0] = step_bias(path, units.biases[0], g)
         return True

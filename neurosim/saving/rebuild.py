@@ -26,7 +26,7 @@ from neurosim.network.blueprint import Blueprint
 from neurosim.network.faults import StuckBits
 from neurosim.network.growth import resized
 from neurosim.network.network import Network
-from neurosim.network.scaling import Samples, Scaler
+from neurosim.network.scaling import LINE_OFFSET, OFFSET, Samples, Scaler
 from neurosim.network.shuffling import shuffler_from
 from neurosim.parts.fields import Additions
 from neurosim.parts.layers import Parts
@@ -144,7 +144,7 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
 
 def _scaler(features: int, kind: str | None, low: Any, spans: Any, clips: bool) -> Scaler:
     if kind not in (None, "sigmoid"):
-        parameters.choice("scale", kind, ("minmax", "standard", "bounds"))
+        parameters.choice("scale", kind, ("minmax", "standard", "bounds", OFFSET, LINE_OFFSET))
         for ends in low, spans:
             _check_array("scale", ends, (features,), np.float64)
     return Scaler(kind=kind, low=low, spans=spans, clips=parameters.flag("clips", clips))

@@ -19,9 +19,7 @@ what the network takes in, by this share of the column's span."""
 def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
     """Refuse a first call that is too small for what it has to settle."""
     unsettled = ["scale=(low, high)"] * samples.scaler.is_learned
-    if points := [
-        n for n in open_points if n != "input" or samples.scaler.kind in (None, "standard")
-    ]:
+    if points := [n for n in open_points if n != "input" or not samples.scaler.is_bounded]:
         unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
     if unsettled and len(samples) < FEWEST_FIRST_ROWS:
         raise ValueError(
@@ -33,7 +31,7 @@ def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
 def check_strays(model: Any, samples: Samples) -> None:
     """Keep each column's lead of far readings over near ones; refuse it if it is no accident."""
     scaler, form = samples.scaler, model.network_.formats["input"]
-    if not scaler.is_learned and (scaler.kind is None or model.scale is not None):
+    if not scaler.is_learned and (not scaler.is_bounded or model.scale is not None):
         return
     spans = scaler.finite_spans
     if scaler.clips:
