@@ -30,11 +30,12 @@ from neurosim.network import DotProductUnits, InputUnits, Parts
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.constant_checks import check_rate
 from neurosim.network.network import Network
-from neurosim.network.scaling import BLOCK_VALUES, Samples, Scale, Scaler
+from neurosim.network.scaling import BLOCK_VALUES, LARGEST, Samples, Scale, Scaler
 from neurosim.parts.least_mean_squares import FILTER_RULES, LeastMeanSquares, NoDecision
-from neurosim.training import parameters, stream_checks
+from neurosim.training import parameters, stream_checks, warnings
 from neurosim.training.binary_points import Placement
 from neurosim.training.passes import OnlineRun
+from neurosim.training.schedule import Schedule
 
 LEAST_ENERGY = 0.001
 """The epsilon of ``nlms``, as a share of the power."""
@@ -170,7 +171,7 @@ class LMS(RegressorMixin, OnlineLearner):
     def partial_fit(  # noqa: D102
         self, X: ArrayLike, y: ArrayLike | None = None, classes: ArrayLike | None = None
     ) -> Self:
-        with self._all_or_nothing():
+        with self._all_or_nothing(), warnings.collect_faults() as found:
             first = not self.__sklearn_is_fitted__()
             samples, targets = self._read(X, y, first)
             if not first:
@@ -180,11 +181,12 @@ class LMS(RegressorMixin, OnlineLearner):
             super().partial_fit(X, y, classes)
             if first:
                 self._remember(samples.X, targets)
+        warnings.report(found)
         return self
 
     def with_precision(self, precision: Precision) -> Self:  # noqa: D102
         twin = super().with_precision(precision)
-        vars(twin).pop("recent_", None)  # Its points suit the weights, as after `fit`.
+        twin.__dict__.pop("recent_", None)  # Its points suit the weights, as after `fit`.
         return twin
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
@@ -197,7 +199,10 @@ class LMS(RegressorMixin, OnlineLearner):
         levels = Levels.of(samples, targets, has_bias)
         if self.power is None:
             biases = biases + levels.target_offset
-        power, filling = _power(self.power, self.rule, levels, samples.scaler), filling_level(samples.scaler)
+        power, filling = (
+            _power(self.power, self.rule, levels, samples.scaler),
+            filling_level(samples.scaler),
+        )
         least = (LEAST_ENERGY + has_bias) * power
         return Parts(
             InputUnits(samples.width),
@@ -213,7 +218,7 @@ class LMS(RegressorMixin, OnlineLearner):
         if first:
             samples = self._centred(samples)
             self.levels_ = self._levels(samples, targets)._asdict()
-            vars(self).pop("recent_", None)
+            self.__dict__.pop("recent_", None)
         return samples, targets
 
     def _centred(self, samples: Samples) -> Samples:
@@ -223,8 +228,10 @@ class LMS(RegressorMixin, OnlineLearner):
         is_unsigned = asked and not (asked.open_sign or getattr(asked.format, "signed", True))
         if self.scale is not None or self.power is not None or is_unsigned:
             return samples
-        if not self.fit_intercept or not np.isfinite(samples.extremes).all():
+        if not self.fit_intercept:
             return samples
+        if not np.abs(samples.raw_extremes).max() <= LARGEST["float64"]:
+            samples.refuse()
         return Samples(samples.X, centring(samples.X))
 
     def _levels(self, samples: Samples, targets: np.ndarray) -> Levels:
@@ -234,7 +241,9 @@ class LMS(RegressorMixin, OnlineLearner):
         if self.rule == "nlms":
             return 0.25
         levels = self._levels(samples, targets)
-        bias_energy = bool(self.fit_intercept) * _power(self.power, self.rule, levels, samples.scaler)
+        bias_energy = bool(self.fit_intercept) * _power(
+            self.power, self.rule, levels, samples.scaler
+        )
         if not levels.energy + bias_energy:
             return 0.25
         if self.rule == "lms":
@@ -259,7 +268,7 @@ class LMS(RegressorMixin, OnlineLearner):
             # A few rows move the weights little, but the levels say how large they will get.
             gain = math.sqrt(levels.target_power / levels.energy * placement.samples.width)
         else:
-            gain = expected["target"].widened(1).high / expected["input"].widened(1).high
+            gain = float(expected["target"].widened(1).high / expected["input"].widened(1).high)
         expected["weight"] = Range(-gain, gain).union(expected.get("weight"))
         expected["bias"] = expected["target"].union(expected.get("bias"))
         return expected
@@ -274,12 +283,16 @@ class LMS(RegressorMixin, OnlineLearner):
             return
         network, is_stream = self.network_, "recent_" in vars(self)
         if is_stream and len(samples) < RECENT_ROWS:
-            rows, targets = map(np.concatenate, zip(self.recent_, (samples.X, targets), strict=True))
+            rows, targets = map(
+                np.concatenate, zip(self.recent_, (samples.X, targets), strict=True)
+            )
             samples = self._later_rows(rows)
         centred, settled = self._centred(samples), Levels(**self.levels_)
         now = self._levels(centred, targets)
         shift = np.square(_offsets(centred.scaler) - _offsets(samples.scaler)).sum()
-        is_louder = now.energy + shift > (STREAM_MARGIN if is_stream else FIT_MARGIN) * settled.energy
+        is_louder = (
+            now.energy + shift > (STREAM_MARGIN if is_stream else FIT_MARGIN) * settled.energy
+        )
         if is_louder or (is_stream and _says_more(now, settled)):
             self.levels_ = now._asdict()
             self._move_to(self._suited_to(centred, targets), centred, targets)
@@ -330,8 +343,7 @@ class LMS(RegressorMixin, OnlineLearner):
         """Go on in a network whose open points suit some rows, with the counters as they are."""
         old = self.network_
         shift = _offsets(blueprint.scaler) - _offsets(old.blueprint.scaler)
-        schedule = self._schedule(None).one_pass()
-        schedule.learning_rate = blueprint.learning_rate
+        schedule = Schedule(parameters.number("learning_rate", blueprint.learning_rate), epochs=1)
         train = partial(self._train, samples, targets, schedule)
         expected = self._stream_ranges(Placement(blueprint, self.precision, samples, train))
         if not np.any(shift):

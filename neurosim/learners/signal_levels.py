@@ -56,7 +56,10 @@ def centring(X: np.ndarray) -> Scaler:
     """Return the scale that takes any clear offset from each column, and keeps their unit."""
     width = X.shape[1]
     if not _holds_delay_line(X):
-        offsets = _offset(X)
+        rows = X[:: len(X) // SURVEYED_ROWS + 1]
+        # One offset for all, if it will do, lets shuffled rows of a delay line export as one.
+        shared = np.full(width, _offset(rows.ravel()))
+        offsets = _offset(rows) if _offset(rows - shared).any() else shared
         return Scaler(OFFSET, offsets, np.ones(width)) if offsets.any() else Scaler()
     signal = np.concatenate([X[0, :0:-1], X[:, 0]], dtype=float)
     signal = signal[np.argmax(signal != 0) :]

@@ -166,3 +166,17 @@ def test_exports_hold_the_delay_line(lanes, tmp_path):
     ns.export_verilog(model, tmp_path, lanes=lanes, test=(rows[:40], echo[:40]))
     assert "#define MODEL_FEATURES 1\n" in header.read_text()
     assert c_verdict(tmp_path) == icarus_verdict(tmp_path) == "PASS"
+
+
+@needs("iverilog")
+@pytest.mark.parametrize(("rule", "offset"), [("lms", 2048), ("nlms", -2048), ("sign-sign", 100)])
+def test_exports_of_a_filter_follow_counts_with_an_offset(rule, offset, tmp_path):
+    rows = ns.delay_line(offset + np.random.default_rng(0).integers(-100, 100, 600), 4)
+    echo = rows @ [0, 0.5, -0.25, 0] + 2048
+    model = ns.LMS(rule=rule, precision=16)
+    for frame in np.split(np.arange(600), 6):
+        model.filter(rows[frame], echo[frame])
+    model = model.with_delay_line()
+    ns.export_c(model, tmp_path, test=(rows[:40], echo[:40]))
+    ns.export_verilog(model, tmp_path, test=(rows[:40], echo[:40]))
+    assert c_verdict(tmp_path) == icarus_verdict(tmp_path) == "PASS"
