@@ -17,7 +17,7 @@ MODELS = {
     "LVQ3": ns.LVQ(rule="lvq3", precision=FORMATS),
     "Perceptron": ns.Perceptron(precision=FORMATS),
     "Sigmoid net": ns.SingleLayerNet(precision=FORMATS | {"activation": 8}, learning_rate=0.5),
-    "LMS": ns.LMS(precision=FORMATS | {"target": "s8/3"}, learning_rate=2**-6),
+    "LMS": ns.LMS(precision=FORMATS | {"target": "s8/3"}, learning_rate=2**-6, power=1),
     "Fuzzy ART, 30 categories": ns.FuzzyART(precision=8, max_categories=30),
     "Fuzzy ARTMAP, 30 categories": ns.FuzzyARTMAP(precision=8, max_categories=30),
     "Mark I, 64 association units": ns.MarkI(

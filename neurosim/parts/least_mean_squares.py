@@ -62,6 +62,12 @@ def leak_and_step_by_sign(w: Term, share: Term, g: Term, x: Term) -> None:
 @equation(bias, bias_share, gain)
 def step_bias_by_share(b: Term, share: Term, g: Term) -> Term:
     """Update the bias in the unit of the signal: b + share * g."""
+    return bias(b + share * g)  # `update` is in the weights' unit, which is another.
+
+
+@equation(bias, bias_share, gain)
+def step_bias_through_update(b: Term, share: Term, g: Term) -> Term:
+    """Update the bias by a step that is cast like those of the weights: b + share * g."""
     return bias(b + update(share * g))
 
 
@@ -95,6 +101,8 @@ class LeastMeanSquares(NamedTuple):
         The rule learns only while the oldest input is between these, if it `waits` for a delay
         line to fill.
     waits : bool
+    shares_update : bool
+        Whether that share is cast to ``update``, as in models that 0.2.0 saved.
     """
 
     kind: int
@@ -106,6 +114,7 @@ class LeastMeanSquares(NamedTuple):
     lowest: Annotated[Number, Level(input_)] = 0.0
     highest: Annotated[Number, Level(input_)] = 0.0
     waits: bool = False
+    shares_update: bool = False
 
     def learn(
         self, path: Path, units: Any, x: np.ndarray, winner: int, target: Number, r: Number
@@ -128,7 +137,9 @@ class LeastMeanSquares(NamedTuple):
             step_by_sign(path, w, g, x)
         else:
             step_weights(path, w, g, x)
-        if units.has_bias and self.has_power:
+        if units.has_bias and self.has_power and self.shares_update:
+            units.biases[0] = step_bias_through_update(path, units.biases[0], self.power, g)
+        elif units.has_bias and self.has_power:
             units.biases[0] = step_bias_by_share(path, units.biases[0], self.power, g)
         elif units.has_bias:
             units.biases[0] = step_bias(path, units.biases[0], g)

@@ -88,6 +88,8 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     parts = wired.parts.replaced(
         {place: parameters.count("summed_rows", saved["summed_rows"]) for place in sums}
     )
+    if type(model) is LMS and "levels_" not in saved["attributes"]:  # As 0.2.0 wrote it.
+        parts = parts.replaced({("rule", "shares_update"): True})
     start = saved["start"] | {n: a for n, a in saved["state"].items() if n in state.tables(parts)}
     parts = _filled(parts, start, saved["formats"], start=True)
     real = Range(*map(float, saved["target_range"])) if wired.target_range else None

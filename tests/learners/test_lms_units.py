@@ -82,6 +82,14 @@ def test_a_default_filter_does_as_well_whatever_its_signals_look_like(rule, prec
 
 
 @pytest.mark.parametrize("rule", FILTER_RULES)
+@pytest.mark.parametrize("unit", [1e-3, 2000])
+def test_one_word_length_for_every_signal_suits_any_unit(rule, unit):
+    X, y, _ = signals(Case(unit, unit, target_offset=1))
+    model = ns.LMS(rule=rule, precision={"*": 18}, epochs=2).fit(X, y)
+    assert_allclose(model.coef_, PATH, atol=0.01)
+
+
+@pytest.mark.parametrize("rule", FILTER_RULES)
 def test_a_stream_may_come_one_row_at_a_time(rule):
     case = Case(2000, 0.01, input_offset=20, target_offset=-3, frame=1, start=0)
     assert removed(rule, None, case) > removed(rule, None, Case()) - 3
