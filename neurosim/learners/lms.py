@@ -93,7 +93,7 @@ class LMS(RegressorMixin, OnlineLearner):
         The number formats; float64 by default. The signals are ``input``, ``target``, ``weight``,
         ``product``, ``bias``, ``accumulator``, ``output``, ``error``, ``rate``, ``gain`` and
         ``update``; where they are in use, also ``square``, ``energy``, ``epsilon``, ``leak``,
-        ``leakage`` and ``bias_share``.
+        ``leakage``, ``bias_share`` and ``bias_update``.
     scale : "minmax", "standard", "sigmoid" or (low, high), optional
         How readings are scaled before they are cast. Targets are not. Without it, a filter with a
         bias takes any clear offset from its readings.

@@ -14,7 +14,7 @@ FILTER_RULES = ("lms", "nlms", "sign-error", "sign-sign")
 PLAIN, NORMALISED, SIGN_ERROR, SIGN_SIGN = range(len(FILTER_RULES))
 
 square, energy, epsilon = Signal("square"), Signal("energy"), Signal("epsilon")
-bias_share = Signal("bias_share")
+bias_share, bias_update = Signal("bias_share"), Signal("bias_update")
 leak, leakage = Signal("leak"), Signal("leakage")
 
 
@@ -62,7 +62,7 @@ def leak_and_step_by_sign(w: Term, share: Term, g: Term, x: Term) -> None:
 @equation(bias, bias_share, gain)
 def step_bias_by_share(b: Term, share: Term, g: Term) -> Term:
     """Update the bias in the unit of the signal: b + share * g."""
-    return bias(b + share * g)  # `update` is in the weights' unit, which is another.
+    return bias(b + bias_update(share * g))
 
 
 @equation(bias, bias_share, gain)

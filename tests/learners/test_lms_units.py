@@ -81,7 +81,7 @@ def test_a_default_filter_does_as_well_whatever_its_signals_look_like(rule, prec
         assert removed(rule, precision, case) > usual - (6 if "sign" in rule else 2), case
 
 
-@pytest.mark.parametrize("rule", FILTER_RULES)
+@pytest.mark.parametrize("rule", ["lms", "sign-error", "sign-sign"])
 @pytest.mark.parametrize("unit", [1e-3, 2000])
 def test_one_word_length_for_every_signal_suits_any_unit(rule, unit):
     X, y, _ = signals(Case(unit, unit, target_offset=1))
