@@ -1,7 +1,9 @@
 """Data and helpers that several test files use."""
 
 import functools
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -70,6 +72,12 @@ def fitted(model, X, y=None, **more):
             return model.fit(X, y, **more)
     except (ns.PrecisionError, ns.DivergenceError):
         reject()
+
+
+def runs_in(page):
+    """Return what a page to explore holds of each stream."""
+    [text] = re.findall(r'type="application/json">(.*?)</script>', page.read_text("utf-8"))
+    return dict(json.loads(text))
 
 
 def needs(program):

@@ -1,6 +1,6 @@
 """Equations evaluated in NumPy, with every signal visible."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -10,24 +10,29 @@ import numpy as np
 from neurosim.datapath import operations
 from neurosim.datapath.casting import Caster, RealCaster, Rounding, errors_of, whole
 from neurosim.datapath.datapath import Datapath
+from neurosim.datapath.ownership import Owner, Ownership, Split
 from neurosim.equations.equation import Equation
 from neurosim.equations.terms import Term
 from neurosim.formats.floating import Float
 
 
 class Cast(NamedTuple):
-    """The codes or floats that a cast gave, and the unit that it was for, where that shows."""
+    """The codes or floats that a cast gave, and the units that they belong to.
+
+    Without units they belong to the step as a whole, as the input does.
+    """
 
     term: Term
     codes: np.ndarray
-    unit: int | None
+    units: tuple[int, ...]
 
 
 class Call(NamedTuple):
-    """What each cast of an equation gave. If `units` is a sequence, each has a row for each."""
+    """What each cast of an equation gave. In a layer, each has a row for each of its `entries`."""
 
     casts: dict[Term, Any]
-    units: int | Sequence[int] | None
+    owner: Owner
+    entries: int
 
 
 class Plan:
@@ -39,8 +44,8 @@ class Plan:
         Each term that is no argument, and the places of its operands among the arguments and the
         stages. In place of a function, a cast or a sum has each operand's `Caster`, or for floats
         None.
-    result, target, rows, reals
-        The places of the result, of any row that it stores into, and of such arguments.
+    result, target, reals
+        The places of the result, of any row that it stores into, and of the real arguments.
     dimensions : list of int
         Those that each argument has for one unit.
     mingles_draws : bool
@@ -71,7 +76,6 @@ class Plan:
         self.result = places[equation.result]
         self.target = None if equation.target is None else equation.target.value
         self.dimensions = [int(kind.is_row) for kind in equation.arguments]
-        self.rows = [place for place, kind in enumerate(equation.arguments) if kind.is_row]
         self.reals = [place for place, kind in enumerate(equation.arguments) if kind.kind == "real"]
         cast = [term.signal for term in equation.terms if term.operation in ("cast", "sum")]
         self.mingles_draws = any(cast.count(s) > 1 and datapath.is_stochastic(s) for s in cast)
@@ -88,7 +92,7 @@ class Probe:
     datapath : Datapath
         Its generators advance as in compiled code. Its counters are not kept up.
     memories : sequence of ndarray
-        Arrays with a row for each unit. An equation that takes such a row is for that unit.
+        The arrays with a row or an entry for each unit, as `Ownership` takes them.
 
     Attributes
     ----------
@@ -98,28 +102,22 @@ class Probe:
         The casts that may have changed something.
     counts : Counter of Equation
         How often each was called, once for each unit of a layer.
-    written : list of int
-        The units whose row of the first memory was stored into.
+    ownership : Ownership
+        It finds out which units each call is for.
     """
 
     def __init__(self, datapath: Datapath, memories: Sequence[np.ndarray] = ()) -> None:
-        self.datapath, self.memories = datapath, memories
+        self.datapath, self.ownership = datapath, Ownership(memories)
         self.calls: list[Call] = []
-        self.written: list[int] = []
         self.counts: Counter[Equation] = Counter()
         self._plans = _plans.setdefault(datapath, {})
         self.roundings: list[Rounding] = []
         self._number = whole if datapath.fixed else _floats(datapath.dtype())
-        # NumPy gives a view the base of what it views, which rules most arguments out at once.
-        self._viewed: dict[int, list[tuple[int, int, int, int]]] = defaultdict(list)
-        for rank, memory in enumerate(memories):
-            extent = rank, memory.ctypes.data, memory.strides[0], len(memory)
-            for base in [memory] if memory.base is None else [memory, memory.base]:
-                self._viewed[id(base)].append(extent)
 
     @property
     def casts(self) -> list[Cast]:
         """Every cast in order, as if a layer had been taken unit by unit."""
+        self.ownership.settle()
         return each_cast(self.calls, self.datapath.dtype())
 
     @property
@@ -134,20 +132,24 @@ class Probe:
         each = [getattr(a, "ndim", 0) > n for a, n in zip(arguments, plan.dimensions, strict=True)]
         if out is None and True not in each:
             self.counts[equation] += 1
-            return self._run(plan, arguments, None, 0)
+            owner = self.ownership.note_call(equation, arguments, None, 0)
+            result = self._run(plan, arguments, owner, 0)
+            return None if result is None else self.ownership.follow(result, owner)
         count = len(arguments[each.index(True)] if out is None else out)
         self.counts[equation] += count
+        owner = self.ownership.note_call(equation, arguments, out, count)
         stored = out if plan.target is None else arguments[plan.target]
         given = list(zip(arguments, each, strict=True))
         if plan.mingles_draws or any(np.may_share_memory(stored, a) for a, own in given if not own):
             for unit in range(count):  # Here the order of the units shows in the result.
-                result = self._run(plan, [a[unit] if own else a for a, own in given], unit, 0)
+                entry = [a[unit] if own else a for a, own in given]
+                result = self._run(plan, entry, owner.of_entry(unit), 0)
                 if out is not None:
                     out[unit] = result
         elif count:
             # A unit's single values stand in a column, so that they broadcast along its rows.
             tables = [a[:count].reshape(count, -1) if own else a for a, own in given]
-            result = self._run(plan, tables, range(count), count)
+            result = self._run(plan, tables, owner, count)
             if out is not None:
                 out[:] = np.ravel(result)
         return None
@@ -158,7 +160,7 @@ class Probe:
         self.roundings.append((signal, reals, None, result))
         return result
 
-    def _run(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
+    def _run(self, plan: Plan, arguments: Sequence[Any], owner: Owner, count: int) -> Any:
         """Evaluate an equation for a layer of `count` units, or with zero for no layer."""
         target = None if plan.target is None else arguments[plan.target]
         values = [
@@ -177,7 +179,7 @@ class Probe:
             else:
                 value = how(*[values[place] for place in places])
             values.append(value)
-        self.calls.append(Call(casts, self._attribute(plan, arguments, units, count)))
+        self.calls.append(Call(casts, owner, count))
         if target is None:
             return values[plan.result]
         target[:] = values[plan.result]
@@ -220,45 +222,45 @@ class Probe:
             for value, number in zip(row.tolist(), draws, strict=True):
                 yield (total := self._cast(signal, caster, total * scale + value, number))
 
-    def _attribute(self, plan: Plan, arguments: Sequence[Any], units: Any, count: int) -> Any:
-        """Return whose rows of the earliest memory a call takes, else `units`; note any stored."""
-        earliest = len(self.memories)
-        for place in plan.rows:
-            if found := self._locate(arguments[place], count or 1):
-                rank, rows = found
-                if rank < earliest:
-                    earliest, units = rank, rows if count else rows[0]
-                if rank == 0 and place == plan.target:
-                    self.written += rows
-        return units
-
-    def _locate(self, view: np.ndarray, count: int) -> tuple[int, Sequence[int]] | None:
-        """Return which memory an argument views, if any, and the row for each of `count` units."""
-        base = view if view.base is None else view.base
-        for rank, start, size, length in self._viewed.get(id(base), ()):
-            if 0 <= (offset := view.ctypes.data - start) < size * length:
-                stride = view.strides[0] if view.ndim > 1 else 0
-                if count == 1 or stride == size:
-                    return rank, range(offset // size, offset // size + count)
-                return rank, [(offset + unit * stride) // size for unit in range(count)]
-        return None
-
 
 def each_cast(calls: Iterable[Call], dtype: Any) -> list[Cast]:
     """Return the casts of some calls, as if a layer had been taken unit by unit."""
     found = []
-    for casts, units in calls:
-        arrays = [(term, np.array(codes, dtype)) for term, codes in casts.items()]
-        if not isinstance(units, Sequence):
-            found += [Cast(term, codes, units) for term, codes in arrays]
-            continue
-        tables = [
-            (t, codes if t.row or t.operation == "sum" else codes[:, 0]) for t, codes in arrays
-        ]
-        found += [
-            Cast(t, codes[k, ...], unit) for k, unit in enumerate(units) for t, codes in tables
-        ]
+    for call in calls:
+        arrays = _arrays(call, dtype)
+        if not call.entries:
+            found += [Cast(term, codes, tuple(call.owner.units)) for term, codes in arrays]
+        for place in range(call.entries):
+            units = tuple(call.owner.of_entry(place).units)
+            found += [Cast(term, codes[place, ...], units) for term, codes in arrays]
     return found
+
+
+def casts_for(unit: int, calls: Iterable[Call], dtype: Any) -> list[Cast]:
+    """Return a unit's share of the casts of some calls, and those of the step as a whole."""
+    found = []
+    for call in calls:
+        units, split = call.owner.units, call.owner.split
+        if units and unit not in units:
+            continue
+        for term, codes in _arrays(call, dtype):
+            if split is Split.LAYER:
+                found.append(Cast(term, codes[units.index(unit), ...], (unit,)))
+            elif split is Split.ROW and term.row:
+                found.append(Cast(term, codes[..., units.index(unit)], (unit,)))
+            else:
+                found.append(Cast(term, codes, tuple(units)))
+    return found
+
+
+def _arrays(call: Call, dtype: Any) -> list[tuple[Term, np.ndarray]]:
+    """Return a call's casts as arrays, with a layer's single values out of their column."""
+    arrays = []
+    for term, codes in call.casts.items():
+        is_column = call.entries and not term.row and term.operation != "sum"
+        array = np.array(codes, dtype)
+        arrays.append((term, array[:, 0] if is_column else array))
+    return arrays
 
 
 def _floats(dtype: Any) -> Any:

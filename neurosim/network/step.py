@@ -9,7 +9,8 @@ import pandas as pd
 
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
-from neurosim.datapath.interpreter import Cast, Probe, each_cast
+from neurosim.datapath.interpreter import Cast, Probe, casts_for, each_cast
+from neurosim.datapath.ownership import Ownership
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate, cast_target
 from neurosim.parts.fields import RECALL
@@ -35,7 +36,7 @@ class Step:
     seen : ndarray
         What the input layer hands to the units, as codes.
     casts : (list of Cast, list of Cast)
-        Every cast up to the decision, and in the update.
+        Every cast up to the decision, and in the update, each with the units that it belongs to.
     calls : (list of Call, list of Call)
         The same by equation, with a layer's units together.
     counts : Counter of Equation
@@ -55,12 +56,15 @@ class Step:
     ) -> None:
         self._formats, self._dtype = datapath.formats, datapath.dtype()
         weights = parts.units.weights
-        tables = [v for *_, v in parts.fields() if getattr(v, "ndim", 0) > 1 and v is not weights]
-        probe = Probe(datapath, [weights, *(v for v in tables if len(v) == len(weights))])
+        per_unit = [v for *_, role, v in parts.fields() if role.per_unit and v is not weights]
+        probe = Probe(datapath, [weights, *per_unit])
+        ownership = probe.ownership
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
         x = parts.inputs.present(probe, self.sample)
         self.seen = x.copy()
+        ownership.settle()  # What a step is given belongs to no unit, even if only one uses it.
+        parts = _watched(parts, ownership)
         parts.units.respond(probe, x)
         its_class = RECALL if target is None else 0 if is_real else target
         decided = parts.decision.decide(probe, parts.units, its_class)
@@ -69,17 +73,26 @@ class Step:
         decided_at, self.rate = len(probe.calls), None
         self.target = target
         if target is not None:
+            ownership.settle()
             self.target = target = cast_target(probe, target) if is_real else target
             self.rate = None if rate is None else cast_rate(probe, rate)
+            ownership.settle()
             updated = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
             parts.device.settle(probe, parts.units, updated)
+        ownership.settle()
         self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
-        self.updated, self.counts, self._roundings = probe.written, probe.counts, probe.roundings
+        self.updated, self.counts = ownership.written, probe.counts
+        self._roundings = probe.roundings
 
     @cached_property
     def casts(self) -> tuple[list[Cast], list[Cast]]:
         """Every cast up to the decision, and in the update."""
         forward, learning = (each_cast(calls, self._dtype) for calls in self.calls)
+        return forward, learning
+
+    def casts_for(self, unit: int) -> tuple[list[Cast], list[Cast]]:
+        """Return one unit's share of `casts`, with those that belong to the step as a whole."""
+        forward, learning = (casts_for(unit, calls, self._dtype) for calls in self.calls)
         return forward, learning
 
     @cached_property
@@ -139,6 +152,16 @@ class Step:
             head = f"{name:<12} {self._formats[name]!s:<18} "
             lines.append(head + np.array2string(values, 100, 6, True, prefix=head, threshold=60))
         return lines
+
+
+def _watched(parts: Parts, ownership: Ownership) -> Parts:
+    """Return the same parts, with the single values of their signals followed."""
+    views = {
+        (layer, name): ownership.watch(value)
+        for layer, name, _, value in parts.fields()
+        if isinstance(value, np.ndarray) and value.ndim == 1
+    }
+    return parts.replaced(views)
 
 
 def _by_signal(casts: list[Cast]) -> dict[str, np.ndarray]:

@@ -2,7 +2,8 @@
 
 Those that show data take the raw rows `X` and optionally their labels `y`. With more than two
 features, they show the two `columns` given, by index or name, with the others held at their means;
-or else the plane of the first two principal components.
+or else the plane of the first two principal components. With `y`, a colour stands for a class, and
+a cluster has the colour of the commonest class among its rows.
 """
 
 from neurosim.plot.charts import chunk_scores, learning_curve, membership_functions

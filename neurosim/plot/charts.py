@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.plot.plane import require, title_of
+from neurosim.plot.plane import require, shade, title_of
 from neurosim.reports import figures
 
 _DASHES = "-", "--", ":", "-."
@@ -86,7 +86,7 @@ def membership_functions(model: Any, X: Any, feature: int = 0, *, ax: Any = None
 def _add(ax: Any, across: Any, up: Any, label: str | None) -> Any:
     ax = figures.axes(ax, size=(6, 4))
     place = len(ax.lines)
-    style: Any = {"color": figures.color(place), "marker": "." if len(up) <= 30 else None}
+    style: Any = {"color": shade(place), "marker": "." if len(up) <= 30 else None}
     # Later curves are dashed and thinner, so that one which lies on another hides none.
     style |= {"linestyle": _DASHES[place % len(_DASHES)], "linewidth": max(3.2 - 0.7 * place, 1.4)}
     ax.plot(across, up, label=label and figures.plain(label), **style)

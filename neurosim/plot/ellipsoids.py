@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.plot.maps import paint
-from neurosim.plot.plane import Plane, require
+from neurosim.plot.plane import Plane, require, shades
 from neurosim.reports import figures
 
 
@@ -27,7 +27,7 @@ def ellipses(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any 
     matplotlib.axes.Axes
     """
     require(model, "neurons_", "ellipses")
-    plane, ax = Plane(model, X, columns), figures.axes(ax, size=(6.5, 5))
+    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(6.5, 5))
     edges = np.vstack([plane.low, plane.high, *outlines(plane)])
     margin = 0.03 * np.ptp(edges, axis=0)
     plane.low, plane.high = edges.min(axis=0) - margin, edges.max(axis=0) + margin
@@ -37,7 +37,7 @@ def ellipses(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any 
 
 def _draw(plane: Plane, ax: Any, y: Any) -> None:
     model, answers = plane.model, paint(plane, ax)
-    plane.scatter(ax, y)
+    plane.scatter(ax)
     plain = copy.copy(model).set_params(method="none")
     across, up, rows = plane.grid()
     if (changed := (plane.ask(plain.predict, rows) != answers).reshape(across.shape)).any():
@@ -45,7 +45,7 @@ def _draw(plane: Plane, ax: Any, y: Any) -> None:
         hatching.set(edgecolor=figures.FAINT, linewidth=0)
         ax.fill([], [], hatch="////", fill=False, color=figures.FAINT, label="changed by the rules")
     neurons = model.neurons_
-    colors = map(figures.color, plane.indices([neuron.label for neuron in neurons]))
+    colors = shades(plane.indices([neuron.label for neuron in neurons]))
     for neuron, outline, shade in zip(neurons, outlines(plane), colors, strict=True):
         ax.plot(*outline.T, "-" if neuron.count >= model.N0 else ":", color=shade)
         start, end = plane.of_scaled(np.array([neuron.center, neuron.center + neuron.displacement]))

@@ -12,7 +12,7 @@ from neurosim.network.blueprint import range_of
 from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.units import DistanceUnits
 from neurosim.plot.maps import paint
-from neurosim.plot.plane import Plane, require, shades, title_of
+from neurosim.plot.plane import Plane, require, shade, shades, title_of
 from neurosim.reports import figures
 
 
@@ -30,14 +30,15 @@ def line(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = No
     matplotlib.axes.Axes
     """
     require(model, "intercept_", "line")
-    plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
+    require(model, "decision_function", "line")
+    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(5.5, 4.5))
     across, up, rows = plane.grid()
     sums = plane.ask(model.decision_function, rows).reshape(*across.shape, -1)
     for unit in range(sums.shape[2]):
-        shade = figures.color(unit) if sums.shape[2] > 1 else figures.INK
+        color = shade(unit) if sums.shape[2] > 1 else figures.INK
         if sums[..., unit].min() <= 0 < sums[..., unit].max():
-            ax.contour(across, up, sums[..., unit], [0], colors=shade, linewidths=1.5)
-    plane.scatter(ax, y)
+            ax.contour(across, up, sums[..., unit], [0], colors=[color], linewidths=1.5)
+    plane.scatter(ax)
     return plane.finish(ax)
 
 
@@ -55,10 +56,10 @@ def prototypes(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: An
     matplotlib.axes.Axes
     """
     weights, labels = _prototypes_of(model, "prototypes")
-    plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
+    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(5.5, 4.5))
     paint(plane, ax)
-    plane.scatter(ax, y)
-    colors = shades(plane.indices(labels, are_answers=True))
+    plane.scatter(ax)
+    colors = shades(plane.answer_indices(labels))
     ax.scatter(*plane.of_scaled(weights).T, 220, colors, marker="*", edgecolor=figures.INK)
     return plane.finish(ax)
 
@@ -130,17 +131,14 @@ def boxes(model: Any, X: Any, y: Any = None, *, columns: Any = (0, 1), ax: Any =
     matplotlib.axes.Axes
     """
     lower, complement = np.hsplit(require(model, "weights_", "boxes"), 2)
-    plane, ax = Plane(model, X, columns or (0, 1)), figures.axes(ax, size=(5.5, 4.5))
+    plane, ax = Plane(model, X, y, columns or (0, 1)), figures.axes(ax, size=(5.5, 4.5))
     one = model.network_.values("inputs", "one")
-    labels = getattr(model, "category_labels_", None)
-    colors = shades(np.arange(len(lower)) if labels is None else plane.indices(labels))
+    answers = getattr(model, "category_labels_", np.arange(len(lower)))
+    colors = shades(plane.answer_indices(answers))
     corners = zip(plane.of_scaled(lower), plane.of_scaled(one - complement), colors, strict=True)
-    for low, high, shade in corners:
-        ax.add_patch(Rectangle(low, *(high - low), edgecolor=shade, facecolor=(*shade, 0.1)))
-    if y is None and labels is None:
-        ax.scatter(*plane.points.T, 14, colors[plane.ask(model.predict, plane.X)], linewidth=0)
-    else:
-        plane.scatter(ax, plane.ask(model.predict, plane.X) if y is None else y)
+    for low, high, color in corners:
+        ax.add_patch(Rectangle(low, *(high - low), edgecolor=color, facecolor=(*color, 0.1)))
+    plane.scatter(ax, or_answers=True)
     return plane.finish(ax)
 
 
@@ -158,7 +156,7 @@ def centers(model: Any, X: Any, *, columns: Any = None, ax: Any = None) -> Any:
     matplotlib.axes.Axes
     """
     history = require(model, "center_history_", "centers")
-    plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
+    plane, ax = Plane(model, X, None, columns), figures.axes(ax, size=(5.5, 4.5))
     memberships = plane.ask(model.memberships, plane.X)
     colors = shades(np.arange(memberships.shape[1]))
     sizes = 4 + 36 * memberships.max(axis=1) ** 2

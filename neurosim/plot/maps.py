@@ -8,6 +8,8 @@ from sklearn.base import clone, is_regressor
 from neurosim.plot.plane import Plane, shades
 from neurosim.reports import figures
 
+BORDER = 1.0, 1.0, 1.0
+
 
 def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = None) -> Any:
     """Draw the answer at every point of the plane, under the rows.
@@ -24,12 +26,9 @@ def regions(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any =
     """
     if is_regressor(model):
         raise ValueError(f"regions needs classes or clusters, and {type(model).__name__} has none")
-    plane, ax = Plane(model, X, columns), figures.axes(ax, size=(5.5, 4.5))
+    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(5.5, 4.5))
     paint(plane, ax)
-    if y is None:
-        plane.scatter(ax, plane.ask(model.predict, plane.X), are_answers=True)
-    else:
-        plane.scatter(ax, y)
+    plane.scatter(ax, or_answers=True)
     return plane.finish(ax)
 
 
@@ -68,6 +67,9 @@ def paint(plane: Plane, ax: Any) -> np.ndarray:
 
 
 def answer_colors(plane: Plane, answers: np.ndarray) -> np.ndarray:
-    """Return the pale RGB colour of each class or cluster."""
-    indices = plane.indices(answers.ravel(), are_answers=True)
-    return 0.8 + 0.2 * shades(indices.reshape(answers.shape))
+    """Return the pale RGB colour of each answer on a grid."""
+    colors = 0.8 + 0.2 * shades(plane.answer_indices(answers.ravel()).reshape(answers.shape))
+    if plane.matches_clusters:  # Neighbours may have one colour, so a border parts them.
+        colors[1:][answers[1:] != answers[:-1]] = BORDER
+        colors[:, 1:][answers[:, 1:] != answers[:, :-1]] = BORDER
+    return colors

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import to_rgb
-from sklearn.base import is_classifier
+from matplotlib.colors import hsv_to_rgb, to_rgb
+from sklearn.base import is_classifier, is_regressor
 from sklearn.decomposition import PCA
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
@@ -18,12 +18,18 @@ from neurosim.training.warnings import collect_faults
 MOST_POINTS = 5000
 MOST_LEGEND_ENTRIES = 12
 MARKERS = "os^Dv"
+NO_CLASS = -1
+"""The colour of a cluster that has none of the rows, where colours stand for classes."""
 
 
 class Plane:
-    """Two columns of some rows, or their first two principal components in the scaled space."""
+    """Two columns of some rows, or their first two principal components in the scaled space.
 
-    def __init__(self, model: Any, X: Any, columns: Any = None, names: Any = ()) -> None:
+    A colour has one meaning in it: a class if the model or the labels `y` have any, and otherwise a
+    cluster. Among classes, a cluster has the colour of the commonest class of its rows.
+    """
+
+    def __init__(self, model: Any, X: Any, y: Any, columns: Any = None, names: Any = ()) -> None:
         check_is_fitted(model)
         X = by_name(unmasked("X", X), getattr(model, "feature_names_in_", None))
         self.model, self.X = model, check_array(X)
@@ -43,6 +49,22 @@ class Plane:
         self.low, self.high = self.points.min(axis=0), self.points.max(axis=0)
         margin = np.where(self.high > self.low, 0.08 * (self.high - self.low), 0.5)
         self.low, self.high = self.low - margin, self.high + margin
+        if y is not None and len(y) != len(self.points):
+            raise ValueError(f"y has {len(y)} labels for {len(self.points)} rows")
+        self.y: Any = None if y is None or is_regressor(model) else np.asarray(y)
+        self._classes = pd.Index(model.classes_ if is_classifier(model) else [])
+        if self.y is not None:
+            self._classes = pd.Index([*self._classes, *np.unique(self.y)]).unique()
+        self.matches_clusters = self.y is not None and not is_classifier(model)
+        self._class_of: dict[int, int] = {}
+        self.match_clusters(np.arange(len(self.X)))
+
+    def match_clusters(self, rows: np.ndarray) -> None:
+        """Give each of a clusterer's answers the commonest class that it has among some rows."""
+        if self.matches_clusters:
+            clusters = self.ask(self.model.predict, self.X[rows])
+            counts = pd.crosstab(clusters, self.indices(self.y[rows]))
+            self._class_of = counts.idxmax(axis="columns").to_dict()
 
     def of_model(self, model: Any) -> "Plane":
         """Return the same plane for another model with the same scale."""
@@ -76,31 +98,38 @@ class Plane:
         with collect_faults():
             return method(rows if names is None else pd.DataFrame(rows, columns=names))
 
-    def indices(self, labels: Any, are_answers: bool = False) -> np.ndarray:
-        """Return which colour each label has: that of its class, or of the cluster that it is."""
-        if are_answers and not is_classifier(self.model):
-            return np.asarray(labels)
-        known = getattr(self.model, "classes_", np.unique(labels))
-        return pd.Index(known).append(pd.Index(np.unique(labels))).unique().get_indexer(labels)
+    def indices(self, labels: Any) -> np.ndarray:
+        """Return which colour each class has."""
+        return self._classes.get_indexer(labels)
 
-    def scatter(self, ax: Any, y: Any, are_answers: bool = False) -> None:
-        """Draw the rows, with a colour and a marker for each label."""
+    def answer_indices(self, labels: Any) -> np.ndarray:
+        """Return which colour each of the model's answers has."""
+        if is_classifier(self.model):
+            return self.indices(labels)
+        if self.matches_clusters:
+            return np.array([self._class_of.get(cluster, NO_CLASS) for cluster in labels], int)
+        return np.asarray(labels)
+
+    def scatter(self, ax: Any, or_answers: bool = False) -> None:
+        """Draw the rows by their labels. Without any they are grey, or drawn by their answers."""
         shown = slice(None, None, -(-len(self.points) // MOST_POINTS))
-        if y is None:
-            ax.scatter(*self.points[shown].T, 18, figures.FAINT, linewidth=0)
+        points = self.points[shown]
+        if self.y is not None:
+            labels, indices_of = self.y[shown], self.indices
+        elif or_answers:
+            labels, indices_of = self.ask(self.model.predict, self.X[shown]), self.answer_indices
+        else:
+            ax.scatter(*points.T, 18, figures.FAINT, linewidth=0)
             return
-        if len(y) != len(self.points):
-            raise ValueError(f"y has {len(y)} labels for {len(self.points)} rows")
-        labels, points = np.asarray(y)[shown], self.points[shown]
         distinct = np.unique(labels)
-        for label, index in zip(distinct, self.indices(distinct, are_answers), strict=True):
+        for label, index in zip(distinct, indices_of(distinct), strict=True):
             style = {
                 "marker": MARKERS[index % len(MARKERS)],
                 "edgecolor": "white",
                 "linewidth": 0.4,
             }
             name = figures.plain(label) if len(distinct) <= MOST_LEGEND_ENTRIES else None
-            ax.scatter(*points[labels == label].T, 18, figures.color(index), label=name, **style)
+            ax.scatter(*points[labels == label].T, 18, color=shade(index), label=name, **style)
 
     def finish(self, ax: Any) -> Any:
         """Give the axes their limits, labels, title and legend."""
@@ -112,9 +141,26 @@ class Plane:
         return ax
 
 
+def shade(index: int) -> tuple[float, ...]:
+    """Return the RGB colour of a class or a unit. No two have the same."""
+    if index == NO_CLASS:
+        return to_rgb("#C5CCD6")
+    if index < len(figures.COLORS):
+        return to_rgb(figures.COLORS[index])
+    # Steps of the golden ratio never return to a hue, and keep neighbours far apart.
+    hue, saturation, value = (
+        index * 0.618034 % 1,
+        (0.9, 0.55)[index % 2],
+        (0.9, 0.5, 0.7)[index % 3],
+    )
+    return tuple(hsv_to_rgb([hue, saturation, value]))
+
+
 def shades(indices: np.ndarray) -> np.ndarray:
-    """Return the RGB colour of each class or unit."""
-    return np.array([to_rgb(color) for color in figures.COLORS])[indices % len(figures.COLORS)]
+    """Return the `shade` of each index, along a further axis."""
+    distinct, places = np.unique(indices, return_inverse=True)
+    colors = np.reshape([shade(index) for index in distinct], (-1, 3))
+    return colors[places.reshape(np.shape(indices))]
 
 
 def title_of(model: Any) -> str:

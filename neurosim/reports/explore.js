@@ -149,8 +149,9 @@ function choose(index) {
   $("#score h2").textContent = run.scoreName;
   const rows = run.unit === "chunk" ? "Dots are the chunk just learned, and rings the next." : "";
   const crosses = run.frames[0].sides[0].map?.marks.length ? "Crosses are units." : "";
+  const clusters = run.colorsClusters ? "A cluster has a white border, and the colour of its commonest class, or grey without rows." : "";
   $("#legend").replaceChildren(...run.legend.map(([name, color]) => key(color, "●", name)),
-    html("br"), `Across: ${run.axes?.[0]}. Up: ${run.axes?.[1]}. ${rows} The large dot is the row shown. ${crosses}`);
+    html("br"), `Across: ${run.axes?.[0]}. Up: ${run.axes?.[1]}. ${rows} The large dot is the row shown. ${crosses} ${clusters}`);
   $("#signals p").textContent = `Up to four values of each signal, with their bits${
     run.sides.length > 1 ? ", and in red those of float64" : ""}. Overflows and lost updates are those of all units, ${
     run.unit === "step" ? "in this step" : `since the ${run.unit} shown before`}.`;

@@ -161,8 +161,8 @@ def test_a_layer_stores_what_its_units_do_in_turn(rule, sums, towards_a_unit):
         probe = Probe(datapath.copy(), [weights])
         for w, r in [(weights, rates)] if at_once else zip(weights, rates, strict=True):
             rule(probe, w, r, x)
-        casts = [(cast.term, cast.codes.tolist(), cast.unit) for cast in probe.casts]
-        seen.append((padded.tolist(), casts, probe.written))
+        casts = [(cast.term, cast.codes.tolist(), cast.units) for cast in probe.casts]
+        seen.append((padded.tolist(), casts, probe.ownership.written))
     assert seen[0] == seen[1]
     assert seen[0][2] == [0, 1, 2, 3]
 

@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 
@@ -6,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
-from support import command, needs, quiet, split
+from support import command, needs, quiet, runs_in, split
 
 import neurosim as ns
 from neurosim.plot import explorer
@@ -14,11 +13,6 @@ from neurosim.plot import explorer
 X, X_TEST, Y, Y_TEST = split("iris")
 NASTY = "</script><b>"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-def runs_in(path):
-    [text] = re.findall(r'type="application/json">(.*?)</script>', path.read_text("utf-8"))
-    return dict(json.loads(text))
 
 
 @pytest.fixture(autouse=True)
@@ -133,3 +127,19 @@ def test_streams_can_be_chosen_in_a_browser(tab, tmp_path):
     assert tab.locator("#legend .key").count() == 3
     assert re.search(r"After chunk 1 of 4\. Neurons: \d+ created", tab.inner_text("#caption"))
     assert "without the trend rule" in tab.inner_text("#score")
+
+
+@needs("chromium")
+def test_after_the_browsers_back_the_controls_name_what_is_drawn(tab, tmp_path):
+    streams = {kind: ns.make_stream(kind, chunks=5, random_state=0) for kind in ("past", "new")}
+    ns.plot.explore(ns.TRACED(), streams, path=(page := tmp_path / "page.html"))
+    (other := tmp_path / "other.html").write_text("<p>Another page</p>")
+    tab.goto(page.as_uri())
+    tab.select_option("#stream", "new")
+    tab.fill("#time", "2")
+    tab.goto(other.as_uri())
+    tab.go_back()
+    tab.wait_for_timeout(200)  # The browser restores controls after the page has loaded.
+    classes = {"past": 2, "new": 3}[tab.input_value("#stream")]
+    assert tab.locator("#legend .key").count() == classes
+    assert f"After chunk {int(tab.input_value('#time')) + 1} of" in tab.inner_text("#caption")

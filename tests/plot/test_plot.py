@@ -83,6 +83,33 @@ def test_a_clusters_points_have_the_colour_of_its_region(ax):
     ]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_among_classes_a_cluster_has_the_colour_of_its_commonest(seed, ax):
+    model = ns.FuzzyCMeans(3, random_state=seed).fit(X[:, 2:])
+    [image] = ns.plot.regions(model, X[:, 2:], Y, ax=ax).images
+    # The smallest petals are those of the first class, and the largest those of the last.
+    for corner, dots in ((0, 0), ax.collections[0]), ((-1, -1), ax.collections[2]):
+        assert_allclose(image.get_array()[corner], 0.8 + 0.2 * dots.get_facecolor()[0, :3])
+
+
+def test_among_classes_a_box_has_the_colour_of_its_commonest(ax):
+    model = ns.FuzzyART(vigilance=0.8, scale="minmax", random_state=0).fit(X)
+    boxes, categories = ns.plot.boxes(model, X, Y, ax=ax).patches, model.predict(X)
+    assert len(boxes) > 3
+    for category in np.unique(categories):
+        commonest = np.bincount(Y[categories == category]).argmax()
+        assert boxes[category].get_edgecolor()[:3] == to_rgb(color(commonest))
+
+
+def test_no_two_classes_share_a_colour(ax):
+    labels = np.arange(len(X)) % 26
+    model = ns.LVQ(prototypes_per_class=1, epochs=1, random_state=0).fit(X, labels)
+    *dots, stars = ns.plot.prototypes(model, X, labels, ax=ax).collections
+    colors = [tuple(own.get_facecolor()[0]) for own in dots]
+    assert len(set(colors)) == 26
+    assert [tuple(own) for own in stars.get_facecolor()] == colors
+
+
 def test_a_notebook_shows_users_text_as_text():
     model = ns.LVQ(precision=8, epochs=2, random_state=0)
     labels = np.array(["<b>", "a", "c"])[Y]

@@ -1,12 +1,12 @@
 """The signals of a run of steps, laid out by step, unit and index."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from neurosim.datapath.interpreter import Call
+from neurosim.datapath.ownership import Split
 from neurosim.formats.fixed import Fixed
 from neurosim.hardware.vectors.readmemh import Memory, narrowest
 from neurosim.network.network import Network
@@ -160,15 +160,14 @@ def _entries(step: Step, network: Network, learned: bool) -> Iterator[Entry]:
     """Yield what a step computed, and if it `learned` the state that it left."""
     forward, update = step.calls
     computed = set()
-    for casts, units in forward:
-        for term, codes in casts.items():
-            computed.add(term.signal)
-            yield term.signal, term, units, codes
+    for entry in _attributed(forward):
+        computed.add(entry[0])
+        yield entry
     yield "winner", None, None, step.winner
     fields = network.parts.fields(Learned) if learned else ()
     state = [f[1:] for f in fields if f[2].signal.name in network.formats and f[3].size]
     stored = {role.signal.name for _, role, _ in state} - {"rate"}
-    for signal, term, units, codes in _attributed(update, len(network.parts.units.weights)):
+    for signal, term, units, codes in _attributed(update):
         if signal not in stored:
             yield IN_UPDATE * (signal in computed) + signal, term, units, codes
     for field, role, codes in state:
@@ -176,16 +175,13 @@ def _entries(step: Step, network: Network, learned: bool) -> Iterator[Entry]:
         yield name, role, range(len(codes)), codes.reshape(len(codes), -1)
 
 
-def _attributed(update: list[Call], count: int) -> Iterator[Entry]:
-    """Yield the casts of the update, each with the unit that it is for, among so many."""
-    calls: Counter[Any] = Counter(term for casts, _ in update for term in casts)
-    seen, latest = dict.fromkeys(calls, 0), None
-    for casts, units in update:
+def _attributed(calls: list[Call]) -> Iterator[Entry]:
+    """Yield each cast with its units. A rate, and what several units share, stand under none."""
+    for casts, owner, _ in calls:
         for term, codes in casts.items():
-            # A cast without a row of its own is one of a series over all units, or follows its row.
-            own = units
-            if own is None and term.signal != "rate":
-                own = seen[term] if calls[term] == count else latest
-            seen[term] += 1
-            latest = own[-1] if isinstance(own, Sequence) else own
-            yield term.signal, term, own, codes
+            units: Any = None
+            if owner.split is Split.LAYER:
+                units = owner.units
+            elif len(owner.units) == 1 and term.signal != "rate":
+                units = owner.units[0]
+            yield term.signal, term, units, codes

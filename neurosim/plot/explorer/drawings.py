@@ -9,10 +9,11 @@ from matplotlib import colormaps
 from PIL import Image
 from sklearn.base import is_regressor
 
+from neurosim.datapath.interpreter import Cast
 from neurosim.network.faults import to_words
 from neurosim.plot.ellipsoids import outlines
 from neurosim.plot.explorer.moments import State
-from neurosim.plot.folding import shown_units, unit_names
+from neurosim.plot.folding import has_lone_unit, shown_units, unit_names
 from neurosim.plot.maps import answer_colors
 from neurosim.plot.plane import Plane
 
@@ -32,17 +33,25 @@ def png(colors: np.ndarray) -> str:
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
+def winners(state: State) -> list[int]:
+    """Return the unit that won, or a lone threshold unit if it fired."""
+    if has_lone_unit(state.model.network_):
+        return [0] if state.step.winner else []
+    return [state.step.winner]
+
+
 def focus(state: State) -> int:
     """Return the unit whose values are shown: the winner, unless only others learn."""
-    winner = min(max(state.step.winner, 0), len(state.model.network_.parts.units.weights) - 1)
-    return winner if winner in state.step.updated else next(iter(state.step.updated), winner)
+    count, updated = len(state.model.network_.parts.units.outputs), state.step.updated
+    won = [unit for unit in winners(state) if 0 <= unit < count]
+    won_and_learned = [unit for unit in won if unit in updated]
+    return (won_and_learned or updated or won or [0])[0]
 
 
-def units_of(state: State, inputs: np.ndarray, reach: float) -> dict[str, Any]:
-    """Return the units that are drawn, and all weights as an image, in shares of a `reach`."""
+def units_of(state: State, unit: int, inputs: np.ndarray, reach: float) -> dict[str, Any]:
+    """Return some units, among them `unit`, and all weights as an image, in shares of a `reach`."""
     weights, step = state.model.network_.values("units", "weights"), state.step
-    winner = step.winner if len(weights) > 1 else 0
-    units = shown_units(len(weights), [winner, *step.updated])
+    units = shown_units(len(weights), [unit, *winners(state), *step.updated])
     strides = [-(-length // most) for length, most in zip(weights.shape, HEAT_MAP, strict=True)]
     seen = step.seen.astype(float)
     return {
@@ -50,15 +59,19 @@ def units_of(state: State, inputs: np.ndarray, reach: float) -> dict[str, Any]:
         "hidden": len(weights) - len(units),
         "weights": brief(weights[np.ix_(units, inputs)]),
         "inputs": brief(seen[inputs] / (np.abs(seen).max() or 1)),
-        "wins": (units == winner).tolist(),
+        "wins": np.isin(units, winners(state)).tolist(),
         "learns": np.isin(units, step.updated).tolist(),
         "all": png(colormaps["RdBu"](0.5 + weights[:: strides[0], :: strides[1]] / (2 * reach))),
     }
 
 
-def map_of(state: State, whole: Plane, targets: np.ndarray | None) -> dict[str, Any]:
-    """Return the answers over the plane as an image, and where any prototypes or ellipsoids lie."""
+def map_of(state: State, whole: Plane, targets: Any, rows: np.ndarray) -> dict[str, Any]:
+    """Return the answers over the plane as an image, and where any prototypes or ellipsoids lie.
+
+    Where there are classes, some `rows` give a clusterer's answers their colours.
+    """
     plane, network = whole.of_model(state.model), state.model.network_
+    plane.match_clusters(rows)
     answers = plane.ask(state.model.predict, plane.grid(MAP_SIZE)[2]).reshape(MAP_SIZE, MAP_SIZE)
     if is_regressor(state.model):
         colors = 0.45 + 0.55 * target_colors(answers, targets)
@@ -93,18 +106,16 @@ def signals_of(state: State, unit: int, inputs: np.ndarray) -> dict[str, Any]:
 
     They are those of one unit, at some of its inputs. A sum shows how it ends.
     """
-    network, found = state.model.network_, {}
-    for learning, casts in enumerate(state.step.casts):
-        for term, codes, own in casts:
-            if own in (None, unit) and (learning, term.signal) not in found:
-                row = np.ravel(codes)
-                if term.operation == "sum":
-                    row = row[-1:]
-                elif len(row) == len(state.step.seen):
-                    row = row[inputs]
-                found[learning, term.signal] = row[:MOST_VALUES]
-    for name in {name for counts in state.losses.values() for name, n in counts.items() if n}:
-        if not {(0, name), (1, name)} & found.keys():  # Only other units have used it.
+    network, step = state.model.network_, state.step
+    found = {(0, "input"): step.seen[inputs][:MOST_VALUES]}
+    for learning, casts in enumerate(step.casts_for(unit)):
+        for name in dict.fromkeys(cast.term.signal for cast in casts):
+            alike = [cast for cast in casts if cast.term.signal == name]
+            row = _values(_telling(alike, bool(learning)), inputs, len(step.seen))
+            found.setdefault((learning, name), row[:MOST_VALUES])
+    for name in network.formats:
+        has_lost = any(counts.get(name) for counts in state.losses.values())
+        if has_lost and not {(0, name), (1, name)} & found.keys():  # Only other units have used it.
             found[1, name] = np.empty(0)
     signals, unsaid = {}, {counter: dict(counts) for counter, counts in state.losses.items()}
     for (learning, name), codes in found.items():
@@ -117,3 +128,21 @@ def signals_of(state: State, unit: int, inputs: np.ndarray) -> dict[str, Any]:
             "bits": [f"{word:0{form.bits}b}" for word in words],
         } | {counter: counts.pop(name, 0) for counter, counts in unsaid.items()}
     return signals
+
+
+def _telling(casts: list[Cast], learning: bool) -> Cast:
+    """Return the cast that stands for a signal, and if possible one of the unit's own.
+
+    Up to the decision that is the first. In the update it is the latest, which a device may have
+    altered, and a row comes before a bias's single value.
+    """
+    own = [cast for cast in casts if cast.units] or casts
+    return max(reversed(own), key=lambda cast: cast.term.row) if learning else own[0]
+
+
+def _values(cast: Cast, inputs: np.ndarray, width: int) -> np.ndarray:
+    """Return a cast's codes, at some `inputs` if it has one for each of `width` inputs."""
+    if cast.term.operation == "sum":
+        return np.ravel(cast.codes[..., -1])
+    row = np.ravel(cast.codes)
+    return row[inputs] if len(row) == width else row

@@ -97,9 +97,22 @@ def of_iterations(models: list[Any], X: np.ndarray, most: int) -> Iterator[Momen
             for model in models
         ]
         row = place % len(X)
-        states = [_state(m.fit(X), X, None, row, e) for m, e in zip(staged, earlier, strict=True)]
+        states = [
+            State(m.fit(X), _in_next_pass(m, X, row), _losses(m.network_.datapath, e))
+            for m, e in zip(staged, earlier, strict=True)
+        ]
         earlier = [model.network_.datapath for model in staged]
         yield Moment(place + 1, row, states)
+
+
+def _in_next_pass(model: Any, X: np.ndarray, row: int) -> Step:
+    """Return a row's step in the next pass of c-means, whose sums hold the rows before it."""
+    network = model.network_.copy()
+    network.parts.rule.moments[:], network.parts.rule.masses[:] = 0, 0
+    *before, scaled = network.blueprint.scaler(X[: row + 1])
+    for earlier in before:
+        network.advance(earlier, 0)
+    return network.advance(scaled, 0)
 
 
 def of_chunks(models: list[Any], stream: StreamExperiment, most: int) -> Iterator[Moment]:

@@ -35,7 +35,7 @@ class Timeline:
             self.unit, found = "iteration", moments.of_iterations(models, X, most)
         self.moments = list(found)
         self.last = copy.copy(self.moments[-1].states[0].model)
-        self.plane = Plane(self.last, X, columns, _names(given)) if X.shape[1] > 1 else None
+        self.plane = Plane(self.last, X, y, columns, _names(given)) if X.shape[1] > 1 else None
         if _names(given):
             self.last.feature_names_in_ = _names(given)
         weights = [s.model.network_.values("units", "weights") for s in self.moments[-1].states]
@@ -59,6 +59,7 @@ class Timeline:
             "legend": [
                 [short(n), color] for n, color in legend if len(labels) <= MOST_LEGEND_ENTRIES
             ],
+            "colorsClusters": bool(self.plane and self.plane.matches_clusters),
             "points": [] if self.unit == "chunk" else self._points(slice(None), MOST_POINTS),
             "scoreName": self._score_name,
             "curves": curves,
@@ -80,10 +81,16 @@ class Timeline:
 
     def _frame(self, moment: Moment) -> dict[str, Any]:
         y, unit = self.experiment.y, drawings.focus(moment.states[0])
+        dots = (
+            slice(moment.learned.start, moment.coming.stop)
+            if moment.learned and moment.coming
+            else slice(None)
+        )
+        rows = _thinned(np.arange(len(self.experiment.X))[dots], MOST_JUDGED)
         sides = [
             {
-                "units": drawings.units_of(state, self.inputs, self.reach),
-                "map": self.plane and drawings.map_of(state, self.plane, y),
+                "units": drawings.units_of(state, unit, self.inputs, self.reach),
+                "map": self.plane and drawings.map_of(state, self.plane, y, rows),
                 "signals": list(drawings.signals_of(state, unit, self.inputs).items()),
             }
             for state in moment.states
@@ -116,9 +123,7 @@ class Timeline:
         y: Any = self.experiment.y
         if is_regressor(self.model):
             return list(map(to_hex, drawings.target_colors(labels, y)))
-        known = self.experiment.remember(("labels",), lambda: np.unique(y))
-        indices = self.plane.indices(known) if self.plane else np.arange(len(known))
-        return list(map(to_hex, shades(indices[np.searchsorted(known, labels)])))
+        return list(map(to_hex, shades(self.plane.indices(labels)))) if self.plane else []
 
     @cached_property
     def _judged(self) -> list[tuple[Any, list[np.ndarray]]]:
