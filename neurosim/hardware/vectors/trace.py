@@ -176,12 +176,15 @@ def _entries(step: Step, network: Network, learned: bool) -> Iterator[Entry]:
 
 
 def _attributed(calls: list[Call]) -> Iterator[Entry]:
-    """Yield each cast with its units. A rate, and what several units share, stand under none."""
-    for casts, owner, _ in calls:
+    """Yield each cast with its units. What several units share stands under the last of them.
+
+    A rate, and a row that runs across the units, stand under the first unit.
+    """
+    for casts, owner, entries in calls:
         for term, codes in casts.items():
-            units: Any = None
             if owner.split is Split.LAYER:
-                units = owner.units
-            elif len(owner.units) == 1 and term.signal != "rate":
-                units = owner.units[0]
-            yield term.signal, term, units, codes
+                yield term.signal, term, owner.units, codes
+                continue
+            is_common = owner.split is Split.ROW or term.signal == "rate"
+            unit = 0 if is_common else max(owner.units, default=0)
+            yield term.signal, term, [unit] * entries if entries else unit, codes
