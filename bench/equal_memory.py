@@ -58,7 +58,7 @@ print("| RAM | Design | Flash | Seconds | Accuracy |", *(f"emlearn's {kind} |" f
 print("|--:|---|--:|--:|--:|", "--:|" * len(PEERS), sep="")
 for ram in 1536, 4096:
     start = time.perf_counter()
-    found = ns.design(X, y, target="cortex-m0", ram=ram, test=(X_test, y_test))
+    found = ns.design(X, y, target="cortex-m0", ram=ram, test=(X_test, y_test), n_jobs=1)
     seconds, flash = time.perf_counter() - start, found.resources.flash_bytes
     best = (max(score for size, score in own if size <= flash) for own in PEERS.values())
     row = f"| {ram:,} | {found.model} | {flash:,} | {seconds:.0f} | {found.score:.3f} |"
