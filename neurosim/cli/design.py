@@ -22,7 +22,7 @@ def _size(text: str, thousand: int = 1024) -> int:
 @click.command("design")
 @data_options
 @option("--target", metavar="CHIP", required=True, help=shared.TARGET_HELP)
-@option("--ram", metavar="BYTES", type=_size, help="The most for the model, such as 4k; else all.")
+@option("--ram", metavar="BYTES", type=_size, help="The most for the model: 4k, or else 3/4.")
 @option("--flash", metavar="BYTES", type=_size, help="The same for flash.")
 @option("--luts", metavar="N", type=lambda text: _size(text, 1000), help="The same for an FPGA.")
 @option("--lanes", default=1, help="For an FPGA: how many elements of a row to take in a cycle.")

@@ -34,6 +34,8 @@ from neurosim.study.runs import Setup
 from neurosim.study.scores import Score
 from neurosim.training import parameters
 
+MODEL_SHARE = 0.75
+"""A model takes at most this share of a processor by default, as firmware needs a stack too."""
 FINALISTS = 6
 FEW_ROWS = 3000
 """With fewer rows than this, one split says little and costs little, so the search takes more."""
@@ -113,7 +115,7 @@ def design(
     target : str, Microcontroller or FPGA
         One of `TARGETS`, or a changed copy.
     ram, flash : int, optional
-        The most bytes that the model may take of a microcontroller; by default all.
+        The most bytes that the model may take of a microcontroller; by default three quarters.
     luts : int, optional
         The most that it may take of an FPGA; by default all.
     lanes : int, default 1
@@ -181,6 +183,8 @@ def design(
 
 def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
     limits = dict(chip.capacity)
+    for name in {"ram_bytes", "flash_bytes"} & limits.keys():
+        limits[name] = int(MODEL_SHARE * limits[name])
     for name, most in given.items():
         short = name.removesuffix("_bytes")
         if most is not None and name not in limits:
