@@ -21,12 +21,12 @@ class Counters:
     rows : dict of str to int
         The place of each signal's entry.
     memory : ndarray
-        The entries, then room for the address of the kernels.
+        The entries, and from their `end` room for the address of each layer's kernels.
     """
 
-    def __init__(self, formats: dict[str, Format], rows: dict[str, int]) -> None:
-        self.formats, self.rows = formats, rows
-        self.memory = np.zeros(len(rows) * WORDS + 1, np.int64)
+    def __init__(self, formats: dict[str, Format], rows: dict[str, int], layers: int) -> None:
+        self.formats, self.rows, self.end = formats, rows, len(rows) * WORDS
+        self.memory = np.zeros(self.end + layers, np.int64)
 
     @property
     def signals(self) -> np.ndarray:
@@ -54,7 +54,7 @@ class Counters:
 
     def total(self, counter: str) -> int:
         """Return one of the counters, summed over all signals."""
-        return sum(self.memory[COUNTERS.index(counter) : -1 : WORDS].tolist())
+        return sum(self.memory[COUNTERS.index(counter) : self.end : WORDS].tolist())
 
     def absorb(self, twin: Counters) -> None:
         """Add what a copy has counted since its `clear_counts`."""

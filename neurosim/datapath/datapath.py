@@ -45,7 +45,7 @@ class Datapath(Counters):
         seed: int,
     ) -> None:
         self.design = design = design_for(equations, requests, known)
-        super().__init__(design.formats, design.rows)
+        super().__init__(design.formats, design.rows, len(known.layers))
         self.fixed, self.build = design.fixed, design.build
         self.fracs, self.addresses = design.fracs, design.addresses
         self.entries: dict[Any, Any] = {}  # The compiled loops that it has run.
@@ -54,9 +54,10 @@ class Datapath(Counters):
 
     @property
     def paths(self) -> np.ndarray:
-        """An array of the one record that compiled code takes as its `path`."""
-        self.memory[-1] = self.design.kernels.address
-        return np.ndarray(1, self.design.record, self.memory)
+        """For each layer, the record that compiled code takes as its `path`."""
+        tables = self.design.kernels
+        self.memory[self.end :] = [table.address for table in tables]
+        return np.ndarray(len(tables), self.design.record, self.memory, 0, self.memory.strides)
 
     def copy(self, memory: np.ndarray | None = None) -> Datapath:
         """Return a datapath that counts and draws on its own, from here or from some `memory`."""
@@ -65,7 +66,9 @@ class Datapath(Counters):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "entries": {}, "memory": np.append(self.memory[:-1], 0)}
+        memory = self.memory.copy()
+        memory[self.end :] = 0
+        return {**vars(self), "entries": {}, "memory": memory}
 
     def rounds(self, signal: str) -> bool:
         """Whether any fixed-point cast to a signal drops bits."""

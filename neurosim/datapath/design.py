@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.equations.equation import Equation, in_use, signals_of
+from neurosim.equations.equation import Equation, in_use, originals, signals_of
 from neurosim.equations.resolve import Expectations, Resolver
 from neurosim.equations.span import Span
 from neurosim.formats.floating import float32, float64
 from neurosim.formats.generators import GENERATORS
+from neurosim.formats.names import role_of
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import Request, any_fixed
 from neurosim.jit import builds
 from neurosim.jit.codegen.kernels import KernelTable
-from neurosim.jit.plans import Plan, fixed_terms, float_terms, plan_kernel
+from neurosim.jit.plans import Plan, fixed_terms, float_terms, plan_kernel, units_of
 from neurosim.jit.record import layout
 
 
@@ -84,14 +85,16 @@ class Design:
         if not (summed and self.analysis):
             return {}
         spans = (Span.of(self.analysis.formats[name]) for name in summed)
-        return dict.fromkeys(summed, np.dtype(builds.integer_type(*spans)).type)
+        roles = set(map(role_of, summed))
+        alike = [name for name in self.rows if role_of(name) in roles]  # Layers share their code.
+        return dict.fromkeys(alike, np.dtype(builds.integer_type(*spans)).type)
 
     def plan(self, equation: Equation) -> tuple[Plan, list[int | float]]:
         """Return what is compiled into an equation's kernel, and the numbers that it loads."""
         if self.analysis is None:
             terms = float_terms(equation, self.build, self.formats)
         else:
-            terms = fixed_terms(equation, self.analysis, self.known.units)
+            terms = fixed_terms(equation, self.analysis, units_of(equation, self.known))
         outside = {"real": np.float64, "sign": np.int64, "whole": np.int64}
         types = [outside.get(a.kind) or self._row_type(a.signal) for a in equation.arguments]
         types.append(self._row_type(equation.result.signal))
@@ -102,9 +105,13 @@ class Design:
         return self.row_types.get(signal, builds.NUMBER_TYPES[self.build])
 
     @functools.cached_property
-    def kernels(self) -> KernelTable:
-        """The kernel of each equation in use, compiled or loaded when first asked for."""
-        return KernelTable(self.equations, {e: self.plan(e) for e in self.in_use}, self.rows)
+    def kernels(self) -> list[KernelTable]:
+        """For each layer, the kernels of the equations in use. They are compiled when asked for."""
+        plans, written = {e: self.plan(e) for e in self.in_use}, originals(self.equations)
+        return [
+            KernelTable([equation.within(scope) for equation in written], plans, self.rows, layer)
+            for layer, (scope, _) in enumerate(self.known.layers)
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return design_for, self._given
@@ -120,7 +127,7 @@ def design_for(
     placed = Resolver((), requests, known).key if any_fixed(requests) else ()
     given = (tuple(each.items()) for each in (equations, requests, known.lengths, known.additions))
     return _answer(
-        _Question((*given, known.units, placed), lambda: Design(equations, requests, known))
+        _Question((*given, known.layers, placed), lambda: Design(equations, requests, known))
     )
 
 

@@ -14,6 +14,7 @@ from neurosim.datapath.ownership import Owner, Ownership, Split
 from neurosim.equations.equation import Equation
 from neurosim.equations.terms import Term
 from neurosim.formats.floating import Float
+from neurosim.formats.names import Scope
 
 
 class Cast(NamedTuple):
@@ -221,6 +222,17 @@ class Probe:
             )
             for value, number in zip(row.tolist(), draws, strict=True):
                 yield (total := self._cast(signal, caster, total * scale + value, number))
+
+
+class LayerProbe(NamedTuple):
+    """The `path` of one layer: a probe that gives the signals the names that they have there."""
+
+    probe: Probe
+    scope: Scope
+
+    def call(self, equation: Equation, arguments: Sequence[Any], out: Any) -> Any:
+        """Run an equation on this layer's signals."""
+        return self.probe.call(equation.within(self.scope), arguments, out)
 
 
 def each_cast(calls: Iterable[Call], dtype: Any) -> list[Cast]:

@@ -4,9 +4,11 @@ import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from neurosim.equations.terms import Argument, Signal, Term
+from neurosim.formats.names import Scope
 
 _serials = itertools.count()
 
@@ -26,6 +28,10 @@ class Equation:
         Greater for one that was defined later.
     key : str
         A name that changes whenever the arithmetic does.
+    original : Equation
+        The equation as it was written, of which this one may be a copy for a layer.
+    scope : Scope
+        How that layer names the signals.
     """
 
     __name__: str
@@ -42,6 +48,7 @@ class Equation:
         returned = function(*leaves)
         targets = [leaf for leaf in leaves if leaf.stored is not None]
         self.arguments, self.compact, self.serial = arguments, compact, next(_serials)
+        self.original, self.scope, self._copies = self, Scope(), dict[Scope, Equation]()
         self.target = targets[0] if targets else None
         result = targets[0].stored if targets else returned
         if result is None or len(targets) + (returned is not None) != 1:
@@ -57,6 +64,28 @@ class Equation:
         target = None if self.target is None else self.target.value
         digest = hashlib.sha256(repr((arguments, outline, target)).encode()).hexdigest()
         self.key = f"{self.__name__}_{digest[:8]}"
+
+    def within(self, scope: Scope) -> "Equation":
+        """Return the same arithmetic on the signals of one layer. It is made once."""
+        if all(scope.name_of(signal) == signal for signal in self.signals):
+            return self
+        return self._copies.get(scope) or self._copies.setdefault(scope, self._copy_for(scope))
+
+    def _copy_for(self, scope: Scope) -> "Equation":
+        terms: dict[Term, Term] = {}
+        for term in dict.fromkeys(
+            self.terms if self.target is None else [*self.terms, self.target]
+        ):
+            operands = tuple(terms[operand] for operand in term.operands)
+            terms[term] = replace(term, operands=operands, signal=scope.name_of(term.signal))
+        own = object.__new__(Equation)
+        vars(own).update(vars(self), scope=scope, _copies={})
+        own.arguments = [replace(a, signal=scope.name_of(a.signal)) for a in self.arguments]
+        own.terms, own.result = [terms[term] for term in self.terms], terms[self.result]
+        own.index = {term: position for position, term in enumerate(own.terms)}
+        own.target = None if self.target is None else terms[self.target]
+        del own.signals
+        return own
 
     def _check(self) -> None:
         name, result = self.__name__, self.result
@@ -99,8 +128,10 @@ class Equation:
             out[place] = self(path, *(a[unit] if kind.is_listed else a for a, kind in given))
         return None
 
-    def __reduce__(self) -> str:
-        return self.__qualname__
+    def __reduce__(self) -> Any:
+        if self.original is self:
+            return self.__qualname__
+        return Equation.within, (self.original, self.scope)
 
     def __repr__(self) -> str:
         return f"<equation {self.__name__}>"
@@ -109,6 +140,11 @@ class Equation:
 def in_use(listed: Mapping[Equation, bool]) -> list[Equation]:
     """Return those of the equations of a part which it calls with its settings."""
     return [equation for equation, used in listed.items() if used]
+
+
+def originals(equations: Iterable[Equation]) -> list[Equation]:
+    """Return each equation as it was written, once for all the layers that have a copy."""
+    return list(dict.fromkeys(equation.original for equation in equations))
 
 
 def signals_of(equations: Iterable[Equation]) -> list[str]:

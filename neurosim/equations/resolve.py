@@ -13,6 +13,7 @@ from neurosim.equations.span import Span
 from neurosim.equations.terms import INEXACT, Term
 from neurosim.errors import PrecisionError
 from neurosim.formats.fixed import MOST_FRAC_BITS, Fixed
+from neurosim.formats.names import Scope
 from neurosim.formats.precision import STORED_SIGNALS, Request
 
 GENEROUS_BITS = 24
@@ -54,6 +55,11 @@ class Range(NamedTuple):
         return Range(-reach, reach)
 
 
+def reach(form: Fixed) -> Range:
+    """Return the least and the greatest value that a format holds."""
+    return Range(form.min_code * form.step, form.max_code * form.step)
+
+
 class Bound(NamedTuple):
     """Limits that a learner has worked out for a signal, and its bits if the user names none."""
 
@@ -78,9 +84,9 @@ class Expectations(NamedTuple):
     lengths, additions : mapping of str to int
         As for `Analysis`.
     widths : mapping of str to int
-        The least bits of some bounded signals, if they are unnamed.
-    units : int
-        How many units the layer has, or 0 if it grows. Only speed depends on it.
+        The least bits of some bounded or observed signals, if they are unnamed.
+    layers : tuple of (Scope, int)
+        Each layer, and how many units it has, or 0 if it grows. Only speed depends on the count.
     """
 
     stored: Mapping[str, Range]
@@ -90,7 +96,7 @@ class Expectations(NamedTuple):
     lengths: Mapping[str, int]
     additions: Mapping[str, int]
     widths: Mapping[str, int]
-    units: int = 0
+    layers: tuple[tuple[Scope, int], ...] = ((Scope(), 0),)
 
 
 @functools.lru_cache(1024)
@@ -219,7 +225,8 @@ class Resolver:
             generous = self._as_wide_as_stored(self.known.widths.get(name, least))
             return place(generous, expected, allowance=False)
         if request is None:
-            request, expected = _GENEROUS, expected.widened(GENEROUS_HEADROOM)
+            bits, expected = self.known.widths.get(name), expected.widened(GENEROUS_HEADROOM)
+            request = _GENEROUS if bits is None else self._as_wide_as_stored(bits)
         if request.open_point:
             return place(request, expected, allowance=not constant)
         assert isinstance(request.format, Fixed)

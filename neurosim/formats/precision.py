@@ -10,11 +10,14 @@ import numpy as np
 from neurosim.errors import PrecisionError
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.floating import Float
+from neurosim.formats.names import LAST, beside, in_layer, layer_of, role_of
 from neurosim.formats.parse import Format, parse_format
 
 Precision = int | str | Format | Mapping[str, int | str | Format] | None
 
 STORED_SIGNALS = ("input", "weight")
+"""The signals that every learner stores. A network may have more, which `STORED` stands for."""
+STORED = "stored"
 
 
 class Request(NamedTuple):
@@ -35,13 +38,15 @@ class Request(NamedTuple):
 
 
 def read_entries(precision: Precision) -> dict[str, Request]:
-    """Return the entries of any form of ``precision=``, with ``"*"`` not yet expanded."""
+    """Return the entries of any form of ``precision=``, with no role or ``"*"`` expanded."""
     if precision is None:
         return {}
     if isinstance(precision, dict | Mapping):
         entries = {name: _read_entry(v, name) for name, v in precision.items()}
     else:
-        entries = dict.fromkeys(STORED_SIGNALS, _read_entry(precision))
+        entries = {STORED: _read_entry(precision)}
+    if STORED in entries:
+        entries = dict.fromkeys(STORED_SIGNALS, entries[STORED]) | entries
     floating = [name for name, entry in entries.items() if isinstance(entry.format, Float)]
     if 0 < len(floating) < len(entries):
         fixed = next(name for name in entries if name not in floating)
@@ -62,19 +67,39 @@ def is_fixed(precision: Precision) -> bool:
     return any_fixed(read_entries(precision))
 
 
-def read_precision(precision: Precision, signals: Collection[str]) -> dict[str, Request]:
-    """Return the request for each of a learner's `signals` that ``precision=`` names."""
-    entries = read_entries(precision)
-    for name in entries:
-        if name != "*" and name not in signals:
-            raise PrecisionError(f"unknown signal {name!r}: the signals are {', '.join(signals)}")
-    if "*" in entries:
-        return {name: entries.get(name, entries["*"]) for name in signals}
-    if "target" in signals and entries and not isinstance(precision, Mapping):
-        entries["target"] = entries["input"]
-    if "bias" in signals and "weight" in entries:
-        entries.setdefault("bias", entries["weight"])
-    return entries
+def read_precision(
+    precision: Precision, signals: Collection[str], stored: Collection[str] = STORED_SIGNALS
+) -> dict[str, Request]:
+    """Return the request for each of a learner's `signals` that ``precision=`` covers.
+
+    A plain word length or format covers the `stored` signals. The most specific entry wins.
+    """
+    entries, requests = read_entries(precision), {}
+    keys = {signal: _keys_for(signal, signal in stored) for signal in signals}
+    known = {STORED, *(key for own in keys.values() for key in own)}
+    if unknown := [name for name in entries if name not in known]:
+        raise PrecisionError(f"unknown signal {unknown[0]!r}: the signals are {', '.join(signals)}")
+    for signal, own in keys.items():
+        if role_of(signal) == "bias":  # Unless it is covered, it follows its layer's weights.
+            own = own + keys.get(beside(signal, "weight"), [])
+        if key := next((key for key in own if key in entries), None):
+            requests[signal] = entries[key]
+    return requests
+
+
+def naming_only(formats: Mapping[str, Any], signals: Collection[str]) -> dict[str, Any]:
+    """Return a ``precision=`` that gives formats to just these of a network's `signals`.
+
+    A bare name would also reach the hidden layers that `formats` leaves out.
+    """
+    left_out = {role_of(signal) for signal in signals if layer_of(signal) and signal not in formats}
+    return {in_layer(LAST, n) if n in left_out else n: form for n, form in formats.items()}
+
+
+def _keys_for(signal: str, is_stored: bool) -> list[str]:
+    """Return the entries that may cover a signal, the most specific first."""
+    own = signal if layer_of(signal) else in_layer(LAST, signal)
+    return [own, role_of(signal), STORED, "*"] if is_stored else [own, role_of(signal), "*"]
 
 
 def _read_entry(value: Any, signal: str = "") -> Request:

@@ -37,6 +37,24 @@ def replaces(plain: Function) -> Callable[[Callable[..., Any]], Function]:
     return register
 
 
+def unless_empty(otherwise: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Inline a function of a tuple of parts, but run `otherwise` if that first argument is empty.
+
+    Numba could not compile the function for a tuple whose items have no type.
+    """
+
+    def register(function: Function) -> Function:
+        @functools.wraps(function)
+        def call(parts: tuple[Any, ...], *arguments: Any) -> Any:
+            return (function if parts else otherwise)(parts, *arguments)
+
+        choose = functools.wraps(function)(lambda parts, *_: function if len(parts) else otherwise)
+        overload(call, jit_options=_INLINE, strict=False)(choose)
+        return cast(Function, call)
+
+    return register
+
+
 def part_method(call: Function, default: Any = None) -> Function:
     """Make a function, in compiled code, stand for its first argument's method of the same name.
 

@@ -55,8 +55,14 @@ def plan_kernel(
         kept = [(name, value) for name, value in constants.items() if value is not False]
         numbers += [value for _, value in kept if type(value) in (int, float)]
         outline.append(tuple((n, type(v) if type(v) in (int, float) else v) for n, v in kept))
-    units_at_once = _units_at_once(equation, build, 0 if equation.compact else known.units, terms)
+    units = 0 if equation.compact else units_of(equation, known)
+    units_at_once = _units_at_once(equation, build, units, terms)
     return Plan(build, types, lanes, units_at_once, tuple(outline)), numbers
+
+
+def units_of(equation: Equation, known: Expectations) -> int:
+    """Return how many units an equation's layer has, or 0 if that may change."""
+    return dict(known.layers).get(equation.scope, 0)
 
 
 def _units_at_once(equation: Equation, build: str, units: int, terms: Terms) -> int:

@@ -174,19 +174,29 @@ def rewind(_: Any, path: Any) -> Any:
     return types.none(path), emit
 
 
-def range_observer(places: Callable[[list[type]], list[Any]]) -> Any:
-    """Return an intrinsic that widens rows of ranges to hold some fields of a tuple of tuples.
+def range_observer(places: Callable[[tuple[Any, ...], int], list[Any]]) -> Any:
+    """Return an intrinsic that widens rows of ranges to hold some fields of a network's parts.
 
-    `places` gives the two positions of each field, from the classes of the inner tuples.
+    `places` gives the positions of each field's part and of the field, from the classes of all
+    parts in a row and the number of hidden layers.
     """
 
     @intrinsic
     def observe(_: Any, parts: Any, ranges: Any) -> Any:
         def emit(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
             ends = Passed.from_numba(context, builder, ranges, values[1]).as_array()
-            for row, (at, place) in enumerate(places([part.instance_class for part in parts])):
-                field = builder.extract_value(values[0], [at, place])
-                table = Passed.from_numba(context, builder, parts[at][place], field).as_table()
+            listed = []  # The type of each part, and the way to it.
+            for at, member in enumerate(parts):
+                is_part = isinstance(member, types.BaseNamedTuple)
+                listed += (
+                    [(member, [at])] if is_part else [(m, [at, n]) for n, m in enumerate(member)]
+                )
+            classes = tuple(kind.instance_class for kind, _ in listed)
+            depth = len(parts[parts.fields.index("hidden")])
+            for row, (at, place) in enumerate(places(classes, depth)):
+                kind, way = listed[at]
+                field = builder.extract_value(values[0], [*way, place])
+                table = Passed.from_numba(context, builder, kind[place], field).as_table()
                 scans.widen(ends[ends.shape[0].constant(row)], table)
             return context.get_dummy_value()
 

@@ -176,7 +176,7 @@ class ResonantLearner(OnlineLearner):
         rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         return Schedule(rate, self.epochs)
 
-    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[Fault]:
+    def _further_faults(self, run: OnlineRun, samples: Samples, targets: np.ndarray) -> list[Fault]:
         if not run.unlearned:
             return []
         units, passes = run.network.parts.units, len(run.errors)

@@ -15,7 +15,9 @@ from sklearn.base import RegressorMixin, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from neurosim.equations.resolve import reach
 from neurosim.formats.fixed import Fixed
+from neurosim.formats.names import beside, role_of
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision
 from neurosim.learners.devices import read_device
@@ -25,7 +27,7 @@ from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.constant_checks import check_constants
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
-from neurosim.parts.layers import Parts
+from neurosim.parts.layers import Parts, Place
 from neurosim.training import narrowing, parameters, warnings
 from neurosim.training.seeds import generator, seed_of
 from neurosim.training.validation import Reader
@@ -130,8 +132,11 @@ class Learner(Reader):
         twin = self.with_network(self._rounded(precision))
         twin.precision, twin._settled = precision, {**twin._settled, "precision": precision}
         check_constants(network := twin.network_)
-        chosen = narrowing.may_narrow(network.blueprint.requests(precision).get("weight"))
-        found = warnings.overflows(network.datapath, spare=["weight"] * chosen)
+        requests = network.blueprint.requests(precision)
+        chosen = [
+            t.signal for t in network.tables() if narrowing.may_narrow(requests.get(t.signal))
+        ]
+        found = warnings.overflows(network.datapath, spare=chosen)
         warnings.report(found + warnings.crushed_inputs(network))
         return twin
 
@@ -200,17 +205,24 @@ class Learner(Reader):
         """Return an unfitted copy that stops at its starting weights, if it has any."""
         return None
 
-    def _kill(self, network: Network, share: float, random: np.random.RandomState) -> np.ndarray:
-        """Take out a share of the units, or return the weights that are to be stuck at zero."""
-        dead = np.zeros(network.parts.units.weights.shape, bool)
-        chosen = random.permutation(len(dead))[: round(share * len(dead))]
-        dead[chosen] = True
+    def _kill(
+        self, network: Network, share: float, random: np.random.RandomState
+    ) -> dict[Place, np.ndarray]:
+        """Take out a share of the units, or mark the weights that are to be stuck at zero.
+
+        Where there are hidden layers, their units die, and those of the last layer do not.
+        """
+        zeroed, names = {}, network.parts.layer_names
+        for name in names[:-1] or names:
+            dead = np.zeros(network.parts.part(name).weights.shape, bool)
+            chosen = random.permutation(len(dead))[: round(share * len(dead))]
+            dead[chosen], zeroed[name, "weights"] = True, dead
         if not self._drops_dead_units:
-            return dead
+            return zeroed
         if len(chosen) and len(dead) - len(chosen) < 2:
             raise ValueError(f"dead={share:g} leaves fewer than two of the {len(dead)} units")
         faults.remove_units(network, chosen)
-        return dead[~dead[:, 0]]
+        return {}
 
     def __copy__(self) -> Self:
         """Return a twin with histories of its own, as `partial_fit` adds to those in place."""
@@ -230,14 +242,15 @@ class Learner(Reader):
 
     def _rounded(self, precision: Precision) -> Network:
         network = self.network_.with_precision(precision)
-        request = network.blueprint.requests(precision).get("weight")
-        form = network.formats["weight"]
-        if not (request and narrowing.may_narrow(request) and isinstance(form, Fixed)):
-            return network
-        best = narrowing.closest(network.blueprint.parts.units.weights, form, request)
-        if best == form:
-            return network
-        return self.network_.with_precision(precision, weight=narrowing.reach(best))
+        requests = network.blueprint.requests(precision)
+        finer: dict[str, Any] = {}
+        for table in network.blueprint.parts.tables():
+            for name in table.signal, beside(table.signal, "forward_weight"):
+                form, request = network.formats.get(name), requests.get(name)
+                if request and narrowing.may_narrow(request) and isinstance(form, Fixed):
+                    best = narrowing.closest(table.value, form, request)
+                    finer |= {name: reach(best)} if best != form else {}
+        return self.network_.with_precision(precision, finer) if finer else network
 
     def _working_copy(self) -> Network:
         return self.network_.copy()
@@ -281,8 +294,8 @@ class Learner(Reader):
         network = self._working_copy()
         yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
-        clips = getattr(network.formats["input"], "saturates", False)
-        found = warnings.overflows(
-            network.datapath, self.network_.datapath, spare=["input"] * clips
-        )
+        ranged = ["input", *network.blueprint.observed]
+        ranged += [name for name in network.formats if role_of(name) == "forward_weight"]
+        clipped = [name for name in ranged if getattr(network.formats[name], "saturates", False)]
+        found = warnings.overflows(network.datapath, self.network_.datapath, spare=clipped)
         warnings.report(found, stacklevel=5)

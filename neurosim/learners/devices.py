@@ -73,13 +73,19 @@ class Device:
         """Return parts whose weights start in this device, and stay in it."""
         if self == Device():
             return parts
+        layers, devices = zip(*(self._hold(layer, random) for layer in parts.layers), strict=True)
+        hidden = {"hidden": layers[:-1], "hidden_devices": devices[:-1]}
+        return parts._replace(units=layers[-1], device=devices[-1], **hidden)
+
+    def _hold(self, layer: Any, random: np.random.RandomState) -> tuple[Any, DeviceWeights]:
+        """Return a layer whose starting values the device can hold, and the part that does so."""
         low, high = self.limits or (-math.inf, math.inf)
         spacing = (high - low) / (self.levels - 1) if self.levels else 0.0
-        names = ["weights", "biases"][: 1 + getattr(parts.units, "has_bias", False)]
-        starts = {name: np.clip(getattr(parts.units, name), low, high) for name in names}
+        names = ["weights", "biases"] if getattr(layer, "has_bias", False) else ["weights"]
+        starts = {name: np.clip(getattr(layer, name), low, high) for name in names}
         if spacing:
             starts = {n: low + np.rint((v - low) / spacing) * spacing for n, v in starts.items()}
-        shapes = parts.units.weights.shape, np.shape(starts.get("biases", []))
+        shapes = layer.weights.shape, np.shape(starts.get("biases", []))
         values: list[Any] = [low, high, spacing, *map(float, (self.noise, self.asymmetry))]
         values += [
             1.0 - self.decay,
@@ -88,7 +94,7 @@ class Device:
         values += [random.randint(2**32, size=1, dtype=np.int64), np.zeros(2, np.int64)]
         values += [np.zeros(max(shapes[0])), *map(np.zeros, shapes), 1.0, 1.0]
         kind = DeviceWeightsAndBiases if "biases" in starts else DeviceWeights
-        return parts._replace(units=parts.units._replace(**starts), device=kind(*values))
+        return layer._replace(**starts), kind(*values)
 
 
 potentiometer = Device(limits=1)

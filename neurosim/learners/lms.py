@@ -6,15 +6,14 @@ s = w . x + b;  g = r * (t - s);  w += g * x,  b += g
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from neurosim.equations.resolve import Range
+from neurosim.equations.resolve import Range, reach
 from neurosim.errors import DivergenceError
-from neurosim.formats.fixed import Fixed
 from neurosim.formats.precision import Precision, read_entries
 from neurosim.learners.devices import Device
 from neurosim.learners.learned_array import LearnedArray
@@ -335,9 +334,9 @@ class LMS(RegressorMixin, OnlineLearner):
             return False
         needed = {name: seen.widened(2) for name, seen in network.learned_ranges().items()}
         needed |= {"input": range_of(samples.extremes), "target": range_of(targets)}
-        requests = network.blueprint.requests(self.precision)
+        requests, formats = network.blueprint.requests(self.precision), cast(Any, network.formats)
         open_points = [name for name in needed if name not in requests or requests[name].open_point]
-        return not all(_reach(network.formats[name]).holds(needed[name]) for name in open_points)
+        return not all(reach(formats[name]).holds(needed[name]) for name in open_points)
 
     def _move_to(self, blueprint: Blueprint, samples: Samples, targets: np.ndarray) -> None:
         """Go on in a network whose open points suit some rows, with the counters as they are."""
@@ -407,8 +406,3 @@ def _stable_rate(mean_energy: float, peak_energy: float) -> float:
 
 def _offsets(scaler: Scaler) -> np.ndarray:
     return scaler.low if scaler.is_offset else np.zeros(1)
-
-
-def _reach(form: Any) -> Range:
-    assert isinstance(form, Fixed)
-    return Range(form.min_code * form.step, form.max_code * form.step)

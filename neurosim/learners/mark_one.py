@@ -29,6 +29,7 @@ from neurosim.network import (
 )
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.scaling import Samples, Scale, Scaler
+from neurosim.parts.layers import Place
 from neurosim.training import parameters, stream_checks
 from neurosim.training.binary_points import Placement
 from neurosim.training.schedule import Schedule
@@ -218,8 +219,10 @@ class MarkI(ClassifierMixin, OnlineLearner):
         blueprint = super()._blueprint(samples, targets, rate)
         return replace(blueprint, declared={"input": Bound(0, 1.75, 8)})  # So that 1 is exact.
 
-    def _kill(self, network: Network, share: float, random: np.random.RandomState) -> np.ndarray:
+    def _kill(
+        self, network: Network, share: float, random: np.random.RandomState
+    ) -> dict[Place, np.ndarray]:
         """Pull out association units, which leaves their weights without effect."""
         dead = np.zeros(network.parts.units.weights.shape, bool)
         dead[:, random.permutation(dead.shape[1])[: round(share * dead.shape[1])]] = True
-        return dead
+        return {("units", "weights"): dead}

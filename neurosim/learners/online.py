@@ -17,6 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
 from neurosim.formats.generators import GENERATORS
+from neurosim.formats.names import role_of
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.network import constant_checks
@@ -96,11 +97,10 @@ class OnlineLearner(Learner):
             self._adopt(run, earlier_errors=[])
             found = warnings.overflows(run.network.datapath, spare=placement.clamped(run))
             found += warnings.crushed_inputs(run.network) + warnings.coarse_device(run.network)
-            if "weight" not in placement.open:
-                found += warnings.on_the_rails(run.network)
+            found += warnings.on_the_rails(run.network, spare=placement.open)
             if run.has_stalled(placement):
                 found += warnings.stall(run.network.datapath, run.rounded_away)
-        warnings.report(found + self._left_out(run, targets))
+        warnings.report(found + self._further_faults(run, samples, targets))
         return self
 
     def partial_fit(
@@ -135,14 +135,15 @@ class OnlineLearner(Learner):
                 run = train(Network(blueprint, self.precision, expected))
                 # A few rows can show that nothing is learned, but not that a little is lost.
                 count_errors = self._error_counter(samples, targets)
-                if count_errors and "weight" in placement.open and placement.lags(run):
+                if count_errors and placement.narrowable and placement.lags(run):
                     run = placement.narrow(run, expected, count_errors)
-                earlier, spare = None, placement.narrowed
+                earlier, spare = None, placement.narrowed + placement.quantised
             else:
                 network = self._continue_stream(schedule.learning_rate)
                 stream_checks.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
-                earlier, spare = self.network_.datapath, []
+                earlier = self.network_.datapath
+                spare = [name for name in network.formats if role_of(name) == "forward_weight"]
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = warnings.overflows(run.network.datapath, earlier, spare)
             if len(samples) >= stream_checks.FEWEST_FIRST_ROWS:
@@ -150,7 +151,7 @@ class OnlineLearner(Learner):
             found += warnings.coarse_device(run.network, STALLED_ERRORS)
             if run.idle_errors >= STALLED_ERRORS and run.rounded_away:
                 found += warnings.stall(run.network.datapath, run.rounded_away)
-        warnings.report(found + self._left_out(run, targets))
+        warnings.report(found + self._further_faults(run, samples, targets))
         return self
 
     @available_if(is_regressor)
@@ -244,8 +245,10 @@ class OnlineLearner(Learner):
 
         return count if isinstance(self, ClassifierMixin) else None
 
-    def _left_out(self, run: OnlineRun, targets: np.ndarray) -> list[warnings.Fault]:
-        """Describe the rows that a run had no room to learn."""
+    def _further_faults(
+        self, run: OnlineRun, samples: Samples, targets: np.ndarray
+    ) -> list[warnings.Fault]:
+        """Describe what went wrong in a run in a way that only this learner has."""
         return []
 
     def _sane_range(self, network: Network) -> Range:

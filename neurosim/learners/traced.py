@@ -241,7 +241,7 @@ class TRACED(ClassifierMixin, Learner):
                 changed = stream_checks.check_unchanged(self, self._settled, PREDICTION)
                 network, earlier = self._working_copy(), self.network_.datapath
                 stream_checks.check_strays(self, samples)
-            _, units, _, rule, _ = network.parts
+            units, rule = network.parts.units, network.parts.rule
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
             if network.datapath.fixed and len(samples) > rule.moment_rows:
@@ -280,7 +280,7 @@ class TRACED(ClassifierMixin, Learner):
         if given is not None and is_fixed(precision) and not given.open_point:
             form: Any = given.format
             low, high = form.decode([form.min_code, form.max_code]).tolist()
-        inputs, units, _, rule, _ = blueprint.parts
+        inputs, units, rule = blueprint.parts.inputs, blueprint.parts.units, blueprint.parts.rule
         declared = bounds(low, high, inputs.width, rule.deviations, rule.delta, units.by_center)
         return replace(blueprint, declared=declared)
 

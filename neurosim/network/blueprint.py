@@ -10,14 +10,15 @@ import numpy as np
 from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range
+from neurosim.formats.names import role_of
 from neurosim.formats.precision import Precision, Request, read_entries, read_precision
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate, cast_target
 from neurosim.network.scaling import Scaler
-from neurosim.parts.fields import Additions, Constant, Learned
+from neurosim.parts.fields import Additions, Constant, Learned, Observed, Statistic
 from neurosim.parts.format_roles import SigmoidTable
 from neurosim.parts.layers import Parts
-from neurosim.parts.usage import Equations
+from neurosim.parts.usage import Equations, equations_of
 
 RESIDUE = 2**-40
 """A bias so small beside the weights is what float64 left of a sum that should be zero."""
@@ -60,20 +61,48 @@ class Blueprint:
     target_range: Range | None = None
 
     @cached_property
-    def by_part(self) -> list[Equations]:
-        """The equations of each part."""
-        return self.parts.equations()
+    def answering(self) -> dict[str, Equations]:
+        """By part and in the order of a step, the equations up to the decision."""
+        listed = {"inputs": self._equations_of("inputs")}
+        listed |= {name: self._equations_of(name, "respond") for name in self._hidden}
+        return listed | {name: self._equations_of(name) for name in ("units", "decision")}
+
+    @cached_property
+    def learning(self) -> dict[str, Equations]:
+        """The same for the equations that compute and apply the updates."""
+        listed = {"rule": self._equations_of("rule")}
+        return listed | {
+            name: self._equations_of(name, "learn_from") for name in self._hidden[::-1]
+        }
+
+    @cached_property
+    def settling(self) -> dict[str, Equations]:
+        """The same for the devices that hold the weights."""
+        return {n: self._equations_of(n) for n in self.parts.names if n.endswith("device")}
 
     @property
     def forward(self) -> list[Equation]:
         """The equations in use up to the decision."""
-        return [equation for listed in self.by_part[:3] for equation in in_use(listed)]
+        return [equation for listed in self.answering.values() for equation in in_use(listed)]
+
+    @property
+    def _hidden(self) -> tuple[str, ...]:
+        return self.parts.layer_names[:-1]
+
+    def _equations_of(self, name: str, method: str = "") -> Equations:
+        listed = equations_of(self.parts.part(name), self.parts.units, method)
+        if not self.parts.hidden:
+            return listed
+        scope = self.parts.scope_of(name)
+        return {equation.within(scope): used for equation, used in listed.items()}
 
     @cached_property
     def _listing(self) -> tuple[Equations, list[str], list[str]]:
-        listed = [{cast_input: True}, *self.by_part]
-        listed.insert(-2, {cast_rate: self.learning_rate is not None})
-        listed[-3:-3] = [{cast_target: True}] if self.target_range else []
+        listed = [{cast_input: True}, *self.answering.values()]
+        if self.target_range:
+            listed.append({cast_target: True})
+        listed.append({cast_rate: self.learning_rate is not None})
+        listed += [*self.learning.values(), *self.settling.values()]
         return _merged(*[entry for part in listed for entry in part.items()])
 
     @property
@@ -86,11 +115,28 @@ class Blueprint:
         """The signals in use."""
         return self._listing[1]
 
+    @cached_property
+    def word_signals(self) -> list[str]:
+        """The signals that a plain word length covers. Biases follow their weights."""
+        names = ["input", "target"] if self.target_range else ["input"]
+        for held in self.parts.fields(Learned | Observed):
+            is_stored = not (isinstance(held.kind, Statistic) or getattr(held.kind, "bits", None))
+            if is_stored and role_of(held.signal) not in ("bias", "rate"):
+                names.append(held.signal)
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def observed(self) -> list[str]:
+        """The signals in use whose range is noted in every step of a float run."""
+        return [held.signal for held in self.parts.fields(Observed) if held.signal in self.signals]
+
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
         _, used, known = self._listing
-        asked = read_precision(precision, known)
-        if self.target_range and not {"bias", "*"} & set(read_entries(precision)):
+        if precision is None:
+            return {}
+        asked = read_precision(precision, known, self.word_signals)
+        if self.target_range and not {"bias", "last.bias", "*"} & set(read_entries(precision)):
             asked = _with_wide_bias(asked)
         return {name: request for name, request in asked.items() if name in used}
 
@@ -111,10 +157,10 @@ class Blueprint:
 
     @cached_property
     def stored(self) -> dict[str, Range]:
-        """The range of every learned signal as it starts, and of no inputs yet."""
-        ranges = {"input": Range(0, 0)} | (
-            {"target": self.target_range} if self.target_range else {}
-        )
+        """The signals whose range only a run can show, each with the range that it starts in."""
+        ranges = dict.fromkeys(["input", *self.observed], Range(0, 0))
+        if self.target_range:
+            ranges["target"] = self.target_range
         for _, _, role, value in self.parts.fields(Learned):
             if np.size(value):
                 ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
@@ -153,9 +199,16 @@ class Blueprint:
                 additions[name] = value
         lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
         stored = {**self.stored, **expected}
-        sizes = lengths, additions, {name: bound.bits for name, bound in self.declared.items()}
-        units = 0 if self.parts.grows else len(self.parts.units.weights)
-        return Expectations(stored, self.constants, self.bounds, reached, *sizes, units)
+        widths = {
+            held.signal: held.kind.bits for held in self.parts.fields(Observed) if held.kind.bits
+        }
+        widths |= {name: bound.bits for name, bound in self.declared.items()}
+        layers = tuple(
+            (self.parts.scope_of(name), 0 if self.parts.grows else len(layer.weights))
+            for name, layer in zip(self.parts.layer_names, self.parts.layers, strict=True)
+        )
+        sizes = lengths, additions, widths, layers
+        return Expectations(stored, self.constants, self.bounds, reached, *sizes)
 
 
 def _with_wide_bias(asked: dict[str, Request]) -> dict[str, Request]:

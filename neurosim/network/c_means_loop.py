@@ -67,7 +67,8 @@ def share(
 
     Each stage of a sample must wait for the one before, so several samples take it together.
     """
-    (_, units, decision, rule, _), feed, stages = borrow((parts, feed, stages))
+    parts, feed, stages = borrow((parts, feed, stages))
+    units, decision, rule = parts.units, parts.decision, parts.rule
     (partition, winners), path = borrow((partition, winners)), paths[0]
     if task == MOVE:
         move_centers(rule, path, units)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.datapath.datapath import Datapath
+from neurosim.equations.equation import originals
 from neurosim.jit.caching import compile_loop
 from neurosim.jit.codegen.calls import make_callable
 from neurosim.jit.fingerprint import is_users, stand_in
@@ -15,7 +16,7 @@ _entries: dict[Any, Any] = {}
 
 
 def call_compiled(loop: Callable[..., Any], datapath: Datapath, parts: Parts, *rest: Any) -> Any:
-    """Call a loop, compiled for these arguments, with a path in an array and the parts first.
+    """Call a loop, compiled for these arguments, with the paths and the parts first.
 
     Numba would work out the types at every call, which takes longer than a short call does. A
     datapath and its copies always pass a loop the same ones, so they remember the machine code.
@@ -25,15 +26,15 @@ def call_compiled(loop: Callable[..., Any], datapath: Datapath, parts: Parts, *r
         # Layouts are made once, and are slow to hash. The other arguments follow from the layout.
         key = loop, id(paths.dtype), *map(_outline, parts)
         if key not in _entries:
-            equations = datapath.design.equations
-            for equation in equations:
+            for equation in originals(datapath.design.equations):
                 make_callable(equation)
-            kinds: list[Any] = [stand_in(k) if is_users(k) else k for k in map(type, parts)]
+            kinds: list[Any] = [stand_in(k) if is_users(k) else k for k in map(type, parts.listed)]
             typical = _with_gaps(parts, datapath.design.padded)
             if keep := None not in kinds:
-                typical = Parts._make(kind._make(p) for kind, p in zip(kinds, typical, strict=True))
+                pairs = zip(kinds, typical.listed, strict=True)
+                typical = typical.rebuilt([kind._make(part) for kind, part in pairs])
             _entries[key] = compile_loop(
-                loop, (paths, typical, *rest), *map(type, typical), keep=keep
+                loop, (paths, typical, *rest), *map(type, typical.listed), keep=keep
             )
         entry = datapath.entries[loop] = _entries[key]
     return entry(paths, parts, *rest)
@@ -41,8 +42,10 @@ def call_compiled(loop: Callable[..., Any], datapath: Datapath, parts: Parts, *r
 
 def _with_gaps(parts: Parts, padded: frozenset[str]) -> Parts:
     """Show each padded table as one with gaps, as it has at most widths."""
-    tables = [f for f in parts.fields() if f[2].signal.name in padded and np.ndim(f[3]) == 2]
-    return parts.replaced({f[:2]: np.zeros((2, 3), f[3].dtype)[:, :2] for f in tables})
+    tables = [held for held in parts.fields() if held.signal in padded and np.ndim(held.value) == 2]
+    return parts.replaced(
+        {held.place: np.zeros((2, 3), held.value.dtype)[:, :2] for held in tables}
+    )
 
 
 def _outline(value: Any) -> Any:

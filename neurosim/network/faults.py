@@ -1,5 +1,6 @@
 """Faults in the memory that holds a network's weights."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from neurosim.formats.fixed import Fixed
 from neurosim.formats.parse import Format
 from neurosim.network.growth import with_rows
 from neurosim.parts.fields import Field, UnitsInUse
+from neurosim.parts.layers import Held, Place
 
 
 class StuckBits(NamedTuple):
@@ -16,13 +18,13 @@ class StuckBits(NamedTuple):
     mask: np.ndarray
     ones: np.ndarray
 
-    def impose(self, units: Any, form: Format) -> None:
+    def impose(self, table: Held, part: Any, form: Format) -> None:
         """Force the bits in place. A layer that has grown has sound words for its new units."""
-        weights, rows = units.weights, min(len(units.weights), len(self.mask))
+        weights, rows = table.value, min(len(table.value), len(self.mask))
         words = to_words(weights[:rows], form) & ~self.mask[:rows] | self.ones[:rows]
         weights[:rows] = from_words(words, form)
-        if "biases" in units._fields:  # A dead unit loses its bias too.
-            units.biases[((self.mask == 2**form.bits - 1) & (self.ones == 0)).all(axis=1)] = 0
+        if table.name == "weights" and "biases" in part._fields:  # A dead unit loses its bias too.
+            part.biases[((self.mask == 2**form.bits - 1) & (self.ones == 0)).all(axis=1)] = 0
 
 
 def random_bits(
@@ -51,21 +53,28 @@ def from_words(words: np.ndarray, form: Format) -> np.ndarray:
 
 
 def inflict(
-    network: Any, flipped: float, stuck: float, zeroed: np.ndarray, random: np.random.RandomState
+    network: Any,
+    flipped: float,
+    stuck: float,
+    zeroed: Mapping[Place, np.ndarray],
+    random: np.random.RandomState,
 ) -> None:
-    """Flip and stick bits with some chances, and stick the `zeroed` words, in a network."""
-    weights, form = network.parts.units.weights, network.formats["weight"]
-    flips, mask, ones = (
-        random_bits(weights.shape, form.bits, p, random) for p in (flipped, stuck, 0.5)
-    )
-    weights[:] = from_words(to_words(weights, form) ^ flips, form)
-    ones &= mask
-    mask[zeroed], ones[zeroed] = 2**form.bits - 1, 0
-    if network.stuck is not None:
-        old_mask, old_ones = (with_rows(words, len(mask)) for words in network.stuck)
-        mask, ones = mask | old_mask, ones & ~old_mask | old_ones
-    if mask.any():
-        network.stuck = StuckBits(mask, ones)
+    """Flip and stick bits of every table with some chances, and stick the `zeroed` words."""
+    for table in network.tables():
+        weights, form = table.value, network.formats[table.signal]
+        flips, mask, ones = (
+            random_bits(weights.shape, form.bits, chance, random)
+            for chance in (flipped, stuck, 0.5)
+        )
+        weights[:] = from_words(to_words(weights, form) ^ flips, form)
+        ones &= mask
+        if table.place in zeroed:
+            mask[zeroed[table.place]], ones[zeroed[table.place]] = 2**form.bits - 1, 0
+        if earlier := network.stuck.get(table.place):
+            old_mask, old_ones = (with_rows(words, len(mask)) for words in earlier)
+            mask, ones = mask | old_mask, ones & ~old_mask | old_ones
+        if mask.any():
+            network.stuck = network.stuck | {table.place: StuckBits(mask, ones)}
     network.impose_faults()
 
 
@@ -78,7 +87,9 @@ def remove_units(network: Any, units: np.ndarray) -> None:
         elif isinstance(field, UnitsInUse):
             cut[layer, name] = np.array([count - len(units)], np.int64)
     network.parts = network.parts.replaced(cut)
-    if network.stuck is not None:
-        network.stuck = StuckBits(
-            *(np.delete(with_rows(w, count), units, 0) for w in network.stuck)
-        )
+    network.stuck = {
+        place: StuckBits(*(np.delete(with_rows(words, count), units, 0) for words in stuck))
+        if place in cut
+        else stuck
+        for place, stuck in network.stuck.items()
+    }

@@ -68,7 +68,7 @@ def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.
     if datapath.build == "float64":
         return _scaled_rows(samples, datapath, extremes)
     codes = roomy_zeros(samples.X.shape, datapath.dtype("input", rows=True))
-    kernel = datapath.design.kernels.blocks[cast_input], datapath.memory
+    kernel = datapath.design.kernels[0].blocks[cast_input], datapath.memory
     samples.convert(extremes, _float_kind(datapath), codes, kernel)
     return _read_only(codes)
 

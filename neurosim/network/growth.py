@@ -19,7 +19,7 @@ def make_room(network: Any, steps: int) -> int:
     """Return how many of some steps to take at once, with room for a new unit in each."""
     units = network.parts.units
     if not network.parts.grows:
-        return min(steps, MOST_OPERATIONS // (units.weights.size + 64) + 1)
+        return min(steps, MOST_OPERATIONS // (network.weight_count + 64) + 1)
     count, width = int(units.used[0]), units.weights.shape[1]
     short = min(MOST_OPERATIONS // (width * count + 1), math.isqrt(MOST_OPERATIONS // width))
     length = min(steps, max(short, 1))

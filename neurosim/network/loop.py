@@ -9,8 +9,9 @@ from neurosim.equations.terms import REAL, Term
 from neurosim.jit.inlining import inlined, optional_method, part_method
 from neurosim.jit.primitives import borrow, prefetch, range_observer, rewind
 from neurosim.network.feed import Feed, sample_of
+from neurosim.network.layer_steps import backward, forward, respond, settle, settle_hidden
 from neurosim.network.shuffling import shuffle
-from neurosim.parts.fields import RECALL, Learned, Number, Path
+from neurosim.parts.fields import RECALL, Learned, Number, Observed, Path
 from neurosim.parts.layers import Parts, fields_of
 from neurosim.parts.signals import rate
 from neurosim.parts.signals import target as target_signal
@@ -87,6 +88,8 @@ class Log(NamedTuple):
         The datapath's memory before each pass.
     ranges : ndarray
         The least and the greatest real value of each learned field, and the value of its code one.
+    wire_ranges : ndarray
+        The same for each `Observed` wire over all steps, if it has rows for them.
     """
 
     order: np.ndarray
@@ -95,6 +98,7 @@ class Log(NamedTuple):
     tallies: np.ndarray
     counters: np.ndarray
     ranges: np.ndarray
+    wire_ranges: np.ndarray = np.empty((0, 3))
 
 
 @equation(REAL)
@@ -124,12 +128,6 @@ def present(inputs: Any, path: Path, sample: np.ndarray) -> np.ndarray:
 
 
 @part_method
-def respond(units: Any, path: Path, x: np.ndarray) -> None:
-    """Fill the units' outputs."""
-    units.respond(path, x)
-
-
-@part_method
 def decide(decision: Any, path: Path, units: Any, target: int) -> int:
     """Return the winner."""
     return decision.decide(path, units, target)
@@ -143,12 +141,6 @@ def learn(
     return rule.learn(path, units, x, winner, target, r)
 
 
-@part_method
-def settle(device: Any, path: Path, units: Any, updated: bool) -> None:
-    """Let the device that holds the weights have its way with them."""
-    device.settle(path, units, updated)
-
-
 @optional_method
 def start_pass(rule: Any, rows: int) -> None:
     """Tell a rule after how many rows the pass ends."""
@@ -160,8 +152,9 @@ def loss(rule: Any, units: Any, target: int, step: float) -> float:
     return 0.0
 
 
-observe = range_observer(lambda parts: [place[-2:] for place in fields_of(Learned, *parts)])
+observe = range_observer(lambda *parts: [field[-2:] for field in fields_of(Learned, *parts)])
 """``observe(parts, ranges)`` widens a row of `ranges` for each learned field."""
+observe_wires = range_observer(lambda *parts: [field[-2:] for field in fields_of(Observed, *parts)])
 
 
 def run(
@@ -176,7 +169,8 @@ def run(
 ) -> int:
     """Take steps up to `stop`, counted over all passes of a plan; return how far it got."""
     parts, feed, plan, log, memory = borrow((parts, feed, plan, log, memory))
-    (inputs, units, decision, rule, device), path = parts, paths[0]
+    inputs, units, decision, rule, device, hidden, hidden_devices = parts
+    path, last_path = paths[0], paths[len(hidden)]
     order, answers, learning = log.order, plan.answers, len(plan.rates) > 0
     last_ahead = len(order) - AHEAD if len(plan.shuffler) and feed.codes.size > CACHED_VALUES else 0
     r, no_class = path.number, 0 if learning else RECALL
@@ -200,9 +194,11 @@ def run(
                 r = cast_rate(path, scheduled_rate(plan, epoch, step + position - first))
             row = order[position]
             target = plan.targets[row] if learning else RECALL
-            x = present(inputs, path, sample_of(path, feed, row))
-            respond(units, path, x)
-            winner = decide(decision, path, units, int(target) if plan.supervised else no_class)
+            presented = present(inputs, path, sample_of(path, feed, row))
+            x = forward(hidden, paths, presented)
+            respond(units, last_path, x)
+            its_class = int(target) if plan.supervised else no_class
+            winner = decide(decision, last_path, units, its_class)
             for unit in range(log.outputs.shape[1]):
                 log.outputs[row, unit] = units.outputs[unit]
             if learning:
@@ -212,8 +208,13 @@ def run(
                     lost += (units.outputs[0] * plan.output_step - target * plan.target_step) ** 2
                 else:
                     lost += loss(rule, units, target, plan.output_step)
-                updated = learn(rule, path, units, x, winner, target, r)
-                settle(device, path, units, updated)
+                updated = learn(rule, last_path, units, x, winner, target, r)
+                if updated:
+                    backward(hidden, paths, presented, rule, r)
+                settle(device, last_path, units, updated)
+                settle_hidden(hidden_devices, paths, hidden, updated)
+                if len(log.wire_ranges):
+                    observe_wires(parts, log.wire_ranges)
                 updates += updated
             log.winners[position if plan.supervised else row] = winner
         step += last - first

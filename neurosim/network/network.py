@@ -12,7 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurosim.equations.equation import in_use, signals_of
-from neurosim.equations.resolve import Range
+from neurosim.equations.resolve import Range, reach
+from neurosim.formats.fixed import Fixed
+from neurosim.formats.names import layer_of
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision
 from neurosim.network.blueprint import Blueprint, range_of
@@ -25,7 +27,7 @@ from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pas
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
 from neurosim.parts.fields import Learned, Scratch, Total, Wire, field_of
-from neurosim.parts.layers import IdealWeights, Parts
+from neurosim.parts.layers import Held, IdealWeights, Parts, Place
 
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
 
@@ -52,8 +54,10 @@ class Network:
         Their formats, counters and generators.
     extremes : ndarray of shape (2, features)
         The least and the greatest scaled value that it has seen in each column.
-    stuck : StuckBits or None
-        The faults that learning cannot heal.
+    observed : dict of str to Range
+        What a float run has shown of the activations, errors and gains of hidden layers.
+    stuck : dict of (str, str) to StuckBits
+        For each table that has any, the faults that learning cannot heal.
     """
 
     def __init__(
@@ -66,7 +70,8 @@ class Network:
         self.blueprint = blueprint
         self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
         self.extremes = no_extremes(blueprint.parts.inputs.width)
-        self.stuck: StuckBits | None = None
+        self.observed = {n: expected[n] for n in blueprint.observed if expected and n in expected}
+        self.stuck: dict[Place, StuckBits] = {}
         loaded = {}
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
@@ -77,6 +82,20 @@ class Network:
     def formats(self) -> dict[str, Format]:
         """The format of every signal."""
         return self.datapath.formats
+
+    def tables(self) -> list[Held]:
+        """Return every learned table of weights in use, with its ``signal`` and its ``value``."""
+        return [held for held in self.parts.tables() if held.signal in self.formats]
+
+    @property
+    def weight_count(self) -> int:
+        """How many weights all tables hold."""
+        return sum(held.value.size for held in self.parts.tables())
+
+    @property
+    def unit_count(self) -> int:
+        """How many units all layers have."""
+        return sum(len(layer.weights) for layer in self.parts.layers)
 
     def copy(self) -> Network:
         """Return a network that learns, counts and draws on its own.
@@ -92,11 +111,11 @@ class Network:
         twin.extremes = self.extremes.copy()
         return twin
 
-    def values(self, layer: str, field: str) -> np.ndarray:
+    def values(self, part: str, field: str) -> np.ndarray:
         """Return a field of one of the parts as real values."""
-        part = getattr(self.parts, layer)
-        form = self.formats.get(field_of(part, field).signal.name)
-        return form.decode(getattr(part, field)) if form else getattr(part, field).astype(float)
+        held = self.parts.field(part, field)
+        form = self.formats.get(held.signal)
+        return form.decode(held.value) if form else held.value.astype(float)
 
     def learned_ranges(self) -> dict[str, Range]:
         """Return the range of the values that each learned signal holds now."""
@@ -111,21 +130,29 @@ class Network:
 
     def real_parts(self) -> Parts:
         """Return the parts as they are now, with real values in place of codes."""
-        real = {(layer, name): value for layer, name, _, value in self.blueprint.parts.fields()}
-        real |= {field[:2]: self.values(*field[:2]) for field in self.parts.fields(Learned | Total)}
-        real |= {field[:2]: np.zeros(np.shape(field[3])) for field in self.parts.fields(Wire)}
-        real |= {
-            field[:2]: np.zeros_like(field[3])
-            for field in self.parts.fields(Scratch)
-            if field[2].most
-        }
+        real = {held.place: held.value for held in self.blueprint.parts.fields()}
+        for held in self.parts.fields(Learned | Total | Wire | Scratch):
+            if isinstance(held.kind, Learned | Total):
+                real[held.place] = self.values(*held.place)
+            elif isinstance(held.kind, Wire):
+                real[held.place] = np.zeros(np.shape(held.value))
+            elif held.kind.most:
+                real[held.place] = np.zeros_like(held.value)
         return self.parts.replaced(real).copy()
 
-    def with_precision(self, precision: Precision, **expected: Range) -> Network:
+    def with_precision(
+        self, precision: Precision, expected: Mapping[str, Range] | None = None
+    ) -> Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
         blueprint = replace(self.blueprint, parts=self.real_parts())
-        expected["input"] = range_of(self.extremes)
-        twin = Network(blueprint, precision, blueprint.with_room(blueprint.stored) | expected)
+        ranges = blueprint.with_room(blueprint.stored)
+        for name in blueprint.observed:  # With given points, no float run may have been made.
+            form = self.formats[name]
+            ranges[name] = self.observed.get(name) or (
+                reach(form) if isinstance(form, Fixed) else ranges[name]
+            )
+        ranges |= {**(expected or {}), "input": range_of(self.extremes)}
+        twin = Network(blueprint, precision, ranges)
         twin.extremes = self.extremes.copy()
         return twin
 
@@ -144,8 +171,8 @@ class Network:
 
         A layer that grows is left with spare rows, for `trim` to take away.
         """
-        stop = step + make_room(self, stop - step if self.stuck is None else 1)
-        self.parts.device.prime(self.parts.units)
+        stop = step + make_room(self, 1 if self.stuck else stop - step)
+        self._prime_devices()
         step = self._run(feed, plan, log, step, stop)
         self.impose_faults()
         return step
@@ -172,7 +199,7 @@ class Network:
         if self.datapath.draws:
             signals = self.datapath.signals
             signals["rewound_state"] = signals["state"]
-        for rows, block in samples.blocks(MOST_OPERATIONS // (self.parts.units.weights.size + 1)):
+        for rows, block in samples.blocks(MOST_OPERATIONS // (self.weight_count + 1)):
             yield rows, feed(block, self.datapath, self.extremes)
 
     def start_pass(self, rows: int) -> None:
@@ -186,8 +213,15 @@ class Network:
 
     def impose_faults(self) -> None:
         """Force the stuck bits of the weights, if there are any."""
-        if self.stuck is not None:
-            self.stuck.impose(self.parts.units, self.formats["weight"])
+        for place, stuck in self.stuck.items():
+            table = self.parts.field(*place)
+            stuck.impose(table, self.parts.part(table.part), self.formats[table.signal])
+
+    def _prime_devices(self) -> None:
+        parts = self.parts
+        parts.device.prime(parts.units)
+        for device, layer in zip(parts.hidden_devices, parts.hidden, strict=False):
+            device.prime(layer)
 
     def _run(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
         given = feed, plan, log, self.datapath.memory, step, stop
@@ -232,7 +266,7 @@ class Network:
         """Take a visible step with a scaled row, and keep what it learns; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
         make_room(self, 1)
-        self.parts.device.prime(self.parts.units)
+        self._prime_devices()
         step = Step(
             self.parts, self.datapath, scaled, target, rate, bool(self.blueprint.target_range)
         )
@@ -242,13 +276,16 @@ class Network:
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:
         """Return each layer's description, and the formats of the signals that it brings in."""
-        described, unseen = [], dict(self.formats)
-        listed = self.blueprint.by_part
-        for layer, part, equations in zip(Parts._fields, self.real_parts(), listed, strict=True):
-            if isinstance(part, IdealWeights):
+        described, unseen, parts = [], dict(self.formats), self.real_parts()
+        stages = self.blueprint.answering, self.blueprint.learning, self.blueprint.settling
+        for layer in dict.fromkeys(name for stage in stages for name in stage):
+            if isinstance(part := parts.part(layer), IdealWeights):
                 continue
             names = {"inputs": ["input"], "rule": ["target", "rate"]}.get(layer, [])
-            names += signals_of(in_use(equations))
+            if layer in parts.layer_names[:-1]:
+                names += [name for name in unseen if layer_of(name) == layer]
+            else:
+                names += signals_of(e for stage in stages for e in in_use(stage.get(layer, {})))
             text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
             if layer == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"
@@ -265,8 +302,8 @@ class Network:
         return str(table.set_index(["layer", "signal"]).to_html())
 
     def __repr__(self) -> str:
-        lines = []
+        lines, width = [], max(12, *map(len, self.formats))
         for position, (text, formats) in enumerate(self.layers()):
             lines.append(f"{'-> ' if position else '   '}{text}")
-            lines += [f"     {name:<12} {form}" for name, form in formats.items()]
+            lines += [f"     {name:<{width}} {form}" for name, form in formats.items()]
         return "\n".join(lines)

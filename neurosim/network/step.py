@@ -9,12 +9,13 @@ import pandas as pd
 
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
-from neurosim.datapath.interpreter import Cast, Probe, casts_for, each_cast
+from neurosim.datapath.interpreter import Cast, LayerProbe, Probe, casts_for, each_cast
 from neurosim.datapath.ownership import Ownership
 from neurosim.network.feed import cast_input
+from neurosim.network.layer_steps import backward, forward, settle_hidden
 from neurosim.network.loop import cast_rate, cast_target
 from neurosim.parts.fields import RECALL
-from neurosim.parts.layers import Parts
+from neurosim.parts.layers import MAIN_PARTS, Parts
 
 
 class Step:
@@ -56,18 +57,21 @@ class Step:
     ) -> None:
         self._formats, self._dtype = datapath.formats, datapath.dtype()
         weights = parts.units.weights
-        per_unit = [v for *_, role, v in parts.fields() if role.per_unit and v is not weights]
+        of_last_layer = [held for held in parts.fields() if held.part in MAIN_PARTS]
+        per_unit = [h.value for h in of_last_layer if h.kind.per_unit and h.value is not weights]
         probe = Probe(datapath, [weights, *per_unit])
+        paths = [LayerProbe(probe, parts.scope_of(name)) for name in parts.layer_names]
         ownership = probe.ownership
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
-        x = parts.inputs.present(probe, self.sample)
-        self.seen = x.copy()
+        presented = parts.inputs.present(paths[0], self.sample)
+        self.seen = presented.copy()
         ownership.settle()  # What a step is given belongs to no unit, even if only one uses it.
         parts = _watched(parts, ownership)
-        parts.units.respond(probe, x)
+        x = forward(parts.hidden, paths, presented)
+        parts.units.respond(paths[-1], x)
         its_class = RECALL if target is None else 0 if is_real else target
-        decided = parts.decision.decide(probe, parts.units, its_class)
+        decided = parts.decision.decide(paths[-1], parts.units, its_class)
         self.output = parts.units.outputs[0].item() if is_real else None
         self.winner = int(decided)
         decided_at, self.rate = len(probe.calls), None
@@ -77,8 +81,11 @@ class Step:
             self.target = target = cast_target(probe, target) if is_real else target
             self.rate = None if rate is None else cast_rate(probe, rate)
             ownership.settle()
-            updated = parts.rule.learn(probe, parts.units, x, self.winner, target, self.rate)
-            parts.device.settle(probe, parts.units, updated)
+            updated = parts.rule.learn(paths[-1], parts.units, x, self.winner, target, self.rate)
+            if updated:
+                backward(parts.hidden, paths, presented, parts.rule, self.rate)
+            parts.device.settle(paths[-1], parts.units, updated)
+            settle_hidden(parts.hidden_devices, paths, parts.hidden, updated)
         ownership.settle()
         self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
         self.updated, self.counts = ownership.written, probe.counts

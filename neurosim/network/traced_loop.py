@@ -68,7 +68,7 @@ def take_turns(
     stop: int,
 ) -> tuple[int, int]:
     """Take some turns of a phase; return how many rows are left in the pool, and the phase."""
-    (_, units, _, rule, _), samples, pool = borrow((parts, samples, pool))
+    units, rule, samples, pool = borrow((parts.units, parts.rule, samples, pool))
     path = paths[0]
     batch, nobody = np.empty(len(pool), np.int64), np.zeros(len(units.weights), np.bool_)
     for turn in range(start, stop):

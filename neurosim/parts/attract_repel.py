@@ -7,7 +7,7 @@ import numpy as np
 from neurosim.equations.equation import equation
 from neurosim.equations.terms import SIGN, Signal, Term, minimum
 from neurosim.jit.inlining import inlined
-from neurosim.parts.fields import Constant, Labels, Learned, Number, Path
+from neurosim.parts.fields import Constant, Labels, Number, Path, Statistic
 from neurosim.parts.signals import difference, input_, output, rate, update, weight
 from neurosim.parts.units import DistanceUnits
 
@@ -72,7 +72,7 @@ class AttractRepel(NamedTuple):
 
     kind: int
     labels: Annotated[np.ndarray, Labels()]
-    own_rates: Annotated[np.ndarray, Learned(rate, per_unit=True, saved_as="unit_rates")]
+    own_rates: Annotated[np.ndarray, Statistic(rate, per_unit=True, saved_as="unit_rates")]
     ratio: Annotated[Number, Constant(window)]
     factor: Annotated[Number, Constant(epsilon)]
 

@@ -126,6 +126,10 @@ class Learned(Role):
     life = Life.STATE
 
 
+class Statistic(Learned):
+    """A learned array that holds no weights. A plain word length and faults leave it alone."""
+
+
 class Constant(Role):
     """A real constant, or an array of them, cast once."""
 
@@ -143,6 +147,19 @@ class Wire(Role):
 
     life = Life.SCRATCH
     load = Role.idle
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed(Wire):
+    """A wire whose binary point comes from what a float run has put on it.
+
+    Parameters
+    ----------
+    bits : int, optional
+        Its least width if it is not named. Without one it is stored, like the weights.
+    """
+
+    bits: int | None = None
 
 
 class Pending(Wire):

@@ -1,15 +1,31 @@
-"""The layers of a network. Each is a part: a `NamedTuple` with a method that calls equations."""
+"""The parts of a network. Each is a `NamedTuple` with a method that calls equations."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from neurosim.equations.terms import Signal
+from neurosim.formats.names import Scope
 from neurosim.jit.memory import allocate
-from neurosim.parts.fields import Labels, Path, Role, UnitsInUse, annotations, field_of
-from neurosim.parts.usage import Equations, equations_of
+from neurosim.parts.fields import (
+    Labels,
+    Learned,
+    Path,
+    Role,
+    Statistic,
+    UnitsInUse,
+    annotations,
+    field_of,
+)
+
+MAIN_PARTS = "inputs", "units", "decision", "rule", "device"
+
+Place = tuple[str, str]
+"""The name of a part, and that of one of its fields."""
 
 
 class IdealWeights(NamedTuple):
@@ -32,25 +48,60 @@ class IdealWeights(NamedTuple):
         """Do nothing."""
 
 
+class Held(NamedTuple):
+    """One field of one part.
+
+    Attributes
+    ----------
+    part, name : str
+    kind : Field
+        Its annotation. A `Role` names its signal as the datapath does, such as ``hidden1.weight``.
+    value
+    """
+
+    part: str
+    name: str
+    kind: Any
+    value: Any
+
+    @property
+    def place(self) -> Place:
+        """The names of the part and of the field."""
+        return self.part, self.name
+
+    @property
+    def signal(self) -> str:
+        """The name of the signal whose values it holds."""
+        return str(self.kind.signal.name)
+
+
 class Parts(NamedTuple):
-    """The four layers of a network, and the device that holds its weights.
+    """A network: its inputs, a sequence of layers, and the logic that decides and learns.
 
     Attributes
     ----------
     inputs
-        ``present(path, sample)`` returns the row ``x`` that the units see.
+        ``present(path, sample)`` returns the row ``x`` that the first layer sees.
     units
-        ``respond(path, x)`` fills its ``outputs`` from its ``weights``, a row per unit.
+        The last layer. ``respond(path, x)`` fills its ``outputs`` from its ``weights``, a row per
+        unit.
     decision
         ``decide(path, units, target)`` returns the winner. If low outputs are good, its class
         says ``least_wins = True``.
     rule
         ``learn(path, units, x, winner, target, rate)`` returns whether there was an update. It may
         have ``start_pass(rows)``, ``end_batch(path, units)`` to apply what it holds back, and
-        ``loss(units, target, step)`` for outputs of that step.
+        ``loss(units, target, step)`` for outputs of that step. After hidden layers, an update
+        leaves the errors of ``x`` in its ``input_errors``.
     device
         ``settle(path, units, updated)`` may alter the weights after each step, and
         ``prime(units)`` runs in Python before each block of steps.
+    hidden
+        The layers before `units`, all of one class. Each has ``respond`` too, with ``outputs`` of
+        the signal ``activation``. If it ``learns``, ``learn_from(path, x, errors, rate)`` changes
+        its weights and fills its own ``input_errors``.
+    hidden_devices
+        None, or a `device` for each hidden layer.
     """
 
     inputs: Any
@@ -58,69 +109,138 @@ class Parts(NamedTuple):
     decision: Any
     rule: Any
     device: Any = IdealWeights()
+    hidden: tuple[Any, ...] = ()
+    hidden_devices: tuple[Any, ...] = ()
 
-    def fields(self, kind: Any = Role) -> list[tuple[str, str, Any, Any]]:
-        """Return the layer, name, annotation and value of every field of some kind."""
-        listed = fields_of(kind, *map(type, self))
-        return [(layer, name, role, self[at][place]) for layer, name, role, at, place in listed]
+    @property
+    def listed(self) -> tuple[Any, ...]:
+        """All parts in one flat tuple, in the order of `names`."""
+        return (*self[: len(MAIN_PARTS)], *self.hidden, *self.hidden_devices)
 
-    def all_fields(self) -> Iterator[tuple[str, str, Any, Any]]:
-        """Yield the same for all fields, annotated or not."""
-        for layer, part in zip(self._fields, self, strict=True):
-            for name, value in zip(part._fields, part, strict=True):
-                yield layer, name, field_of(part, name), value
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each part, such as ``units`` or ``hidden1``."""
+        return tuple(_scopes(len(self.hidden)))[: len(self.listed)]
+
+    @property
+    def layer_names(self) -> tuple[str, ...]:
+        """The names of the parts that are layers, from the first to the last."""
+        return (*self.names[len(MAIN_PARTS) :][: len(self.hidden)], "units")
+
+    @property
+    def layers(self) -> tuple[Any, ...]:
+        """The layers, from the first to the last."""
+        return (*self.hidden, self.units)
+
+    def part(self, name: str) -> Any:
+        """Return the part with some name."""
+        return self.listed[self.names.index(name)]
+
+    def scope_of(self, part: str) -> Scope:
+        """Return how the signals of a part's equations are named in the datapath."""
+        return _scopes(len(self.hidden))[part]
+
+    def field(self, part: str, name: str) -> Held:
+        """Return one field, annotated or not."""
+        kind = _in_scope(field_of(holder := self.part(part), name), self.scope_of(part))
+        return Held(part, name, kind, getattr(holder, name))
+
+    def fields(self, kind: Any = Role) -> list[Held]:
+        """Return every field whose annotation is of some kind."""
+        listed = self.listed
+        found = fields_of(kind, tuple(map(type, listed)), len(self.hidden))
+        return [Held(part, name, own, listed[at][place]) for part, name, own, at, place in found]
+
+    def all_fields(self) -> Iterator[Held]:
+        """Yield all fields, annotated or not."""
+        for name, part in zip(self.names, self.listed, strict=True):
+            yield from (self.field(name, field) for field in part._fields)
+
+    def tables(self) -> list[Held]:
+        """Return every learned table of weights. That of the last layer comes first."""
+        learned = [held for held in self.fields(Learned) if not isinstance(held.kind, Statistic)]
+        tables = [held for held in learned if np.ndim(held.value) == 2]
+        return sorted(tables, key=lambda held: held.place != ("units", "weights"))
 
     @property
     def labels(self) -> np.ndarray | None:
         """The class of each unit, if a part holds those."""
-        return next((labels for *_, labels in self.fields(Labels)), None)
+        return next((held.value for held in self.fields(Labels)), None)
 
     @property
     def grows(self) -> bool:
         """Whether learning adds units."""
-        return bool(fields_of(UnitsInUse, *map(type, self)))
+        classes: tuple[Any, ...] = type(self.inputs), type(self.units)
+        return bool(fields_of(UnitsInUse, classes, 0))
 
-    def equations(self) -> list[Equations]:
-        """Return the equations of each part."""
-        return [equations_of(part, self.units) for part in self]
+    def rebuilt(self, listed: Sequence[Any]) -> "Parts":
+        """Return a network of as many layers, from other parts in the order of `listed`."""
+        main, further = listed[: len(MAIN_PARTS)], tuple(listed[len(MAIN_PARTS) :])
+        return Parts._make([*main, further[: len(self.hidden)], further[len(self.hidden) :]])
 
-    def replaced(self, values: dict[tuple[str, str], Any]) -> "Parts":
-        """Return the parts with new values for some fields, given by layer and name."""
-        lists = [list(part) for part in self]
-        for (layer, name), value in values.items():
-            at = self._fields.index(layer)
-            lists[at][self[at]._fields.index(name)] = value
-        return Parts._make([part._make(own) for part, own in zip(self, lists, strict=True)])
+    def replaced(self, values: dict[Place, Any]) -> "Parts":
+        """Return the parts with new values for some fields."""
+        listed, names = self.listed, self.names
+        lists = [list(part) for part in listed]
+        for (part, name), value in values.items():
+            at = names.index(part)
+            lists[at][listed[at]._fields.index(name)] = value
+        return self.rebuilt([part._make(own) for part, own in zip(listed, lists, strict=True)])
 
     def copy(self, padded: frozenset[str] = frozenset()) -> "Parts":
         """Return parts with roomy arrays of their own, and `padded` rows for some signals."""
-        values = [value for part in self for value in part]
-        places, ends = _arrays_among(padded, tuple(map(type, self)), tuple(map(type, values)))
+        listed = self.listed
+        values = [value for part in listed for value in part]
+        classes, kinds = tuple(map(type, listed)), tuple(map(type, values))
+        places, ends = _arrays_among(padded, classes, len(self.hidden), kinds)
         shapes = tuple([(values[place].shape, values[place].dtype, pads) for place, pads in places])
         for (place, _), copy in zip(places, allocate(shapes), strict=True):
             copy[...] = values[place]
             values[place] = copy
-        return Parts._make([kind._make(values[start:end]) for kind, start, end in ends])
+        return self.rebuilt([kind._make(values[start:end]) for kind, start, end in ends])
+
+
+@functools.cache
+def _scopes(depth: int) -> dict[str, Scope]:
+    """Return the scope of each part. Inputs go with the first layer, and logic with the last."""
+    names = [f"hidden{number}" for number in range(1, depth + 1)]
+    layers = [Scope(*pair) for pair in zip([*names, ""], ["", *names], strict=True)]
+    scopes = dict.fromkeys(MAIN_PARTS, layers[-1]) | {"inputs": layers[0]}
+    scopes |= {scope.layer: scope for scope in layers[:-1]}
+    return scopes | {f"{scope.layer}_device": scope for scope in layers[:-1]}
+
+
+def _in_scope(kind: Any, scope: Scope) -> Any:
+    if not isinstance(kind, Role) or scope == Scope():
+        return kind
+    return replace(kind, signal=Signal(scope.name_of(kind.signal.name)))
 
 
 @functools.cache
 def _arrays_among(
-    padded: frozenset[str], parts: tuple[Any, ...], kinds: tuple[type, ...]
+    padded: frozenset[str], parts: tuple[Any, ...], depth: int, kinds: tuple[type, ...]
 ) -> tuple[list[tuple[int, bool]], list[tuple[Any, int, int]]]:
     """Return, among all fields in a row, the arrays with their padding, and each part's extent."""
     ends = list(accumulate((len(part._fields) for part in parts), initial=0))
-    listed = fields_of(Role, *parts)
+    listed = fields_of(Role, parts, depth)
     pads = {ends[at] + place for *_, role, at, place in listed if role.signal.name in padded}
     arrays = [(n, n in pads) for n, kind in enumerate(kinds) if issubclass(kind, np.ndarray)]
     return arrays, list(zip(parts, ends, ends[1:], strict=False))
 
 
 @functools.cache
-def fields_of(kind: Any, *parts: Any) -> list[tuple[str, str, Any, int, int]]:
-    """Return the layer, name, annotation and two positions of some classes' fields of a kind."""
+def fields_of(
+    kind: Any, parts: tuple[Any, ...], depth: int
+) -> list[tuple[str, str, Any, int, int]]:
+    """Return the part, name, annotation and two positions of some classes' fields of a kind.
+
+    The classes are in the order of `Parts.listed`, for a network with `depth` hidden layers.
+    """
     return [
-        (layer, name, field, at, part._fields.index(name))
-        for at, (layer, part) in enumerate(zip(Parts._fields, parts, strict=True))
+        (part_name, name, _in_scope(field, scope), at, part._fields.index(name))
+        for at, ((part_name, scope), part) in enumerate(
+            zip(_scopes(depth).items(), parts, strict=False)
+        )
         for name, field in annotations(part).items()
         if isinstance(field, kind)
     ]

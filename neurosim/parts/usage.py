@@ -22,15 +22,15 @@ _PATH, _UNKNOWN = object(), object()
 _EXITS = ast.Return, ast.Raise, ast.Break, ast.Continue
 
 
-def equations_of(part: Any, units: Any) -> Equations:
+def equations_of(part: Any, units: Any, method: str = "") -> Equations:
     """Return the equations of a part, in the order in which they were defined.
 
-    They are those of all its methods that take the `path`. A part whose equations are called from
-    elsewhere lists them itself, in a method ``equations``.
+    They are those of one `method`, or else of all that take the `path`. A part whose equations are
+    called from elsewhere lists them itself, in a method ``equations``.
     """
     if callable(getattr(part, "equations", None)):
         return dict(part.equations())
-    return _derive(part.__class__, _settings(part), _settings(units))
+    return _derive(part.__class__, _settings(part), _settings(units), method)
 
 
 def _settings(part: Any) -> tuple[tuple[str, Any], ...]:
@@ -44,13 +44,14 @@ def _unmarked(kind: Any) -> list[tuple[int, str]]:
 
 
 @functools.lru_cache(1024)
-def _derive(kind: type, own: Any, of_units: Any) -> Equations:
+def _derive(kind: type, own: Any, of_units: Any, only: str) -> Equations:
     part, units, reader = SimpleNamespace(**dict(own)), SimpleNamespace(**dict(of_units)), _Reader()
     # Where each method of the loop takes the path, and the units.
     given = {"decide": [part, _PATH, units], "learn": [part, _PATH, units]}
     given |= {"settle": given["learn"], "present": [part, _PATH], "respond": [part, _PATH]}
     for name, method in inspect.getmembers(kind, inspect.isfunction):
-        if name in given or method.__code__.co_varnames[1:2] == ("path",):
+        takes_path = name in given or method.__code__.co_varnames[1:2] == ("path",)
+        if takes_path and only in ("", name):
             reader.function(method, given.get(name, [part, _PATH]), reached=True)
     return dict(sorted(reader.found.items(), key=lambda entry: entry[0].serial))
 

@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 import neurosim
 from neurosim.jit.fingerprint import is_users
 from neurosim.learners.base import Learner
-from neurosim.saving import archive, values, version_1, version_2
+from neurosim.saving import archive, values, version_1, version_2, version_3
 from neurosim.saving.describe import describe
 from neurosim.saving.rebuild import rebuild
 
 _LEARNERS = {name: getattr(neurosim, name) for name in neurosim.LEARNERS.values()}
-_MIGRATIONS = {1: version_1.to_version_2, 2: version_2.to_version_3}
+_MIGRATIONS = {1: version_1.to_version_2, 2: version_2.to_version_3, 3: version_3.to_version_4}
 
 
 def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> None:

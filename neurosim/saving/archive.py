@@ -12,7 +12,7 @@ import numpy as np
 
 from neurosim.files import Kind, atomic
 
-FORMAT, VERSION = "neurosim model", 3
+FORMAT, VERSION = "neurosim model", 4
 MOST_BYTES = 2**35
 
 Arrays = dict[str, np.ndarray]

@@ -39,7 +39,7 @@ def describe(model: Learner) -> dict[str, Any]:
 
 def _resolved(model: Learner) -> dict[str, Any]:
     """Return the parameters for which the network, and not the start of training, has the say."""
-    inputs, units, decision, rule, _ = model.network_.blueprint.parts
+    inputs, units, decision, rule, *_ = model.network_.blueprint.parts
     if isinstance(model, FuzzyCMeans):
         return {"m": model.m_}
     if type(model) is LMS:
@@ -65,7 +65,7 @@ def _stream(model: OnlineLearner) -> dict[str, Any]:
 
 def _network(network: Network) -> dict[str, Any]:
     blueprint, datapath, formats = network.blueprint, network.datapath, network.formats
-    scaler, stuck = blueprint.scaler, network.stuck
+    scaler = blueprint.scaler
     start = state.arrays_of(blueprint.parts, formats, start=True)
     now = state.arrays_of(network.parts, formats)
     if (radii := start.get("class_radii")) is not None:  # Classes may have come since.
@@ -81,10 +81,11 @@ def _network(network: Network) -> dict[str, Any]:
             name: dict(low=float(bound.low), high=float(bound.high), bits=bound.bits)
             for name, bound in blueprint.declared.items()
         },
+        "observed_ranges": {n: list(map(float, seen)) for n, seen in network.observed.items()},
         "summed_rows": max((int(n) for *_, n in blueprint.parts.fields(Additions)), default=None),
         "start": start,
         "state": now,
-        "stuck_bits": None if stuck is None else dict(mask=stuck.mask, ones=stuck.ones),
+        "stuck_bits": {".".join(place): stuck._asdict() for place, stuck in network.stuck.items()},
         "signals": {
             signal: {name: datapath.signal(signal)[c].item() for c, name in state.COUNTERS.items()}
             for signal in datapath.rows

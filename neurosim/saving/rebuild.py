@@ -162,8 +162,10 @@ def _network(blueprint: Blueprint, saved: Saved) -> Network:
         if isinstance(form, Fixed) and (codes.min() < form.min_code or codes.max() > form.max_code):
             raise ValueError(f"{name} holds codes beyond {form}")
     network.extremes = np.array(saved["input_range"], np.float64, order="C")
-    if saved["stuck_bits"] is not None:
-        network.stuck = _stuck_bits(network.parts, **saved["stuck_bits"])
+    network.observed = {n: Range(*map(float, ends)) for n, ends in saved["observed_ranges"].items()}
+    tables = {".".join(table.place): table for table in network.tables()}
+    for name, words in saved["stuck_bits"].items():
+        network.stuck[tables[name].place] = _stuck_bits(network.parts, tables[name].value, **words)
     for signal in network.datapath.rows:
         if signal in network.formats or signal in saved["signals"]:
             for counter, name in state.COUNTERS.items():
@@ -188,8 +190,8 @@ def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool)
     return parts.replaced(filled)
 
 
-def _stuck_bits(parts: Parts, mask: np.ndarray, ones: np.ndarray) -> StuckBits:
-    rows, width = parts.units.weights.shape
+def _stuck_bits(parts: Parts, weights: np.ndarray, mask: np.ndarray, ones: np.ndarray) -> StuckBits:
+    rows, width = weights.shape
     if parts.grows:  # The layer may have grown or shrunk since.
         rows = len(mask)
     for words in mask, ones:

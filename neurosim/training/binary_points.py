@@ -6,9 +6,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from neurosim.equations.resolve import Range
+from neurosim.equations.resolve import Range, place, reach
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.formats.fixed import Fixed
+from neurosim.formats.names import beside, role_of
 from neurosim.formats.precision import Precision, any_fixed
 from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.network import Network
@@ -97,6 +98,13 @@ class Placement(Generic[Trained]):
         named = [name for name, request in requests.items() if request.open_point]
         settled = blueprint.constants | blueprint.bounds
         self.open = [name for name in named + unnamed if fixed and name not in settled]
+        self.narrowable = [
+            table
+            for table in blueprint.parts.tables()
+            if table.signal in self.open and narrowing.may_narrow(requests.get(table.signal))
+        ]
+        # A narrow copy of the weights is meant to clip the large ones.
+        self.quantised = [name for name in requests if role_of(name) == "forward_weight"]
 
     @property
     def float_run(self) -> Run:
@@ -118,13 +126,17 @@ class Placement(Generic[Trained]):
     def expected(self) -> dict[str, Range]:
         """Return the range of the inputs, and of a float64 run, where open points need them."""
         unknown = set(self.blueprint.stored) - {"input", "target", *self.known}
-        ranges = (
-            self.float_run.ranges
-            if unknown and set(self.open) - {"input", "target"}
-            else self.known
-        )
+        ranges = self.known
+        if unknown and set(self.open) - {"input", "target"}:
+            ranges = self.float_run.ranges | self.float_run.network.observed
         expected = {name: seen for name, seen in ranges.items() if name in self.blueprint.stored}
         expected = self.blueprint.with_room(expected)
+        for table in self.blueprint.parts.tables():
+            name = beside(table.signal, "forward_weight")
+            if name in self.open and narrowing.may_narrow(request := self.requests[name]):
+                trained = self.float_run.network.values(*table.place)
+                covering = place(request, range_of(trained))
+                expected[name] = reach(narrowing.closest(trained, covering, request))
         return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
 
     def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
@@ -154,11 +166,11 @@ class Placement(Generic[Trained]):
         self, run: Trained, expected: Mapping[str, Range], count_errors: Callable[[Network], int]
     ) -> Trained:
         """Return the run that ends best, of one and those with finer points for the weights."""
-        request = self.requests.get("weight")
-        if not (request and run.errors and "weight" in self.open and narrowing.may_narrow(request)):
+        if not (self.narrowable and run.errors and self._kept):
             return run
         formats: Any = run.network.formats
-        if not self._kept or (formats["weight"].bits >= AMPLE_BITS and not self.lags(run)):
+        signals = [table.signal for table in self.narrowable]
+        if min(formats[name].bits for name in signals) >= AMPLE_BITS and not self.lags(run):
             return run
 
         def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.
@@ -167,13 +179,20 @@ class Placement(Generic[Trained]):
             return each.final_errors
 
         best, rows = run, len(self.samples)
-        weights = self.float_run.network.parts.units.weights
-        for form in narrowing.finer(formats["weight"], request, weights):
+        trained = [self.float_run.network.values(*table.place) for table in self.narrowable]
+        ever_finer = [
+            narrowing.finer(formats[name], self.requests[name], weights)
+            for name, weights in zip(signals, trained, strict=True)
+        ]
+        for forms in zip(*ever_finer, strict=True):  # The points of all tables move together.
             if errors(best) <= errors(self.float_run) + SLACK * rows:
                 break
-            ranges = {"weight": narrowing.reach(form)}
-            if "bias" in self.open and formats["bias"].point < form.point:
-                ranges["bias"] = narrowing.reach(replace(formats["bias"], frac_bits=form.point))
+            ranges = {}
+            for name, form in zip(signals, forms, strict=True):
+                ranges[name], bias = reach(form), beside(name, "bias")
+                follows = role_of(name) == "weight" and bias in self.open
+                if follows and formats[bias].point < form.point:
+                    ranges[bias] = reach(replace(formats[bias], frac_bits=form.point))
             try:
                 tried = self.train(Network(self.blueprint, self.precision, {**expected, **ranges}))
             except (DivergenceError, PrecisionError):
@@ -194,12 +213,13 @@ class Placement(Generic[Trained]):
         return errors - float_errors > max(LAG * len(self.samples), chance)
 
     def clamped(self, run: Run) -> list[str]:
-        """Return the learned signals with open points whose clamps did a run no harm."""
+        """Return the signals whose clamps were meant, or that are open and did a run no harm."""
         if not (self._kept and run.errors and run.network.datapath.total("overflows")):
-            return []
-        formats = {name: run.network.formats[name] for name in self.open if name in run.ranges}
+            return self.quantised
+        ranged = {*run.ranges, *self.blueprint.observed}
+        formats = {name: run.network.formats[name] for name in self.open if name in ranged}
         clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
-        return self.narrowed if self.lags(run) else clamps
+        return self.quantised + (self.narrowed if self.lags(run) else clamps)
 
     def _overflowed(self, run: Run) -> dict[str, Range]:
         harmless = self.clamped(run)
@@ -209,5 +229,5 @@ class Placement(Generic[Trained]):
 
 def _clips(network: Network) -> bool:
     """Tell whether the weights were clipped more often than there are weights."""
-    counts = network.datapath.signal("weight")
-    return bool(counts["overflows"] + counts["near_misses"] > network.parts.units.weights.size)
+    counts = [network.datapath.signal(table.signal) for table in network.tables()]
+    return sum(own["overflows"] + own["near_misses"] for own in counts) > network.weight_count

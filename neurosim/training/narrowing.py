@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurosim.equations.resolve import Range
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.precision import Request
 
@@ -30,11 +29,6 @@ def finer(form: Fixed, request: Request, values: np.ndarray) -> Iterator[Fixed]:
     signed = form.signed and bool(needs_sign or not request.open_sign)
     for shift in range(1, MOST_SHIFTS + 1):
         yield replace(form, frac_bits=form.point + shift, signed=signed)
-
-
-def reach(form: Fixed) -> Range:
-    """Return the range for which an open point is placed as in a format."""
-    return Range(form.min_code * form.step, form.max_code * form.step)
 
 
 def closest(values: np.ndarray, form: Fixed, request: Request) -> Fixed:

@@ -13,11 +13,12 @@ import numpy as np
 from neurosim.equations.equation import in_use, signals_of
 from neurosim.equations.resolve import Range
 from neurosim.errors import DivergenceError
+from neurosim.formats.names import role_of
 from neurosim.network.feed import Feed
 from neurosim.network.growth import trim
 from neurosim.network.loop import MOST_OPERATIONS, UPDATES, Log, PassPlan
 from neurosim.network.scaling import Samples
-from neurosim.parts.fields import Learned
+from neurosim.parts.fields import Learned, Observed, Pending, Wire
 from neurosim.training.binary_points import LAG, Placement, Run
 from neurosim.training.schedule import Schedule
 from neurosim.training.watcher import Watcher
@@ -65,13 +66,16 @@ class OnlineRun(Run):
     _feed: Any = None
     _input_counts: Any = None
     _learned: list[str] = field(default_factory=list)  # The signal of each learned field.
+    _wires: list[str] = field(default_factory=list)  # That of each observed one.
     _before: Any = None  # The datapath's memory before the latest pass.
 
     @property
     def can_settle(self) -> bool:
         """Whether no pass can have anything to learn after one that had nothing."""
-        forward = "input", "product", "accumulator", "output"
-        at_random = any(map(self.network.datapath.is_stochastic, forward))
+        forward = "input", "product", "accumulator", "output", "activation", "forward_weight"
+        at_random = any(
+            role_of(name) in forward for name in self.network.datapath.design.stochastic
+        )
         return not (at_random or self.network.parts.device.retention < 1)
 
     def present(self, samples: Samples, epochs: int) -> None:
@@ -98,9 +102,11 @@ class OnlineRun(Run):
     ) -> None:
         """Make the passes of a schedule, with a `check` after each block of steps."""
         network, rows, self.sane = self.network, len(self.winners), Range(plan.low, plan.high)
-        interval = min(MOST_OPERATIONS // (network.parts.units.weights.size or 1), MOST_UNOBSERVED)
+        interval = min(MOST_OPERATIONS // (network.weight_count or 1), MOST_UNOBSERVED)
         sizes: Any = {"output_step": network.output_format.step, "interval": max(interval, 1)}
         self._learned = [role.signal.name for _, _, role, _ in network.parts.fields(Learned)]
+        if not network.datapath.fixed:
+            self._wires = [held.signal for held in network.parts.fields(Observed)]
         learn = watcher.learn if watcher else type(network).learn
         for rates, left, planned in schedule.blocks(rows):
             block = plan._replace(rates=rates, steps_left=left, steps_planned=planned, **sizes)
@@ -129,12 +135,15 @@ class OnlineRun(Run):
     @property
     def rounded_away(self) -> list[str]:
         """The signals that lost updates in the latest pass."""
-        now, of_rule = self.network.datapath, self.network.blueprint.by_part[3]
+        now, learning = self.network.datapath, self.network.blueprint.learning
         if self._before is None:
             return []
-        writes = [e for e in in_use(of_rule) if e.target is not None]
+        equations = [equation for listed in learning.values() for equation in in_use(listed)]
+        wires = {held.signal for held in self.network.parts.fields(Wire)}
+        wires -= {held.signal for held in self.network.parts.fields(Learned | Pending)}
+        writes = [e for e in equations if e.target is not None and e.result.signal not in wires]
         stored = {equation.result.signal for equation in writes}
-        on_the_way = set(signals_of(writes)) - {"input"}
+        on_the_way = {n for n in signals_of(writes) if role_of(n) not in ("input", "activation")}
         lost, vanished = (
             now.counts(c, now.copy(self._before)) for c in ("lost_updates", "underflows")
         )
@@ -171,6 +180,7 @@ class OnlineRun(Run):
             tallies=np.zeros((passes, 3)),
             counters=np.empty((passes, len(datapath.memory)), np.int64),
             ranges=np.array([(np.inf, -np.inf, step) for step in steps], ndmin=2)[: len(steps)],
+            wire_ranges=np.tile([np.inf, -np.inf, 1.0], (len(self._wires), 1)),
         )
 
     def _begin_passes(self, epoch: int) -> None:
@@ -183,6 +193,11 @@ class OnlineRun(Run):
         for name, (low, high, _) in zip(self._learned, log.ranges.tolist(), strict=True):
             if low <= high and name in self.network.formats:
                 self.ranges[name] = Range(low, high).union(self.ranges.get(name))
+        network = self.network
+        for name, (low, high, _) in zip(self._wires, log.wire_ranges.tolist(), strict=True):
+            if name in network.formats:
+                seen = Range(low, high).union(network.observed.get(name))
+                network.observed = network.observed | {name: seen}  # Copies share the old one.
 
     def _end_passes(self, log: Log, passes: int) -> None:
         errors, updates, losses = log.tallies[:passes].T.tolist()

@@ -28,6 +28,8 @@ class Schedule:
         A pass starts only while its first rate is above this.
     """
 
+    is_stream = False
+
     def __init__(
         self,
         learning_rate: float,
@@ -44,7 +46,7 @@ class Schedule:
 
     def one_pass(self) -> "Schedule":
         """Make this a single pass at the first rate, and return it."""
-        self.epochs, self.kind, self.floor = 1, "constant", 0.0
+        self.epochs, self.kind, self.floor, self.is_stream = 1, "constant", 0.0, True
         return self
 
     def blocks(self, rows: int) -> Iterator[tuple[np.ndarray, float, float]]:

@@ -15,6 +15,7 @@ from neurosim.datapath.datapath import Datapath
 from neurosim.errors import PrecisionWarning
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
+from neurosim.formats.names import beside
 from neurosim.formats.parse import Format
 from neurosim.network.network import Network
 from neurosim.parts.layers import IdealWeights
@@ -110,23 +111,26 @@ def _room(name: str, form: Format, datapath: Datapath) -> str:
     return cure
 
 
-def on_the_rails(network: Network) -> list[Fault]:
+def on_the_rails(network: Network, spare: Collection[str]) -> list[Fault]:
     """Describe weights that press against the ends of their format, a near miss at a time."""
-    datapath, form, units = network.datapath, network.formats["weight"], network.parts.units
-    # Prototypes rest at the ends of the data, and a device has stops of its own.
-    if not ("bias" in datapath.rows and isinstance(network.parts.device, IdealWeights)):
-        return []
-    clips = datapath.memory.item(datapath.place("weight", "near_misses"))
-    if not isinstance(form, Fixed) or clips < units.weights.size:
-        return []
-    share = np.mean((units.weights == form.max_code) | (units.weights == form.min_code))
-    if share < RAILED or datapath.signal("weight")["overflows"]:  # Those have their own words.
-        return []
-    text = (
-        f"weight ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the weights end "
-        "on its rails: give it more integer bits."
-    )
-    return [Fault("weight", OVERFLOW, text, clips)]
+    datapath, faults = network.datapath, []
+    for table in network.tables() if datapath.fixed else ():
+        name, weights, form = table.signal, table.value, network.formats[table.signal]
+        # Prototypes rest at the ends of the data, and a device has stops of its own.
+        has_sums = beside(name, "bias") in datapath.rows
+        if name in spare or not (has_sums and isinstance(network.parts.device, IdealWeights)):
+            continue
+        clips = datapath.memory.item(datapath.place(name, "near_misses"))
+        if clips < weights.size or datapath.signal(name)["overflows"]:  # Those have their words.
+            continue
+        assert isinstance(form, Fixed)
+        if (share := np.mean((weights == form.max_code) | (weights == form.min_code))) >= RAILED:
+            text = (
+                f"{name} ({form}) overflowed by a step {clips:,} times, and {share:.0%} of the "
+                "weights end on its rails: give it more integer bits."
+            )
+            faults.append(Fault(name, OVERFLOW, text, clips))
+    return faults
 
 
 def crushed_inputs(network: Network) -> list[Fault]:

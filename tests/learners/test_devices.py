@@ -110,7 +110,7 @@ def test_learning_heals_flipped_bits_and_not_stuck_ones():
             flipped.partial_fit(X, Y)
         stuck.partial_fit(X, Y)
     assert hurt < 0.5 < 0.85 < flipped.score(X_TEST, Y_TEST)
-    mask, ones = stuck.network_.stuck
+    mask, ones = stuck.network_.stuck["units", "weights"]
     assert_array_equal(stuck.network_.parts.units.weights & mask.astype(int), ones)
 
 

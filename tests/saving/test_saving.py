@@ -120,6 +120,8 @@ def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
     pinned, again = contents(SAVED / file), contents(tmp_path / "again")
     for document in pinned, again:  # Which signals lie idle beside those in use may change.
         document["signals"] = {name: document["signals"][name] for name in document["formats"]}
+    assert again.pop("observed_ranges") == {}
+    assert again.pop("stuck_bits").get("units.weights") == pinned.pop("stuck_bits")
     assert again == pinned
 
 

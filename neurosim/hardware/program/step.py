@@ -262,7 +262,7 @@ def _with_room(model: Any, capacity: int | None) -> Network:
             "only a fixed-point model can be exported: train it with --precision (precision=), or "
             "round it with with_precision"
         )
-    if network.stuck is not None or not isinstance(network.parts.device, IdealWeights):
+    if network.stuck or not isinstance(network.parts.device, IdealWeights):
         raise ValueError(
             "a model with a device or stuck bits cannot be exported, as digital memory has "
             "neither: train it with device=None"

@@ -31,7 +31,7 @@ _kernels: dict[tuple[str, Plan], tuple[int, Any]] = {}  # The address, and what 
 
 
 class KernelTable:
-    """The kernels of a datapath, where compiled loops find them.
+    """The kernels of one layer, where compiled loops find them.
 
     A word for each equation gives the address of a block, or zero if it is not in use. A block
     holds the address of the kernel, and then its constants.
@@ -39,10 +39,13 @@ class KernelTable:
     Parameters
     ----------
     equations : sequence of Equation
+        Those of the whole datapath, each as this layer would call it.
     plans : mapping of Equation to (Plan, list of numbers)
         For those in use.
     rows : mapping of str to int
-        The order of the signals in the path.
+        The order of the signals in the datapath's memory.
+    layer : int
+        The layer's path starts so many words into that memory.
     """
 
     def __init__(
@@ -50,12 +53,13 @@ class KernelTable:
         equations: Sequence[Equation],
         plans: Mapping[Equation, tuple[Plan, list[int | float]]],
         rows: Mapping[str, int],
+        layer: int,
     ) -> None:
         words, starts = [0] * len(equations), {}
-        for equation, (plan, numbers) in plans.items():
-            starts[equation] = len(words)
-            words.append(kernel_for(equation, plan))
-            words += [rows[name] * SIGNAL.itemsize for name in equation.signals]
+        for equation in filter(plans.__contains__, equations):
+            (plan, numbers), starts[equation] = plans[equation], len(words)
+            words.append(kernel_for(equation.original, plan))
+            words += [rows[name] * SIGNAL.itemsize - 8 * layer for name in equation.signals]
             words += [n if isinstance(n, int) else _bits_of(n) for n in numbers]
         self.words = np.array(words, np.int64)
         self.address: int = self.words.ctypes.data

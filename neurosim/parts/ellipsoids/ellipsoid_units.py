@@ -25,7 +25,17 @@ from neurosim.parts.ellipsoids.ellipsoid_signals import (
     stretch,
     width,
 )
-from neurosim.parts.fields import Labels, Learned, Number, Path, Scratch, State, UnitsInUse, Wire
+from neurosim.parts.fields import (
+    Labels,
+    Learned,
+    Number,
+    Path,
+    Scratch,
+    State,
+    Statistic,
+    UnitsInUse,
+    Wire,
+)
 from neurosim.parts.format_roles import Ceiling, Nearest, Tiny
 from neurosim.parts.signals import input_, weight
 
@@ -127,11 +137,11 @@ class EllipsoidUnits(NamedTuple):
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
-    covariances: Annotated[np.ndarray, Learned(covariance, per_unit=True)]
-    axes: Annotated[np.ndarray, Learned(axis, per_unit=True)]
-    widths: Annotated[np.ndarray, Learned(width, per_unit=True)]
-    displacements: Annotated[np.ndarray, Learned(displacement, per_unit=True)]
-    expansions: Annotated[np.ndarray, Learned(expansion, per_unit=True)]
+    covariances: Annotated[np.ndarray, Statistic(covariance, per_unit=True)]
+    axes: Annotated[np.ndarray, Statistic(axis, per_unit=True)]
+    widths: Annotated[np.ndarray, Statistic(width, per_unit=True)]
+    displacements: Annotated[np.ndarray, Statistic(displacement, per_unit=True)]
+    expansions: Annotated[np.ndarray, Statistic(expansion, per_unit=True)]
     counts: Annotated[np.ndarray, State(per_unit=True, saved_as="unit_samples")]
     labels: Annotated[np.ndarray, Labels()]
     outputs: Annotated[np.ndarray, Wire(score, per_unit=True)]

@@ -12,7 +12,15 @@ from neurosim.parts.ellipsoids import learning_equations as do
 from neurosim.parts.ellipsoids.coprocessor import intersect, principal_axes
 from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits, project
 from neurosim.parts.ellipsoids.trend_rules import align
-from neurosim.parts.fields import Additions, Constant, Learned, Number, Path, Scratch, Wire
+from neurosim.parts.fields import (
+    Additions,
+    Constant,
+    Number,
+    Path,
+    Scratch,
+    Statistic,
+    Wire,
+)
 from neurosim.parts.format_roles import Ceiling, IsFixed, Nearest, StepSize, Tiny
 from neurosim.parts.signals import difference, weight
 from neurosim.parts.usage import Equations
@@ -25,7 +33,7 @@ SPARSE_FEATURES = 4
 class GrowAndMerge(NamedTuple):
     """Neurons capture the samples near them, and merge when they touch. Build it with `of`."""
 
-    radii: Annotated[np.ndarray, Learned(own.radius, saved_as="class_radii")]
+    radii: Annotated[np.ndarray, Statistic(own.radius, saved_as="class_radii")]
     events: Annotated[np.ndarray, Scratch()]
     deviations: float  # How many of them make a width.
     delta: Annotated[Number, Constant(own.reach)]
