@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from neurosim.learners.lms import LMS
     from neurosim.learners.lvq import LVQ
     from neurosim.learners.mark_one import MarkI
+    from neurosim.learners.mlp import MLP, MLPRegressor
     from neurosim.learners.online import OnlineLearner
     from neurosim.learners.perceptron import Perceptron
     from neurosim.learners.single_layer import SingleLayerNet
@@ -52,6 +53,7 @@ __all__ = [
     "LEARNERS",
     "LMS",
     "LVQ",
+    "MLP",
     "TARGETS",
     "TRACED",
     "Cost",
@@ -62,6 +64,7 @@ __all__ = [
     "FuzzyART",
     "FuzzyARTMAP",
     "FuzzyCMeans",
+    "MLPRegressor",
     "MarkI",
     "OnlineLearner",
     "Perceptron",
@@ -108,6 +111,8 @@ LEARNERS = {
     "traced": "TRACED",
     "mark1": "MarkI",
     "lms": "LMS",
+    "mlp": "MLP",
+    "mlp-regressor": "MLPRegressor",
 }
 """Each learner's name on the command line, and its class."""
 
@@ -132,6 +137,7 @@ _HOMES = {
     "learners.fuzzy_c_means": ("FuzzyCMeans",),
     "learners.lvq": ("LVQ",),
     "learners.mark_one": ("MarkI",),
+    "learners.mlp": ("MLP", "MLPRegressor"),
     "learners.online": ("OnlineLearner",),
     "learners.perceptron": ("Perceptron",),
     "learners.single_layer": ("SingleLayerNet",),

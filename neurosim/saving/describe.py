@@ -9,6 +9,7 @@ from neurosim.jit.fingerprint import is_users
 from neurosim.learners.base import Learner
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.learners.lms import LMS
+from neurosim.learners.mlp import MLPRegressor
 from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.network import Network
@@ -44,6 +45,8 @@ def _resolved(model: Learner) -> dict[str, Any]:
         return {"m": model.m_}
     if type(model) is LMS:
         return {"power": rule.power}
+    if type(model) is MLPRegressor:
+        return {"target_scale": rule.target_scale}
     if not isinstance(model, TRACED):
         return {}
     # These may change after training, and `with_precision` then builds them in.

@@ -1,0 +1,215 @@
+"""What the multi-layer classifier and regressor share: hidden layers and their start."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from neurosim.equations.resolve import Range
+from neurosim.errors import DivergenceError
+from neurosim.formats.names import beside, role_of
+from neurosim.learners.online import FREE_PARAMETERS, OnlineLearner
+from neurosim.learners.signal_levels import power_of_two, row_energies
+from neurosim.network import InputUnits, Parts
+from neurosim.network.network import Network
+from neurosim.network.scaling import Samples
+from neurosim.parts.dense_layers import ACTIVATIONS, HiddenLayer, OutputLayer
+from neurosim.training import layer_checks, parameters
+from neurosim.training.binary_points import Placement
+from neurosim.training.passes import OnlineRun
+from neurosim.training.schedule import Schedule
+from neurosim.training.warnings import Fault
+
+MOST_HIDDEN_LAYERS = 8
+RUNAWAY = 10_000
+"""Training has diverged when a weight is so many times the greatest starting weight or target."""
+
+Layers = list[tuple[np.ndarray, np.ndarray]]
+"""The weights of each layer, with a row for each unit, and its biases."""
+
+
+class MultiLayerNet(OnlineLearner):
+    """Hidden layers and a linear last layer, trained by back-propagation after each sample."""
+
+    hidden: Any
+    activation: str
+    frozen: int
+    init: Any
+
+    rate_factors = (1, 1 / 4, 4)
+
+    _headroom = 4.0
+    _free = (*FREE_PARAMETERS, "frozen")
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        """The weights of each layer, of shape (inputs, units), for scaled inputs."""
+        return [weights.T for weights in self._of_each_layer("weights")]
+
+    @property
+    def intercepts_(self) -> list[np.ndarray]:
+        """The biases of each layer."""
+        return self._of_each_layer("biases")
+
+    def _of_each_layer(self, field: str) -> list[np.ndarray]:
+        check_is_fitted(self)
+        arrays = [self.network_.values(name, field) for name in self.network_.parts.layer_names]
+        for array in arrays:
+            array.flags.writeable = False
+        return arrays
+
+    def _hidden_sizes(self) -> list[int]:
+        """Return the units of each hidden layer, which given starting weights decide."""
+        if not isinstance(self.init, str):
+            return [len(biases) for _, biases in _given_layers(self.init)[:-1]]
+        sizes = self.hidden if isinstance(self.hidden, tuple | list | np.ndarray) else [self.hidden]
+        if not 1 <= len(sizes) <= MOST_HIDDEN_LAYERS:
+            raise ValueError(f"hidden must give the units of 1 to {MOST_HIDDEN_LAYERS} layers")
+        return [parameters.count("each number in hidden", size) for size in sizes]
+
+    def _start(self, width: int, outputs: list[int], random: np.random.RandomState) -> Layers:
+        """Return the starting layers. `outputs` lists the sizes that the last one may have."""
+        activation = parameters.choice("activation", self.activation, ACTIVATIONS)
+        if isinstance(self.init, str):
+            parameters.choice("init", self.init, ("random",))
+            sizes = [width, *self._hidden_sizes(), outputs[0]]
+            shapes = [parameters.size(units, inputs) for inputs, units in pairwise(sizes)]
+            return [_random_layer(shape, activation, random) for shape in shapes]
+        layers = _given_layers(self.init)
+        if (inputs := layers[0][0].shape[1]) != width:
+            raise ValueError(f"init has weights for {inputs} inputs, but X has {width} features")
+        if (units := len(layers[-1][1])) not in outputs:
+            raise ValueError(f"the last layer of init has {units} units, but y needs {outputs[0]}")
+        return layers
+
+    def _parts(self, layers: Layers, decision: Any, rule: Any) -> Parts:
+        hidden = tuple(
+            HiddenLayer.starting_at(weights, biases, self.activation, follows_layer=place > 0)
+            for place, (weights, biases) in enumerate(layers[:-1])
+        )
+        weights, biases = layers[-1]
+        last = OutputLayer(weights, biases, np.zeros(len(biases)))
+        parts = Parts(InputUnits(layers[0][0].shape[1]), last, decision, rule, hidden=hidden)
+        self._frozen_count(parts)
+        return parts
+
+    def _rate_for(self, samples: Samples, is_squared: bool) -> float:
+        """Return a power of two at which one step moves a layer's sums by less than their error."""
+        energies = row_energies(samples)
+        mean, peak = float(energies.mean()) + 1, float(energies.max()) + 1
+        is_rectified = self.activation == "relu"
+        if not is_squared:  # The last layer's deltas are at most one, whatever its sums.
+            rate = min(0.75 / mean, 2**-5)
+            return power_of_two(rate if is_rectified else 4 * rate)
+        widest = max(self._hidden_sizes())
+        if not is_rectified:  # A sigmoid's activation is about one half, whatever the inputs.
+            return power_of_two(min(2 / mean, 2 / widest, 2**-3))
+        # Rectifiers start with the mean square of the inputs, so a wide layer has more energy.
+        growth = max(widest / (samples.width + 1), 1)
+        return power_of_two(min(0.25 / mean, 2 / peak) / growth)
+
+    def _frozen_count(self, parts: Parts) -> int:
+        count, depth = parameters.count("frozen", self.frozen, least=0), len(parts.hidden)
+        if count > depth:
+            raise ValueError(f"frozen must be at most {depth}, the number of hidden layers")
+        return count
+
+    def _freeze(self, network: Network, count: int) -> None:
+        parts = network.parts
+        hidden = tuple(
+            layer._replace(learns=place >= count, before_learns=place > count)
+            for place, layer in enumerate(parts.hidden)
+        )
+        rule = parts.rule._replace(before_learns=len(hidden) > count)
+        network.parts = parts._replace(hidden=hidden, rule=rule)
+
+    def _working_copy(self) -> Network:
+        network = super()._working_copy()
+        self._freeze(network, self._frozen_count(network.parts))
+        return network
+
+    def _train(
+        self,
+        samples: Samples,
+        targets: np.ndarray,
+        schedule: Schedule,
+        network: Network,
+        *further: Any,
+        **named: Any,
+    ) -> OnlineRun:
+        self._freeze(network, self._frozen_count(network.parts) if schedule.is_stream else 0)
+        if not (schedule.epochs or network.datapath.fixed):
+            # Without training, a trial pass must show where the activations and errors go.
+            trial = Schedule(schedule.learning_rate, 1)
+            tried = super()._train(samples, targets, trial, network.copy())
+            network.observed = tried.network.observed
+        return super()._train(samples, targets, schedule, network, *further, **named)
+
+    def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
+        expected = super()._stream_ranges(placement)
+        for name, seen in list(expected.items()):
+            role = role_of(name)
+            if role == "activation":
+                expected[name] = Range(0, seen.high if self.activation == "relu" else 1)
+            elif role == "bias":  # A few rows leave the biases near zero.
+                expected[name] = seen.union(expected.get(beside(name, "weight")))
+            elif role in ("error", "delta", "gain") and not any(seen):  # Its layer is frozen.
+                most = placement.blueprint.learning_rate if role == "gain" else 1
+                expected[name] = Range(0, most or 1).widened(self._headroom)
+        return expected
+
+    def _sane_range(self, network: Network) -> Range:
+        blueprint = network.blueprint
+        largest = max(np.abs(layer.weights).max() for layer in blueprint.parts.layers)
+        return Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
+
+    def _check_run(self, run: OnlineRun) -> None:
+        for name, seen in run.ranges.items():
+            if not run.sane.holds(seen):
+                raise DivergenceError(
+                    f"training diverged in epoch {run.epoch}, as {name} grew without bound: lower "
+                    "learning_rate, or scale the inputs"
+                )
+
+    def _further_faults(self, run: OnlineRun, samples: Samples, targets: np.ndarray) -> list[Fault]:
+        if not run.errors:
+            return []
+        faults = layer_checks.dead_units(run.network, samples)
+        return faults or layer_checks.stalled_layers(run.network)
+
+
+def _random_layer(
+    shape: tuple[int, int], activation: str, random: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw weights that keep the size of the signals: He's for rectifiers, else Glorot's."""
+    units, inputs = shape
+    limit = np.sqrt(6 / inputs) if activation == "relu" else 4 * np.sqrt(6 / (inputs + units))
+    return random.uniform(-limit, limit, shape), np.zeros(units)
+
+
+def _given_layers(init: Any) -> Layers:
+    """Check a pair of lists like scikit-learn's ``coefs_`` and ``intercepts_``."""
+    try:
+        coefs, intercepts = init
+        layers = [
+            (np.array(np.asarray(weights, float).T, order="C"), np.array(biases, float))
+            for weights, biases in zip(coefs, intercepts, strict=True)
+        ]
+    except (TypeError, ValueError):
+        raise ValueError(
+            'init must be "random", or (coefs, intercepts): two lists with an array for each layer'
+        ) from None
+    if not 1 <= len(layers) - 1 <= MOST_HIDDEN_LAYERS:
+        raise ValueError(f"init must have 1 to {MOST_HIDDEN_LAYERS} hidden layers and a last layer")
+    for place, (weights, biases) in enumerate(layers):
+        inputs = len(layers[place - 1][1]) if place else weights.shape[-1:] and weights.shape[-1]
+        if biases.ndim != 1 or not weights.size or weights.shape != (len(biases), inputs):
+            raise ValueError(
+                f"in init, coefs[{place}] has shape {weights.T.shape} and intercepts[{place}] "
+                f"{biases.shape}, but they must be (inputs, units) and (units,), with an input "
+                "for each unit of the layer before"
+            )
+        if not (np.isfinite(weights).all() and np.isfinite(biases).all()):
+            raise ValueError(f"in init, layer {place} holds values that are not finite")
+    return layers
