@@ -28,7 +28,7 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
 from neurosim.training import parameters, stream_checks, warnings
-from neurosim.training.binary_points import Placement
+from neurosim.training.binary_points import Placement, Run
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
 from neurosim.training.seeds import bit_generator
@@ -87,12 +87,16 @@ class OnlineLearner(Learner):
         -------
         self
         """
+        return self.fit_sharing(X, y, float_run=[])
+
+    def fit_sharing(self, X: ArrayLike, y: ArrayLike | None, float_run: list[Run]) -> Self:
+        """Do what `fit` does. Fits that differ only in precision may share one `float_run` list."""
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first=True)
             schedule = self._schedule((samples, targets))
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
-            placement = Placement(blueprint, self.precision, samples, train)
+            placement = Placement(blueprint, self.precision, samples, train, float_run=float_run)
             run = placement.fit(self._error_counter(samples, targets))
             self._adopt(run, earlier_errors=[])
             found = warnings.overflows(run.network.datapath, spare=placement.clamped(run))
@@ -100,7 +104,7 @@ class OnlineLearner(Learner):
             found += warnings.on_the_rails(run.network, spare=placement.open)
             if run.has_stalled(placement):
                 found += warnings.stall(run.network.datapath, run.rounded_away)
-        warnings.report(found + self._further_faults(run, samples, targets))
+        warnings.report(found + self._further_faults(run, samples, targets), stacklevel=3)
         return self
 
     def partial_fit(

@@ -21,12 +21,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
+from neurosim.learners.online import OnlineLearner
 from neurosim.network.delay import is_delay_line
 from neurosim.reports.python_text import Code
 from neurosim.study.scores import Score
 from neurosim.study.splits import Split, divide, set_aside, stretch_length, take, thin
 from neurosim.training import parameters
-from neurosim.training.binary_points import sharing_float_run
+from neurosim.training.binary_points import Run
 from neurosim.training.frames import by_name, unmasked
 from neurosim.training.validation import takes_y
 from neurosim.training.warnings import Fault, collect_faults
@@ -344,17 +345,22 @@ class Experiment:
         return replace(trial, faults=tuple(sorted(firsts.values(), key=faults.index)))
 
     def _train(self, seed: int, precision: Precision, settings: dict[str, Any]) -> Trial:
+        model = self.prepare(seed, precision, **settings)
         float_run = self.remember(("float run", seed, digest(settings)), list)
-        # Code from elsewhere might fit other models on the way.
-        with sharing_float_run(float_run if self.is_built_in and not self.pretrain else None):
-            model = self.prepare(seed, precision, **settings)
-            return self._run(model, seed, is_twin=precision is None and not settings)
+        return self._run(model, seed, precision is None and not settings, float_run=float_run)
 
-    def _run(self, model: Any, seed: int, is_twin: bool = False) -> Trial:
+    def _run(
+        self, model: Any, seed: int, is_twin: bool = False, *, float_run: list[Run] | None = None
+    ) -> Trial:
         X, _, y, _ = self.split(seed)
-        model = self.started(model)
-        learn = model.partial_fit if self.pretrain else model.fit
-        learn(X, y if takes_y(model) else None)
+        model, y = self.started(model), y if takes_y(model) else None
+        if self.pretrain:
+            model.partial_fit(X, y)
+        # A user's own learner may have a `fit` of its own, or parts that depend on the precision.
+        elif float_run is not None and self.is_built_in and isinstance(model, OnlineLearner):
+            model.fit_sharing(X, y, float_run)
+        else:
+            model.fit(X, y)
         return self.judged(model, seed, is_twin)
 
     def _check_other(

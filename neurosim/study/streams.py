@@ -17,6 +17,7 @@ from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Rows, Trial
 from neurosim.study.splits import CHOOSING_SEED, Split, take
 from neurosim.training import parameters, warnings
+from neurosim.training.binary_points import Run
 from neurosim.training.validation import takes_y
 
 CHOOSING_SHARE = 1 / 3
@@ -139,7 +140,13 @@ class StreamExperiment(Experiment):
         return other
 
     def _run(
-        self, model: Any, seed: int, is_twin: bool = False, change: Change | None = None
+        self,
+        model: Any,
+        seed: int,
+        is_twin: bool = False,
+        *,
+        float_run: list[Run] | None = None,
+        change: Change | None = None,
     ) -> Trial:
         truth, model = self.y, self.started(model)
         if truth is None and not is_twin and (twin := self.twin(seed).predictions) is not None:

@@ -1,8 +1,6 @@
 """Training with binary points left open: find where they belong, and move them if need be."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -53,18 +51,6 @@ class Run:
 
 Trained = TypeVar("Trained", bound=Run)
 
-_float_runs: ContextVar[list[Run] | None] = ContextVar("float_runs", default=None)
-
-
-@contextmanager
-def sharing_float_run(kept: list[Run] | None) -> Iterator[None]:
-    """Let fits that differ only in precision make their float64 run once, and keep it in a list."""
-    token = _float_runs.set(kept)
-    try:
-        yield
-    finally:
-        _float_runs.reset(token)
-
 
 class Placement(Generic[Trained]):
     """The search for the open binary points of one fit.
@@ -78,6 +64,8 @@ class Placement(Generic[Trained]):
         Trains a new network on the data, always in the same order.
     known : mapping of str to Range, optional
         Ranges of learned signals that need no float run.
+    float_run : list of Run, optional
+        Holds the float64 run once it is made, so that fits at other precisions can share it.
     """
 
     def __init__(
@@ -87,10 +75,11 @@ class Placement(Generic[Trained]):
         samples: Samples,
         train: Callable[[Network], Trained],
         known: Mapping[str, Range] | None = None,
+        float_run: list[Run] | None = None,
     ) -> None:
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
-        self.samples, self.train, shared = samples, train, _float_runs.get()
-        self._kept: list[Run] = [] if shared is None else shared
+        self.samples, self.train = samples, train
+        self._kept: list[Run] = [] if float_run is None else float_run
         self.requests = requests = blueprint.requests(precision)
         self.narrowed: list[str] = []  # The signals that were left to saturate, as that helps.
         fixed, used = any_fixed(requests), blueprint.signals
