@@ -60,11 +60,13 @@ def with_state(
     for memory in program.state:
         (layer, name), codes = memory.origin, held[memory]
         if codes.min() < memory.low or codes.max() > memory.high:
-            raise ValueError(f"the dump is not of this model: {name} holds values beyond its range")
+            raise ValueError(
+                f"the dump is not of this model: {memory.name} holds values beyond its range"
+            )
         if layer == "generator":
             network.datapath.signal(name)["state"] = codes.item()
         else:
-            getattr(getattr(network.parts, layer), name)[...] = codes
+            getattr(network.parts.part(layer), name)[...] = codes
     room = {"capacity_": len(network.parts.units.weights)} if network.parts.grows else {}
     trim(network)
     if not len(network.parts.units.weights):

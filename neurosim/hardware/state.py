@@ -20,7 +20,7 @@ def contents(program: Program, network: Network) -> dict[Storage, np.ndarray]:
         if layer == "generator":
             held = np.array([network.datapath.signal(name)["state"]])
         else:
-            held = getattr(getattr(network.parts, layer), name)
+            held = network.parts.field(layer, name).value
         found[memory] = (
             with_rows(held, (*memory.lengths, 1)[0]).astype(np.int64).reshape(memory.lengths)
         )

@@ -106,9 +106,30 @@ def models(draw, learner):
             [*stored, "target"],
             [*others, "bias", "error", "gain", "energy", "leakage"],
         )
+    elif learner.startswith("MLP"):
+        return draw(layered_models(model))
     elif learner == "MarkI":
         vary(reinforcement=["alpha", "gamma"], training=["error-correction", "forced"])
         stored = ["weight"]
+    return model.set_params(precision=draw(precisions(stored, others)))
+
+
+@st.composite
+def layered_models(draw, model):
+    """Vary a net's shape and frozen layers, and name formats by role and in single layers."""
+    hidden = tuple(draw(st.lists(st.sampled_from([1, 2, 3, 8, 9]), min_size=1, max_size=3)))
+    frozen = draw(st.sampled_from([0, *range(len(hidden) + 1)]))
+    activation = draw(st.sampled_from(["relu", "relu", "sigmoid", "plan"]))
+    model.set_params(hidden=hidden, frozen=frozen, activation=activation, learning_rate=0.1)
+    stored = ["input", "weight", "activation"]
+    others = [*COMMON, "bias", "forward_weight", "share", "error", "delta", "gain"]
+    others += ["last.weight", "hidden1.weight", f"hidden{len(hidden)}.activation"]
+    if isinstance(model, ns.MLPRegressor):
+        model.set_params(target_scale=draw(st.sampled_from([1, 4])))
+        stored += ["target"]
+    else:
+        model.set_params(loss=draw(st.sampled_from(["hinge", "log", "squared"])))
+        others += ["exponential", "reciprocal"] if model.loss == "log" else []
     return model.set_params(precision=draw(precisions(stored, others)))
 
 

@@ -84,6 +84,17 @@ def test_c_equals_the_simulator_over_random_formats(learner, problem, data):
         assert c_verdict(folder) == "PASS"
 
 
+@pytest.mark.parametrize("product", ["s7/7", "s8/8", "s15/15", "s31/31"])
+def test_signed_products_add_to_an_unsigned_sum_without_a_warning(product, tmp_path):
+    precision = {"input": "s2/2:floor", "weight": "s2/2:floor", "product": f"{product}:floor"}
+    rows, labels = np.random.default_rng(0).uniform(-1, 1, (6, 5)), np.arange(6) % 2
+    with quiet():
+        model = small("LVQ", precision=precision, learning_rate=0.3).fit(rows, labels)
+        ns.export_c(model, tmp_path, test=(rows, labels))
+    assert not model.precision_["accumulator"].signed
+    assert c_verdict(tmp_path) == "PASS"
+
+
 def test_the_self_test_fails_on_a_planted_wrong_rounding(tmp_path):
     right = small("LVQ", precision={"input": "u8/5", "weight": "s10/6"}).fit(X, Y)
     ns.export_c(right, tmp_path, test=(X[:5], Y[:5]))

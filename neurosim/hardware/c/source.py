@@ -189,6 +189,9 @@ class Source:
 
     def _addition(self, total: Storage, value: Value) -> str:
         name, kind, term = self._place(total), self.stored_as(total), self.text(value)
+        if term.type.signed and term.type.bits <= 16 and not kind.signed:
+            # It is never negative. GCC looks through a cast that also widens, and warns of a sign.
+            term = term.cast(Integer(term.type.bits, signed=False))
         if kind.bits >= INT.bits:
             return f"{name} += {term.given_to(kind)};"
         term = term if kind.signed else term.given_to(kind)

@@ -127,10 +127,11 @@ class Expansion:
             self.writer.returning(self._derive(result), result.signal or "holds", result.signal)
             return
         (row, length), changed = self.rows[target.value], self.arithmetic.changed
+        weights = [table.signal for table in self.arithmetic.memories.network.tables()]
 
         def store() -> None:
             new = self._derive(result)
-            if changed and result.signal == "weight":
+            if changed and result.signal in weights:
                 new = self.writer.named("new", new, result.signal)
                 with self.writer.into(
                     self.writer.emit("if", negated(equal(new, row.read(self._k)))).body

@@ -5,13 +5,14 @@ import inspect
 from typing import Any
 
 from neurosim.equations.equation import Equation
+from neurosim.formats.names import in_layer
 from neurosim.hardware.program.arithmetic import Arithmetic, Expansion, summary
 from neurosim.hardware.program.expressions import from_python, number
 from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.methods import Method
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.values import Value, minimum
-from neurosim.hardware.program.views import OneRow, View
+from neurosim.hardware.program.views import LayerPath, OneRow, View
 from neurosim.jit.inlining import DEFAULTS
 from neurosim.parts.fields import Life
 from neurosim.parts.source import outer_names, python_function, source_of
@@ -28,9 +29,9 @@ class Calls:
     def call(self, writer: Writer, called: Any, arguments: list[Any], options: Any) -> Any:
         """Write a call, and return what it gives."""
         if isinstance(called, Equation):
-            return self._layer(writer, called, arguments[1:], **options)
+            return self._layer(writer, called.within(arguments[0].scope), arguments[1:], **options)
         if called in DEFAULTS:
-            part = getattr(self.memories.network.parts, arguments[0].name)
+            part = self.memories.network.parts.part(arguments[0].name)
             called = getattr(type(part), called.__name__, DEFAULTS[called])
         function = python_function(called)
         if not function or function.__module__.partition(".")[0] in ("numpy", "scipy"):
@@ -81,7 +82,8 @@ class Calls:
         return next(iter(writer.call(self._made[key], *passed)), None)
 
     def _expand(self, equation: Equation, arguments: list[Any]) -> Function:
-        writer = Writer(Function(equation.__name__, summary(equation)))
+        title = in_layer(equation.scope.layer, equation.__name__)
+        writer = Writer(Function(title, summary(equation)))
         spans = {
             term.value: self.arithmetic.analysis.spans[term]
             for term in equation.terms
@@ -121,7 +123,9 @@ class Calls:
                 f"{function.__qualname__} cannot be exported, as Python has not kept its source: "
                 "define it in a file or a notebook"
             )
-        writer = Writer(made := Function(function.__name__, summary(function)))
+        paths = (given for given in arguments.values() if isinstance(given, LayerPath))
+        title = in_layer(next((path.scope.layer for path in paths), ""), function.__name__)
+        writer = Writer(made := Function(title, summary(function)))
         method = Method(writer, self, outer_names(function), source, key)
         for name, given in arguments.items():
             if isinstance(given, Value):

@@ -10,7 +10,18 @@ from neurosim.hardware.program.bounds import Bounds
 from neurosim.hardware.program.statements import Named, Storage
 from neurosim.hardware.program.values import Value, constant
 from neurosim.network.network import Network
-from neurosim.parts.fields import Labels, Level, Life, Plain, Role, RowsLeft, UnitsInUse, field_of
+from neurosim.parts.fields import (
+    Labels,
+    Learned,
+    Level,
+    Life,
+    Plain,
+    Role,
+    RowsLeft,
+    Statistic,
+    UnitsInUse,
+)
+from neurosim.parts.layers import MAIN_PARTS
 
 
 class UnsupportedError(Exception):
@@ -27,21 +38,28 @@ class Memories:
     written : set of Storage
         Those that methods store into, also by way of a parameter.
     sizes : dict of str to Value
-        ``FEATURES``, ``UNITS`` and ``INPUTS``.
+        ``FEATURES``, the last layer's ``UNITS`` and ``INPUTS``, and for each hidden layer such as
+        ``HIDDEN1_UNITS`` and ``HIDDEN1_INPUTS``.
+    frozen : tuple of str
+        The hidden layers that learning does not reach. Their weights and biases are constants.
     """
 
     def __init__(self, network: Network, bounds: Bounds) -> None:
         self.network, self.bounds = network, bounds
         self.made: dict[tuple[str, ...], Storage] = {}
         self.written: set[Storage] = set()
-        lengths = network.parts.inputs.width, *network.parts.units.weights.shape
-        names = "FEATURES", "UNITS", "INPUTS"
-        self.sizes = {n: constant(size, Named(n)) for n, size in zip(names, lengths, strict=True)}
+        parts = network.parts
+        lengths = {"FEATURES": parts.inputs.width}
+        for name, layer in zip(parts.layer_names, parts.layers, strict=True):
+            lengths |= zip(self._size_names(name), layer.weights.shape, strict=True)
+        self.sizes = {name: constant(length, Named(name)) for name, length in lengths.items()}
+        stops = [depth for depth, layer in enumerate(parts.hidden, 1) if not layer.learns]
+        self.frozen = parts.layer_names[: max(stops, default=0)]
+        self._tables = {table.place for table in network.tables()}
 
     def field(self, layer: str, name: str) -> Any:
         """Return a field as a `Storage`, a constant `Value`, or any other setting as it is."""
-        part = getattr(self.network.parts, layer)
-        kind, held = field_of(part, name), getattr(part, name)
+        _, _, kind, held = self.network.parts.field(layer, name)
         if isinstance(kind, Role) and kind.signal.name not in self.network.formats:
             return None  # No equation in use has its signal.
         if isinstance(kind, Level):  # Further out, a level would only need a wider word.
@@ -57,7 +75,7 @@ class Memories:
             sizes = {("inputs", "width"): "FEATURES", ("units", "limit"): "UNITS"}
             return self._size(sizes.get((layer, name), ""), int(held))
         what = "a level of" if isinstance(kind, Level) else "for"
-        return constant(int(held), Named(name, f"{what} {kind.signal.name}"))
+        return constant(int(held), Named(self._name(layer, name), f"{what} {kind.signal.name}"))
 
     def generator(self, signal: str) -> Storage:
         """Return the state of a signal's generator."""
@@ -100,10 +118,10 @@ class Memories:
             return 0, self.sizes["UNITS"].high * isinstance(kind, UnitsInUse)
         if (most := kind.most if isinstance(kind, Plain) else None) is None:
             return None
-        return 0, most(getattr(self.network.parts, layer)) if callable(most) else most
+        return 0, most(self.network.parts.part(layer)) if callable(most) else most
 
     def _array(self, origin: tuple[str, str], kind: Any, held: np.ndarray) -> Storage:
-        name = origin[1]
+        layer, name = origin
         if held.dtype.kind not in "iub" or held.ndim > 2 or not held.size:
             raise UnsupportedError(f"{name} is no row or table of codes or whole numbers")
         start = held.astype(np.int64) * (
@@ -118,7 +136,10 @@ class Memories:
                 low, high = max(low, np.iinfo(held.dtype).min), min(high, np.iinfo(held.dtype).max)
         else:
             low, high = ends
-        made = Storage(name, low, high, life=kind.life, start=start, origin=origin)
+        made = Storage(self._name(*origin), low, high, life=kind.life, start=start, origin=origin)
+        made.holds_weights = origin in self._tables
+        if layer in self.frozen and isinstance(kind, Learned) and not isinstance(kind, Statistic):
+            made.life = Life.CONSTANT
         if isinstance(kind, Role) and len(kind.held) == 1 and not isinstance(kind, Level):
             made.signal, made.comment = (
                 kind.signal.name,
@@ -130,12 +151,23 @@ class Memories:
             made.start = start.reshape(())  # A lone counter or flag is a register.
             return made
         sizes = [constant(length) for length in held.shape]
+        units, inputs = self._size_names(layer)
         if kind.per_unit or name in ("weights", "outputs"):
-            sizes[0] = self._size("UNITS", held.shape[0])
-        if held.ndim == 2 or origin[0] == "inputs":
-            sizes[-1] = self._size("INPUTS", held.shape[-1])
+            sizes[0] = self._size(units, held.shape[0])
+        if held.ndim == 2 or layer == "inputs":
+            sizes[-1] = self._size(inputs, held.shape[-1])
         made.shape = tuple(sizes)
         return made
+
+    def _name(self, part: str, field: str) -> str:
+        """Return what a field is called in hardware. That of a hidden layer says which."""
+        return field if part in MAIN_PARTS else f"{part}_{field}"
+
+    def _size_names(self, part: str) -> tuple[str, str]:
+        """Return the names for the units and the inputs of the layer that a part goes with."""
+        layer = self.network.parts.scope_of(part).layer
+        prefix = f"{layer.upper()}_" if layer else ""
+        return f"{prefix}UNITS", f"{prefix}INPUTS"
 
     def _size(self, name: str, length: int) -> Value:
         size = self.sizes.get(name)

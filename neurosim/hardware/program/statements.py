@@ -35,12 +35,14 @@ class Storage:
     start : ndarray or None
         Its contents at the export.
     origin : tuple of str
-        The layer and the field that it stands for, or ``("generator", signal)``.
+        The part and the field that it stands for, or ``("generator", signal)``.
     comment : str
     base : Storage or None
         For a row that is a parameter, the field that it was first given.
     is_temporary : bool
         Whether it is assigned once, before all its uses.
+    holds_weights : bool
+        Whether it is one of the network's tables of weights.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Storage:
     comment: str = ""
     base: Storage | None = None
     is_temporary: bool = False
+    holds_weights: bool = False
 
     @property
     def lengths(self) -> tuple[int, ...]:

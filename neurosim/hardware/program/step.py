@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -28,12 +29,12 @@ from neurosim.hardware.program.statements import (
     writes,
 )
 from neurosim.hardware.program.values import Value, constant, equal, less, minimum, negated, select
-from neurosim.hardware.program.views import PATH, Layer, View
+from neurosim.hardware.program.views import Layer, LayerPath, View
 from neurosim.learners.online import STALLED_ERRORS, OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.growth import resized
 from neurosim.network.network import Network
-from neurosim.parts.fields import RECALL, Labels, Learned, Life, field_of
+from neurosim.parts.fields import RECALL, Labels, Learned, Life
 from neurosim.parts.inputs import DelayLine, InputUnits
 from neurosim.parts.layers import IdealWeights
 from neurosim.training import parameters
@@ -169,8 +170,7 @@ class Program:
         if self.is_real and most >= 0:
             _, low, high = Span.of(self.formats["target"])
             wanted = writer.parameter("target", low, high, "target")
-        x = self._method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
-        self._method(writer, "units", "respond", x)
+        seen = self._forward(writer)
         winner = writer.named("winner", self._method(writer, "decision", "decide", _UNITS, target))
         if self.is_real:
             outputs = self._calls.memories.field("units", "outputs")
@@ -187,7 +187,9 @@ class Program:
                 rate = self._step_rate(writer)
                 for changed in self.status[:1]:
                     writer.assign(changed, 0)
-                self._method(writer, "rule", "learn", _UNITS, x, winner, wanted, rate)
+                x = seen["units"]
+                updated = self._method(writer, "rule", "learn", _UNITS, x, winner, wanted, rate)
+                self._backward(writer, seen, updated, rate)
         labels = self.network.parts.fields(Labels) if self.classes else []
         if labels:
             winner = View.of(self._calls.memories.field(*labels[0][:2])).at(winner)
@@ -197,9 +199,32 @@ class Program:
             writer.assign(idle, select(changed.read(), 0, more))
         return writer.returning(answer if self.is_real else winner, "answer")
 
-    def _method(self, writer: Writer, layer: str, name: str, *arguments: Any) -> Any:
-        method = getattr(type(getattr(self.network.parts, layer)), name)
-        return self._calls.call(writer, method, [Layer(layer), PATH, *arguments], {})
+    def _forward(self, writer: Writer) -> dict[str, View]:
+        """Let each layer respond in turn, and return what each of them sees."""
+        x = self._method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
+        seen = {}
+        for layer in self.network.parts.layer_names:
+            seen[layer] = x
+            self._method(writer, layer, "respond", x)
+            if layer != "units":
+                x = View.of(self._calls.memories.field(layer, "outputs"))
+        return seen
+
+    def _backward(self, writer: Writer, seen: dict[str, View], updated: Any, rate: Value) -> None:
+        """After an update, let the hidden layers learn that are not frozen, the last one first."""
+        memories = self._calls.memories
+        learning = self.network.parts.layer_names[len(memories.frozen) : -1]
+        if not (learning and updated.high):
+            return
+        with writer.into(writer.body if updated.low else writer.emit("if", updated).body):
+            for following, layer in pairwise(["rule", *reversed(learning)]):
+                errors = View.of(memories.field(following, "input_errors"))
+                self._method(writer, layer, "learn_from", seen[layer], errors, rate)
+
+    def _method(self, writer: Writer, part: str, name: str, *arguments: Any) -> Any:
+        parts = self.network.parts
+        method, path = getattr(type(parts.part(part)), name), LayerPath(parts.scope_of(part))
+        return self._calls.call(writer, method, [Layer(part), path, *arguments], {})
 
     def _rewind(self, writer: Writer, predicts: Value) -> None:
         """Let a prediction leave the generators as it found them."""
@@ -244,7 +269,7 @@ class Program:
 
     def _is_learned(self, memory: Storage) -> bool:
         layer, name = memory.origin
-        kind = field_of(getattr(self.network.parts, layer), name)
+        kind = self.network.parts.field(layer, name).kind
         return isinstance(kind, Learned) or (layer == "units" and self.network.parts.grows)
 
 
@@ -256,13 +281,14 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     if isinstance(model, TRACED):
         raise ValueError("TRACED cannot be exported, as it needs a floating-point coprocessor")
     check_is_fitted(model)
-    network = model.network_.copy()
+    network = model._working_copy()  # As partial_fit takes it, with any layers frozen.
     if not network.datapath.fixed:
         raise ValueError(
             "only a fixed-point model can be exported: train it with --precision (precision=), or "
             "round it with with_precision"
         )
-    if network.stuck or not isinstance(network.parts.device, IdealWeights):
+    devices = network.parts.device, *network.parts.hidden_devices
+    if network.stuck or not all(isinstance(device, IdealWeights) for device in devices):
         raise ValueError(
             "a model with a device or stuck bits cannot be exported, as digital memory has "
             "neither: train it with device=None"
@@ -274,7 +300,8 @@ def _with_room(model: Any, capacity: int | None) -> Network:
         units = parameters.count("capacity", usual if capacity is None else capacity, least=units)
     elif capacity is not None:
         raise ValueError("capacity is for the ART learners, whose memory grows")
-    if units * width > MOST_WEIGHTS:
+    room = (units - len(network.parts.units.weights)) * width
+    if network.weight_count + room > MOST_WEIGHTS:
         raise ValueError(f"a model of more than {MOST_WEIGHTS:,} weights cannot be exported")
     if network.parts.grows:
         roomy = resized(network.parts.units, units)._replace(limit=units)

@@ -5,12 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from neurosim.formats.names import Scope
 from neurosim.hardware.program.memories import UnsupportedError
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.values import Value, constant, less, maximum, minimum, select
 
-PATH = object()
-"""Stands for a method's `path`."""
+
+@dataclass(frozen=True)
+class LayerPath:
+    """Stands for a method's `path`, which tells its equations whose signals they work on."""
+
+    scope: Scope
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Layout(NamedTuple):
 
     def is_block(self, is_written: bool) -> bool:
         """Tell whether it goes into block RAM. The core decides that, and not synthesis."""
-        if self.memory.origin == ("units", "weights"):
+        if self.memory.holds_weights:
             return self.depth > 1
         return self.depth >= 8 and self.depth * self.lanes * width(self.memory) >= (
             128 if is_written else 1024

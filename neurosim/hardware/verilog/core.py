@@ -43,7 +43,8 @@ class Core:
     def __init__(self, program: Program, name: str, lanes: int) -> None:
         self.program, self.map = program, MemoryMap(program)
         step, features = program.entries["step"], program.sizes["FEATURES"].high
-        self.lanes = min(lanes, max(features, program.sizes["INPUTS"].high))
+        rows = [layer.weights.shape[1] for layer in program.network.parts.layers]
+        self.lanes = min(lanes, max(features, *rows))
         self.beats = -(-features // self.lanes)
         self.sample = replace(step.parameters[0], life=Life.SCRATCH)
         self.target, self.wanted, *_ = *step.parameters[1:], None, None
