@@ -1,5 +1,6 @@
 """Equations evaluated in NumPy, with every signal visible."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from neurosim.datapath.ownership import Owner, Ownership, Split
 from neurosim.equations.equation import Equation
 from neurosim.equations.terms import Term
 from neurosim.formats.floating import Float
-from neurosim.formats.names import Scope
+from neurosim.formats.names import Scope, layer_of
 
 
 class Cast(NamedTuple):
@@ -29,11 +30,15 @@ class Cast(NamedTuple):
 
 
 class Call(NamedTuple):
-    """What each cast of an equation gave. In a layer, each has a row for each of its `entries`."""
+    """What each cast of an equation gave. In a layer, each has a row for each of its `entries`.
+
+    Its units are those of the hidden `layer` of that name, or without a name those of the last.
+    """
 
     casts: dict[Term, Any]
     owner: Owner
     entries: int
+    layer: str = ""
 
 
 class Plan:
@@ -105,15 +110,24 @@ class Probe:
         How often each was called, once for each unit of a layer.
     ownership : Ownership
         It finds out which units each call is for.
+    layer : str
+        The hidden layer whose calls it notes, if any.
     """
 
     def __init__(self, datapath: Datapath, memories: Sequence[np.ndarray] = ()) -> None:
         self.datapath, self.ownership = datapath, Ownership(memories)
+        self.layer = ""
         self.calls: list[Call] = []
         self.counts: Counter[Equation] = Counter()
         self._plans = _plans.setdefault(datapath, {})
         self.roundings: list[Rounding] = []
         self._number = whole if datapath.fixed else _floats(datapath.dtype())
+
+    def for_layer(self, layer: str, memories: Sequence[np.ndarray]) -> "Probe":
+        """Return a probe that shares these notes, and knows the units of a hidden layer."""
+        own = copy.copy(self)
+        own.layer, own.ownership = layer, Ownership(memories)
+        return own
 
     @property
     def casts(self) -> list[Cast]:
@@ -180,7 +194,7 @@ class Probe:
             else:
                 value = how(*[values[place] for place in places])
             values.append(value)
-        self.calls.append(Call(casts, owner, count))
+        self.calls.append(Call(casts, owner, count, self.layer))
         if target is None:
             return values[plan.result]
         target[:] = values[plan.result]
@@ -248,14 +262,23 @@ def each_cast(calls: Iterable[Call], dtype: Any) -> list[Cast]:
     return found
 
 
-def casts_for(unit: int, calls: Iterable[Call], dtype: Any) -> list[Cast]:
-    """Return a unit's share of the casts of some calls, and those of the step as a whole."""
+def casts_for(unit: int, calls: Iterable[Call], dtype: Any, layer: str = "") -> list[Cast]:
+    """Return a unit's share of the casts to a layer's signals, and those of no single unit.
+
+    What a later layer sends back keeps the number of its sender.
+    """
     found = []
     for call in calls:
         units, split = call.owner.units, call.owner.split
+        if call.layer != layer:  # A later layer sends back rows with an entry for each unit.
+            sent = [(t, c) for t, c in call.casts.items() if layer and layer_of(t.signal) == layer]
+            found += [Cast(term, np.array(c, dtype)[..., unit], tuple(units)) for term, c in sent]
+            continue
         if units and unit not in units:
             continue
         for term, codes in _arrays(call, dtype):
+            if layer_of(term.signal) != layer and layer_of(term.signal):
+                continue
             if split is Split.LAYER:
                 found.append(Cast(term, codes[units.index(unit), ...], (unit,)))
             elif split is Split.ROW and term.row:

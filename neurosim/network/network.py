@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurosim.equations.equation import in_use, signals_of
 from neurosim.equations.resolve import Range, reach
 from neurosim.formats.fixed import Fixed
-from neurosim.formats.names import layer_of
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision
 from neurosim.network.blueprint import Blueprint, range_of
@@ -23,11 +21,12 @@ from neurosim.network.dispatch import call_compiled
 from neurosim.network.faults import StuckBits
 from neurosim.network.feed import Feed
 from neurosim.network.growth import make_room, trim
+from neurosim.network.listing import idle_signals, signals_by_part
 from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
 from neurosim.parts.fields import Learned, Scratch, Total, Wire, field_of
-from neurosim.parts.layers import Held, IdealWeights, Parts, Place
+from neurosim.parts.layers import MAIN_PARTS, Held, IdealWeights, Parts, Place
 
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
 
@@ -276,20 +275,19 @@ class Network:
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:
         """Return each layer's description, and the formats of the signals that it brings in."""
-        described, unseen, parts = [], dict(self.formats), self.real_parts()
-        stages = self.blueprint.answering, self.blueprint.learning, self.blueprint.settling
-        for layer in dict.fromkeys(name for stage in stages for name in stage):
-            if isinstance(part := parts.part(layer), IdealWeights):
+        described, parts, idle = [], self.real_parts(), idle_signals(self.formats)
+        shown = [name for name in self.formats if name not in idle]
+        for name, signals in signals_by_part(self.blueprint, shown).items():
+            part, is_hidden = parts.part(name), name in parts.layer_names[:-1]
+            is_further_device = not (is_hidden or name in MAIN_PARTS or signals)
+            if isinstance(part, IdealWeights) or is_further_device:
                 continue
-            names = {"inputs": ["input"], "rule": ["target", "rate"]}.get(layer, [])
-            if layer in parts.layer_names[:-1]:
-                names += [name for name in unseen if layer_of(name) == layer]
-            else:
-                names += signals_of(e for stage in stages for e in in_use(stage.get(layer, {})))
             text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
-            if layer == "inputs" and self.blueprint.scaler.kind:
+            if name == "inputs" and self.blueprint.scaler.kind:
                 text += f" (scaled by {self.blueprint.scaler.kind})"
-            described.append((text, {name: unseen.pop(name) for name in names if name in unseen}))
+            if is_hidden:
+                text = f"{name}: {text}" if part.learns else f"{name}: {text} (frozen)"
+            described.append((text, {signal: self.formats[signal] for signal in signals}))
         return described
 
     def _repr_html_(self) -> str:
@@ -302,8 +300,9 @@ class Network:
         return str(table.set_index(["layer", "signal"]).to_html())
 
     def __repr__(self) -> str:
-        lines, width = [], max(12, *map(len, self.formats))
-        for position, (text, formats) in enumerate(self.layers()):
+        lines, layers = [], self.layers()
+        width = max(12, *(len(name) for _, formats in layers for name in formats))
+        for position, (text, formats) in enumerate(layers):
             lines.append(f"{'-> ' if position else '   '}{text}")
             lines += [f"     {name:<{width}} {form}" for name, form in formats.items()]
         return "\n".join(lines)

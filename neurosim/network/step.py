@@ -9,13 +9,17 @@ import pandas as pd
 
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
-from neurosim.datapath.interpreter import Cast, LayerProbe, Probe, casts_for, each_cast
-from neurosim.datapath.ownership import Ownership
+from neurosim.datapath.interpreter import Call, Cast, LayerProbe, Probe, casts_for, each_cast
+from neurosim.datapath.ownership import Owner, Ownership, Split
+from neurosim.formats.names import LAST, layer_of
 from neurosim.network.feed import cast_input
 from neurosim.network.layer_steps import backward, forward, settle_hidden
+from neurosim.network.listing import idle_signals
 from neurosim.network.loop import cast_rate, cast_target
-from neurosim.parts.fields import RECALL
-from neurosim.parts.layers import MAIN_PARTS, Parts
+from neurosim.parts.fields import RECALL, Wire
+from neurosim.parts.layers import Parts
+
+MOST_LISTED_UNITS = 16
 
 
 class Step:
@@ -23,6 +27,8 @@ class Step:
 
     A signal has a row for each unit that used it, and a column for each cast: a sum shows its
     value after every addition. A single row or column is given as a one-dimensional array.
+    A hidden layer's signals have names such as ``hidden1.gain``. Its ``share`` and ``error`` have a
+    row for each unit of the next layer that sends any, and a column for each of its own units.
 
     Attributes
     ----------
@@ -32,10 +38,14 @@ class Step:
         The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
     updated : list of int
         The units whose weights the rule wrote, in the order of the rows of `learning`.
+    updated_in : dict of str to list of int
+        The same for every layer, by names such as ``"hidden1"`` and ``"last"``.
     sample, rate, target, output
         The input, the learning rate, and a regressor's target and answer, as codes.
     seen : ndarray
         What the input layer hands to the units, as codes.
+    activations : dict of str to ndarray
+        What each hidden layer hands to the next, as codes.
     casts : (list of Cast, list of Cast)
         Every cast up to the decision, and in the update, each with the units that it belongs to.
     calls : (list of Call, list of Call)
@@ -56,19 +66,26 @@ class Step:
         is_real: bool,
     ) -> None:
         self._formats, self._dtype = datapath.formats, datapath.dtype()
-        weights = parts.units.weights
-        of_last_layer = [held for held in parts.fields() if held.part in MAIN_PARTS]
-        per_unit = [h.value for h in of_last_layer if h.kind.per_unit and h.value is not weights]
-        probe = Probe(datapath, [weights, *per_unit])
-        paths = [LayerProbe(probe, parts.scope_of(name)) for name in parts.layer_names]
-        ownership = probe.ownership
+        probe = Probe(datapath, _memories(parts, ""))
+        hidden = parts.layer_names[:-1]
+        probes = {name: probe.for_layer(name, _memories(parts, name)) for name in hidden}
+        probes[""] = probe
+        scopes = map(parts.scope_of, parts.layer_names)
+        paths = [LayerProbe(probes[scope.layer], scope) for scope in scopes]
+        ownerships = {layer: own.ownership for layer, own in probes.items()}
+
+        def settle() -> None:
+            for ownership in ownerships.values():
+                ownership.settle()
+
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
         presented = parts.inputs.present(paths[0], self.sample)
         self.seen = presented.copy()
-        ownership.settle()  # What a step is given belongs to no unit, even if only one uses it.
-        parts = _watched(parts, ownership)
+        settle()  # What a step is given belongs to no unit, even if only one uses it.
+        parts = _watched(parts, ownerships)
         x = forward(parts.hidden, paths, presented)
+        self.activations = {name: np.array(parts.part(name).outputs) for name in hidden}
         parts.units.respond(paths[-1], x)
         its_class = RECALL if target is None else 0 if is_real else target
         decided = parts.decision.decide(paths[-1], parts.units, its_class)
@@ -77,18 +94,23 @@ class Step:
         decided_at, self.rate = len(probe.calls), None
         self.target = target
         if target is not None:
-            ownership.settle()
+            settle()
             self.target = target = cast_target(probe, target) if is_real else target
             self.rate = None if rate is None else cast_rate(probe, rate)
-            ownership.settle()
+            settle()
             updated = parts.rule.learn(paths[-1], parts.units, x, self.winner, target, self.rate)
             if updated:
                 backward(parts.hidden, paths, presented, parts.rule, self.rate)
             parts.device.settle(paths[-1], parts.units, updated)
             settle_hidden(parts.hidden_devices, paths, parts.hidden, updated)
-        ownership.settle()
-        self.calls = probe.calls[:decided_at], probe.calls[decided_at:]
-        self.updated, self.counts = ownership.written, probe.counts
+        settle()
+        calls = list(map(_by_unit, probe.calls)) if hidden else probe.calls
+        self.calls = calls[:decided_at], calls[decided_at:]
+        self.updated_in = {layer or LAST: own.written for layer, own in ownerships.items()}
+        self.updated, self.counts = self.updated_in[LAST], probe.counts
+        self._sizes = dict(
+            zip(self.updated_in, (len(n.weights) for n in parts.layers), strict=True)
+        )
         self._roundings = probe.roundings
 
     @cached_property
@@ -97,9 +119,19 @@ class Step:
         forward, learning = (each_cast(calls, self._dtype) for calls in self.calls)
         return forward, learning
 
-    def casts_for(self, unit: int) -> tuple[list[Cast], list[Cast]]:
-        """Return one unit's share of `casts`, with those that belong to the step as a whole."""
-        forward, learning = (casts_for(unit, calls, self._dtype) for calls in self.calls)
+    def casts_for(self, unit: int, layer: str = LAST) -> tuple[list[Cast], list[Cast]]:
+        """Return one unit's share of `casts`, with those that belong to no single unit.
+
+        The unit is one of the last layer, or of a hidden `layer` such as ``"hidden1"``.
+        """
+        if layer not in self.updated_in:
+            raise ValueError(
+                f"unknown layer {layer!r}: the layers are {', '.join(self.updated_in)}"
+            )
+        if layer != LAST and not 0 <= unit < self._sizes[layer]:
+            raise ValueError(f"{layer} has the units 0 to {self._sizes[layer] - 1}, and not {unit}")
+        hidden = "" if layer == LAST else layer
+        forward, learning = (casts_for(unit, calls, self._dtype, hidden) for calls in self.calls)
         return forward, learning
 
     @cached_property
@@ -120,7 +152,10 @@ class Step:
 
     @cached_property
     def _codes(self) -> list[dict[str, np.ndarray]]:
-        return [_by_signal(casts) for casts in self.casts]
+        layers = list(self.updated_in)
+        forward, learning = (_by_signal(casts, len(layers) > 1) for casts in self.casts)
+        backwards = sorted(learning, key=lambda name: -layers.index(layer_of(name) or LAST))
+        return [forward, {name: learning[name] for name in backwards}]
 
     def _decoded(self, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: self._formats[name].decode(values) for name, values in codes.items()}
@@ -133,54 +168,141 @@ class Step:
         return (self._codes[1] | self._codes[0])[signal]
 
     def __repr__(self) -> str:
-        lines = [*self._lines(self.forward), f"{'winner':<32}{self.winner}"]
-        if self.learning:
-            lines += [f"{'updated units':<32}{self.updated}", *self._lines(self.learning)]
+        forward, learning = self._shown
+        width = max(12, *map(len, forward | learning))
+
+        def line(label: str, value: Any) -> str:
+            return f"{label:<{width + 20}}{value}"
+
+        def listed(signals: dict[str, np.ndarray]) -> list[str]:
+            lines = []
+            for name, values in signals.items():
+                head = f"{name:<{width}} {self._formats[name]!s:<18} "
+                text = np.array2string(values, 100, 6, True, prefix=head, threshold=60)
+                lines.append(head + text)
+            return lines
+
+        lines, has_hidden = [], len(self.updated_in) > 1
+        for layer, signals in self._by_layer(forward).items():
+            if has_hidden and layer in self.updated_in:
+                lines.append(f"-> {layer}")
+            lines += listed(signals)
+        lines.append(line("winner", self.winner))
+        for layer, signals in self._by_layer(learning).items():
+            if has_hidden:
+                lines.append(f"<- {layer}")
+            lines += [line("updated units", _brief(self.updated_in[layer])), *listed(signals)]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         rows = [
             (
                 phase,
+                layer,
                 name,
                 str(self._formats[name]),
                 np.array2string(values, 10**6, 6, True, threshold=24),
             )
-            for phase, signals in (("forward", self.forward), ("learning", self.learning))
+            for phase, shown in zip(("forward", "learning"), self._shown, strict=True)
+            for layer, signals in self._by_layer(shown).items()
             for name, values in signals.items()
         ]
-        table = pd.DataFrame(rows, columns=["", "signal", "format", "values"])
-        shown = table.set_index(["", "signal"]).to_html(formatters={"values": str})
-        return f"{shown}<p>Winner: {self.winner}. Updated units: {self.updated}.</p>"
+        table = pd.DataFrame(rows, columns=["", "layer", "signal", "format", "values"])
+        updated = _brief(self.updated)
+        if len(self.updated_in) > 1:
+            table = table.set_index(["", "layer", "signal"])
+            updated = ", ".join(f"{_brief(own)} in {n}" for n, own in self.updated_in.items())
+        else:
+            table = table.drop(columns="layer").set_index(["", "signal"])
+        shown = table.to_html(formatters={"values": str})
+        return f"{shown}<p>Winner: {self.winner}. Updated units: {updated}.</p>"
 
-    def _lines(self, signals: dict[str, np.ndarray]) -> list[str]:
-        lines = []
+    @property
+    def _shown(self) -> list[dict[str, np.ndarray]]:
+        """The values of `forward` and of `learning`, without idle signals."""
+        idle, phases = idle_signals(self._formats), (self.forward, self.learning)
+        return [{name: phase[name] for name in phase if name not in idle} for phase in phases]
+
+    def _by_layer(self, signals: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
+        """Return signals under their layers, and under the inputs what precedes a hidden one."""
+        grouped: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+        layer = "inputs" if len(self.updated_in) > 1 and "input" in signals else LAST
         for name, values in signals.items():
-            head = f"{name:<12} {self._formats[name]!s:<18} "
-            lines.append(head + np.array2string(values, 100, 6, True, prefix=head, threshold=60))
-        return lines
+            if layer != "inputs" or layer_of(name):
+                layer = layer_of(name) or LAST
+            grouped[layer][name] = values
+        return grouped
 
 
-def _watched(parts: Parts, ownership: Ownership) -> Parts:
+def _brief(units: list[int]) -> str:
+    if len(units) <= MOST_LISTED_UNITS:
+        return str(units)
+    return f"{units[:MOST_LISTED_UNITS]} and {len(units) - MOST_LISTED_UNITS:,} more"
+
+
+def _layer_of_part(parts: Parts, part: str) -> str:
+    return parts.scope_of(part).layer
+
+
+def _memories(parts: Parts, layer: str) -> list[np.ndarray]:
+    """Return a layer's arrays with a row or an entry for each unit, starting with its weights."""
+    weights = parts.part(layer or "units").weights
+    found = [weights]
+    for held in parts.fields():
+        if _layer_of_part(parts, held.part) != layer or held.value is weights:
+            continue
+        # Back-propagation keeps a layer's deltas and gains on wires, as the layer never grows.
+        is_own_wire = isinstance(held.kind, Wire) and layer_of(held.signal) == layer
+        runs_across = is_own_wire and np.shape(held.value) == (len(weights),)
+        if held.kind.per_unit or (parts.hidden and runs_across):
+            found.append(held.value)
+    return found
+
+
+def _watched(parts: Parts, ownerships: dict[str, Ownership]) -> Parts:
     """Return the same parts, with the single values of their signals followed."""
     views = {
-        (layer, name): ownership.watch(value)
-        for layer, name, _, value in parts.fields()
+        (part, name): ownerships[_layer_of_part(parts, part)].watch(value)
+        for part, name, _, value in parts.fields()
         if isinstance(value, np.ndarray) and value.ndim == 1
     }
     return parts.replaced(views)
 
 
-def _by_signal(casts: list[Cast]) -> dict[str, np.ndarray]:
-    """Lay out each signal's casts: a row for each call of an equation, equations side by side."""
-    calls: dict[str, dict[object, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
-    for term, codes, _ in casts:
-        calls[term.signal][term].append(np.ravel(codes))
+def _by_unit(call: Call) -> Call:
+    """Hand out a row that runs across a layer to its units. What several share belongs to none."""
+    units, split = call.owner.units, call.owner.split
+    if split is Split.ROW and not call.entries and all(term.row for term in call.casts):
+        return call._replace(owner=Owner(units, Split.LAYER), entries=len(units))
+    return call._replace(owner=Owner()) if split is Split.NONE and len(units) > 1 else call
+
+
+def _by_signal(casts: list[Cast], skips_rows: bool) -> dict[str, np.ndarray]:
+    """Lay out each signal's casts: a row for each call of an equation, equations side by side.
+
+    Where a network `skips_rows` whose update is zero, zeros stand for them beside other equations.
+    """
+    calls: dict[str, dict[object, list[Cast]]] = defaultdict(lambda: defaultdict(list))
+    for cast in casts:
+        calls[cast.term.signal][cast.term].append(cast)
     signals = {}
     for name, by_term in calls.items():
-        tables = [np.array(rows) for rows in by_term.values()]
+        groups = list(by_term.values())
+        tables = [np.array([np.ravel(cast.codes) for cast in group]) for group in groups]
         if len({len(table) for table in tables}) > 1:
-            tables = [table.reshape(1, -1) for table in tables]
+            if skips_rows and all(len(cast.units) == 1 for group in groups for cast in group):
+                tables = _aligned(tables, [[cast.units[0] for cast in own] for own in groups])
+            else:
+                tables = [table.reshape(1, -1) for table in tables]
         table = np.hstack(tables)
         signals[name] = table.ravel() if 1 in table.shape else table
     return signals
+
+
+def _aligned(tables: list[np.ndarray], units: list[list[int]]) -> list[np.ndarray]:
+    """Return tables with a row for every unit, given the units of the rows that each has."""
+    count = max(map(max, units)) + 1
+    whole = [np.zeros((count, table.shape[1]), table.dtype) for table in tables]
+    for filled, table, own in zip(whole, tables, units, strict=True):
+        filled[own] = table
+    return whole

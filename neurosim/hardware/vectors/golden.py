@@ -18,12 +18,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurosim.files import Kind, atomic, check, is_input
 from neurosim.formats.fixed import Fixed
+from neurosim.formats.names import LAST
 from neurosim.hardware.vectors.readmemh import MANIFEST, VECTORS_FORMAT, Memory, digits, hexadecimal
-from neurosim.hardware.vectors.trace import IN_UPDATE, Trace
+from neurosim.hardware.vectors.trace import Trace, in_update, name_of, names_for
 from neurosim.learners.online import OnlineLearner
+from neurosim.network.listing import idle_signals
 from neurosim.network.network import Network
 from neurosim.network.step import Step
 from neurosim.parts.fields import Role, Scratch, Wire
+from neurosim.parts.format_roles import SigmoidTable
 from neurosim.training import parameters
 from neurosim.training.validation import takes_y
 
@@ -64,7 +67,8 @@ def export_vectors(
     learn : bool, default True
         If false, the steps only predict, as they always do for c-means and TRACED.
     signals : iterable of str, optional
-        The expected signals to write; by default all.
+        The expected signals to write; by default all. As in ``precision=``, ``"weight"`` means that
+        signal in every layer, and ``"hidden1.weight"`` or ``"last.weight"`` in one.
     progress : bool, default False
         Whether to state the size and then show a bar, on standard error.
     force : bool, default False
@@ -103,17 +107,20 @@ def export_vectors(
 
     names = {group: list(memories) for group, memories in groups().items()}
     if steps > TRIAL_STEPS:  # A later step may bring the first update.
-        later = [prefix + name for name in network.formats for prefix in ("", IN_UPDATE)]
-        names["expected"] += [name for name in later if wanted is None or name in wanted]
+        later = [*network.formats, *map(in_update, network.formats)]
+        names["expected"] += [name for name in later if wanted is None or wanted & names_for(name)]
     for group in names:
         for name in names[group]:
             check(_file(folder, group, name), kind, force)
+    idle = idle_signals(network.formats)
     manifest = {
         **{"format": VECTORS_FORMAT, "version": 1, "learner": type(model).__name__},
         **{"steps": steps, "learning": learn, "constants": constants},
         "classes": None if classes is None else list(map(str, classes)),
-        "formats": {name: str(form) for name, form in network.formats.items()},
+        "formats": {name: str(form) for name, form in network.formats.items() if name not in idle},
     }
+    if network.parts.hidden:
+        manifest["layers"] = _layers(network, learn)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeRemainingColumn()
     bar = Progress(*columns, console=Console(stderr=True), disable=not progress)
     if progress:
@@ -123,7 +130,7 @@ def export_vectors(
         for step in run:
             trace.add(step)
             bar.advance(line)
-        if unknown := sorted((wanted or set()) - set(trace.names)):
+        if unknown := sorted((wanted or set()) - set().union(*map(names_for, trace.names))):
             known = ", ".join(trace.names)
             raise ValueError(f"unknown signal {unknown[0]!r}: the signals are {known}")
         paths = _write(folder, manifest, groups(), bar, kind, force)
@@ -185,12 +192,29 @@ def _steps(network: Network, samples: Any, targets: Any, rate: Any, epochs: int)
                     network.datapath.signal(name)["state"] = state
 
 
+def _layers(network: Network, learn: bool) -> list[dict[str, Any]]:
+    """Describe each layer of a network that has hidden ones, from the first to the last."""
+    parts = network.parts
+    return [
+        {
+            "name": parts.scope_of(name).layer or LAST,
+            "inputs": layer.weights.shape[1],
+            "units": len(layer.weights),
+            "learns": learn and bool(getattr(layer, "learns", True)),
+        }
+        for name, layer in zip(parts.layer_names, parts.layers, strict=True)
+    ]
+
+
 def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
     """Return the arrays of the parts, and their single values with the generators' states."""
     memories, constants = {}, {}
-    for _, name, field, value in network.parts.all_fields():
+    for held in network.parts.all_fields():
+        name, field, value = name_of(held, network.parts), held.kind, held.value
         form = network.formats.get(field.signal.name) if isinstance(field, Role) else None
         unused = isinstance(field, Role) and not form
+        if isinstance(field, SigmoidTable) and name != held.name:  # Not every hidden layer has one.
+            unused = held.signal not in network.datapath.addresses
         if isinstance(field, Wire | Scratch) or unused or not np.size(value):
             continue
         if not np.ndim(value):

@@ -1,25 +1,61 @@
 """The signals of a run of steps, laid out by step, unit and index."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neurosim.datapath.interpreter import Call
 from neurosim.datapath.ownership import Split
 from neurosim.formats.fixed import Fixed
+from neurosim.formats.names import LAST, beside, layer_of, role_of
 from neurosim.hardware.vectors.readmemh import Memory, narrowest
+from neurosim.network.listing import idle_signals
 from neurosim.network.network import Network
 from neurosim.network.step import Step
 from neurosim.parts.fields import Learned
+from neurosim.parts.layers import MAIN_PARTS, Held, Parts, Place
 
 IN_UPDATE = "lesson_"
 """What format version 1 puts before the name of a signal that the update computes again."""
 MOST_WORDS = 100_000_000
 BLOCK_WORDS, MOST_BLOCK_STEPS = 2**18, 256  # Steps are kept, and written, so many at a time.
 
-Entry = tuple[str, Any, Any, Any]
-"""A signal's name, the cast or the role that gave it, a unit or a sequence of them, and codes."""
+
+class Entry(NamedTuple):
+    """Some codes of a signal, from a cast or a `Table`, for a unit or a sequence of them.
+
+    The units are those of the hidden `layer` of that name, or without a name those of the last.
+    """
+
+    name: str
+    source: Any
+    units: Any
+    codes: Any
+    layer: str = ""
+
+
+class Table(NamedTuple):
+    """A learned array, as the source of a signal."""
+
+    signal: str
+    place: Place
+
+
+def in_update(signal: str) -> str:
+    """Return the name of a signal's second file, for when the update computes it again."""
+    return beside(signal, IN_UPDATE + role_of(signal))
+
+
+def name_of(held: Held, parts: Parts) -> str:
+    """Return a field's name, with that of its layer if that is a hidden one."""
+    is_main = held.part in MAIN_PARTS
+    return held.name if is_main else f"{parts.scope_of(held.part).layer}.{held.name}"
+
+
+def names_for(signal: str) -> set[str]:
+    """Return the names that choose a signal. As in ``precision=``, a role means every layer."""
+    return {signal, role_of(signal), f"{layer_of(signal) or LAST}.{role_of(signal)}"}
 
 
 class Track:
@@ -76,11 +112,17 @@ class Trace:
         _check_size(steps)
         self.network, self.steps, self.learns, self.wanted = network, steps, learns, wanted
         self.taken, self.names = 0, dict.fromkeys(["winner"])
-        fitting = BLOCK_WORDS // (network.parts.units.weights.size + 1)
+        fitting = BLOCK_WORDS // (network.weight_count + 1)
         self._length = max(min(fitting, MOST_BLOCK_STEPS, steps), 1)
         self._given: dict[str, Track] = {}
         self._tracks: dict[str, dict[Any, Track]] = {}
-        self._orders: dict[tuple[tuple[str, Any], ...], None] = {}
+        self._idle, parts = idle_signals(network.formats), network.parts
+        layers = [parts.scope_of(name).layer for name in parts.layer_names]
+        # With hidden layers, a file has a place for each unit, even one that never learns.
+        sizes = [len(layer.weights) if parts.hidden else 0 for layer in parts.layers]
+        self._sizes = dict(zip(layers, sizes, strict=True))
+        # For each stage of a step, the orders in which its signals have come.
+        self._orders: list[dict[tuple[tuple[str, Any], ...], None]] = [{} for _ in layers]
 
     def add(self, step: Step) -> None:
         """Take in the step that the network has just taken."""
@@ -91,16 +133,25 @@ class Trace:
                 self._given[name] = Track(self.network.formats[name], np.size(codes), self._length)
                 self._given[name].units = 1
             self._given[name].put(self.taken, 0, codes)
-        order: dict[tuple[str, Any], None] = {}
-        for name, source, units, codes in _entries(step, self.network, self.learns):
+        orders: list[dict[tuple[str, Any], None]] = [{} for _ in self._orders]
+        backwards = list(self._sizes)[::-1]
+        stage, is_decided = 0, False
+        for name, source, units, codes, layer in _entries(step, self.network, self.learns):
+            if getattr(source, "signal", None) in self._idle:
+                continue
+            if is_decided:  # The last layer's update comes first, and goes with the way forward.
+                stage = backwards.index(layer_of(name))
+            is_decided |= name == "winner"
             self.names[name] = None
-            if self.wanted is None or name in self.wanted:
-                order[name, source] = None
-                self._put(name, source, units or 0, codes)
-        self._orders[tuple(order)] = None
+            if self.wanted is None or self.wanted & names_for(name):
+                orders[stage][name, source] = None
+                least = 0 if units is None else self._sizes[layer]
+                self._put(name, source, units or 0, codes, least)
+        for seen, order in zip(self._orders, orders, strict=True):
+            seen[tuple(order)] = None
         self.taken += 1
 
-    def _put(self, name: str, source: Any, units: Any, codes: Any) -> None:
+    def _put(self, name: str, source: Any, units: Any, codes: Any, least: int) -> None:
         if isinstance(units, int):
             count, rows = units + 1, 1
         elif isinstance(units, range):
@@ -108,14 +159,13 @@ class Trace:
         else:
             count, rows = max(units) + 1, len(units)
         if (track := self._tracks.setdefault(name, {}).get(source)) is None:
-            signal = getattr(source, "signal", None)
-            form = signal and self.network.formats[getattr(signal, "name", signal)]
+            form = None if source is None else self.network.formats[source.signal]
             track = self._tracks[name][source] = Track(form, np.size(codes) // rows, self._length)
-        if count > track.units:
+        if (count := max(count, least)) > track.units:
             track.units = count
             shapes = (_shape(list(tracks.values())) for tracks in self._tracks.values())
             _check_size(self.steps * sum(height * width for height, width in shapes))
-        track.put(self.taken, units, codes)
+        track.put(self.taken, units, np.reshape(codes, (rows, -1)) if rows > 1 else codes)
 
     def given(self) -> dict[str, Memory]:
         """Return each step's input, learning rate and any real target."""
@@ -126,9 +176,10 @@ class Trace:
     def expected(self) -> dict[str, Memory]:
         """Return the signals, with their sources side by side, masked where a step has none."""
         ordered: dict[str, dict[Any, Track]] = {}
-        for order in sorted(self._orders, key=len, reverse=True):  # The fullest step leads.
-            for name, source in order:
-                ordered.setdefault(name, {})[source] = self._tracks[name][source]
+        for orders in self._orders:
+            for order in sorted(orders, key=len, reverse=True):  # The fullest step leads.
+                for name, source in order:
+                    ordered.setdefault(name, {})[source] = self._tracks[name][source]
         memories = {}
         for name, sources in ordered.items():
             tracks = list(sources.values())
@@ -159,20 +210,24 @@ def _check_size(words: int) -> None:
 def _entries(step: Step, network: Network, learned: bool) -> Iterator[Entry]:
     """Yield what a step computed, and if it `learned` the state that it left."""
     forward, update = step.calls
-    computed = set()
+    computed, parts = set(), network.parts
     for entry in _attributed(forward):
-        computed.add(entry[0])
+        computed.add(entry.name)
         yield entry
-    yield "winner", None, None, step.winner
-    fields = network.parts.fields(Learned) if learned else ()
-    state = [f[1:] for f in fields if f[2].signal.name in network.formats and f[3].size]
-    stored = {role.signal.name for _, role, _ in state} - {"rate"}
-    for signal, term, units, codes in _attributed(update):
-        if signal not in stored:
-            yield IN_UPDATE * (signal in computed) + signal, term, units, codes
-    for field, role, codes in state:
-        name = role.signal.name if role.signal.name in stored else field
-        yield name, role, range(len(codes)), codes.reshape(len(codes), -1)
+    yield Entry("winner", None, None, step.winner)
+    fields = parts.fields(Learned) if learned else ()
+    state = [held for held in fields if held.signal in network.formats and held.value.size]
+    stored = {held.signal for held in state} - {"rate"}
+    for entry in _attributed(update):
+        if entry.name not in stored:
+            yield entry._replace(name=in_update(entry.name)) if entry.name in computed else entry
+    for held in state:
+        name, count = (
+            held.signal if held.signal in stored else name_of(held, parts),
+            len(held.value),
+        )
+        rows, layer = held.value.reshape(count, -1), layer_of(held.signal)
+        yield Entry(name, Table(held.signal, held.place), range(count), rows, layer)
 
 
 def _attributed(calls: list[Call]) -> Iterator[Entry]:
@@ -180,11 +235,11 @@ def _attributed(calls: list[Call]) -> Iterator[Entry]:
 
     A rate, and a row that runs across the units, stand under the first unit.
     """
-    for casts, owner, entries in calls:
+    for casts, owner, entries, layer in calls:
         for term, codes in casts.items():
-            if owner.split is Split.LAYER:
-                yield term.signal, term, owner.units, codes
-                continue
-            is_common = owner.split is Split.ROW or term.signal == "rate"
-            unit = 0 if is_common else max(owner.units, default=0)
-            yield term.signal, term, [unit] * entries if entries else unit, codes
+            units: Any = owner.units
+            if owner.split is not Split.LAYER:
+                is_common = owner.split is Split.ROW or term.signal == "rate" or not units
+                unit = None if is_common else max(units)
+                units = [unit or 0] * entries if entries else unit
+            yield Entry(term.signal, term, units, codes, layer)

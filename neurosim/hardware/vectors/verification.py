@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.formats.names import LAST, layer_of, role_of
 from neurosim.formats.parse import parse_format
 from neurosim.hardware.vectors.readmemh import MANIFEST, VECTORS_FORMAT, read_blocks, word
 
@@ -29,7 +30,10 @@ _PROMPT = re.compile(r"^[ \t]*#( kernel:)?(?=\s)", re.MULTILINE)  # Of a simulat
 
 @dataclass(frozen=True)
 class Difference:
-    """The first value that differs. The two are codes; `found` is None if `word` has x or z."""
+    """The first value that differs. The two are codes; `found` is None if `word` has x or z.
+
+    In a network with hidden layers, `layer` is the signal's, such as ``"hidden1"`` or ``"last"``.
+    """
 
     step: int
     signal: str
@@ -39,6 +43,7 @@ class Difference:
     found: int | None
     format: Any
     word: str = ""
+    layer: str = ""
 
     def __str__(self) -> str:
         expected, found = (
@@ -48,9 +53,20 @@ class Difference:
         if self.word.startswith("0x"):
             found += f" (the x of {self.word} is an unknown digit: write words without a prefix)"
         return (
-            f"The first difference is at step {self.step}, unit {self.unit}, in {self.signal}"
-            f"[{self.index}] ({self.format}): expected {expected}, found {found}."
+            f"The first difference is at step {self.step}, "
+            f"{_place(self.layer, self.signal, self.unit, self.index)} ({self.format}): "
+            f"expected {expected}, found {found}."
         )
+
+
+def _place(layer: str, signal: str, unit: int, index: int) -> str:
+    """Say where a value stands within a step."""
+    if not layer:
+        return f"unit {unit}, in {signal}[{index}]"
+    where = "the last layer" if layer == LAST else f"layer {layer}"
+    if layer != LAST and role_of(signal) in ("share", "error"):
+        return f"in {where}, in {signal}[{index}] as unit {unit} of the next layer sends it back"
+    return f"in {where}, unit {unit}, in {signal}[{index}]"
 
 
 @dataclass(frozen=True)
@@ -90,7 +106,7 @@ class Verdict:
 def verify(
     vectors: str | os.PathLike, dump: str | os.PathLike, *, partial: bool = False
 ) -> Verdict:
-    """Find the first step, unit and signal at which a simulation leaves its golden vectors.
+    """Find the first step, layer, signal and unit at which a simulation leaves its golden vectors.
 
     Parameters
     ----------
@@ -125,7 +141,8 @@ def verify(
             k = min(places, key=positions.item)
             step, unit, index = map(int, np.unravel_index(positions[k], (steps, units, width)))
             codes = wrong[expected[k], texts[k]]
-            found = Difference(step, name, unit, index, *codes, form, texts[k].decode())
+            text, layer = texts[k].decode(), entries[name]["layer"]
+            found = Difference(step, name, unit, index, *codes, form, text, layer)
             if first is None or (step, order[name], unit, index) < first[0]:
                 first = (step, order[name], unit, index), found
     compared, gaps, left_out = {}, [], 0
@@ -136,7 +153,7 @@ def verify(
             compared[name] = count
         left_out += int(np.count_nonzero(lacking))
         if lacking.any() and not partial:
-            gaps.append(_gap(name, lacking, count))
+            gaps.append(_gap(entries[name]["layer"], name, lacking, count))
     if not compared:
         raise ValueError(f"{dump} holds no value to compare: write lines of {LINE}")
     difference = first[1] if first else None
@@ -146,12 +163,13 @@ def verify(
     return Verdict(difference, missing, compared, steps, left_out)
 
 
-def _gap(name: str, lacking: np.ndarray, compared: int) -> tuple[int, str]:
+def _gap(layer: str, name: str, lacking: np.ndarray, compared: int) -> tuple[int, str]:
     """Return the first step at which a signal lacks a value, and the words that say so."""
     step, unit, index = map(int, np.unravel_index(lacking.argmax(), lacking.shape))
     return step, (
-        f"The dump has nothing for step {step:,} of {len(lacking):,}, unit {unit}, in {name}"
-        f"[{index}]: it holds {compared:,} of that signal's {compared + lacking.sum():,} values. "
+        f"The dump has nothing for step {step:,} of {len(lacking):,}, "
+        f"{_place(layer, name, unit, index)}: "
+        f"it holds {compared:,} of that signal's {compared + lacking.sum():,} values. "
         "--partial (partial=True) allows gaps."
     )
 
@@ -163,6 +181,8 @@ def _manifest(folder: Path) -> tuple[int, dict[str, Any]]:
             raise ValueError
         entries = manifest["expected"].items()
         parsed = {n: {**entry, "format": parse_format(entry["format"])} for n, entry in entries}
+        for name, entry in parsed.items():
+            entry["layer"] = (layer_of(name) or LAST) if "layers" in manifest else ""
         return int(manifest["steps"]), parsed
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ValueError(f"{folder / MANIFEST} is not a manifest that this version reads") from None
