@@ -17,6 +17,11 @@ def shown_inputs(weights: np.ndarray) -> np.ndarray:
     return np.sort(np.argsort(-spread, kind="stable")[:MOST_INPUTS])
 
 
+def layer_weights(network: Network) -> list[np.ndarray]:
+    """Return the real weights of each layer, from the first to the last."""
+    return [network.values(name, "weights") for name in network.parts.layer_names]
+
+
 def shown_units(count: int, wanted: Iterable[int] = ()) -> np.ndarray:
     """Return evenly spread units. Each that is `wanted` takes the place of the nearest other."""
     units = np.linspace(0, count - 1, min(count, MOST_UNITS)).round().astype(int)

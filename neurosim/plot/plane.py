@@ -165,7 +165,18 @@ def shades(indices: np.ndarray) -> np.ndarray:
 
 def title_of(model: Any) -> str:
     """Return a model's name with the format of its weights."""
-    return f"{type(model).__name__}, weights in {model.precision_['weight']}"
+    return f"{type(model).__name__}, {weights_text(model)}"
+
+
+def weights_text(model: Any) -> str:
+    """Say what formats the weights have, from the first layer to the last, or else how wide."""
+    parts, formats = model.network_.parts, model.network_.formats
+    signals = [parts.field(name, "weights").signal for name in parts.layer_names]
+    forms = list(dict.fromkeys(formats[signal] for signal in signals))
+    if len(forms) <= 2:
+        return f"weights in {' and '.join(map(str, forms))}"
+    least, most = min(form.bits for form in forms), max(form.bits for form in forms)
+    return f"weights of {most} bits" if least == most else f"weights of {least} to {most} bits"
 
 
 def require(model: Any, attribute: str, picture: str) -> Any:

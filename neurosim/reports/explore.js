@@ -20,29 +20,42 @@ const key = (color, mark, words) =>
   html("span", { class: "key" }, html("b", { style: `color: ${color}` }, mark), ` ${words}`);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-function drawUnits({ names, hidden, weights, inputs, wins, learns, all }) {
-  const [left, right, height] = [122, 222, 250];
-  const at = (index, items) => ((index + 0.5) / items.length) * (height - 18);
-  const wires = weights.map((row, unit) => row.map((weight, input) => {
-    const share = Math.min(Math.abs(weight) / run.reach, 1), busy = wins[unit] || learns[unit];
-    return svg("line", {
-      x1: left, y1: at(input, inputs), x2: right, y2: at(unit, names), stroke: weight < 0 ? RED : BLUE,
-      "stroke-width": 0.3 + 2.2 * share, opacity: busy ? 0.35 + 0.65 * share : 0.04 + 0.25 * share,
-    }, svg("title", {}, String(weight)));
+function drawUnits(side, frame) {
+  const layers = [...side.hidden, side.units], isDeep = layers.length > 1;
+  const [left, gap, height, top] = [122, isDeep ? 130 : 100, 250, isDeep ? 20 : 0];
+  const across = column => left + gap * column;
+  const at = (index, items) => top + ((index + 0.5) / items.length) * (height - 18);
+  const shade = level => `hsl(220 15% ${100 - 75 * Math.abs(level)}%)`;
+  const wires = layers.map(({ names, weights, inputs, wins, learns }, depth) =>
+    weights.map((row, unit) => row.map((weight, input) => {
+      const share = Math.min(Math.abs(weight) / run.reaches[depth], 1);
+      const busy = wins ? wins[unit] || learns[unit] : names[unit] === String(frame.hiddenFocus[depth]);
+      return svg("line", {
+        x1: across(depth), y1: at(input, inputs), x2: across(depth + 1), y2: at(unit, names), stroke: weight < 0 ? RED : BLUE,
+        "stroke-width": 0.3 + 2.2 * share, opacity: busy ? 0.35 + 0.65 * share : 0.04 + 0.25 * share,
+      }, svg("title", {}, String(weight)));
+    })));
+  const inputUnits = layers[0].inputs.map((level, input) => [
+    svg("circle", { cx: left, cy: at(input, run.inputs), r: 6, stroke: INK, fill: shade(level) }),
+    text(left - 10, at(input, run.inputs), "end", run.inputs[input]),
+  ]);
+  const units = layers.map(({ names, wins, learns }, depth) => names.map((name, unit) => {
+    const cx = across(depth + 1), cy = at(unit, names);
+    const fill = wins ? (wins[unit] ? INK : "#fff") : shade(layers[depth + 1].inputs[unit]);
+    return [
+      learns[unit] && svg("circle", { cx, cy, r: 9.5, fill: "#ffd866" }),
+      svg("circle", { cx, cy, r: 6, stroke: INK, fill }),
+      text(cx + 13, cy, "start", name),
+    ];
   }));
-  const inputUnits = inputs.map((level, input) => [
-    svg("circle", { cx: left, cy: at(input, inputs), r: 6, stroke: INK, fill: `hsl(220 15% ${100 - 75 * Math.abs(level)}%)` }),
-    text(left - 10, at(input, inputs), "end", run.inputs[input]),
-  ]);
-  const units = names.map((name, unit) => [
-    learns[unit] && svg("circle", { cx: right, cy: at(unit, names), r: 9.5, fill: "#ffd866" }),
-    svg("circle", { cx: right, cy: at(unit, names), r: 6, stroke: INK, fill: wins[unit] ? INK : "#fff" }),
-    text(right + 13, at(unit, names), "start", name),
-  ]);
-  const more = [[left, run.hiddenInputs], [right, hidden]].map(([x, number]) =>
-    number > 0 && text(x, height - 8, "middle", `and ${number.toLocaleString("en")} more`));
-  const picture = svg("svg", { viewBox: `0 0 360 ${height}` }, wires, inputUnits, units, more);
-  return [picture, html("img", { src: all, alt: "All weights" })];
+  const more = [run.foldedInputs, ...layers.map(layer => layer.folded)].map((number, column) =>
+    number > 0 && text(across(column), top + height - 8, "middle", `and ${number.toLocaleString("en")} more`));
+  const titles = layers.map(layer => layer.title ?? "last layer");
+  const headings = isDeep && ["inputs", ...titles].map((title, column) => text(across(column), 8, "middle", title));
+  const viewBox = `0 0 ${across(layers.length) + 138} ${top + height}`;
+  const strips = layers.map((layer, depth) => html("div", { class: "quiet" },
+    html("img", { src: layer.all, alt: "All weights" }), isDeep && titles[depth]));
+  return [svg("svg", { viewBox }, wires, inputUnits, units, more, headings), html("div", { class: "strips" }, strips)];
 }
 
 function drawMap({ image, marks, outlines }, frame) {
@@ -86,11 +99,14 @@ function drawScore() {
 
 function drawSignals(frame) {
   const [own, twin] = frame.sides.map(side => new Map(side.signals)), rows = [];
-  let learning;
+  const depth = frame.hiddenFocus.length;
+  const unitOf = layer => layer < depth ? `unit ${frame.hiddenFocus[layer]} of hidden${layer + 1}` : `unit ${frame.focus} of the last layer`;
+  let section;
   for (const [name, signal] of own) {
-    if (signal.learning !== learning) {
-      learning = signal.learning;
-      rows.push(html("tr", {}, html("th", { colspan: 5 }, learning ? "Learning" : "Up to the decision")));
+    const heading = (signal.learning ? "Learning" : "Up to the decision") + (depth ? `: ${unitOf(signal.layer)}` : "");
+    if (heading !== section) {
+      section = heading;
+      rows.push(html("tr", {}, html("th", { colspan: 5 }, heading)));
     }
     const marks = Object.entries(LOSSES).map(([loss, noun]) =>
       signal[loss] > 0 && html("span", { class: loss }, count(signal[loss], noun)));
@@ -101,7 +117,7 @@ function drawSignals(frame) {
     const format = html("span", { class: "quiet" }, signal.format.replaceAll(":", ":\u200b"));
     rows.push(html("tr", {}, html("th", {}, name, format, marks), cells.length ? cells : html("td", { colspan: 4 })));
   }
-  $("#signals h2").textContent = `Row ${frame.row} through unit ${frame.focus}`;
+  $("#signals h2").textContent = `Row ${frame.row} through ${depth ? "one unit of each layer" : `unit ${frame.focus}`}`;
   $("#signals table").replaceChildren(...rows);
 }
 
@@ -121,7 +137,7 @@ function go(index) {
   const pair = draw => frame.sides.map((side, at) =>
     html("figure", {}, html("figcaption", {}, run.sides[at]), draw(side)));
   $("#caption").textContent = caption(frame);
-  $("#units .pair").replaceChildren(...pair(side => drawUnits(side.units)));
+  $("#units .pair").replaceChildren(...pair(side => drawUnits(side, frame)));
   if (run.axes) $("#maps .pair").replaceChildren(...pair(side => drawMap(side.map, frame)));
   drawScore();
   drawSignals(frame);
@@ -146,6 +162,8 @@ function choose(index) {
   $("#part").disabled = !run.parting;
   $("#part").textContent = run.parting ? "Where they part" : "They never part";
   $("#maps").hidden = !run.axes;
+  $("#layers").hidden = run.reaches.length < 2;
+  $("main").dataset.depth = run.reaches.length < 2 ? "flat" : run.reaches.length < 5 ? "deep" : "deeper";
   $("#score h2").textContent = run.scoreName;
   const rows = run.unit === "chunk" ? "Dots are the chunk just learned, and rings the next." : "";
   const crosses = run.frames[0].sides[0].map?.marks.length ? "Crosses are units." : "";

@@ -7,6 +7,7 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.base import is_regressor
 from sklearn.datasets import load_iris
 
 import neurosim as ns
@@ -22,7 +23,9 @@ def ax():
     axes.figure.savefig(io.BytesIO())
 
 
-@pytest.mark.parametrize("learner", [name for name in ns.LEARNERS.values() if name != "LMS"])
+@pytest.mark.parametrize(
+    "learner", [name for name in ns.LEARNERS.values() if not is_regressor(getattr(ns, name)())]
+)
 @pytest.mark.parametrize("columns", [None, ("$c^", 0)])
 def test_regions_take_odd_names_and_any_learner(learner, columns, ax):
     table, labels = (
@@ -64,7 +67,9 @@ def test_an_ellipse_is_the_shadow_of_its_neuron(ax):
 def test_the_diagram_shows_every_format(learner, ax):
     model = getattr(ns, learner)(precision=12, scale="minmax", random_state=0).fit(X, Y)
     shown = {text.get_text() for text in ns.plot.diagram(model.network_, ax=ax).texts}
-    assert {*model.precision_, *map(str, model.precision_.values())} <= shown
+    formats = {n: form for n, form in model.precision_.items() if "forward_weight" not in n}
+    assert {name.rpartition(".")[2] for name in formats} | {*map(str, formats.values())} <= shown
+    assert "forward_weight" not in shown
 
 
 def test_the_diagram_draws_each_connection_in_the_colour_of_its_sign(ax):

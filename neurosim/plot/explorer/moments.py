@@ -61,7 +61,7 @@ def of_steps(models: list[Any], X: np.ndarray, y: Any, most: int) -> Iterator[Mo
     """Yield steps of training sample by sample: the first, some later ones, and any parting."""
     y = y if takes_y(models[0]) else None
     runs = [model.fit(X, y).retrace(X, y, Watcher()) for model in models]
-    size = models[0].network_.parts.units.weights.size
+    size = models[0].network_.weight_count
     most = min(max(SHOWN_WEIGHTS // max(size, 1), FEWEST_STEPS), most)
     if not runs[0].rows:
         raise ValueError("with epochs=0 there is no training to explore")

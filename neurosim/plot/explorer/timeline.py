@@ -10,8 +10,8 @@ from sklearn.base import clone, is_regressor
 
 from neurosim.plot.explorer import drawings, moments
 from neurosim.plot.explorer.moments import Moment
-from neurosim.plot.folding import input_names, short, shown_inputs
-from neurosim.plot.plane import MOST_LEGEND_ENTRIES, Plane, shades
+from neurosim.plot.folding import input_names, layer_weights, short, shown_inputs
+from neurosim.plot.plane import MOST_LEGEND_ENTRIES, Plane, shades, weights_text
 from neurosim.study.experiment import Experiment
 from neurosim.study.scores import DECIBELS
 from neurosim.study.streams import StreamExperiment
@@ -38,9 +38,12 @@ class Timeline:
         self.plane = Plane(self.last, X, y, columns, _names(given)) if X.shape[1] > 1 else None
         if _names(given):
             self.last.feature_names_in_ = _names(given)
-        weights = [s.model.network_.values("units", "weights") for s in self.moments[-1].states]
-        self.inputs = shown_inputs(weights[-1])
-        self.reach = float(np.abs(weights[-1]).max()) or 1.0
+        tables = layer_weights(self.moments[-1].states[-1].model.network_)
+        self.views = [
+            drawings.View(shown_inputs(weights), float(np.abs(weights).max()) or 1.0)
+            for weights in tables
+        ]
+        self.folded_inputs = tables[0].shape[1] - len(self.views[0].inputs)
 
     def described(self) -> dict[str, Any]:
         """Return the run's frames and curves, and what they share."""
@@ -52,9 +55,9 @@ class Timeline:
         return {
             "unit": self.unit,
             "sides": self._side_names,
-            "inputs": input_names(self.last, self.inputs),
-            "hiddenInputs": self.last.network_.parts.units.weights.shape[1] - len(self.inputs),
-            "reach": self.reach,
+            "inputs": input_names(self.last, self.views[0].inputs),
+            "foldedInputs": self.folded_inputs,
+            "reaches": [view.reach for view in self.views],
             "axes": self.plane and list(map(str, self.plane.labels)),
             "legend": [
                 [short(n), color] for n, color in legend if len(labels) <= MOST_LEGEND_ENTRIES
@@ -69,8 +72,8 @@ class Timeline:
 
     @property
     def _side_names(self) -> list[str]:
-        forms = [str(state.model.precision_["weight"]) for state in self.moments[-1].states]
-        return [form if form == "float64" else f"weights in {form}" for form in forms]
+        texts = [weights_text(state.model) for state in self.moments[-1].states]
+        return ["float64" if text == "weights in float64" else text for text in texts]
 
     @property
     def _score_name(self) -> str:
@@ -81,6 +84,7 @@ class Timeline:
 
     def _frame(self, moment: Moment) -> dict[str, Any]:
         y, unit = self.experiment.y, drawings.focus(moment.states[0])
+        focus = [*drawings.hidden_focus(moment.states[0], self.views), unit]
         dots = (
             slice(moment.learned.start, moment.coming.stop)
             if moment.learned and moment.coming
@@ -89,9 +93,10 @@ class Timeline:
         rows = _thinned(np.arange(len(self.experiment.X))[dots], MOST_JUDGED)
         sides = [
             {
-                "units": drawings.units_of(state, unit, self.inputs, self.reach),
+                "units": drawings.units_of(state, unit, self.views[-1]),
+                "hidden": drawings.hidden_of(state, self.views),
                 "map": self.plane and drawings.map_of(state, self.plane, y, rows),
-                "signals": list(drawings.signals_of(state, unit, self.inputs).items()),
+                "signals": list(drawings.signals_of(state, focus, self.views).items()),
             }
             for state in moment.states
         ]
@@ -103,6 +108,7 @@ class Timeline:
             "row": moment.row,
             "label": short(label),
             "focus": unit,
+            "hiddenFocus": focus[:-1],
             "events": moment.events,
             "sample": self._points(slice(moment.row, moment.row + 1), 1),
             "learned": self._points(moment.learned, MOST_CHUNK_POINTS),
