@@ -1,6 +1,6 @@
 """What Fuzzy ART and Fuzzy ARTMAP share."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,8 @@ from neurosim.network import (
 from neurosim.network.scaling import Samples
 from neurosim.parts.inputs import full_scale
 from neurosim.training import parameters
+from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
-from neurosim.training.schedule import Schedule
 from neurosim.training.warnings import Fault
 
 LEAST_CHOICE = 2.0**-40  # Any less would be lost beside a sum of weights, in float or in 64 bits.
@@ -116,12 +116,6 @@ class ResonantLearner(OnlineLearner):
         alike = np.asarray(novel).dtype.kind == answers.dtype.kind
         return np.array([*answers.tolist(), novel], None if alike else object)[winners]
 
-    def _read_queries(self, X: Any) -> Samples:
-        samples = super()._read_queries(X)
-        if not len(self.network_.parts.units.weights):
-            raise ValueError("the model has no category yet, so it cannot answer: train it first")
-        return samples
-
     def _unit_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         winners, overlaps = self._recall(X, outputs=True)
         alpha = self.network_.values("decision", "alpha")
@@ -138,6 +132,7 @@ class ResonantLearner(OnlineLearner):
         """Return None: there are no categories before training."""
 
     def _wire(self, width: int, epsilon: float) -> Parts:
+        parameters.number("learning_rate", self.learning_rate, above=0, most=1)
         vigilance = parameters.number("vigilance", self.vigilance, least=0, most=1)
         alpha = parameters.number("choice", self.choice, least=LEAST_CHOICE)
         limit = parameters.MOST_WEIGHTS // (2 * width)
@@ -172,14 +167,10 @@ class ResonantLearner(OnlineLearner):
                 self.n_clipped_ += int(np.count_nonzero((scaled < 0) | (scaled > 1)))
         return samples, targets
 
-    def _schedule(self, start: Any) -> Schedule:
-        rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
-        return Schedule(rate, self.epochs)
-
     def _further_faults(self, run: OnlineRun, samples: Samples, targets: np.ndarray) -> list[Fault]:
         if not run.unlearned:
             return []
-        units, passes = run.network.parts.units, len(run.errors)
+        units, passes = cast(OverlapUnits, run.network.parts.units), len(run.errors)
         lost = f"{run.unlearned:,} of {passes * len(targets):,} rows"
         lost += f" in {passes} passes" * (passes > 1)
         if len(absent := np.setdiff1d(targets, units.labels)):
@@ -191,10 +182,11 @@ class ResonantLearner(OnlineLearner):
         )
         return [Fault("weight", "memory full", text, run.unlearned)]
 
-    def _check_run(self, run: OnlineRun) -> None:
-        if self.max_categories is None and run.unlearned:
-            raise ValueError(
-                f"the categories passed the limit of {run.network.parts.units.limit:,}: lower "
-                "vigilance, or set max_categories"
-            )
-        super()._check_run(run)
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
+        if self.max_categories is not None:
+            return Limit()
+        most = cast(OverlapUnits, network.parts.units).limit
+        return Limit(
+            when_full=f"the categories passed the limit of {most:,}: lower vigilance, or set "
+            "max_categories"
+        )

@@ -4,7 +4,7 @@ as Fuzzy ART, but a category that matches with the wrong label does not learn:
 vigilance = M + epsilon for the rest of this sample's search
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -14,6 +14,7 @@ from neurosim.formats.precision import Precision
 from neurosim.learners.art_base import ResonantLearner
 from neurosim.network import Parts
 from neurosim.network.scaling import Samples, Scale
+from neurosim.parts.protocols import Growing
 from neurosim.training import parameters
 
 
@@ -84,7 +85,7 @@ class FuzzyARTMAP(ClassifierMixin, ResonantLearner):
     def category_labels_(self) -> np.ndarray:
         """The class of each category."""
         check_is_fitted(self)
-        return self.classes_[self.network_.parts.units.labels]
+        return self.classes_[cast(Growing, self.network_.parts.units).labels]
 
     def variants(self) -> list[dict[str, Any]]:
         """Return lower vigilances, but only where `max_categories` has settled the size."""

@@ -7,7 +7,7 @@ membership step:  u is proportional to D^(-1 / (m - 1)), where D = |x - v|^2, an
 import copy
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import joblib
 import numpy as np
@@ -134,7 +134,7 @@ class FuzzyCMeans(ClusterMixin, Learner):
     def m_(self) -> float:
         """The fuzzifier of the fit."""
         check_is_fitted(self)
-        return float(self.network_.blueprint.parts.rule.m)
+        return float(cast(Centroid, self.network_.blueprint.parts.rule).m)
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return distance units, fuzzy membership and the centroid rule."""

@@ -1,11 +1,14 @@
 """What the perceptron and the single-layer net share."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
 from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
+from neurosim.parts.decisions import ThresholdLogic
 
 
 class LinearClassifier(ClassifierMixin, OnlineLearner):
@@ -26,5 +29,5 @@ class LinearClassifier(ClassifierMixin, OnlineLearner):
         ndarray of shape (samples, classes), or (samples,) for two classes
         """
         _, outputs = self._recall(X, outputs=True)
-        outputs -= self.network_.blueprint.parts.decision.threshold
+        outputs -= cast(ThresholdLogic, self.network_.blueprint.parts.decision).threshold
         return outputs if outputs.shape[1] > 1 else outputs[:, 0]

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from neurosim.equations.resolve import Range, reach
-from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision, read_entries
 from neurosim.learners.devices import Device
 from neurosim.learners.learned_array import LearnedArray
@@ -33,7 +32,7 @@ from neurosim.network.scaling import BLOCK_VALUES, LARGEST, Samples, Scale, Scal
 from neurosim.parts.least_mean_squares import FILTER_RULES, LeastMeanSquares, NoDecision
 from neurosim.training import parameters, stream_checks, warnings
 from neurosim.training.binary_points import Placement
-from neurosim.training.passes import OnlineRun
+from neurosim.training.divergence import Limit
 from neurosim.training.schedule import Schedule
 
 LEAST_ENERGY = 0.001
@@ -307,18 +306,19 @@ class LMS(RegressorMixin, OnlineLearner):
         """Return the filter as it stands, with the defaults that some rows call for."""
         old, parts = self.network_.blueprint, self.network_.real_parts()
         fresh = self.wire(samples, targets, np.random.RandomState(old.seed % 2**32))
-        weights = parts.units.weights
+        units, start = cast(DotProductUnits, parts.units), cast(DotProductUnits, fresh.units)
+        weights = units.weights
         shift = np.sum(weights * (_offsets(samples.scaler) - _offsets(old.scaler)))
-        biases = parts.units.biases + shift
+        biases = units.biases + shift
         if self.learning_rate is None and len(samples) >= stream_checks.FEWEST_FIRST_ROWS:
             # What was learned from the noise of a quiet start can be far worse than nothing.
             latest = slice(-RECENT_ROWS, None)
             rows, wanted = samples[latest], targets[latest]
             counted = row_energies(samples)[latest]
             error = counted @ np.square(wanted - rows @ weights[0] - biases)
-            if error > 2 * counted @ np.square(wanted - fresh.units.biases):
-                weights, biases = np.zeros_like(weights), fresh.units.biases
-        units = parts.units._replace(weights=weights, biases=biases)
+            if error > 2 * counted @ np.square(wanted - start.biases):
+                weights, biases = np.zeros_like(weights), start.biases
+        units = units._replace(weights=weights, biases=biases)
         return replace(
             old,
             parts=parts._replace(units=units, rule=fresh.rule),
@@ -357,22 +357,17 @@ class LMS(RegressorMixin, OnlineLearner):
         """Lower the default rate of the plain rule, if a single row is too loud for it."""
         if self.rule != "lms" or self.learning_rate is not None:
             return
-        blueprint = self.network_.blueprint
-        energies = row_energies(samples) + bool(self.fit_intercept) * blueprint.parts.rule.power
+        rule = cast(LeastMeanSquares, self.network_.blueprint.parts.rule)
+        energies = row_energies(samples) + bool(self.fit_intercept) * rule.power
         if self.stream_rate * energies.max() > 1:
             self.network_ = self._continue_stream(_stable_rate(energies.mean(), energies.max()))
 
-    def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
-        network = run.network
-        start = np.abs(network.blueprint.parts.units.weights[0]) @ np.abs(network.extremes).max(
-            axis=0
-        )
-        reach = max(np.abs(targets).max(), *map(abs, network.blueprint.stored["target"])) + start
-        if reach and not all(math.sqrt(error) <= RUNAWAY * reach for error in run.errors):
-            raise DivergenceError(
-                "training diverged, as the errors grew far beyond the targets: lower "
-                "learning_rate, scale the inputs, or use rule='nlms'"
-            )
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
+        blueprint, x = network.blueprint, np.abs(network.extremes).max(axis=0)
+        start = np.abs(blueprint.parts.units.weights[0]) @ x
+        size = max(np.abs(targets).max(), *map(abs, blueprint.stored["target"])) + start
+        cure = "lower learning_rate, scale the inputs, or use rule='nlms'"
+        return Limit(error=RUNAWAY * size or math.inf, cure=cure)
 
 
 def _power(given: float | None, rule: str, levels: Levels, scaler: Scaler) -> float:

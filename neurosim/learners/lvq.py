@@ -4,7 +4,7 @@ the prototype nearest to x wins;  t = +1 if its label is right, else -1
 LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.equations.resolve import Range
-from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
 from neurosim.learners.learned_array import LearnedArray
@@ -24,7 +22,7 @@ from neurosim.network.scaling import Samples, Scale
 from neurosim.parts.attract_repel import RULES
 from neurosim.parts.reserve import StartOrAttractRepel, UnitsWithReserve
 from neurosim.training import parameters
-from neurosim.training.passes import OnlineRun
+from neurosim.training.divergence import Limit
 from neurosim.training.schedule import Schedule
 
 RUNAWAY = 100
@@ -146,7 +144,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
     def prototype_labels_(self) -> np.ndarray:
         """The class of each prototype."""
         check_is_fitted(self)
-        return self.classes_[self.network_.parts.rule.labels]
+        return self.classes_[cast(AttractRepel, self.network_.parts.rule).labels]
 
     @property
     def awaited_(self) -> list[Any]:
@@ -248,23 +246,14 @@ class LVQ(ClassifierMixin, OnlineLearner):
         schedule.kind = "constant" if self.rule == "olvq1" else schedule.kind
         return schedule
 
-    def _sane_range(self, network: Network) -> Range:
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))
-        step = network.formats["weight"].step if network.datapath.fixed else 0
-        room = RUNAWAY * ((high - low or abs(high)) + step)
-        return Range(low - room, high + room)
-
-    def _check_run(self, run: OnlineRun) -> None:
-        network, datapath = run.network, run.network.datapath
-        if run.sane.holds(run.ranges.get("weight", run.sane)):
-            return
-        # Overflow may have thrown the prototypes out, and only warns; a clamp did not.
-        clamps = getattr(network.formats["weight"], "saturates", False)
-        if not any(
-            n for s, n in datapath.counts("overflows").items() if s != "weight" or not clamps
-        ):
-            raise DivergenceError(
-                f"training diverged in epoch {run.epoch}: prototypes ran far outside the "
-                "data, as they can where classes overlap; lower learning_rate or epochs, use more "
-                "prototypes, or use rule='hybrid'"
-            )
+        form = network.formats["weight"]
+        room = RUNAWAY * ((high - low or abs(high)) + (form.step if network.datapath.fixed else 0))
+        clamps = getattr(form, "saturates", False)  # A clamp throws no prototype out.
+        return Limit(
+            {"weight": (low - room, high + room)},
+            excuses=[name for name in network.formats if name != "weight" or not clamps],
+            cure="prototypes can run away where classes overlap, so lower learning_rate or "
+            "epochs, use more prototypes, or use rule='hybrid'",
+        )

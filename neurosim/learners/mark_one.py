@@ -6,7 +6,7 @@ alpha system:  w += t * r * a;  gamma system:  w += t * r * (a - mean(a))
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -139,7 +139,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
     def wiring_(self) -> np.ndarray:
         """A row for each association unit and a column for each photocell: +1, -1 or 0."""
         check_is_fitted(self)
-        return self.network_.parts.inputs.fans.T.astype(np.int64)
+        return cast(AssociationUnits, self.network_.parts.inputs).fans.T.astype(np.int64)
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return association units, response units, threshold logic and reinforcement."""
@@ -169,7 +169,8 @@ class MarkI(ClassifierMixin, OnlineLearner):
         ndarray of bool, of shape (samples, association units)
         """
         with self._recalling(X) as (network, samples):
-            codes, inputs = network.datapath.load("input", samples[:]), network.parts.inputs
+            codes = network.datapath.load("input", samples[:])
+        inputs = cast(AssociationUnits, network.parts.inputs)
         lit = codes[:, np.arange(len(inputs.fans)) % inputs.width] > inputs.grey_levels
         return lit @ inputs.fans.astype(np.float32) >= inputs.threshold
 
@@ -223,6 +224,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         self, network: Network, share: float, random: np.random.RandomState
     ) -> dict[Place, np.ndarray]:
         """Pull out association units, which leaves their weights without effect."""
-        dead = np.zeros(network.parts.units.weights.shape, bool)
-        dead[:, random.permutation(dead.shape[1])[: round(share * dead.shape[1])]] = True
+        responses, units = network.parts.units.weights.shape
+        dead = np.zeros((responses, units), bool)
+        dead[:, random.permutation(units)[: round(share * units)]] = True
         return {("units", "weights"): dead}

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.equations.resolve import Range
-from neurosim.errors import DivergenceError
 from neurosim.formats.names import beside, role_of
 from neurosim.learners.online import FREE_PARAMETERS, OnlineLearner
 from neurosim.learners.signal_levels import power_of_two, row_energies
@@ -17,6 +16,7 @@ from neurosim.network.scaling import Samples
 from neurosim.parts.dense_layers import ACTIVATIONS, HiddenLayer, OutputLayer
 from neurosim.training import layer_checks, parameters
 from neurosim.training.binary_points import Placement
+from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
 from neurosim.training.warnings import Fault
@@ -159,18 +159,11 @@ class MultiLayerNet(OnlineLearner):
                 expected[name] = Range(0, most or 1).widened(self._headroom)
         return expected
 
-    def _sane_range(self, network: Network) -> Range:
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
         blueprint = network.blueprint
         largest = max(np.abs(layer.weights).max() for layer in blueprint.parts.layers)
-        return Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
-
-    def _check_run(self, run: OnlineRun) -> None:
-        for name, seen in run.ranges.items():
-            if not run.sane.holds(seen):
-                raise DivergenceError(
-                    f"training diverged in epoch {run.epoch}, as {name} grew without bound: lower "
-                    "learning_rate, or scale the inputs"
-                )
+        sane = Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
+        return Limit(dict.fromkeys(network.formats, sane))
 
     def _further_faults(self, run: OnlineRun, samples: Samples, targets: np.ndarray) -> list[Fault]:
         if not run.errors:

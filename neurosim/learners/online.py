@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -15,7 +14,6 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_regressor
 from sklearn.utils.metaestimators import available_if
 
 from neurosim.equations.resolve import Range
-from neurosim.errors import DivergenceError
 from neurosim.formats.generators import GENERATORS
 from neurosim.formats.names import role_of
 from neurosim.formats.precision import Precision
@@ -29,6 +27,7 @@ from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
 from neurosim.training import parameters, stream_checks, warnings
 from neurosim.training.binary_points import Placement, Run
+from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
 from neurosim.training.seeds import bit_generator
@@ -38,7 +37,6 @@ STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
 FREE_PARAMETERS = ("learning_rate", "shuffle", "epochs", "schedule", "decay", "min_learning_rate")
 """The parameters that may change between calls of `partial_fit`."""
-FINITE = Range(-sys.float_info.max, sys.float_info.max)
 
 
 class OnlineLearner(Learner):
@@ -235,9 +233,6 @@ class OnlineLearner(Learner):
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> Any:
         """Return what ``learning_rate=None`` stands for, if anything."""
 
-    def _check_passes(self, run: OnlineRun, targets: np.ndarray) -> None:
-        """Raise an error if the errors of finished passes show that training has gone wrong."""
-
     def _error_counter(
         self, samples: Samples, targets: np.ndarray
     ) -> Callable[[Network], int] | None:
@@ -255,20 +250,9 @@ class OnlineLearner(Learner):
         """Describe what went wrong in a run in a way that only this learner has."""
         return []
 
-    def _sane_range(self, network: Network) -> Range:
-        """Return within what the learned values give `_check_run` no reason to object."""
-        return FINITE
-
-    def _check_run(self, run: OnlineRun) -> None:
-        """Raise an error if training has gone wrong."""
-        if not all(FINITE.holds(seen) for seen in run.ranges.values()):
-            # Open points are placed by a run in float64, which the user has not asked for.
-            form = run.network.formats["weight"]
-            limit = f" ({form})" * (run.network.datapath.build != "float64")
-            raise DivergenceError(
-                f"training diverged beyond the range of weight{limit}: lower learning_rate, or "
-                "scale the inputs"
-            )
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
+        """Return beyond what a run has diverged, for a network that has taken in its rows."""
+        return Limit()
 
     def _train(
         self,
@@ -291,7 +275,6 @@ class OnlineLearner(Learner):
         run.shuffler = shuffler.copy()
         run.present(samples, schedule.epochs)
         supervised, units = isinstance(self, ClassifierMixin), len(network.parts.units.weights)
-        low, high = self._sane_range(network)
         is_real = isinstance(self, RegressorMixin)
         given = cast_targets(targets, network.datapath) if is_real else targets
         plan = PassPlan(
@@ -303,12 +286,9 @@ class OnlineLearner(Learner):
             and not any(constant_checks.losses(schedule.learning_rate, rate_format)),
             supervised=supervised,
             answers=np.array(network.answers(np.arange(units)), np.int64),
-            low=float(low),
-            high=float(high),
             settles=self._settles and run.can_settle,
         )
-        run.follow(plan, schedule, self._check_run, watcher)
-        self._check_passes(run, targets)
+        run.follow(plan, schedule, self._limit(network, targets), watcher)
         return run
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:

@@ -5,14 +5,12 @@ sigmoid: t is 0 or 1 and f' = a * (1 - a);  linear: t is -1 or 1 and f' = 1
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from neurosim.equations.resolve import Range
-from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision
 from neurosim.learners.devices import Device
 from neurosim.learners.linear_base import LinearClassifier
@@ -28,6 +26,7 @@ from neurosim.network import (
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples, Scale
 from neurosim.training import parameters
+from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 
 ACTIVATIONS = ("sigmoid", "plan", "linear")
@@ -190,39 +189,22 @@ class SingleLayerNet(LinearClassifier):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         samples, targets = super()._read(X, y, first, classes)
-        rule = None if first else self.network_.parts.rule
+        rule = None if first else cast(DeltaRule, self.network_.parts.rule)
         if rule and rule.batched and self._batch(len(samples)) > rule.batch_size:
             raise ValueError(f"a batch holds at most {rule.batch_size:,} rows: give fewer at once")
         return samples, targets
 
-    def _sane_range(self, network: Network) -> Range:
-        if not network.parts.rule.linear:
-            return super()._sane_range(network)
-        x, limit = _runaway(network)
-        return Range(0, limit / max(x.max(), 1)).widened(0.99)
-
-    def _check_run(self, run: OnlineRun) -> None:
-        network = run.network
-        if all(map(run.sane.holds, run.ranges.values())):
-            return
-        if network.parts.rule.linear and not network.datapath.total("overflows"):
-            x, limit = _runaway(network)
-            with np.errstate(over="ignore", invalid="ignore"):
-                sane = (np.abs(network.values("units", "weights")) * x < limit).all()
-            if not (sane and np.abs(network.values("units", "biases")).max() < limit):
-                raise DivergenceError(
-                    f"training diverged in epoch {run.epoch}: lower learning_rate, or scale the "
-                    "inputs"
-                )
-        super()._check_run(run)
+    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
+        if self.activation != "linear":
+            return Limit()
+        x = np.abs(network.extremes).max(axis=0)
+        most = RUNAWAY * (1 + (np.abs(network.blueprint.parts.units.weights) @ x).max())
+        with np.errstate(divide="ignore", over="ignore"):  # An input of zero allows any weight.
+            weights = most / x
+        values = {"weight": (-weights, weights), "bias": (-most, most)}
+        return Limit(values, excuses=network.formats)
 
     def _adopt(self, run: OnlineRun, earlier_errors: list[int]) -> None:
         self.loss_curve_: list[float] = self.loss_curve_ if earlier_errors else []
         self.loss_curve_ += run.losses
         super()._adopt(run, earlier_errors)
-
-
-def _runaway(network: Network) -> tuple[np.ndarray, float]:
-    """Return the size of each input, and that of a product at which linear units have diverged."""
-    x = np.abs(network.extremes).max(axis=0)
-    return x, RUNAWAY * (1 + (np.abs(network.blueprint.parts.units.weights) @ x).max())

@@ -7,7 +7,7 @@ prediction: the lowest score; outside the two best, their trends decide, and ins
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -156,7 +156,7 @@ class TRACED(ClassifierMixin, Learner):
     def neurons_(self) -> list[Neuron]:
         """Every neuron, mature or not, in the order that settles ties."""
         check_is_fitted(self)
-        units = self.network_.real_parts().units
+        units = cast(EllipsoidUnits, self.network_.real_parts().units)
         labels, counts = self.classes_[units.labels].tolist(), units.counts.tolist()
         shapes = units.weights, units.axes, units.widths, units.displacements, units.expansions
         return [Neuron(*neuron) for neuron in zip(labels, counts, *shapes, strict=True)]
@@ -229,7 +229,7 @@ class TRACED(ClassifierMixin, Learner):
         ndarray of shape (samples,)
         """
         winners, _ = self._recall(X)
-        return self.classes_[self.network_.parts.units.labels[winners]]
+        return self.classes_[cast(EllipsoidUnits, self.network_.parts.units).labels[winners]]
 
     def _learn(self, X: Any, y: Any, classes: Any, first: bool, room: float) -> Self:
         with self._all_or_nothing():
@@ -241,15 +241,16 @@ class TRACED(ClassifierMixin, Learner):
                 changed = stream_checks.check_unchanged(self, self._settled, PREDICTION)
                 network, earlier = self._working_copy(), self.network_.datapath
                 stream_checks.check_strays(self, samples)
-            units, rule = network.parts.units, network.parts.rule
+            units, rule = _units_and_rule(network.parts)
             if len(self.classes_) > units.limit:
                 raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
             if network.datapath.fixed and len(samples) > rule.moment_rows:
                 raise ValueError(f"a chunk holds at most {rule.moment_rows:,} rows in fixed point")
             learn_chunk(network, cast_rows(samples, network.datapath, network.extremes), targets)
-            if not (network.datapath.fixed or math.isfinite(network.parts.units.widths.sum())):
+            units, rule = _units_and_rule(network.parts)  # Growth has replaced them.
+            if not (network.datapath.fixed or math.isfinite(units.widths.sum())):
                 raise DivergenceError("the widths are beyond this float's range: scale the inputs")
-            self.network_, self.events_ = network, Events(*network.parts.rule.events[:3].tolist())
+            self.network_, self.events_ = network, Events(*rule.events[:3].tolist())
             if changed:
                 self._settled = self.get_params(deep=False)
             found = warnings.overflows(network.datapath, earlier)
@@ -280,8 +281,8 @@ class TRACED(ClassifierMixin, Learner):
         if given is not None and is_fixed(precision) and not given.open_point:
             form: Any = given.format
             low, high = form.decode([form.min_code, form.max_code]).tolist()
-        inputs, units, rule = blueprint.parts.inputs, blueprint.parts.units, blueprint.parts.rule
-        declared = bounds(low, high, inputs.width, rule.deviations, rule.delta, units.by_center)
+        width, (units, rule) = blueprint.parts.inputs.width, _units_and_rule(blueprint.parts)
+        declared = bounds(low, high, width, rule.deviations, rule.delta, units.by_center)
         return replace(blueprint, declared=declared)
 
     def _scoring(self, precision: Precision) -> tuple[float, bool]:
@@ -323,6 +324,11 @@ class TRACED(ClassifierMixin, Learner):
 
     def _renumber(self, network: Network, targets: np.ndarray) -> None:
         super()._renumber(network, targets)
-        radii = np.zeros(len(self.classes_), network.parts.rule.radii.dtype)
-        radii[targets] = network.parts.rule.radii
+        _, rule = _units_and_rule(network.parts)
+        radii = np.zeros(len(self.classes_), rule.radii.dtype)
+        radii[targets] = rule.radii
         network.parts = network.parts.replaced({("rule", "radii"): radii})
+
+
+def _units_and_rule(parts: Parts) -> tuple[EllipsoidUnits, GrowAndMerge]:
+    return cast(EllipsoidUnits, parts.units), cast(GrowAndMerge, parts.rule)

@@ -21,6 +21,7 @@ from neurosim.parts.association import AssociationUnits, plugboard
 from neurosim.parts.attract_repel import AttractRepel
 from neurosim.parts.decisions import ThresholdLogic, WinnerTakeAll
 from neurosim.parts.delta_rule import DeltaRule
+from neurosim.parts.dense_layers import HiddenLayer, OutputLayer
 from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits
 from neurosim.parts.ellipsoids.grow_and_merge import GrowAndMerge
 from neurosim.parts.ellipsoids.trend_rules import TrendRules
@@ -41,7 +42,9 @@ from neurosim.parts.fields import (
 from neurosim.parts.inputs import ComplementCoding, InputUnits
 from neurosim.parts.layers import Parts
 from neurosim.parts.least_mean_squares import LeastMeanSquares, NoDecision
+from neurosim.parts.losses import HingeLoss, LogLoss, RegressionLoss, SquaredLoss
 from neurosim.parts.membership import Centroid, ClusterUnits, FuzzyMembership
+from neurosim.parts.protocols import Decision, Hidden, Inputs, Layer, Rule, WeightStore
 from neurosim.parts.reinforcement import Reinforcement
 from neurosim.parts.resonance import OverlapUnits, Resonance, VigilantSearch
 from neurosim.parts.sigmoids import ActivationThreshold, SigmoidUnits
@@ -57,6 +60,7 @@ __all__ = [
     "ClusterUnits",
     "ComplementCoding",
     "Constant",
+    "Decision",
     "DeltaRule",
     "DistanceUnits",
     "DotProductUnits",
@@ -64,21 +68,31 @@ __all__ = [
     "ErrorCorrection",
     "FuzzyMembership",
     "GrowAndMerge",
+    "Hidden",
+    "HiddenLayer",
+    "HingeLoss",
     "InputUnits",
+    "Inputs",
     "Labels",
+    "Layer",
     "Learned",
     "LeastMeanSquares",
     "Level",
+    "LogLoss",
     "Network",
     "NoDecision",
     "Observed",
+    "OutputLayer",
     "OverlapUnits",
     "Parts",
+    "RegressionLoss",
     "Reinforcement",
     "Resonance",
+    "Rule",
     "Scratch",
     "SigmoidUnits",
     "Signal",
+    "SquaredLoss",
     "State",
     "Statistic",
     "Step",
@@ -86,6 +100,7 @@ __all__ = [
     "Total",
     "TrendRules",
     "VigilantSearch",
+    "WeightStore",
     "WinnerTakeAll",
     "Wire",
     "choose",

@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import spans
 from neurosim.parts.layers import Parts
 from neurosim.parts.membership import (
+    Centroid,
     find_memberships,
     find_pulls,
     gather,
@@ -140,7 +141,7 @@ class Partition:
 
     def clear_sums(self) -> None:
         """Forget what the latest pass gathered."""
-        rule = self.network.parts.rule
+        rule = cast(Centroid, self.network.parts.rule)
         rule.moments[:], rule.masses[:] = 0, 0
 
     def answered(self) -> "Partition":
@@ -155,7 +156,7 @@ class Partition:
 
     def _share_apart(self, task: int) -> list[tuple[float, float]]:
         """Sum each block from zero, and then the blocks in order, whichever thread took each."""
-        blank, rule, figures = self.network.copy(), self.network.parts.rule, []
+        blank, rule, figures = self.network.copy(), cast(Centroid, self.network.parts.rule), []
         blank.datapath.clear_counts()
 
         def apart(rows: slice) -> tuple[Network, tuple[float, float]]:
@@ -165,8 +166,9 @@ class Partition:
         with ThreadPoolExecutor(self.threads) as pool:
             each: Any = pool.map if self.threads > 1 else map
             for twin, own in each(apart, self._blocks):
-                rule.moments[:] += twin.parts.rule.moments
-                rule.masses[:] += twin.parts.rule.masses
+                sums = cast(Centroid, twin.parts.rule)
+                rule.moments[:] += sums.moments
+                rule.masses[:] += sums.masses
                 self.network.datapath.absorb(twin.datapath)
                 figures.append(own)
         return figures

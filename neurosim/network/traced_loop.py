@@ -1,7 +1,7 @@
 """The loop of TRACED over one class's rows of a chunk, which are its pool."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from neurosim.network.scaling import spans
 from neurosim.parts.ellipsoids import learning_equations as do
 from neurosim.parts.ellipsoids.grow_and_merge import (
     MERGED,
+    GrowAndMerge,
     create,
     join,
     merge,
@@ -24,6 +25,7 @@ from neurosim.parts.ellipsoids.grow_and_merge import (
 )
 from neurosim.parts.fields import Path
 from neurosim.parts.layers import Parts
+from neurosim.parts.protocols import Growing
 
 MEASURE, FIRST, FEED, COVER = range(4)
 """A new class's spacing and first neuron; feeding the neurons; covering the rest with new ones."""
@@ -34,23 +36,23 @@ def learn_chunk(
     network: Network, samples: np.ndarray, targets: np.ndarray, probe: Any = None
 ) -> None:
     """Learn the cast rows of a chunk, class by class; on a `probe`, in plain Python."""
-    features, known = samples.shape[1], set(network.parts.units.labels.tolist())
+    features, known = samples.shape[1], set(cast(Growing, network.parts.units).labels.tolist())
     loop: Any = partial(call_compiled, take_turns, network.datapath)
     loop = partial(take_turns, [probe]) if probe else loop
-    network.parts.rule.events[: MERGED + 1] = 0
+    cast(GrowAndMerge, network.parts.rule).events[: MERGED + 1] = 0
     for label in sorted(set(targets.tolist())):
         pool, phase = (targets == label).nonzero()[0], FEED if label in known else FIRST
         # Each call is short, so that Ctrl-C is answered and the neurons get room.
         turns = max(MOST_OPERATIONS // (len(pool) * features + 30 * features**3), 1)
         if phase == FIRST:
-            network.parts.rule.spacing[0] = 0
+            cast(GrowAndMerge, network.parts.rule).spacing[0] = 0
             for rows in spans(len(pool), max(MOST_OPERATIONS // (len(pool) * features), 1)):
                 loop(network.parts, samples, pool, label, MEASURE, rows.start, rows.stop)
         while True:
             left, phase = loop(network.parts, samples, pool, label, phase, 0, turns)
             if not left:
                 break
-            pool, units = pool[:left], network.parts.units
+            pool, units = pool[:left], cast(Growing, network.parts.units)
             if units.used[0] == len(units.weights):
                 resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
     trim(network)

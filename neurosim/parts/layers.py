@@ -21,6 +21,7 @@ from neurosim.parts.fields import (
     annotations,
     field_of,
 )
+from neurosim.parts.protocols import Decision, Hidden, Inputs, Layer, Rule, WeightStore
 
 MAIN_PARTS = "inputs", "units", "decision", "rule", "device"
 
@@ -80,37 +81,26 @@ class Parts(NamedTuple):
 
     Attributes
     ----------
-    inputs
-        ``present(path, sample)`` returns the row ``x`` that the first layer sees.
-    units
-        The last layer. ``respond(path, x)`` fills its ``outputs`` from its ``weights``, a row per
-        unit.
-    decision
-        ``decide(path, units, target)`` returns the winner. If low outputs are good, its class
-        says ``least_wins = True``.
-    rule
-        ``learn(path, units, x, winner, target, rate)`` returns whether there was an update. It may
-        have ``start_pass(rows)``, ``end_batch(path, units)`` to apply what it holds back, and
-        ``loss(units, target, step)`` for outputs of that step. After hidden layers, an update
-        leaves the errors of ``x`` in its ``input_errors``.
-    device
-        ``settle(path, units, updated)`` may alter the weights after each step, and
-        ``prime(units)`` runs in Python before each block of steps.
-    hidden
-        The layers before `units`, all of one class. Each has ``respond`` too, with ``outputs`` of
-        the signal ``activation``. If it ``learns``, ``learn_from(path, x, errors, rate)`` changes
-        its weights and fills its own ``input_errors``.
-    hidden_devices
-        None, or a `device` for each hidden layer.
+    inputs : Inputs
+    units : Layer
+        The last layer.
+    decision : Decision
+    rule : Rule
+    device : WeightStore, optional
+        What holds the weights of the last layer.
+    hidden : tuple of Hidden, optional
+        The layers before `units`, all of one class.
+    hidden_devices : tuple of WeightStore, optional
+        None, or one for each hidden layer.
     """
 
-    inputs: Any
-    units: Any
-    decision: Any
-    rule: Any
-    device: Any = IdealWeights()
-    hidden: tuple[Any, ...] = ()
-    hidden_devices: tuple[Any, ...] = ()
+    inputs: Inputs
+    units: Layer
+    decision: Decision
+    rule: Rule
+    device: WeightStore = IdealWeights()
+    hidden: tuple[Hidden, ...] = ()
+    hidden_devices: tuple[WeightStore, ...] = ()
 
     @property
     def listed(self) -> tuple[Any, ...]:

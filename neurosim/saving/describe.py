@@ -1,7 +1,7 @@
 """From a fitted model to the description that a file holds."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.network import Network
 from neurosim.network.shuffling import state_of
+from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits
+from neurosim.parts.ellipsoids.trend_rules import TrendRules
 from neurosim.parts.fields import Additions
+from neurosim.parts.least_mean_squares import LeastMeanSquares
+from neurosim.parts.losses import RegressionLoss
 from neurosim.saving import state
 
 
@@ -40,22 +44,24 @@ def describe(model: Learner) -> dict[str, Any]:
 
 def _resolved(model: Learner) -> dict[str, Any]:
     """Return the parameters for which the network, and not the start of training, has the say."""
-    inputs, units, decision, rule, *_ = model.network_.blueprint.parts
+    parts = model.network_.blueprint.parts
     if isinstance(model, FuzzyCMeans):
         return {"m": model.m_}
     if type(model) is LMS:
-        return {"power": rule.power}
+        return {"power": cast(LeastMeanSquares, parts.rule).power}
     if type(model) is MLPRegressor:
-        return {"target_scale": rule.target_scale}
+        return {"target_scale": cast(RegressionLoss, parts.rule).target_scale}
     if not isinstance(model, TRACED):
         return {}
     # These may change after training, and `with_precision` then builds them in.
-    rules = ["overlap"] * decision.coincident + ["outside"] * decision.exterior
+    units, decision = cast(EllipsoidUnits, parts.units), cast(TrendRules, parts.decision)
+    in_use = {"overlap": decision.coincident, "outside": decision.exterior}
+    rules = [name for name, is_on in in_use.items() if is_on]
     return {
         "norm": float(units.order),
         "distance_metric": "center" if units.by_center else "boundary",
         "method": "-".join(rules) or "none",
-        "reduce_dims": max(inputs.width - decision.kept_axes, int(decision.coincident)),
+        "reduce_dims": max(parts.inputs.width - decision.kept_axes, int(decision.coincident)),
         "threshold": math.degrees(math.acos(decision.parallel)),
     }
 
@@ -88,6 +94,7 @@ def _network(network: Network) -> dict[str, Any]:
         "summed_rows": max((int(n) for *_, n in blueprint.parts.fields(Additions)), default=None),
         "start": start,
         "state": now,
+        "switches": state.switches(network.parts),
         "stuck_bits": {".".join(place): stuck._asdict() for place, stuck in network.stuck.items()},
         "signals": {
             signal: {name: datapath.signal(signal)[c].item() for c, name in state.COUNTERS.items()}

@@ -7,7 +7,7 @@ import copy
 import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -30,6 +30,7 @@ from neurosim.network.scaling import LINE_OFFSET, OFFSET, Samples, Scaler
 from neurosim.network.shuffling import shuffler_from
 from neurosim.parts.fields import Additions
 from neurosim.parts.layers import Parts
+from neurosim.parts.protocols import Growing
 from neurosim.saving import state
 from neurosim.saving.archive import Arrays
 from neurosim.training import parameters
@@ -84,7 +85,7 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
         starter = _starter(model, saved, (units, features))
         wired = starter._blueprint(blank, np.zeros(len(blank), np.int64), rate)
 
-    sums = [field[:2] for field in wired.parts.fields(Additions)]
+    sums = [held.place for held in wired.parts.fields(Additions)]
     parts = wired.parts.replaced(
         {place: parameters.count("summed_rows", saved["summed_rows"]) for place in sums}
     )
@@ -162,6 +163,13 @@ def _network(blueprint: Blueprint, saved: Saved) -> Network:
         if isinstance(form, Fixed) and (codes.min() < form.min_code or codes.max() > form.max_code):
             raise ValueError(f"{name} holds codes beyond {form}")
     network.extremes = np.array(saved["input_range"], np.float64, order="C")
+    _check_names("switches", saved["switches"], state.switches(network.parts))
+    network.parts = network.parts.replaced(
+        {tuple(n.split(".")): parameters.flag(n, on) for n, on in saved["switches"].items()}
+    )
+    for name, (low, high) in saved["observed_ranges"].items():
+        if name not in blueprint.observed or not -np.inf < low <= high < np.inf:
+            raise ValueError(f"the entry observed_ranges has no place for {name}: {low} to {high}")
     network.observed = {n: Range(*map(float, ends)) for n, ends in saved["observed_ranges"].items()}
     tables = {".".join(table.place): table for table in network.tables()}
     for name, words in saved["stuck_bits"].items():
@@ -176,9 +184,9 @@ def _network(blueprint: Blueprint, saved: Saved) -> Network:
 def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool) -> Parts:
     """Return parts that hold the saved arrays, in the types that their fields have."""
     if parts.grows:
-        count = len(arrays.get("weights", ()))
-        if count > parts.units.limit:
-            raise ValueError(f"it has {count} units, where its memory holds {parts.units.limit}")
+        count, limit = len(arrays.get("weights", ())), cast(Growing, parts.units).limit
+        if count > limit:
+            raise ValueError(f"it has {count} units, where its memory holds {limit}")
         units = resized(parts.units, count)._replace(used=np.array([count], np.int64))
         parts = parts._replace(units=units)
     fields = list(state.fields(parts, signals, start))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.parts.fields import Life, Pending, Role, Table, UnitsInUse
+from neurosim.parts.fields import Field, Life, Pending, Role, Table, UnitsInUse
 from neurosim.parts.layers import Parts
 from neurosim.saving.archive import Arrays
 
@@ -41,8 +41,14 @@ def tables(parts: Parts) -> list[str]:
 
 def settings(parts: Parts) -> dict[str, Any]:
     """Return every constant, level and setting, by layer and field."""
-    constant = (f for f in parts.all_fields() if f[2].life is Life.CONSTANT)
-    return {f"{f[0]}.{f[1]}": f[3] for f in constant if not isinstance(f[2], Table)}
+    constant = (held for held in parts.all_fields() if held.kind.life is Life.CONSTANT)
+    return {".".join(h.place): h.value for h in constant if not isinstance(h.kind, Table)}
+
+
+def switches(parts: Parts) -> dict[str, bool]:
+    """Return the flags that may change between calls, such as whether a layer is frozen."""
+    flags = (held for held in parts.fields(Field) if type(held.kind) is Field)
+    return {".".join(held.place): held.value for held in flags if isinstance(held.value, bool)}
 
 
 def fields(

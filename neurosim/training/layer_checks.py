@@ -1,11 +1,13 @@
 """Finding the hidden layers that a run has left dead, or whose updates were all rounded away."""
 
+from typing import cast
+
 import numpy as np
 
 from neurosim.formats.names import in_layer
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
-from neurosim.parts.dense_layers import RELU
+from neurosim.parts.dense_layers import RELU, HiddenLayer
 from neurosim.training.warnings import LOST_UPDATES, Fault
 
 DEAD_UNITS = "dead units"
@@ -19,7 +21,7 @@ STALLED = 0.01
 
 def dead_units(network: Network, samples: Samples) -> list[Fault]:
     """Describe the first layer of rectifiers in which most units are active for no row."""
-    if len(samples) < FEWEST_ROWS or network.parts.hidden[0].kind != RELU:
+    if len(samples) < FEWEST_ROWS or cast(HiddenLayer, network.parts.hidden[0]).kind != RELU:
         return []
     x = samples[:: len(samples) // PROBED_ROWS + 1]
     for name in network.parts.layer_names[:-1]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import add
@@ -20,6 +19,7 @@ from neurosim.network.loop import MOST_OPERATIONS, UPDATES, Log, PassPlan
 from neurosim.network.scaling import Samples
 from neurosim.parts.fields import Learned, Observed, Pending, Wire
 from neurosim.training.binary_points import LAG, Placement, Run
+from neurosim.training.divergence import Limit
 from neurosim.training.schedule import Schedule
 from neurosim.training.watcher import Watcher
 
@@ -49,8 +49,6 @@ class OnlineRun(Run):
         Each row's in the latest pass.
     outputs : ndarray
         For a regressor, each row's in the latest pass, as codes.
-    sane : Range
-        Within what the learned values need no second look.
     """
 
     idle_errors: int = 0
@@ -61,7 +59,6 @@ class OnlineRun(Run):
     unlearned: int = 0
     winners: Any = None
     outputs: Any = None
-    sane: Any = None
     shuffler: Any = None
     _feed: Any = None
     _input_counts: Any = None
@@ -97,11 +94,12 @@ class OnlineRun(Run):
         self,
         plan: PassPlan,
         schedule: Schedule,
-        check: Callable[[OnlineRun], None],
+        limit: Limit,
         watcher: Watcher | None,
     ) -> None:
-        """Make the passes of a schedule, with a `check` after each block of steps."""
-        network, rows, self.sane = self.network, len(self.winners), Range(plan.low, plan.high)
+        """Make the passes of a schedule, and stop with an error beyond the `limit`."""
+        network, rows = self.network, len(self.winners)
+        plan = plan._replace(low=float(limit.safe.low), high=float(limit.safe.high))
         interval = min(MOST_OPERATIONS // (network.weight_count or 1), MOST_UNOBSERVED)
         sizes: Any = {"output_step": network.output_format.step, "interval": max(interval, 1)}
         self._learned = [role.signal.name for _, _, role, _ in network.parts.fields(Learned)]
@@ -117,11 +115,15 @@ class OnlineRun(Run):
                 self._begin_passes(len(self.errors) + len(updates))
                 self._note_ranges(log)
                 self.unlearned = unlearned + step - int(sum(updates))
-                check(self)
+                if limit.when_full and self.unlearned:
+                    raise ValueError(limit.when_full)
+                limit.check_values(network, self.ranges, self.epoch)
                 settled = plan.settles and not (step % rows or updates[-1])
                 if watcher and not step % rows:
                     watcher.keep_pass(network)
+            earlier = len(self.errors)
             self._end_passes(log, step // rows)
+            limit.check_errors(self.errors[earlier:], earlier + 1)
             if settled:
                 break
         trim(network)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from neurosim.network.network import Network
 from neurosim.network.scaling import LARGEST, Samples, Scale
+from neurosim.parts.protocols import Growing
 from neurosim.training.decimals import decimals_of
 from neurosim.training.frames import unmasked
 
@@ -82,6 +83,8 @@ class Reader(BaseEstimator):
         if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
             check_is_fitted(self)
             X = validate_data(self, X, reset=False, **_LATER)
+        if not len(self.network_.parts.units.weights):  # A layer that grows starts so.
+            raise ValueError("the model has no category yet, so it cannot answer: train it first")
         return self._later_rows(X)
 
     def _later_rows(self, X: np.ndarray) -> Samples:
@@ -143,7 +146,8 @@ class Reader(BaseEstimator):
             self._renumber(network, np.searchsorted(self.classes_, earlier))
 
     def _renumber(self, network: Network, targets: np.ndarray) -> None:
-        network.parts.units.labels[:] = targets[network.parts.units.labels]
+        labels = cast(Growing, network.parts.units).labels
+        labels[:] = targets[labels]
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
         """Return the classes for the labels of the first rows, with any that are in reserve."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from neurosim.formats.generators import GENERATORS
 from neurosim.formats.names import beside
 from neurosim.formats.parse import Format
 from neurosim.network.network import Network
+from neurosim.parts.device_weights import DeviceWeights
 from neurosim.parts.layers import IdealWeights
+from neurosim.parts.membership import Centroid
 
 RAILED = 0.1
 """The share of the weights at the ends of their format from which its range is at fault."""
@@ -169,7 +171,10 @@ def stall(datapath: Datapath, signals: Iterable[str]) -> list[Fault]:
 def stuck_centers(network: Network, memberships: np.ndarray) -> list[Fault]:
     """Describe the centres of c-means that rounding has left without pull, or has merged."""
     formats, centers = network.formats, network.parts.units.weights
-    lost, idle = network.datapath.counts("underflows"), network.parts.rule.masses == 0
+    lost, idle = (
+        network.datapath.counts("underflows"),
+        cast(Centroid, network.parts.rule).masses == 0,
+    )
     vanished = [name for name in ("membership", "pull", "mass") if lost[name]]
     if not vanished and memberships[:, idle].any():  # Native floats count no underflows.
         vanished = ["pull"]
@@ -191,11 +196,17 @@ def stuck_centers(network: Network, memberships: np.ndarray) -> list[Fault]:
 
 def coarse_device(network: Network, fewest_steps: int = 1) -> list[Fault]:
     """Describe a device whose levels have swallowed every step, if there were enough to tell."""
-    device = network.parts.device
-    if not device.spacing or device.moves[1] or device.moves[0] < fewest_steps:
-        return []
-    text = (
-        f"Learning has stalled, as every step is under half the {device.spacing:g} between the "
-        "device's levels: give it more levels, or raise learning_rate."
-    )
-    return [Fault("weight", LOST_UPDATES, text)]
+    parts, faults = network.parts, []
+    for name, device in zip(parts.layer_names, (*parts.hidden_devices, parts.device), strict=False):
+        if not (isinstance(device, DeviceWeights) and device.spacing):
+            continue
+        asked, moved = device.moves
+        if asked >= fewest_steps and not moved:
+            signal = parts.field(name, "weights").signal
+            which = f"of {signal} " if parts.hidden else ""
+            text = (
+                f"Learning has stalled, as every step {which}is under half the {device.spacing:g} "
+                "between the device's levels: give it more levels, or raise learning_rate."
+            )
+            faults.append(Fault(signal, LOST_UPDATES, text))
+    return faults

@@ -120,8 +120,12 @@ def test_a_share_of_the_units_dies(learner):
     model = getattr(ns, learner)(scale="minmax", random_state=0).fit(rows, labels)
     faulty = model.with_faults(dead=0.34, random_state=0)
     axis = 0 if learner == "MarkI" else 1
-    alive = weights(faulty).any(axis).sum()
-    assert alive == pytest.approx(0.66 * weights(model).any(axis).sum(), abs=0.6, rel=0.1)
+
+    def living(net):  # Where there are hidden layers, it is their units that die.
+        return net.network_.parts.layers[0].weights.any(axis).sum()
+
+    alive = living(faulty)
+    assert alive == pytest.approx(0.66 * living(model), abs=0.6, rel=0.1)
     assert len(faulty.predict(rows)) == len(rows)
-    if learner in ("Perceptron", "SingleLayerNet", "LVQ"):
-        assert weights(faulty.partial_fit(rows, labels)).any(axis).sum() == alive
+    if learner in ("Perceptron", "SingleLayerNet", "LVQ", "MLP", "MLPRegressor"):
+        assert living(faulty.partial_fit(rows, labels)) == alive

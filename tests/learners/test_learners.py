@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -78,7 +78,7 @@ def test_defaults_learn_without_a_warning(learner, data):
         model = learner(scale="minmax", precision=precision, random_state=0).fit(rows, labels)
         if is_classifier(model):
             assert model.score(test_rows, truth) > 0.84
-        elif learner is ns.LMS:
+        elif is_regressor(model):
             best = LinearRegression().fit(rows, labels).score(test_rows, truth)
             assert model.score(test_rows, truth) > best - 0.15
         else:

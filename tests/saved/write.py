@@ -79,7 +79,8 @@ def faulty(learner, dead=0.3, **parameters):
     return model.with_faults(flipped=0.01, stuck=0.02, dead=dead, random_state=0)
 
 
-LEARNERS = [(name, learner) for name, learner in ns.LEARNERS.items() if name != "lms"]
+NEWER = "lms", "mlp", "mlp-regressor"
+LEARNERS = [(name, learner) for name, learner in ns.LEARNERS.items() if name not in NEWER]
 MODELS = {
     **{f"{name}-float": partial(fit, learner) for name, learner in LEARNERS},
     **{
@@ -173,6 +174,25 @@ SINCE_VERSION_3 = {
     "lvq-reserve": partial(fit, "LVQ", Y % 2, reserve=[2], precision=10),
     "fuzzy-artmap-reserve": partial(fit, "FuzzyARTMAP", Y % 2, reserve=[2], precision=10),
 }
+mlp = partial(fit, "MLP", hidden=(5, 4))
+regressor = partial(fit, "MLPRegressor", hidden=(5, 4))
+GIVEN = [X[:3] - 0.5, X[3:6] - 0.5, X[6:9] - 0.5], [X[9] / 4, X[10] / 4, X[11] / 4]
+SINCE_VERSION_4 = {
+    "mlp-float": mlp,
+    "mlp-stochastic": partial(mlp, precision=RANDOM),
+    "mlp-rounded": lambda: mlp().with_precision(RANDOM),
+    "mlp-faults": partial(faulty, "MLP", hidden=(5, 4), precision=12),
+    "mlp-given-start": partial(mlp, init=GIVEN, epochs=0, precision=12),
+    "mlp-device": partial(mlp, device=DEVICE, precision=12),
+    "mlp-frozen": partial(stream, "MLP", hidden=(5, 4), frozen=1, precision=RANDOM),
+    "mlp-frozen-later": lambda: mlp(precision=12).set_params(frozen=2),
+    "mlp-stream": partial(stream, "MLP", hidden=(5, 4), activation="sigmoid", precision=RANDOM),
+    "mlp-two-classes": partial(mlp, Y > 0, loss="log", precision=12),
+    "mlp-ternary": partial(mlp, precision={"stored": 12, "forward_weight": "s2:symmetric"}),
+    "mlp-regressor-float": partial(regressor, 100.0 * Y),
+    "mlp-regressor-scaled": partial(regressor, target_scale=3, precision=RANDOM),
+    "mlp-regressor-faults": partial(faulty, "MLPRegressor", hidden=(5, 4), precision=12),
+}
 IN_LATER_VERSIONS = [
     *(f"{name}-stochastic" for name, _ in LEARNERS),
     *("lvq-float", "perceptron-float16", "perceptron-device", "perceptron-overflows"),
@@ -190,6 +210,8 @@ def shown(model, queries):
             seen[name] = getattr(model, name)
     for name in ("count", "center", "widths", "expansion") if hasattr(model, "neurons_") else ():
         seen[name] = [getattr(neuron, name) for neuron in model.neurons_]
+    if hasattr(model, "coefs_"):
+        seen |= {f"layer {n}": a for n, a in enumerate(model.coefs_ + model.intercepts_)}
     if seen.pop("membership_", None) is not None:
         seen["memberships"] = model.memberships(queries[:3])
     seen |= {"answers": model.predict(queries), "counters": model.signals_[COUNTERS]}
@@ -217,7 +239,7 @@ def going_on(model):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ns.PrecisionWarning)
     version, results = int(sys.argv[1]), []
-    new = {1: MODELS, 3: SINCE_VERSION_3}.get(version, {})
+    new = {1: MODELS, 3: SINCE_VERSION_3, 4: SINCE_VERSION_4}.get(version, {})
     for name in [*new, *IN_LATER_VERSIONS * (version > 1)]:
         model, path = (MODELS | new)[name](), FOLDER / f"v{version}" / f"{name}.npz"
         ns.save(model, path)

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from saved.write import LEARNERS, MODELS, QUERIES, SINCE_VERSION_3, going_on
+from saved.write import LEARNERS, MODELS, QUERIES, SINCE_VERSION_3, SINCE_VERSION_4, going_on
+from sklearn.base import is_regressor
 from support import ROOT, quiet, split
 
 import neurosim as ns
@@ -16,7 +17,7 @@ LABELS = np.array(["NA", "b", "ç"], object)[Y]
 SAVED = ROOT / "tests" / "saved"
 GOING_ON = {v: json.loads((SAVED / v / "going_on.json").read_text()) for v in ("v1", "v3")}
 GOING_ON["v2"] = GOING_ON["v1"]
-ALL_MODELS = MODELS | SINCE_VERSION_3
+ALL_MODELS = MODELS | SINCE_VERSION_3 | SINCE_VERSION_4
 PINNED = sorted(path.relative_to(SAVED).as_posix() for path in SAVED.glob("v*/*.npz"))
 
 
@@ -41,7 +42,8 @@ def contents(path):
 
 
 def assert_same(first, second):
-    assert_array_equal(weights(first), weights(second))
+    for tables in zip(first.network_.tables(), second.network_.tables(), strict=True):
+        assert_array_equal(*(table.value for table in tables))
     assert first.signals_.equals(second.signals_)
     assert_array_equal(first.predict(X_TEST), second.predict(X_TEST))
     assert set(vars(first)) ^ set(vars(second)) <= {"_settled"}  # A fit of c-means sets none.
@@ -53,7 +55,7 @@ def test_a_loaded_model_goes_on_to_the_bit(learner, precision, tmp_path):
     model = getattr(ns, learner)(
         precision=precision, scale="minmax", random_state=np.random.RandomState(0)
     )
-    y = Y / 2 if learner == "LMS" else LABELS
+    y = Y / 2 if is_regressor(model) else LABELS
     with quiet():
         ns.save(model.fit(X[:60], y[:60]), tmp_path / "model")
         loaded = ns.load(tmp_path / "model")
@@ -120,7 +122,7 @@ def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
     pinned, again = contents(SAVED / file), contents(tmp_path / "again")
     for document in pinned, again:  # Which signals lie idle beside those in use may change.
         document["signals"] = {name: document["signals"][name] for name in document["formats"]}
-    assert again.pop("observed_ranges") == {}
+    assert again.pop("observed_ranges") == again.pop("switches") == {}
     assert again.pop("stuck_bits").get("units.weights") == pinned.pop("stuck_bits")
     assert again == pinned
 
@@ -135,7 +137,7 @@ def test_a_model_in_any_state_comes_back_whole(name, tmp_path):
                 assert repr(getattr(loaded, attribute)) == repr(value), attribute
         ours, theirs = (each.network_ for each in (loaded, model))
         np.testing.assert_equal(*(tuple(each.blueprint.scaler) for each in (ours, theirs)))
-        for part, original in zip(ours.parts, theirs.parts, strict=True):
+        for part, original in zip(ours.parts.listed, theirs.parts.listed, strict=True):
             for field, value, wanted in zip(part._fields, part, original, strict=True):
                 assert np.asarray(value).dtype == np.asarray(wanted).dtype, field
                 assert np.ndim(wanted) or value == wanted, field
@@ -171,7 +173,7 @@ def test_a_file_names_nothing_in_memory(name, tmp_path):
     _, document, arrays = archive.read(tmp_path / "model")
     text = json.dumps(document)
     assert '"_' not in text
-    assert not [part for part in model.network_.parts if type(part).__name__ in text]
+    assert not [part for part in model.network_.parts.listed if type(part).__name__ in text]
     kept = [arrays[entry] for key in ("start", "state") for _, entry in document[key].values()]
     assert {array.dtype.name for array in kept} <= {"int64", "float64"}
 
@@ -220,14 +222,52 @@ def test_an_array_of_another_shape_is_refused(file, tmp_path):
     ],
 )
 def test_contents_that_do_not_fit_are_refused(name, place, value, cause, tmp_path):
-    _, document, arrays = archive.read(SAVED / "v3" / f"{name}.npz")
+    refused(tmp_path, *changed(SAVED / "v3" / f"{name}.npz", place, value), cause)
+
+
+def changed(path, place, value):
+    """Return a file's document and arrays with another value, or for `...` none, in some place."""
+    _, document, arrays = archive.read(path)
     group, key = place.split()
     if isinstance(value, np.ndarray):
         arrays["new"], value = value, ["array", "new"]
     document[group][key] = value
     if value is ...:
         del document[group][key]
-    refused(tmp_path, document, arrays, cause)
+    return document, arrays
+
+
+@pytest.mark.parametrize("name", ["mlp-faults", "mlp-device", "mlp-given-start"])
+def test_an_array_of_another_shape_is_refused_in_any_layer(name, tmp_path):
+    with quiet():
+        ns.save(SINCE_VERSION_4[name](), tmp_path / "model")
+    _, document, arrays = archive.read(tmp_path / "model")
+    groups = document["start"], document["state"], *document["stuck_bits"].values()
+    for _, entry in (value for group in groups for value in group.values()):
+        for altered in arrays[entry][:-1], arrays[entry][..., None]:
+            refused(tmp_path, document, arrays | {entry: altered}, "has shape")
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "cause"),
+    [
+        ("training_parameters hidden", ["tuple", [5, 5]], "shape"),
+        ("training_parameters hidden", 4, "no place for hidden2"),
+        ("training_parameters frozen", 3, "frozen must be at most 2"),
+        ("state hidden1_weights", np.full((5, 3), 5000), "codes beyond"),
+        ("state hidden2_biases", ..., "lacks hidden2_biases"),
+        ("formats hidden1.gain", ..., "lacks hidden1.gain"),
+        ("switches hidden1.learns", ..., "lacks hidden1.learns"),
+        ("switches hidden1.learns", "yes", "hidden1.learns must be"),
+        ("observed_ranges hidden3.gain", ["list", [0, 1]], "no place for hidden3.gain"),
+        ("observed_ranges hidden1.gain", ["list", [1, 0]], "no place for hidden1.gain"),
+        ("attributes classes_", np.arange(4), "shape"),
+    ],
+)
+def test_hidden_layers_that_do_not_fit_are_refused(place, value, cause, tmp_path):
+    with quiet():
+        ns.save(SINCE_VERSION_4["mlp-stochastic"](), tmp_path / "model")
+    refused(tmp_path, *changed(tmp_path / "model", place, value), cause)
 
 
 def test_version_1_is_checked_as_closely(tmp_path, monkeypatch):
