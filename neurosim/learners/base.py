@@ -268,13 +268,14 @@ class Learner(Reader):
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
         seed = seed_of(self.random_state)
         parts = self.wire(samples, targets, generator(seed, "start"))
-        if (device := getattr(self, "device", None)) is not None:
-            parts = read_device(device).holding(parts, generator(seed, "device"))
         if parts.inputs.width != samples.width:
             raise ValueError(f"the input layer must take the {samples.width} features of X")
         classes = getattr(self, "classes_", None)
         real = range_of(targets) if isinstance(self, RegressorMixin) else None
-        return Blueprint(parts, samples.scaler, rate, seed, classes, target_range=real)
+        blueprint = Blueprint(parts, samples.scaler, rate, seed, classes, target_range=real)
+        if (device := getattr(self, "device", None)) is None:
+            return blueprint
+        return read_device(device).holding(blueprint, generator(seed, "device"))
 
     def _unit_scores(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winner, and for each unit a score that is higher for a better match."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.network.blueprint import Blueprint
 from neurosim.parts.device_weights import DeviceWeights, DeviceWeightsAndBiases
-from neurosim.parts.layers import Parts
 from neurosim.training import parameters
 
 
@@ -69,32 +69,49 @@ class Device:
         given = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
         return f"Device({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
 
-    def holding(self, parts: Parts, random: np.random.RandomState) -> Parts:
-        """Return parts whose weights start in this device, and stay in it."""
+    def holding(self, blueprint: Blueprint, random: np.random.RandomState) -> Blueprint:
+        """Return a blueprint whose learned tables start in this device, and stay in it."""
         if self == Device():
-            return parts
-        layers, devices = zip(*(self._hold(layer, random) for layer in parts.layers), strict=True)
-        hidden = {"hidden": layers[:-1], "hidden_devices": devices[:-1]}
-        return parts._replace(units=layers[-1], device=devices[-1], **hidden)
+            return blueprint
+        parts, starts, devices = blueprint.parts, {}, []
+        for name, layer in zip(parts.layer_names, parts.layers, strict=True):
+            held = ["weights", "biases"] if getattr(layer, "has_bias", False) else ["weights"]
+            arrays = [getattr(layer, field) for field in held]
+            starts |= {(name, f): self._nearest(a) for f, a in zip(held, arrays, strict=True)}
+            devices.append(self._part(random, *arrays))
+        further = parts.further_tables()
+        starts |= {table.place: self._nearest(table.value) for table in further}
+        table_devices = {table.place: self._part(random, table.value) for table in further}
+        parts = parts.replaced(starts)._replace(
+            device=devices[-1], hidden_devices=tuple(devices[:-1])
+        )
+        return replace(blueprint, parts=parts, table_devices=table_devices)
 
-    def _hold(self, layer: Any, random: np.random.RandomState) -> tuple[Any, DeviceWeights]:
-        """Return a layer whose starting values the device can hold, and the part that does so."""
+    @property
+    def _scale(self) -> tuple[float, float, float]:
+        """The two end stops, and the spacing of the levels or else zero."""
         low, high = self.limits or (-math.inf, math.inf)
-        spacing = (high - low) / (self.levels - 1) if self.levels else 0.0
-        names = ["weights", "biases"] if getattr(layer, "has_bias", False) else ["weights"]
-        starts = {name: np.clip(getattr(layer, name), low, high) for name in names}
-        if spacing:
-            starts = {n: low + np.rint((v - low) / spacing) * spacing for n, v in starts.items()}
-        shapes = layer.weights.shape, np.shape(starts.get("biases", []))
-        values: list[Any] = [low, high, spacing, *map(float, (self.noise, self.asymmetry))]
+        return low, high, (high - low) / (self.levels - 1) if self.levels else 0.0
+
+    def _nearest(self, values: np.ndarray) -> np.ndarray:
+        """Return the nearest values that the device can hold."""
+        low, high, spacing = self._scale
+        values = np.clip(values, low, high)
+        return low + np.rint((values - low) / spacing) * spacing if spacing else values
+
+    def _part(
+        self, random: np.random.RandomState, weights: np.ndarray, biases: np.ndarray | None = None
+    ) -> DeviceWeights:
+        """Return the part that holds a table, and any biases."""
+        shapes = weights.shape, (0,) if biases is None else biases.shape
+        values: list[Any] = [*self._scale, *map(float, (self.noise, self.asymmetry))]
         values += [
             1.0 - self.decay,
             *(random.normal(1, self.gain_spread, s).clip(0) for s in shapes),
         ]
         values += [random.randint(2**32, size=1, dtype=np.int64), np.zeros(2, np.int64)]
         values += [np.zeros(max(shapes[0])), *map(np.zeros, shapes), 1.0, 1.0]
-        kind = DeviceWeightsAndBiases if "biases" in starts else DeviceWeights
-        return layer._replace(**starts), kind(*values)
+        return (DeviceWeights if biases is None else DeviceWeightsAndBiases)(*values)
 
 
 potentiometer = Device(limits=1)

@@ -14,12 +14,11 @@ from neurosim.network import InputUnits, Parts
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.parts.dense_layers import ACTIVATIONS, HiddenLayer, OutputLayer
-from neurosim.training import layer_checks, parameters
+from neurosim.training import parameters
 from neurosim.training.binary_points import Placement
 from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
-from neurosim.training.warnings import Fault
 
 MOST_HIDDEN_LAYERS = 8
 RUNAWAY = 10_000
@@ -139,11 +138,6 @@ class MultiLayerNet(OnlineLearner):
         **named: Any,
     ) -> OnlineRun:
         self._freeze(network, self._frozen_count(network.parts) if schedule.is_stream else 0)
-        if not (schedule.epochs or network.datapath.fixed):
-            # Without training, a trial pass must show where the activations and errors go.
-            trial = Schedule(schedule.learning_rate, 1)
-            tried = super()._train(samples, targets, trial, network.copy())
-            network.observed = tried.network.observed
         return super()._train(samples, targets, schedule, network, *further, **named)
 
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
@@ -164,12 +158,6 @@ class MultiLayerNet(OnlineLearner):
         largest = max(np.abs(layer.weights).max() for layer in blueprint.parts.layers)
         sane = Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
         return Limit(dict.fromkeys(network.formats, sane))
-
-    def _further_faults(self, run: OnlineRun, samples: Samples, targets: np.ndarray) -> list[Fault]:
-        if not run.errors:
-            return []
-        faults = layer_checks.dead_units(run.network, samples)
-        return faults or layer_checks.stalled_layers(run.network)
 
 
 def _random_layer(

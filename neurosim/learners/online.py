@@ -25,7 +25,7 @@ from neurosim.network.loop import PassPlan
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
-from neurosim.training import parameters, stream_checks, warnings
+from neurosim.training import layer_checks, parameters, stream_checks, warnings
 from neurosim.training.binary_points import Placement, Run
 from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
@@ -247,8 +247,14 @@ class OnlineLearner(Learner):
     def _further_faults(
         self, run: OnlineRun, samples: Samples, targets: np.ndarray
     ) -> list[warnings.Fault]:
-        """Describe what went wrong in a run in a way that only this learner has."""
-        return []
+        """Describe what went wrong in a run in a way that only some networks have."""
+        if not run.errors:
+            return []
+        faults = warnings.stalled_tables(network := run.network)
+        if network.parts.hidden:
+            dead = layer_checks.dead_units(network, samples)
+            faults += dead or layer_checks.stalled_layers(network)
+        return faults
 
     def _limit(self, network: Network, targets: np.ndarray) -> Limit:
         """Return beyond what a run has diverged, for a network that has taken in its rows."""
@@ -264,6 +270,11 @@ class OnlineLearner(Learner):
         idle_errors: int = 0,
         watcher: Watcher | None = None,
     ) -> OnlineRun:
+        if network.blueprint.observed and not (schedule.epochs or network.datapath.fixed):
+            # Without training, a trial pass must show where the activations and errors go.
+            trial = Schedule(schedule.learning_rate, 1)
+            tried = OnlineLearner._train(self, samples, targets, trial, network.copy())
+            network.observed = tried.network.observed
         shuffles = parameters.flag("shuffle", self.shuffle)
         run = OnlineRun(network, idle_errors=idle_errors, errs_by_loss=self._errs_by_loss)
         rate_format = network.formats["rate"]

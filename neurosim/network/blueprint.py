@@ -15,6 +15,7 @@ from neurosim.formats.precision import Precision, Request, read_entries, read_pr
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate, cast_target
 from neurosim.network.scaling import Scaler
+from neurosim.network.table_devices import TableDevices
 from neurosim.parts.fields import Additions, Constant, Learned, Observed, Statistic
 from neurosim.parts.format_roles import SigmoidTable
 from neurosim.parts.layers import Parts
@@ -50,6 +51,8 @@ class Blueprint:
         Ranges that the learner has worked out from the data.
     target_range : Range or None
         That of the first targets, if they are real values.
+    table_devices : mapping
+        By their place, what holds the learned tables that are not the weights of a layer.
     """
 
     parts: Parts
@@ -59,6 +62,7 @@ class Blueprint:
     classes: np.ndarray | None
     declared: Mapping[str, Bound] = field(default_factory=dict)
     target_range: Range | None = None
+    table_devices: TableDevices = field(default_factory=dict)
 
     @cached_property
     def answering(self) -> dict[str, Equations]:

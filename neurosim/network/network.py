@@ -25,6 +25,7 @@ from neurosim.network.listing import idle_signals, signals_by_part
 from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
+from neurosim.network.table_devices import copied, settle_table
 from neurosim.parts.fields import Learned, Scratch, Total, Wire, field_of
 from neurosim.parts.layers import MAIN_PARTS, Held, IdealWeights, Parts, Place
 
@@ -71,6 +72,13 @@ class Network:
         self.extremes = no_extremes(blueprint.parts.inputs.width)
         self.observed = {n: expected[n] for n in blueprint.observed if expected and n in expected}
         self.stuck: dict[Place, StuckBits] = {}
+        self.table_devices = copied(
+            {
+                place: device
+                for place, device in blueprint.table_devices.items()
+                if blueprint.parts.field(*place).signal in self.formats
+            }
+        )
         loaded = {}
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
@@ -107,7 +115,7 @@ class Network:
             self.parts.copy(self.datapath.design.padded),
             self.datapath.copy(),
         )
-        twin.extremes = self.extremes.copy()
+        twin.extremes, twin.table_devices = self.extremes.copy(), copied(self.table_devices)
         return twin
 
     def values(self, part: str, field: str) -> np.ndarray:
@@ -143,7 +151,9 @@ class Network:
         self, precision: Precision, expected: Mapping[str, Range] | None = None
     ) -> Network:
         """Return a network that starts from the state of this one, rounded to `precision`."""
-        blueprint = replace(self.blueprint, parts=self.real_parts())
+        blueprint = replace(
+            self.blueprint, parts=self.real_parts(), table_devices=self.table_devices
+        )
         ranges = blueprint.with_room(blueprint.stored)
         for name in blueprint.observed:  # With given points, no float run may have been made.
             form = self.formats[name]
@@ -170,9 +180,10 @@ class Network:
 
         A layer that grows is left with spare rows, for `trim` to take away.
         """
-        stop = step + make_room(self, 1 if self.stuck else stop - step)
-        self._prime_devices()
+        stop = step + make_room(self, 1 if self.stuck or self.table_devices else stop - step)
+        before = self._prime_devices()
         step = self._run(feed, plan, log, step, stop)
+        self._settle_tables(before)
         self.impose_faults()
         return step
 
@@ -216,11 +227,17 @@ class Network:
             table = self.parts.field(*place)
             stuck.impose(table, self.parts.part(table.part), self.formats[table.signal])
 
-    def _prime_devices(self) -> None:
+    def _prime_devices(self) -> dict[Place, np.ndarray]:
+        """Prime the layers' devices, and return a copy of each table that has one of its own."""
         parts = self.parts
         parts.device.prime(parts.units)
         for device, layer in zip(parts.hidden_devices, parts.hidden, strict=False):
             device.prime(layer)
+        return {place: parts.field(*place).value.copy() for place in self.table_devices}
+
+    def _settle_tables(self, before: Mapping[Place, np.ndarray]) -> None:
+        for place, device in self.table_devices.items():
+            settle_table(device, self.parts.field(*place), before[place], self.datapath)
 
     def _run(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
         given = feed, plan, log, self.datapath.memory, step, stop
@@ -265,10 +282,12 @@ class Network:
         """Take a visible step with a scaled row, and keep what it learns; None only recalls."""
         rate = self.blueprint.learning_rate if rate is None else rate
         make_room(self, 1)
-        self._prime_devices()
+        before = self._prime_devices()
         step = Step(
             self.parts, self.datapath, scaled, target, rate, bool(self.blueprint.target_range)
         )
+        if target is not None:
+            self._settle_tables(before)
         self.impose_faults()
         trim(self)
         return step

@@ -63,7 +63,7 @@ class DeviceWeights(NamedTuple):
             row, earlier = gapless(units.weights[unit]), gapless(self.earlier[unit])
             stepped = updated and differ(row, earlier)
             if stepped or self.retention < 1:
-                if _hold(self, row, earlier, self.gains[unit], self.weight_step, stepped):
+                if hold_row(self, row, earlier, self.gains[unit], self.weight_step, stepped):
                     read_weights(path, row, self.held[: len(row)])
                 self.moves[0] += stepped
                 self.moves[1] += stepped and differ(row, earlier)
@@ -85,13 +85,13 @@ class DeviceWeightsAndBiases(DeviceWeights):
         biases, earlier = units.biases, self.earlier_biases
         stepped = updated and differ(biases, earlier)
         if stepped or self.retention < 1:
-            if _hold(self, biases, earlier, self.bias_gains, self.bias_step, stepped):
+            if hold_row(self, biases, earlier, self.bias_gains, self.bias_step, stepped):
                 read_biases(path, biases, self.held[: len(biases)])
             copy_into(earlier, biases)
 
 
 @inlined
-def _hold(
+def hold_row(
     device: DeviceWeights,
     row: np.ndarray,
     earlier: np.ndarray,

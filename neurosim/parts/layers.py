@@ -152,6 +152,11 @@ class Parts(NamedTuple):
         tables = [held for held in learned if np.ndim(held.value) == 2]
         return sorted(tables, key=lambda held: held.place != ("units", "weights"))
 
+    def further_tables(self) -> list[Held]:
+        """Return the learned tables that are not the ``weights`` of a layer."""
+        usual = [(name, "weights") for name in self.layer_names]
+        return [table for table in self.tables() if table.place not in usual]
+
     @property
     def labels(self) -> np.ndarray | None:
         """The class of each unit, if a part holds those."""

@@ -94,6 +94,10 @@ def _network(network: Network) -> dict[str, Any]:
         "summed_rows": max((int(n) for *_, n in blueprint.parts.fields(Additions)), default=None),
         "start": start,
         "state": now,
+        "table_devices": {
+            ".".join(place): {name: getattr(device, name) for name in state.OF_A_DEVICE}
+            for place, device in network.table_devices.items()
+        },
         "switches": state.switches(network.parts),
         "stuck_bits": {".".join(place): stuck._asdict() for place, stuck in network.stuck.items()},
         "signals": {

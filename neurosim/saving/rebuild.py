@@ -174,6 +174,14 @@ def _network(blueprint: Blueprint, saved: Saved) -> Network:
     tables = {".".join(table.place): table for table in network.tables()}
     for name, words in saved["stuck_bits"].items():
         network.stuck[tables[name].place] = _stuck_bits(network.parts, tables[name].value, **words)
+    devices = {".".join(place): place for place in network.table_devices}
+    _check_names("table_devices", saved["table_devices"], devices)
+    for name, place in devices.items():
+        device, arrays = network.table_devices[place], saved["table_devices"][name]
+        _check_names(name, arrays, state.OF_A_DEVICE)
+        for field, array in arrays.items():
+            _check_array(field, array, getattr(device, field).shape, getattr(device, field).dtype)
+        network.table_devices[place] = device._replace(**arrays)
     for signal in network.datapath.rows:
         if signal in network.formats or signal in saved["signals"]:
             for counter, name in state.COUNTERS.items():

@@ -23,6 +23,8 @@ COUNTERS = {
     "state": "generator",
 }
 """The name in files of each field of a signal's entry in the datapath."""
+OF_A_DEVICE = "gains", "draws", "moves"
+"""What a file holds of the device of a table that is not a layer's weights."""
 
 
 def arrays_of(parts: Parts, signals: Collection[str], start: bool = False) -> Arrays:

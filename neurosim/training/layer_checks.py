@@ -1,7 +1,5 @@
 """Finding the hidden layers that a run has left dead, or whose updates were all rounded away."""
 
-from typing import cast
-
 import numpy as np
 
 from neurosim.formats.names import in_layer
@@ -21,7 +19,8 @@ STALLED = 0.01
 
 def dead_units(network: Network, samples: Samples) -> list[Fault]:
     """Describe the first layer of rectifiers in which most units are active for no row."""
-    if len(samples) < FEWEST_ROWS or cast(HiddenLayer, network.parts.hidden[0]).kind != RELU:
+    first = network.parts.hidden[0]
+    if len(samples) < FEWEST_ROWS or not (isinstance(first, HiddenLayer) and first.kind == RELU):
         return []
     x = samples[:: len(samples) // PROBED_ROWS + 1]
     for name in network.parts.layer_names[:-1]:
@@ -48,7 +47,7 @@ def stalled_layers(network: Network) -> list[Fault]:
         if not layer.learns or datapath.signal(weight)["changes"] > STALLED * layer.weights.size:
             continue
         on_the_way = [in_layer(name, r) for r in ("share", "error", "delta", "gain", "update")]
-        losses = {signal: vanished[signal] for signal in on_the_way} | {weight: lost[weight]}
+        losses = {signal: vanished.get(signal, 0) for signal in on_the_way} | {weight: lost[weight]}
         # A gain that vanishes takes the updates of a whole row with it.
         losses[in_layer(name, "gain")] *= layer.weights.shape[1]
         signal = max(losses, key=losses.__getitem__)

@@ -24,6 +24,8 @@ from neurosim.parts.membership import Centroid
 
 RAILED = 0.1
 """The share of the weights at the ends of their format from which its range is at fault."""
+FEWEST_LOST = 10
+"""A table that never changed has stalled once it has lost so many updates for each weight."""
 
 OVERFLOW, LOST_UPDATES, COARSE_INPUTS = "overflow", "updates lost", "coarse inputs"
 DRIFT, COARSE_VALUES = "drift", "coarse values"
@@ -168,13 +170,24 @@ def stall(datapath: Datapath, signals: Iterable[str]) -> list[Fault]:
     return [Fault(names[0], LOST_UPDATES, text)]
 
 
+def stalled_tables(network: Network) -> list[Fault]:
+    """Describe each table beside the layers' weights that has lost its updates, and stayed."""
+    faults: list[Fault] = []
+    if not network.datapath.is_counted:
+        return faults
+    for table in network.parts.further_tables():
+        if table.signal in network.formats:
+            counts, size = network.datapath.signal(table.signal), table.value.size
+            if counts["lost_updates"] >= FEWEST_LOST * size and not counts["changes"]:
+                faults += stall(network.datapath, [table.signal])
+    return faults
+
+
 def stuck_centers(network: Network, memberships: np.ndarray) -> list[Fault]:
     """Describe the centres of c-means that rounding has left without pull, or has merged."""
     formats, centers = network.formats, network.parts.units.weights
-    lost, idle = (
-        network.datapath.counts("underflows"),
-        cast(Centroid, network.parts.rule).masses == 0,
-    )
+    lost = network.datapath.counts("underflows")
+    idle = cast(Centroid, network.parts.rule).masses == 0
     vanished = [name for name in ("membership", "pull", "mass") if lost[name]]
     if not vanished and memberships[:, idle].any():  # Native floats count no underflows.
         vanished = ["pull"]
@@ -197,13 +210,16 @@ def stuck_centers(network: Network, memberships: np.ndarray) -> list[Fault]:
 def coarse_device(network: Network, fewest_steps: int = 1) -> list[Fault]:
     """Describe a device whose levels have swallowed every step, if there were enough to tell."""
     parts, faults = network.parts, []
-    for name, device in zip(parts.layer_names, (*parts.hidden_devices, parts.device), strict=False):
+    names = *parts.layer_names[: len(parts.hidden_devices)], "units"
+    places = [(name, "weights") for name in names]
+    devices = dict(zip(places, (*parts.hidden_devices, parts.device), strict=True))
+    for place, device in (devices | network.table_devices).items():
         if not (isinstance(device, DeviceWeights) and device.spacing):
             continue
         asked, moved = device.moves
         if asked >= fewest_steps and not moved:
-            signal = parts.field(name, "weights").signal
-            which = f"of {signal} " if parts.hidden else ""
+            signal = parts.field(*place).signal
+            which = f"of {signal} " if len(parts.tables()) > 1 else ""
             text = (
                 f"Learning has stalled, as every step {which}is under half the {device.spacing:g} "
                 "between the device's levels: give it more levels, or raise learning_rate."

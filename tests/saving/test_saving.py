@@ -122,7 +122,7 @@ def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
     pinned, again = contents(SAVED / file), contents(tmp_path / "again")
     for document in pinned, again:  # Which signals lie idle beside those in use may change.
         document["signals"] = {name: document["signals"][name] for name in document["formats"]}
-    assert again.pop("observed_ranges") == again.pop("switches") == {}
+    assert not any(again.pop(name) for name in ("observed_ranges", "switches", "table_devices"))
     assert again.pop("stuck_bits").get("units.weights") == pinned.pop("stuck_bits")
     assert again == pinned
 
