@@ -9,6 +9,7 @@ import numpy as np
 
 from neurosim.network.blueprint import Blueprint
 from neurosim.parts.device_weights import DeviceWeights, DeviceWeightsAndBiases
+from neurosim.parts.layers import Place
 from neurosim.training import parameters
 
 
@@ -73,7 +74,8 @@ class Device:
         """Return a blueprint whose learned tables start in this device, and stay in it."""
         if self == Device():
             return blueprint
-        parts, starts, devices = blueprint.parts, {}, []
+        parts, devices = blueprint.parts, []
+        starts: dict[Place, np.ndarray] = {}
         for name, layer in zip(parts.layer_names, parts.layers, strict=True):
             held = ["weights", "biases"] if getattr(layer, "has_bias", False) else ["weights"]
             arrays = [getattr(layer, field) for field in held]

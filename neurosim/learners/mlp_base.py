@@ -10,7 +10,7 @@ from neurosim.equations.resolve import Range
 from neurosim.formats.names import beside, role_of
 from neurosim.learners.online import FREE_PARAMETERS, OnlineLearner
 from neurosim.learners.signal_levels import power_of_two, row_energies
-from neurosim.network import InputUnits, Parts
+from neurosim.network import InputUnits, Learned, Parts
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.parts.dense_layers import ACTIVATIONS, HiddenLayer, OutputLayer
@@ -157,7 +157,7 @@ class MultiLayerNet(OnlineLearner):
         blueprint = network.blueprint
         largest = max(np.abs(layer.weights).max() for layer in blueprint.parts.layers)
         sane = Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
-        return Limit(dict.fromkeys(network.formats, sane))
+        return Limit({held.signal: sane for held in network.parts.fields(Learned)})
 
 
 def _random_layer(

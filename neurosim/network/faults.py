@@ -93,3 +93,7 @@ def remove_units(network: Any, units: np.ndarray) -> None:
         else stuck
         for place, stuck in network.stuck.items()
     }
+    network.table_devices = {
+        place: device._replace(gains=np.delete(device.gains, units, 0)) if place in cut else device
+        for place, device in network.table_devices.items()
+    }
