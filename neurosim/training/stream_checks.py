@@ -58,15 +58,18 @@ def check_strays(model: Any, samples: Samples) -> None:
 
 def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str]) -> bool:
     """Refuse a change that would silently have no effect; return whether a `free` one changed."""
-    changed = [
-        name
-        for name, value in settled.items()
-        if (now := getattr(model, name)) is not value
-        and not (isinstance(now, RandomState) and isinstance(value, RandomState))
-        and not np.array_equal(np.array(now, object), np.array(value, object))
-    ]
+    changed = [name for name, value in settled.items() if not _is_same(getattr(model, name), value)]
     for name in changed:
         if name not in free:
             cure = "call with_precision" if name == "precision" else "fit again"
             raise ValueError(f"{name} has changed since training began: set it back, or {cure}")
     return bool(changed)
+
+
+def _is_same(now: Any, before: Any) -> bool:
+    """Compare two values of a parameter, which may be lists of arrays of several shapes."""
+    if now is before or (isinstance(now, RandomState) and isinstance(before, RandomState)):
+        return True
+    if isinstance(now, list | tuple) and isinstance(before, list | tuple):
+        return len(now) == len(before) and all(map(_is_same, now, before))
+    return np.array_equal(np.array(now, object), np.array(before, object))

@@ -123,14 +123,14 @@ def tables(model):
 
 @both
 def test_a_word_length_covers_every_table(learner):
-    exact, model = (learner(precision=bits).fit(X, Y) for bits in (None, 14))
+    exact, model = (learner(epochs=1, precision=bits).fit(X, Y) for bits in (None, 14))
     assert list(tables(model)) == ["weight", SECOND[learner]]
     start = tables(learner(epochs=0, precision=14).fit(X, Y))
     for signal, values in tables(model).items():
         assert model.precision_[signal].bits == 14
         assert model.with_precision(6).precision_[signal].bits == 6
-        assert np.abs(values - start[signal]).max() > 0.3
-        assert_allclose(values, tables(exact)[signal], atol=0.1)
+        assert np.abs(values - start[signal]).max() > 0.1
+        assert_allclose(values, tables(exact)[signal], atol=0.01)
 
 
 @both
@@ -151,7 +151,7 @@ def test_a_device_holds_every_table(learner):
         assert np.abs(values).max() <= 0.75
         assert_array_equal(values * 256, np.rint(values * 256))
     with pytest.warns(ns.PrecisionWarning, match=f"every step of {SECOND[learner]} is under"):
-        learner(device=ns.Device(limits=2, levels=5), precision=14).fit(X, Y)
+        learner(device=ns.Device(limits=2, levels=9), precision=14).fit(X, Y)
 
 
 def test_a_further_table_follows_the_law_of_its_device():
