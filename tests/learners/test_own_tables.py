@@ -80,7 +80,8 @@ def clipped_sum(x, w):
 
 @nw.equation(rate, error, activation)
 def unclipped_gain(r, e, a):
-    return gain(r * nw.choose(a * a < 1, e, 0))
+    # An activation of one may be stored as the code below, so the slope ends a little earlier.
+    return gain(r * nw.choose(16 * a * a < 15, e, 0))
 
 
 @nw.equation(weight.row, gain, input_.row)
