@@ -65,10 +65,6 @@ class Data:
             self, real=is_regressor(model), taps=self.taps or getattr(model, "taps_", None)
         )
 
-    def scale(self, given: str | None) -> str:
-        """Return ``--scale``, or its default. A filter's signal stays as it is."""
-        return given or ("none" if self.taps else "minmax")
-
     def delayed(self, table: Table) -> Table:
         """Return a table whose one feature has become a delay line, if there are taps."""
         if self.taps is None:

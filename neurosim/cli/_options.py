@@ -48,8 +48,12 @@ class Model:
         """Return the unfitted learner, with `more` parameters such as ``random_state``."""
         if self.name is None:
             raise click.UsageError("Missing option '--model'.")
-        given = {"precision": self.precision, "scale": read_scale(data.scale(self.scale))}
-        return self.changed(getattr(ns, ns.LEARNERS[self.name])()).set_params(**given | more)
+        from neurosim.study.recipes import usual_scale
+
+        kind = getattr(ns, ns.LEARNERS[self.name])
+        scale = read_scale(self.scale) if self.scale else usual_scale(kind, bool(data.taps))
+        given = {"precision": self.precision, "scale": scale}
+        return self.changed(kind()).set_params(**given | more)
 
     def changed(self, model: Any) -> Any:
         """Return a learner with the parameters of ``--param``."""
@@ -149,7 +153,8 @@ def show_python(*lines: str) -> None:
 scale_option = option(
     "--scale",
     metavar="KIND",
-    help="minmax (default, but with --taps), standard, sigmoid, none or LOW,HIGH.",
+    help="minmax, standard, sigmoid, none or LOW,HIGH. The default is the learner's own, or else "
+    "minmax; with --taps it is none.",
 )
 
 model_options = gathered(
@@ -168,7 +173,7 @@ model_options = gathered(
         "settings",
         metavar="NAME=VALUE",
         multiple=True,
-        help="A parameter of the learner, such as epochs=10 or learning_rate=2^-6.",
+        help="A parameter of the learner, such as epochs=10, hidden=64,32 or learning_rate=2^-6.",
     ),
     option(
         "--precision",

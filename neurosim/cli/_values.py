@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
+_ITEM = re.compile(r"(?:<.*?>|\(.*?\)|\[.*?\]|[^,])+")  # A comma in brackets ends no item.
 
 
 def read_value(text: str) -> Any:
@@ -57,9 +58,9 @@ def read_precision(texts: Sequence[str]) -> Any:
     Examples
     --------
     >>> read_precision(["8"]), read_precision(["8", "weight=s10/9"])
-    (8, {'input': 8, 'weight': 's10/9'})
+    (8, {'stored': 8, 'weight': 's10/9'})
     """
-    from neurosim.formats.precision import STORED_SIGNALS, read_entries
+    from neurosim.formats.precision import STORED, read_entries
 
     named: dict[str, Any] = {}
     for text in texts:
@@ -69,14 +70,20 @@ def read_precision(texts: Sequence[str]) -> Any:
         named[signal] = int(form) if form.isdecimal() else form
     precision = stored = named.pop("", None)
     if named:
-        precision = named if stored is None else dict.fromkeys(STORED_SIGNALS, stored) | named
+        precision = named if stored is None else {STORED: stored} | named
     read_entries(precision)
     return precision
 
 
 def split_list(texts: Sequence[str]) -> list[str] | None:
-    """Return the items of some comma-separated lists, or None if there are none."""
-    items = (item.strip() for text in texts for item in re.findall(r"(?:<.*?>|[^,])+", text))
+    """Return the items of some comma-separated lists, or None if there are none.
+
+    Examples
+    --------
+    >>> split_list(["16,(32,16)", "ap_fixed<8,2>"])
+    ['16', '(32,16)', 'ap_fixed<8,2>']
+    """
+    items = (item.strip() for text in texts for item in _ITEM.findall(text))
     return [item for item in items if item] or None
 
 

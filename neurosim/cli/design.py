@@ -46,7 +46,9 @@ def command(
     data = replace(data, real=real or bool(data.taps))
     table = data.load(study.test)
     options: Any = study.judging(data, table) | study.running() | budget
-    options |= {"real": data.real, "scale": read_scale(data.scale(scale)), "y": table.y}
+    options |= {"real": data.real, "y": table.y}
+    if scale or data.taps:  # A filter's signal stays as it is.
+        options["scale"] = read_scale(scale or "none")
     result = ns.design(table.X, target=target, **options)
     study.note_origin(result, data, table)
     if study.out is not None:

@@ -19,7 +19,7 @@ TABLE = "results.csv"
 @shared.model_options
 @option("--bits", metavar="LIST", help="Word lengths or formats: 2-16 (default), or 8,float16.")
 @option("--rounding", metavar="MODES", multiple=True, help="A curve each: floor,stochastic.")
-@option("--signal", metavar="NAMES", multiple=True, help="Sweep these, not input and weight.")
+@option("--signal", metavar="NAMES", multiple=True, help="Sweep these, not all stored signals.")
 @option(
     "--vary",
     metavar="NAME=LIST",

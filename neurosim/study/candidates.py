@@ -81,8 +81,17 @@ class Candidate:
     @property
     def needed_formats(self) -> dict[str, Format]:
         """The formats of the signals that the setup's purpose needs."""
-        signals: list[str] = next((run.figures["signals"] for run in self.runs if run.formats), [])
-        return {name: self.formats[name] for name in signals}
+        return {name: self.formats[name] for name in self._listed("signals")}
+
+    @property
+    def stored(self) -> list[str]:
+        """Those of them that a plain word length covers."""
+        return [name for name in self._listed("stored") if name in self._listed("signals")]
+
+    @property
+    def tables(self) -> list[str]:
+        """Those of them that hold learned tables."""
+        return [name for name in self._listed("tables") if name in self._listed("signals")]
 
     @property
     def memory_bytes(self) -> int:
@@ -106,6 +115,9 @@ class Candidate:
     def figure(self, name: str) -> float:
         """Return the mean of one of the figures that the setup measures."""
         return mean(run.figures.get(name, math.nan) for run in self.runs)
+
+    def _listed(self, figure: str) -> list[str]:
+        return next((run.figures[figure] for run in self.runs if run.formats), [])
 
     @property
     def _pairs(self) -> list[tuple[Run, Run]]:

@@ -11,7 +11,7 @@ from neurosim.equations.equation import signals_of
 from neurosim.equations.ranges import Analysis
 from neurosim.equations.terms import Term
 from neurosim.network.network import Network
-from neurosim.parts.fields import Additions, Constant, Learned, Total, Wire
+from neurosim.parts.fields import Additions, Constant, Learned, Observed, Total, Wire
 from neurosim.parts.format_roles import SigmoidTable
 
 _ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
@@ -19,13 +19,14 @@ _ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "grea
 
 @dataclass(frozen=True)
 class Inventory:
-    """A datapath that takes one value at a time, with one operator for each in its equations.
+    """A datapath that takes one value at a time, with one operator for each in every layer.
 
     Attributes
     ----------
     formats : dict of str to Fixed
     memory_bits : int
-        Of all that is learned, constants, tables, running sums and one sample.
+        Of all that is learned, constants, tables, running sums, one sample, and the values that
+        pass between layers.
     multipliers : list of (int, int)
         The bits of both factors. A divider or a root counts by its divisor and its result.
     adders : list of int
@@ -84,7 +85,9 @@ def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     memory = network.parts.inputs.width * formats["input"].bits
     for _, _, role, value in network.parts.fields():
         name = role.signal.name
-        kept = isinstance(role, Learned | Total | Constant | SigmoidTable)
+        # A layer whose activation needs no table holds a placeholder of one entry.
+        is_table = isinstance(role, SigmoidTable) and np.size(value) > 1
+        kept = is_table or isinstance(role, Learned | Total | Constant | Observed)
         if name in signals and (kept or (isinstance(role, Wire) and name in sums)):
             memory += int(np.size(value)) * formats[name].bits
     operators = [_operator(term, analysis) for equation in equations for term in equation.terms]

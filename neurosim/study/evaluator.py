@@ -170,6 +170,6 @@ def evaluating(
     tolerance, work = experiment.score.tolerance(tolerance), OVERHEAD
     if model := experiment.twin(plan.first[0]).model:  # Bad parameters raise their error here.
         steps = len(experiment.X) * getattr(model, "n_iter_", 1)
-        work += model.network_.parts.units.weights.size * steps
+        work += model.network_.weight_count * steps
     with Runner(experiment, **running) as runner:
         yield Evaluator(runner, plan.within(BUDGET / work), tolerance)

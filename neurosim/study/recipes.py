@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 import neurosim
 from neurosim.formats.precision import Precision
 from neurosim.network.delay import is_delay_line
+from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Origin
 from neurosim.study.experiment import Experiment
@@ -102,8 +103,16 @@ class Recipe:
             if any(isinstance(end, tuple | list) for end in model.scale):
                 return None
             return [*options, f"--scale={model.scale[0]!r},{model.scale[1]!r}"]
-        usual = None if is_delay_line(self._experiment.X) else "minmax"
+        usual = usual_scale(type(model), is_delay_line(self._experiment.X))
         return options if model.scale == usual else [*options, "--scale", model.scale or "none"]
+
+
+def usual_scale(learner: type, is_signal: bool = False) -> Scale:
+    """Return the scale that commands give a learner: its own default, or else minmax.
+
+    The rows of a delay line are a signal, which stays as it is.
+    """
+    return None if is_signal else learner().scale or "minmax"
 
 
 def training_lines(model: Any, start: str, goes_on: bool, chunk_size: int | None) -> list[str]:
@@ -129,6 +138,8 @@ def spell_setting(name: str, value: Any) -> str:
     >>> spell_setting("learning_rate", 0.125), spell_setting("rule", "lvq3")
     ('learning_rate=1/8', 'rule=lvq3')
     """
+    if isinstance(value, tuple) and len(value) > 1 and all(type(each) is int for each in value):
+        return f"{name}={','.join(map(str, value))}"
     is_rate = name == "learning_rate" and isinstance(value, float)
     return f"{name}={spell_rate(value) if is_rate else value}"
 

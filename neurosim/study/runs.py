@@ -15,6 +15,7 @@ from neurosim.network.network import Network
 from neurosim.parts.fields import Learned, Total
 from neurosim.reports.format_tables import c_bytes
 from neurosim.study.experiment import Experiment, Rows, Trial, digest
+from neurosim.study.signals import stored_signals, table_signals
 from neurosim.training.warnings import OVERFLOW, in_words
 
 LEARNING, INFERENCE = "learning", "inference"
@@ -100,8 +101,9 @@ class Run:
     overflowed : list of str
         The signals whose overflow a user would be warned of.
     figures : dict
-        The ``signals`` that the purpose needs, the model's ``units``, the ``memory_bits`` and
-        ``c_bytes`` of what it has learned, and whatever the setup's ``measure`` gave.
+        The ``signals`` that the purpose needs, those that are ``stored`` and those of the learned
+        ``tables``, the ``units`` of all layers, the ``memory_bits`` and ``c_bytes`` of what the
+        model has learned, and whatever the setup's ``measure`` gave.
     """
 
     seed: int
@@ -159,7 +161,9 @@ def _sizes(network: Network, purpose: str) -> dict[str, Any]:
     ]
     return {
         "signals": signals,
-        "units": len(network.parts.units.weights),
+        "stored": stored_signals(network.blueprint),
+        "tables": table_signals(network.blueprint),
+        "units": network.unit_count,
         "memory_bits": sum(size * form.bits for size, form in tables),
         "c_bytes": sum(size * c_bytes(form) for size, form in tables),
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from neurosim.formats.precision import STORED_SIGNALS
+from neurosim.formats.precision import STORED
 from neurosim.reports.format_tables import format_table, vendor_listings
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Advice, Origin, Section
@@ -18,6 +18,7 @@ from neurosim.study.evidence import ENOUGH, OPEN
 from neurosim.study.experiment import Experiment
 from neurosim.study.recipes import Recipe, spell_setting
 from neurosim.study.runs import LEARNING
+from neurosim.study.signals import by_role, named_by, own_name
 
 PURPOSES = {"learning": "To learn on the chip", "inference": "Only to predict"}
 VERDICTS = {ENOUGH: "enough", OPEN: "undecided"}
@@ -52,7 +53,7 @@ class Wording:
         sentences = [self.datapath(candidate), self.scores(candidate), self.memory(candidate), more]
         if not math.isnan(candidate.figure("forgotten")):
             sentences.append(self.adaptation(candidate))
-        if names := sorted(candidate.overflowed):
+        if names := sorted(own_name(name, candidate.formats) for name in candidate.overflowed):
             sentences.append(
                 f"You may get a warning of overflow in {listing(names)}. The score allows for that."
             )
@@ -69,9 +70,16 @@ class Wording:
     def formats(self, candidate: Candidate) -> str:
         """List the formats that a candidate names."""
         precision = candidate.setup.precision
-        names = precision if isinstance(precision, Mapping) else STORED_SIGNALS
+        names = precision if isinstance(precision, Mapping) else [STORED]
         own = candidate.needed_formats
-        return listing([f"{name} in {own[name]}" for name in own if name in names])
+        phrases = []
+        for role, signals in by_role(named_by(names, own, candidate.stored)).items():
+            alike = {own[name] for name in signals}
+            if len(alike) == 1 and signals == by_role(own)[role] and len(signals) > 1:
+                phrases.append(f"{role} in {alike.pop()}")
+            else:
+                phrases += [f"{own_name(name, own)} in {own[name]}" for name in signals]
+        return listing(phrases)
 
     def changes(self, settings: Mapping[str, Any]) -> str:
         """List the settings that differ from those of the user's model."""

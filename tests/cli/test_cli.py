@@ -8,6 +8,8 @@ from support import command, python
 
 import neurosim as ns
 
+REGRESSORS = "lms", "mlp-regressor"
+
 
 @pytest.fixture
 def flowers(tmp_path, monkeypatch):
@@ -102,7 +104,7 @@ def test_bad_input_gets_one_line_and_no_output(flowers, arguments, cause, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name", [name for name in ns.LEARNERS if name != "lms"])
+@pytest.mark.parametrize("name", [name for name in ns.LEARNERS if name not in REGRESSORS])
 def test_train_then_predict_matches_columns_by_name(flowers, name):
     assert (
         command(
@@ -110,7 +112,8 @@ def test_train_then_predict_matches_columns_by_name(flowers, name):
         ).exit_code
         == 0
     )
-    model = getattr(ns, ns.LEARNERS[name])(precision=12, scale="minmax", random_state=0)
+    scale = "standard" if name == "mlp" else "minmax"
+    model = getattr(ns, ns.LEARNERS[name])(precision=12, scale=scale, random_state=0)
     X, y = ns.read_table("flowers.csv")
     expected = [f"'{a}" if a == "=1+1" else str(a) for a in model.fit(X, y).predict(X)]
     flowers[["d", "<i>c", "b", "a"]].assign(note="x").to_csv("moved.csv", index=False, sep=";")
@@ -129,3 +132,25 @@ def test_predict_names_a_missing_column_and_keeps_its_input(flowers):
     assert (
         "is an input" in command("predict", "m.npz", "flowers.csv", "--out", "flowers.csv").stderr
     )
+
+
+def test_a_regressor_with_hidden_layers_takes_a_word_length_beside_a_named_signal(flowers):
+    options = "--model mlp-regressor -p hidden=6,4 --precision 10 --precision hidden2.weight=12"
+    done = command(*f"train flowers.csv --label a --drop kind {options} --out m.npz".split())
+    assert done.exit_code == 0, done.output
+    model = ns.load("m.npz")
+    assert (model.scale, [len(biases) for biases in model.intercepts_]) == ("standard", [6, 4, 1])
+    names = "target", "hidden1.weight", "hidden1.activation", "hidden2.weight", "weight"
+    assert [model.precision_[name].bits for name in names] == [10, 10, 10, 12, 10]
+
+
+def test_a_grid_varies_the_layers_and_a_signal_of_one_layer(flowers):
+    varied = "--vary hidden=6,(6,4) --vary precision.hidden1.weight=9,11 --vary faults.dead=0.2"
+    options = f"--model mlp -p epochs=3 --precision 12 --seeds 2 --jobs 1 {varied}"
+    done = command(*f"sweep flowers.csv {options} --out grid".split())
+    assert done.exit_code == 0, done.output
+    table = pd.read_csv("grid/results.csv").dropna(subset="precision__hidden1__weight")
+    # Each unit has a bias as wide as its weights, and there are 4 inputs and 3 classes.
+    later_layers = 7 * 3 * 12, (7 * 4 + 5 * 3) * 12
+    expected = {5 * 6 * bits + later for bits in (9, 11) for later in later_layers}
+    assert expected <= set(table["memory_bits"])

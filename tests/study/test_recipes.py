@@ -19,6 +19,8 @@ STUDIES = {
     "stream": "sweep wine.csv --model lvq --bits 8-12 --tolerance 0.05 --chunk-size 40",
     "pretrain": "sweep wine.csv --model lvq --bits 8,12 --tolerance 0.05 --pretrain first.csv",
     "filter": "sweep echo.csv --model lms --taps 3 --bits 10-16 -p epochs=2",
+    "layers": "sweep wine.csv --model mlp -p hidden=8,6 -p epochs=5 --bits 10 --tolerance 0.2 "
+    "--precision last.accumulator=14 --seeds 3 --no-tune",
     "cure": "compare wine.csv --model lvq --precision u4/5 --tolerance 0.03",
     "minimize": "minimize wine.csv --model lvq -p epochs=3 --tolerance 0.05 --seeds 2",
 }
@@ -50,13 +52,14 @@ def test_the_command_and_the_python_give_one_model_with_the_printed_formats(stud
         with quiet():
             exec(textwrap.dedent(program), names := {})
         saved, model = ns.load(words[-1]), names["model"]
-        assert np.array_equal(
-            saved.network_.parts.units.weights, model.network_.parts.units.weights
-        )
+        for ours, theirs in zip(saved.network_.tables(), model.network_.tables(), strict=True):
+            assert np.array_equal(ours.value, theirs.value)
         assert saved.precision_ == model.precision_
-        formats = re.findall(r"(\w+) in ([su]\d+/-?\d+(?::\w+)?)", text)
+        formats = re.findall(r"([\w.]+) in ([su]\d+/-?\d+(?::\w+)?)", text)
         assert len(formats) >= 2
-        assert all(str(model.precision_[name]) == form for name, form in formats)
+        assert all(
+            str(model.precision_[name.removeprefix("last.")]) == form for name, form in formats
+        )
 
 
 def test_the_stated_bytes_are_those_of_the_model():

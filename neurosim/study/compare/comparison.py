@@ -26,6 +26,7 @@ from neurosim.study.error_curves import ERRORS_NOTE, plot_errors
 from neurosim.study.evidence import ENOUGH, OPEN
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.result import Result
+from neurosim.study.signals import by_signal, own_name
 from neurosim.study.wording import listing
 from neurosim.training.validation import takes_y
 
@@ -246,11 +247,13 @@ class Comparison(Result):
             sentences.append("No signal explains it: the loss stays with generous formats for all.")
         answers = [Advice(headline, " ".join(sentences + [fault.text for fault in faults]))]
         if cured:
-            named = {*(fault.signal for fault in faults), *cured.parameters["precision"]}
+            named = {*(fault.signal for fault in faults), *by_signal(cured.parameters["precision"])}
             names = [
                 n for n, form in cured.formats.items() if n in named and form != given.formats[n]
             ]
-            changes = listing(f"{name} to {cured.formats[name]}" for name in names)
+            changes = listing(
+                f"{own_name(name, cured.formats)} to {cured.formats[name]}" for name in names
+            )
             doubt = "" if cured.verdict == ENOUGH else ", which is not shown to be in the tolerance"
             more = f"With the cure {words.loss(cured)}{doubt}."
             answers.append(words.advice(f"To cure it, change {changes}.", cured, more))
@@ -355,7 +358,9 @@ def _places(form: Any) -> tuple[int, int]:
 
 def _distance(model: Any, twin: Any) -> float:
     """Return the RMS distance; grown units are each set against the twin's nearest."""
-    ours, theirs = (m.network_.values("units", "weights") for m in (model, twin))
-    if not model.network_.parts.grows:
-        return float(np.sqrt(np.mean((ours - theirs) ** 2)))
-    return float(np.sqrt(np.mean(KDTree(theirs).query(ours)[0] ** 2) / ours.shape[1]))
+    network, other = model.network_, twin.network_
+    if network.parts.grows:
+        ours, theirs = (each.values("units", "weights") for each in (network, other))
+        return float(np.sqrt(np.mean(KDTree(theirs).query(ours)[0] ** 2) / ours.shape[1]))
+    gaps = [network.values(*t.place) - other.values(*t.place) for t in network.tables()]
+    return float(np.sqrt(np.mean(np.concatenate(gaps, axis=None) ** 2)))

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 from neurosim.equations.equation import signals_of
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
+from neurosim.formats.names import LAST, beside, layer_of, role_of
 from neurosim.formats.parse import Format
-from neurosim.formats.precision import STORED_SIGNALS, Precision, read_entries
+from neurosim.formats.precision import Precision, naming_only, read_entries
 from neurosim.network.network import Network
 from neurosim.study.candidates import Candidate
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.evidence import ENOUGH, OPEN, TOO_FEW
 from neurosim.study.placing import place
 from neurosim.study.runs import Setup, adaptation
+from neurosim.study.signals import named_by, own_name, table_signals
 from neurosim.training.warnings import (
     COARSE_INPUTS,
     COARSE_VALUES,
@@ -103,10 +105,13 @@ class Doctor:
         self.evaluator, self.network = evaluator, network
         [self._setup] = place(evaluator, [Setup(precision, measure=adaptation)])
         self.given = evaluator.judge(self._setup, evaluator.is_open)
-        named, requests = read_entries(precision), network.blueprint.requests(precision)
-        self._bias_follows = "bias" in requests and not named.keys() & {"bias", "*"}
-        self._suspects = [name for name in requests if name != "bias" or not self._bias_follows]
-        self._stored = {*STORED_SIGNALS, *network.blueprint.stored}
+        blueprint, named = network.blueprint, read_entries(precision)
+        requests, self._tables = blueprint.requests(precision), table_signals(blueprint)
+        biases = [] if "*" in named else [name for name in requests if role_of(name) == "bias"]
+        self._followers = set(biases) - set(named_by(named, biases, stored=()))
+        self._suspects = [name for name in requests if name not in self._followers]
+        self._stored = {*blueprint.word_signals, *blueprint.stored}
+        self._kept = self._stored - set(blueprint.observed)  # From one step to the next.
         self._requests, self._can_be_shown = requests, True
         self._formats = dict(self.given.formats)  # Those from which all changes start.
 
@@ -125,12 +130,14 @@ class Doctor:
 
     def _try(self, changes: Changes) -> Candidate:
         """Judge the datapath with some changes. A bias that follows the weights changes too."""
-        if self._bias_follows and "weight" in changes:
-            changes = changes | {"bias": changes["weight"]}
+        for bias in self._followers:
+            if (weight := beside(bias, "weight")) in changes:
+                changes = changes | {bias: changes[weight]}
         precision = {}
         for name in self.network.blueprint.requests(self._setup.precision):
             if change := changes.get(name, Change()):
                 precision[name] = str(change.of(self._formats[name]))
+        precision = naming_only(precision, self.network.blueprint.signals)
         precision = precision or {"weight": "24" if self.network.datapath.fixed else "float32"}
         [placed] = place(self.evaluator, [self._setup.at(precision)])
         return self.evaluator.judge(placed)
@@ -160,15 +167,16 @@ class Doctor:
 
     def _without_victims(self, culprits: list[str]) -> list[str]:
         """Acquit weights that ran away by another signal's fault, and their open point too."""
-        others = [name for name in culprits if name != "weight"]
-        if others in (culprits, []) or not self._requests["weight"].open_point:
+        others = [n for n in culprits if not (n in self._tables and self._requests[n].open_point)]
+        if others in (culprits, []):
             return culprits
         kept = {
             name: str(request.format).removeprefix("s" if request.open_sign else "")
             for name, request in self._requests.items()
             if name not in others
         }
-        anew = self.evaluator.judge(place(self.evaluator, [self._setup.at(kept)])[0])
+        setup = self._setup.at(naming_only(kept, self.network.blueprint.signals))
+        anew = self.evaluator.judge(place(self.evaluator, [setup])[0])
         if anew.loss.mean > anew.tolerance:
             return culprits
         self._formats |= {name: anew.formats[name] for name in kept}
@@ -218,7 +226,7 @@ class Doctor:
     def _rounding_fault(self, name: str) -> str:
         """Return how a signal's rounding does harm."""
         rule: Any = self.network.parts.rule
-        stored = self._stored
+        stored = self._kept
         forward = signals_of(self.network.blueprint.forward)
         learning = name in stored or name not in forward
         mode = self.given.formats[name].rounding
@@ -228,7 +236,9 @@ class Doctor:
             return DRIFT
         lost = self.given.counts("lost_updates" if name in stored else "underflows")[name]
         gradual = "rate" in self.network.formats and not getattr(rule, "fast", False)
-        is_lost = learning and gradual and mode not in GENERATORS and (lost or name == "bias")
+        is_lost = (
+            learning and gradual and mode not in GENERATORS and (lost or role_of(name) == "bias")
+        )
         return LOST_UPDATES if is_lost else COARSE_VALUES
 
     def _words(self, name: str, kind: str) -> str:
@@ -240,4 +250,9 @@ class Doctor:
             COARSE_INPUTS: "the inputs are too coarse to tell the samples apart",
             COARSE_VALUES: "its values are too coarse",
         }
-        return f"The fault is in {name} ({form}): {how[kind]}."
+        own = own_name(name, self.given.formats)
+        where = ""
+        if layer := layer_of(own):
+            number = layer.removeprefix("hidden")
+            where = ", in the last layer" if layer == LAST else f", in hidden layer {number}"
+        return f"The fault is in {own} ({form}){where}: {how[kind]}."

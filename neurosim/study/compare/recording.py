@@ -62,7 +62,7 @@ class Recording:
         self.values: dict[str, list[np.ndarray]] = defaultdict(list)
         self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
         self.parting: Parting | None = None
-        self._network, size = model.network_, model.network_.parts.units.weights.size
+        self._network, size = model.network_, model.network_.weight_count
         self._count = int(np.clip(SAMPLED_WEIGHTS // max(size, 1), 4, SAMPLED_STEPS))
         retraces = isinstance(model, OnlineLearner) and not streamed
         follow = self._follow_steps if retraces else self._follow_batches

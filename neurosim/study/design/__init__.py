@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,7 @@ from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy,
 from neurosim.study.evaluator import CHOOSING_SEEDS, Evaluator, evaluating
 from neurosim.study.evidence import SeedPlan
 from neurosim.study.experiment import Experiment, Rows, Trial
+from neurosim.study.recipes import usual_scale
 from neurosim.study.runs import Setup
 from neurosim.study.scores import Score
 from neurosim.training import parameters
@@ -96,7 +97,7 @@ def design(
     luts: int | None = None,
     lanes: int = 1,
     real: bool = False,
-    scale: Scale = "minmax",
+    scale: Scale | Literal["auto"] = "auto",
     scoring: Any = None,
     test_size: float = 0.2,
     test: tuple[ArrayLike, ArrayLike] | None = None,
@@ -122,7 +123,8 @@ def design(
         Those of a core.
     real : bool, default False
         Whether targets that are all whole numbers are values to follow, as beside a delay line.
-    scale : as the learners take it, default "minmax"
+    scale : "auto", or as the learners take it, default "auto"
+        "auto" gives each learner its own default, or else "minmax".
     test_size : float, default 0.2
         The share of the rows on which the score is confirmed. Nothing else sees them.
     test : (X, y), optional
@@ -143,7 +145,7 @@ def design(
         raise ValueError("a design needs labels or targets, to be scored by")
     is_signal = isinstance(X, np.ndarray) and is_delay_line(X)
     families = REGRESSORS if real or is_signal or type_of_target(y) == "continuous" else CLASSIFIERS
-    first = families[0].learner(scale=scale)
+    first = families[0].learner(scale=_scale_for(families[0], scale))
     whole = Experiment(first, X, y, scoring=scoring, test_size=test_size, test=test)
     whole.target = budget.chip
     seen, unseen, labels, _ = whole.split(0)
@@ -162,7 +164,8 @@ def design(
     with evaluating(search, SeedPlan(10 if has_few_rows else 3), None, **running) as evaluator:
         tried = []
         for family, kind, bits in product(families, kinds, widths_for(budget.chip)):
-            start = kind(bits, shared={**family.fixed, "scale": scale}, learner=family.learner)
+            shared = {**family.fixed, "scale": _scale_for(family, scale)}
+            start = kind(bits, shared=shared, learner=family.learner)
             tried += _entries(evaluator, _tuned_sizes(evaluator, family, start), seeds)
         ranked = _rank(evaluator, tried)
     chosen = _choose(ranked, whole, search.score, budget)
@@ -179,6 +182,11 @@ def design(
     )
     origin, table = Origin(f"result = {call}", [0], method), _table(tried, chosen.entry)
     return ChipDesign(chosen.fit, whole, search.score, chosen.taken, budget, table, origin)
+
+
+def _scale_for(family: Family, scale: Any) -> Scale:
+    is_auto = isinstance(scale, str) and scale == "auto"
+    return usual_scale(family.learner) if is_auto else scale
 
 
 def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
@@ -200,7 +208,7 @@ def _budget(chip: Target, lanes: int, **given: int | None) -> Budget:
 def _tuned_sizes(evaluator: Evaluator, family: Family, start: Setup) -> list[Setup]:
     """Return a setup for each size. Settings are searched anew whenever the size has halved."""
     experiment = evaluator.experiment
-    given = {"precision": start.precision, "scale": "minmax", "random_state": 0}
+    given = {"precision": start.precision, "scale": usual_scale(family.learner), "random_state": 0}
     setups, tuned_size = list[Setup](), math.inf
     for size in experiment.target.sizes(family, given, experiment.X, np.asarray(experiment.y)):
         setup, units = replace(start, shared=start.shared | size), size.get(family.size, 1)
@@ -229,9 +237,10 @@ def _estimate(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, A
     if trial.error:
         return {}
     budget, network = experiment.target, trial.model.network_
-    taken, weights = budget.estimate(trial.model), network.parts.units.weights
-    memory_bytes = taken.ram_bytes or weights.size * network.formats["weight"].bits // 8
-    return {"entry": [len(weights), memory_bytes, taken.figures, not taken.beyond(budget.limits)]}
+    taken = budget.estimate(trial.model)
+    bits = sum(table.value.size * network.formats[table.signal].bits for table in network.tables())
+    fits = not taken.beyond(budget.limits)
+    return {"entry": [network.unit_count, taken.ram_bytes or bits // 8, taken.figures, fits]}
 
 
 def _rank(evaluator: Evaluator, tried: list[Entry]) -> list[Entry]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from neurosim.hardware.chips import estimate
 from neurosim.hardware.chips.resources import Resources
@@ -12,12 +13,20 @@ from neurosim.hardware.chips.targets import FPGA, Target
 from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
 from neurosim.learners.lms import LMS
 from neurosim.learners.lvq import LVQ
+from neurosim.learners.mlp import MLP, MLPRegressor
 from neurosim.learners.perceptron import Perceptron
 from neurosim.learners.single_layer import SingleLayerNet
 from neurosim.training.warnings import collect_faults
 
 MOST_UNITS, ROWS_PER_UNIT = 640, 8
 """Beyond these, further units take time to search and seldom add accuracy."""
+FEWEST_HIDDEN, MOST_HIDDEN = 4, 256
+SHARES = 1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05
+"""The sizes to try, as shares of the largest that fits."""
+HIDDEN_SHARES = 1, 0.9, 0.55, 0.25
+"""Fewer of those for a hidden layer, which is slower to train."""
+PROBE_ROWS = 32
+"""So many real targets are enough to find a model's shapes."""
 
 
 class Family(NamedTuple):
@@ -54,13 +63,24 @@ CLASSIFIERS = (
     Family(FuzzyARTMAP, {"shuffle": True}, "max_categories"),
     Family(SingleLayerNet, {"epochs": 30}),
     Family(Perceptron, {"epochs": 30}),
+    Family(MLP, {}, "hidden"),
 )
-REGRESSORS = (Family(LMS, {}),)
+REGRESSORS = (Family(LMS, {}), Family(MLPRegressor, {}, "hidden"))
 
 
 def widths_for(chip: Target) -> tuple[int, ...]:
     """Return the word lengths to try. A processor stores whole bytes."""
     return (5, 8, 12, 16) if isinstance(chip, FPGA) else (8, 16)
+
+
+def _extent(family: Family, classes: int, rows: int) -> tuple[int, int, tuple[float, ...]]:
+    """Return a family's least and greatest size, and the shares of a size that are tried."""
+    if family.size == "hidden":
+        most = max(min(MOST_HIDDEN, rows // ROWS_PER_UNIT), 3 * FEWEST_HIDDEN)
+        return FEWEST_HIDDEN, most, HIDDEN_SHARES
+    units_each = classes if family.size == "prototypes_per_class" else 1
+    least = classes // units_each
+    return least, max(min(MOST_UNITS, rows // ROWS_PER_UNIT) // units_each, 3 * least), SHARES
 
 
 class Budget(NamedTuple):
@@ -80,11 +100,11 @@ class Budget(NamedTuple):
         """Return the largest size that fits and then ever smaller ones; the least, if none fits."""
         if not family.size:
             return [{}]
-        classes, first = np.unique(y, return_index=True)
+        values, first = np.unique(y, return_index=True)
+        if not is_classifier(family.learner()):
+            first = first[np.linspace(0, len(first) - 1, PROBE_ROWS).astype(int)]
         rows = first.repeat(2)  # scikit-learn warns of labels that are all different.
-        units_each = len(classes) if family.learner is LVQ else 1
-        least = len(classes) // units_each
-        most = max(min(MOST_UNITS, len(X) // ROWS_PER_UNIT) // units_each, 3 * least)
+        least, most, shares = _extent(family, len(values), len(X))
 
         def is_too_large(size: int) -> bool:  # These rows give the same shapes as all.
             with collect_faults():
@@ -94,5 +114,4 @@ class Budget(NamedTuple):
             return bool(self.estimate(model).beyond(self.limits))
 
         size = least + max(bisect.bisect(range(least, most + 1), False, key=is_too_large) - 1, 0)
-        shares = 1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05
         return [{family.size: n} for n in dict.fromkeys(max(int(size * s), least) for s in shares)]

@@ -207,9 +207,11 @@ class ChipDesign(Result):
 
     def _answers(self) -> list[Advice]:
         [chosen], rows = self.table[self.table["chosen"]].itertuples(), len(self._rows)
+        hidden = sum(len(layer.weights) for layer in self.model.network_.parts.hidden)
+        of_which = f" ({hidden} of them hidden)" if hidden else ""
         headline = (
             f"The design fits {self.resources.target.name}: {chosen.learner} with {chosen.units} "
-            f"unit{'s' if chosen.units > 1 else ''}, at {chosen.bits} bits."
+            f"unit{'s' if chosen.units > 1 else ''}{of_which}, at {chosen.bits} bits."
         )
         taken = self.resources.figures
         shares = [f"{taken[n]:,} of {most:,} {WORDS[n]}" for n, most in self.budget.items()]

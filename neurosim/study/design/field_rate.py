@@ -93,5 +93,7 @@ def field_rate(model: Any, X: np.ndarray, y: np.ndarray, score: Score) -> FieldR
 
 
 def _moved(model: Any, later: Any) -> float:
-    before, after = (each.network_.parts.units.weights for each in (model, later))
-    return float(np.mean(before != after[: len(before)]))  # A layer may have grown.
+    tables = zip(model.network_.tables(), later.network_.tables(), strict=True)
+    # A layer may have grown.
+    moved = [before.value != after.value[: len(before.value)] for before, after in tables]
+    return float(np.mean(np.concatenate(moved, axis=None)))

@@ -108,12 +108,13 @@ def minimize_bits(
     price = _on_the_chip if experiment.target else cost or Cost()
     if (twin := experiment.twin(plan.first[0])).error:
         raise ValueError(f"in float64 too, {twin.error}")
-    twin.model.network_.blueprint.requests(pinned)  # Checks the names.
+    blueprint = twin.model.network_.blueprint
+    blueprint.requests(pinned)  # Checks the names.
     running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
     with evaluating(experiment, plan, tolerance, **running) as evaluator:
         fresh = _fresh_seeds(evaluator.plan)
         learner, predictor = (
-            Judge(evaluator, fresh, Search(evaluator, purpose, price, modes, pinned))
+            Judge(evaluator, fresh, Search(evaluator, purpose, price, modes, pinned, blueprint))
             for purpose in (LEARNING, INFERENCE)
         )
         as_set, inference = _minimum(experiment, learner), _minimum(experiment, predictor)
@@ -159,7 +160,7 @@ def _with_best_rate(evaluator: Evaluator, judge: Judge, as_set: Outcome) -> Outc
     start = Setup(as_set.uniform.setup.precision)
     octaves = range(round(math.log2(min(factors))) - 1, round(math.log2(max(factors))) + 2)
     rates = [tuning.times(rate, 2.0**octave) for octave in octaves]
-    if not (found := judge.search.retuned(start, as_set.held.formats["weight"].bits, rate, rates)):
+    if not (found := judge.search.retuned(start, as_set.held.formats, rate, rates)):
         return as_set
     held = judge.cheapest(judge.search.narrow(found).setup, as_set.held)
     held = _no_worse(experiment, as_set._replace(held=held)).held

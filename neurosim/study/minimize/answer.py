@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from neurosim.formats.precision import STORED_SIGNALS
 from neurosim.hardware.chips import best_known
 from neurosim.hardware.chips.resources import Resources
 from neurosim.study.candidates import Candidate
@@ -80,7 +79,7 @@ class Answer:
         if held is None:
             return
         self.uniform_cost = search.cost(uniform.setup)
-        self.uniform_bits = max(uniform.formats[name].bits for name in STORED_SIGNALS)
+        self.uniform_bits = max(uniform.formats[name].bits for name in uniform.stored)
         self.parameters, self.formats = held.parameters, held.needed_formats
         self.precision, self.seeds = self.parameters["precision"], [run.seed for run in held.runs]
         self.inventory, self.cost = search.inventory(held.setup), search.cost(held.setup)

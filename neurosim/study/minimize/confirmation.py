@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from neurosim.formats.precision import STORED_SIGNALS
+from neurosim.formats.precision import STORED
 from neurosim.study.candidates import Candidate
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.evidence import ENOUGH, TOO_FEW, SeedPlan
 from neurosim.study.experiment import Rows
-from neurosim.study.minimize.search import Search, one_bit_less, with_format
+from neurosim.study.minimize.search import Search, one_bit_less
 from neurosim.study.placing import place
 from neurosim.study.runs import Setup, adaptation
 
@@ -45,7 +45,7 @@ class Judge:
         modes, tried = self.search.modes, []
         mode = "nearest_even" if "nearest_even" in modes else modes[0]
         for bits in WORD_LENGTHS:
-            precision = dict.fromkeys(STORED_SIGNALS, f"{bits}:{mode}") | self.search.pin
+            precision = {STORED: f"{bits}:{mode}"} | self.search.pin
             [setup] = place(self._evaluator, [Setup(precision, self.search.purpose)])
             tried.append(self._judge(setup))
             if self._holds(tried[-1]):
@@ -80,13 +80,13 @@ class Judge:
     def _moves(self, best: Candidate) -> Iterator[Setup]:
         """Yield a stored signal in another mode or with a bit less, for which the other may pay."""
         search = self.search
-        for name in (name for name in STORED_SIGNALS if name not in search.pin):
+        for name in (name for name in best.stored if name not in search.pinned):
             form: Any = best.formats[name]
             shorter = one_bit_less(form) if form.bits > 2 else []
             for each, mode in itertools.product([form, *shorter], search.modes_for(name)):
-                yield with_format(best.setup, name, replace(each, rounding=mode))
-            for each in shorter if name == "weight" else ():
-                yield with_format(search.widened(best.setup, 0, 1, 0), name, each)
+                yield search.with_formats(best.setup, {name: replace(each, rounding=mode)})
+            for each in shorter if name in search.tables else ():
+                yield search.with_formats(search.widened(best.setup, 0, 1, 0), {name: each})
 
     def _judge(self, setup: Setup, patient: bool = False) -> Candidate:
         evaluator = self._evaluator

@@ -16,7 +16,8 @@ from neurosim.study.curves import label
 from neurosim.study.experiment import Experiment
 from neurosim.study.minimize.answer import Answer
 from neurosim.study.result import Result
-from neurosim.study.wording import PURPOSES
+from neurosim.study.signals import by_role
+from neurosim.study.wording import PURPOSES, listing
 
 FRONT_NOTE = (
     "Each dot is a datapath that the search tried, with its mean score on the search's own rows "
@@ -134,11 +135,15 @@ class Minimum(Result):
         if held is None:
             text = f"The closest has {self._words.formats(uniform)}: {self._words.loss(uniform)}."
             return Advice(f"{opening}, no datapath is shown to meet the tolerance.", text)
-        inputs, weights = (answer.formats[name].bits for name in ("input", "weight"))
-        headline = f"{opening}, use {inputs} bits for the inputs and {weights} for the weights."
+        uses = [f"{_widths(answer.formats, ['input'])} bits for the inputs"]
+        uses.append(f"{_widths(answer.formats, held.tables)} for the weights")
+        if activations := by_role(held.stored).get("activation"):
+            uses.append(f"{_widths(answer.formats, activations)} for the activations")
+        headline = f"{opening}, use {listing(uses)}."
         cost = f"The whole datapath costs {answer.cost:,.6g} {self._unit}"
         if (saving := 1 - answer.cost / answer.uniform_cost) >= 0.005:
-            cost += f", which is {saving:.0%} less than with {answer.uniform_bits} bits for both"
+            which = "both" if len(uses) == 2 else "all of these"
+            cost += f", which is {saving:.0%} less than with {answer.uniform_bits} bits for {which}"
         more = [f"{cost}."]
         if answer.resources:
             more.append(f"{answer.resources}.")
@@ -186,3 +191,9 @@ class Minimum(Result):
                 heading = f"The format of every signal, {opening.lower()}"
                 sections.append(self._words.format_section(heading, answer.formats, text))
         return sections
+
+
+def _widths(formats: dict[str, Any], signals: list[str]) -> str:
+    """Return the bits of some signals, as a range if they differ."""
+    bits = [formats[name].bits for name in signals]
+    return str(bits[0]) if min(bits) == max(bits) else f"{min(bits)} to {max(bits)}"

@@ -61,7 +61,8 @@ def sweep(
     rounding : str or iterable of str, optional
         Modes in which to try each word length, for a curve each.
     signals : str or iterable of str, optional
-        The signals that get each word length or format; by default the stored ones.
+        The signals that get each word length or format; by default the stored ones. A name such as
+        ``weight`` means every layer, and ``hidden1.weight`` or ``last.weight`` means one.
     pin : dict, optional
         Formats that other signals keep throughout.
     vary : dict, optional

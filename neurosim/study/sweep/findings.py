@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from neurosim.formats.precision import Precision
+from neurosim.formats.precision import STORED, Precision
 from neurosim.study import tuning
 from neurosim.study.candidates import Candidate
 from neurosim.study.context import Context
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.evidence import ENOUGH
 from neurosim.study.experiment import Experiment, Trial
-from neurosim.study.placing import place
+from neurosim.study.placing import blueprint_of, place
 from neurosim.study.runs import INFERENCE, LEARNING, Setup
+from neurosim.study.signals import by_role, table_signals
 from neurosim.study.sweep.grid import Grid
 from neurosim.study.sweep.needs import Widths
 
@@ -50,6 +51,8 @@ class Findings:
 
 def run_sweep(evaluator: Evaluator, grid: Grid, tune: bool) -> Findings:
     """Judge every point and, if asked, each width with its best settings."""
+    if blueprint := blueprint_of(evaluator, Setup()):
+        grid.check_pins(blueprint)
     points = _judge_points(evaluator, grid)
     trains = any(not run.error for each in points[LEARNING] for run in each.runs)
     tunes = tune and trains and bool(grid.widths)
@@ -121,10 +124,12 @@ def _table_figures(experiment: Experiment, setup: Setup, trial: Trial) -> dict[s
 
 def _precision(evaluator: Evaluator, grid: Grid, bits: int, mode: str) -> Precision:
     """Return a width in a mode. Unless the user asks for it, only the weights round at random."""
-    if grid.modes or grid.signals or "weight" in grid.pin or mode == TUNED_MODES[0]:
+    blueprint = blueprint_of(evaluator, Setup())
+    tables = by_role(table_signals(blueprint)) if blueprint else {}
+    free = [role for role in tables if role not in grid.pin]
+    if grid.modes or grid.signals or not free or mode == TUNED_MODES[0]:
         return grid.whole(bits, mode)
-    others = ["input", "target"] if evaluator.experiment.score.of_values else ["input"]
-    return dict.fromkeys(others, bits) | {"weight": f"{bits}:{mode}"} | grid.pin
+    return {STORED: bits} | dict.fromkeys(free, f"{bits}:{mode}") | grid.pin
 
 
 def _first_guess(found: Findings) -> int:

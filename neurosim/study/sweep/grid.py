@@ -8,10 +8,12 @@ from functools import cached_property
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from neurosim.formats.precision import STORED_SIGNALS, Precision
+from neurosim.formats.precision import STORED, Precision
 from neurosim.formats.rounding import ROUNDING_MODES
+from neurosim.network.blueprint import Blueprint
 from neurosim.study import curves
 from neurosim.study.runs import Setup
+from neurosim.study.signals import named_by, stored_signals
 from neurosim.training import parameters
 
 MOST_RUNS = 1_000_000
@@ -27,11 +29,12 @@ class Point(NamedTuple):
     @property
     def precision(self) -> Precision:
         """The ``precision=`` of its runs, with any varied signals."""
-        if not (signals := self.prefixed(SIGNALS)):
+        signals = {n.replace("__", "."): form for n, form in self.prefixed(SIGNALS).items()}
+        if not signals:
             return self.given
         if self.given is None or isinstance(self.given, Mapping):
             return {**(self.given or {}), **signals}
-        return dict.fromkeys(STORED_SIGNALS, self.given) | signals
+        return {STORED: self.given} | signals
 
     @property
     def setup(self) -> Setup:
@@ -92,10 +95,19 @@ class Grid:
             return given
         if isinstance(given, Mapping):
             return {**given, **self.pin}
-        swept = [name for name in self.signals or STORED_SIGNALS if name not in self.pin]
-        if not swept:
+        return dict.fromkeys(self.signals or [STORED], given) | self.pin
+
+    def check_pins(self, blueprint: Blueprint) -> None:
+        """Refuse pins that leave none of a network's swept signals to vary."""
+        if not self.pin or all(each is None or isinstance(each, Mapping) for each in self.given):
+            return
+        signals, stored = blueprint.signals, stored_signals(blueprint)
+        if self.signals:
+            is_pinned = set(self.signals) <= self.pin.keys()
+        else:
+            is_pinned = set(stored) <= set(named_by(self.pin, signals, stored))
+        if is_pinned:
             raise ValueError("every signal that the sweep varies is pinned: name others to vary")
-        return dict.fromkeys(swept, given) | self.pin
 
     @cached_property
     def curves(self) -> dict[str, dict[int, int]]:

@@ -251,7 +251,7 @@ class Sweep(Result):
     def _overview(self) -> pd.DataFrame:
         spell, trained, rounded = self._score.spell, self._points, self._found.points[INFERENCE]
         columns = {
-            "weights": [each.formats.get("weight", "-") for each in trained],
+            "weights": [_weight_formats(each) for each in trained],
             "learning": [spell(each.score) for each in trained],
             "float64": [spell(each.float_score) for each in trained],
             "runs": [len(each.runs) for each in trained],
@@ -334,3 +334,9 @@ class Sweep(Result):
         }
         draw = partial(plot_errors, self._experiment, shown, self.origin.seeds[0])
         return [Section("Error against time", ERRORS_NOTE, figures.figure_of(draw))]
+
+
+def _weight_formats(candidate: Candidate) -> str:
+    """Return the formats of the learned tables in the order of a step, each format once."""
+    forms = [str(form) for name, form in candidate.formats.items() if name in candidate.tables]
+    return ", ".join(dict.fromkeys(forms)) or "-"
