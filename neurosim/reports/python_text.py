@@ -31,6 +31,8 @@ def spell(value: Any) -> str:
         return spell(value.tolist()) if short else f"<array of shape {value.shape}>"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{spell(k)}: {spell(v)}" for k, v in value.items()) + "}"
+    if type(value) is tuple:
+        return f"({', '.join(map(spell, value))}{',' if len(value) == 1 else ''})"
     if isinstance(value, list):
         whole = len(value) > 3 and all(type(each) is int for each in value)
         if whole and value == list(range(value[0], value[0] + len(value))):

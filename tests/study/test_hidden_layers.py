@@ -1,10 +1,24 @@
 """Studies of networks with several learned tables."""
 
+import re
+from typing import Annotated, NamedTuple
+
 import numpy as np
 import pytest
+from sklearn.base import ClusterMixin
 from sklearn.datasets import load_iris
 
 import neurosim as ns
+from neurosim.network import (
+    DistanceUnits,
+    InputUnits,
+    Learned,
+    Parts,
+    Signal,
+    WinnerTakeAll,
+    equation,
+)
+from neurosim.network.signals import difference, input_, rate, update, weight
 from neurosim.study.cost import take_inventory
 
 X, y = load_iris(return_X_y=True)
@@ -89,3 +103,66 @@ def test_minimize_keeps_a_pinned_layer_and_its_answers_rebuild():
         assert answer.formats["weight"].bits < 12
         assert answer.cost < answer.uniform_cost
     assert "for the activations" in str(result)
+
+
+def test_the_printed_program_keeps_weights_that_were_brought_in():
+    first = net().fit(X, y)
+    model = net(init=(first.coefs_, first.intercepts_), epochs=1)
+    result = ns.sweep(model, X, y, precisions=[14], tune=False, tolerance=0.5, **QUICK)
+    assert "neurosim train" not in str(result)
+    line = re.search(r"model = ns\.MLP.*", str(result))[0]
+    exec(line, names := {"ns": ns, "X": X, "y": y})
+    assert all(map(np.array_equal, names["model"].init[0], first.coefs_))
+
+
+velocity = Signal("velocity")
+
+
+@equation(velocity.row, weight.row, rate, input_.row)
+def accelerate(v, w, r, x):
+    v[:] = velocity(0.5 * v + update(r * difference(x - w)))
+
+
+@equation(weight.row, velocity.row)
+def move(w, v):
+    w[:] = weight(w + v)
+
+
+class MoveWithMomentum(NamedTuple):
+    velocities: Annotated[np.ndarray, Learned(velocity, per_unit=True)]
+
+    def learn(self, path, units, x, winner, target, r):
+        accelerate(path, self.velocities[winner], units.weights[winner], r, x)
+        move(path, units.weights[winner], self.velocities[winner])
+        return True
+
+
+class Momentum(ClusterMixin, ns.OnlineLearner):
+    def __init__(
+        self,
+        learning_rate=1 / 16,
+        epochs=3,
+        shuffle=True,
+        precision=None,
+        scale="minmax",
+        random_state=0,
+    ):
+        self.learning_rate, self.epochs, self.shuffle = learning_rate, epochs, shuffle
+        self.precision, self.scale, self.random_state = precision, scale, random_state
+
+    def wire(self, samples, targets, random):
+        units = DistanceUnits.starting_at(samples[random.permutation(len(samples))[:3]])
+        rule = MoveWithMomentum(np.zeros((3, samples.width)))
+        return Parts(InputUnits(samples.width), units, WinnerTakeAll(), rule)
+
+
+def test_studies_cover_the_second_table_of_a_users_learner():
+    options = {"tolerance": 0.5, "tune": False} | QUICK
+    swept = ns.sweep(Momentum(), X, y, precisions=[11], pin={"input": 9}, **options)
+    assert swept.needs()["nearest_even"].memory_bytes == 2 * 3 * 4 * 11 / 8
+    least = ns.minimize_bits(Momentum(), X, y, rounding="nearest_even", **options)
+    assert least.learning.formats["velocity"].bits < 11
+    assert "velocity" not in least.inference.formats
+    broken = Momentum(precision={"stored": 14, "velocity": "u6/0:ceil"})
+    faults = ns.compare(broken, X, y, tolerance=0.2, seeds=6, n_jobs=1).diagnosis.faults
+    assert {fault.signal for fault in faults} == {"velocity"}

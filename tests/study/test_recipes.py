@@ -57,9 +57,13 @@ def test_the_command_and_the_python_give_one_model_with_the_printed_formats(stud
         assert saved.precision_ == model.precision_
         formats = re.findall(r"([\w.]+) in ([su]\d+/-?\d+(?::\w+)?)", text)
         assert len(formats) >= 2
-        assert all(
-            str(model.precision_[name.removeprefix("last.")]) == form for name, form in formats
-        )
+        for key, form in formats:  # A bare name means that signal in every layer.
+            named = {
+                str(own)
+                for name, own in model.precision_.items()
+                if key in (name, f"last.{name}", name.rpartition(".")[2])
+            }
+            assert named == {form}
 
 
 def test_the_stated_bytes_are_those_of_the_model():

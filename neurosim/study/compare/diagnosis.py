@@ -193,11 +193,8 @@ class Doctor:
 
     def _lacking_range(self, name: str, others: Changes) -> Change:
         """Return the range that a signal lacks even with fine steps, which may be none."""
-        form, went_below = (
-            self.given.formats[name],
-            self.network.datapath.signal(name)["lowest"] < 0,
-        )
-        signs = (False, True) if went_below and not getattr(form, "signed", True) else (False,)
+        # Coarse rounding may have hidden negative values, which finer steps bring out.
+        signs = (False,) if getattr(self.given.formats[name], "signed", True) else (False, True)
         wider = (Change(n + 1, adds_sign=sign) for n in range(MOST_RANGE_BITS) for sign in signs)
         for room in Change(), *wider:
             fine = room._replace(fraction_bits=MOST_FRACTION_BITS, rounding="nearest_even")
