@@ -80,6 +80,8 @@ class Placement(Generic[Trained]):
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train = samples, train
         self._kept: list[Run] = [] if float_run is None else float_run
+        # Whether this fit has needed that run. What other fits have left must change no result.
+        self.has_float_run = False
         self.requests = requests = blueprint.requests(precision)
         self.narrowed: list[str] = []  # The signals that were left to saturate, as that helps.
         fixed, used = any_fixed(requests), blueprint.signals
@@ -100,15 +102,11 @@ class Placement(Generic[Trained]):
         """The same training in float64, which is made once."""
         if not self._kept:
             self._train_in_float()
+        self.has_float_run = True
         return self._kept[0]
 
-    @property
-    def has_float_run(self) -> bool:
-        """Whether that run is at hand."""
-        return bool(self._kept)
-
     def _train_in_float(self) -> Trained:
-        run = self.train(Network(self.blueprint, None))
+        run, self.has_float_run = self.train(Network(self.blueprint, None)), True
         self._kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
         return run
 
@@ -155,7 +153,7 @@ class Placement(Generic[Trained]):
         self, run: Trained, expected: Mapping[str, Range], count_errors: Callable[[Network], int]
     ) -> Trained:
         """Return the run that ends best, of one and those with finer points for the weights."""
-        if not (self.narrowable and run.errors and self._kept):
+        if not (self.narrowable and run.errors and self.has_float_run):
             return run
         formats: Any = run.network.formats
         signals = [table.signal for table in self.narrowable]
@@ -203,7 +201,7 @@ class Placement(Generic[Trained]):
 
     def clamped(self, run: Run) -> list[str]:
         """Return the signals whose clamps were meant, or that are open and did a run no harm."""
-        if not (self._kept and run.errors and run.network.datapath.total("overflows")):
+        if not (self.has_float_run and run.errors and run.network.datapath.total("overflows")):
             return self.quantised
         ranged = {*run.ranges, *self.blueprint.observed}
         formats = {name: run.network.formats[name] for name in self.open if name in ranged}
