@@ -153,3 +153,12 @@ def test_a_regressor_earns_nothing_by_an_offset_and_gives_its_rmse(offset):
     text = " ".join(result.conclusion)
     assert f"RMSE is {error:.4g} " in text
     assert f"R² is {explained:.3f}." in text
+
+
+def test_a_curved_target_gets_a_hidden_layer():
+    X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    y = np.abs(X).sum(axis=1)  # No straight line explains any of this.
+    result = ns.design(X, y, target="cortex-m4", ram=512)
+    assert isinstance(result.model, ns.MLPRegressor)
+    assert result.resources.ram_bytes <= 512
+    assert result.model.score(X, y) > 0.9
