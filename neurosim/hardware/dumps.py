@@ -20,7 +20,7 @@ def state_words(model: Any, *, capacity: int | None = None, learn: bool = True) 
     Parameters
     ----------
     model : Learner
-        With the shapes and formats of the one that was exported.
+        With the shapes, the formats and any frozen layers of the one that was exported.
     capacity, learn
         As they were given to `export_verilog`.
 
@@ -39,7 +39,7 @@ def with_state(
     Parameters
     ----------
     model : Learner
-        The one that was exported.
+        The one that was exported, with the same layers frozen.
     dump : bytes or mapping of int to int
         The bytes of a ``NAME_state`` from a little-endian processor, or the word at each address of
         a core's state port.

@@ -50,7 +50,8 @@ def _multiplications(core: Core) -> list[tuple[int, int, int]]:
             used = 32 if number.low == MULTIPLIER else width(value)
             # Synthesis makes one of those that multiply a register by the same number.
             source = other.detail if other.kind == "variable" else (id(schedule), other)
-            by_constants[source, number.low] = width(other), width(number) - zeros, used - zeros
+            bits = used if other.low < 0 else width(other)  # Its sign is repeated by hand.
+            by_constants[source, number.low] = bits, width(number) - zeros, used - zeros
     return [*found, *by_constants.values()]
 
 

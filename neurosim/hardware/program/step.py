@@ -80,6 +80,8 @@ class Program:
     encoding_error : int
         By how many codes ``encode`` may differ from the simulator.
     equations : list of (Equation, Function)
+    frozen : tuple of str
+        The hidden layers whose weights and biases are among the `tables`.
     rate : Storage or None
         The learning rate, which has `rate_bits` fraction bits.
     """
@@ -122,6 +124,7 @@ class Program:
         self.equations = self._calls.equations
         prune(list(self.entries.values()))
         self.functions, self.sizes = called_by(self.entries.values()), memories.sizes
+        self.frozen = memories.frozen
         self._sort_out(memories)
 
     @property
