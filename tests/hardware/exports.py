@@ -121,6 +121,7 @@ def layered_models(draw, model):
     frozen = draw(st.sampled_from([0, *range(len(hidden) + 1)]))
     activation = draw(st.sampled_from(["relu", "relu", "sigmoid", "plan"]))
     model.set_params(hidden=hidden, frozen=frozen, activation=activation, learning_rate=0.1)
+    model.set_params(epochs=0)  # Training would compile a loop for each mix of types.
     stored = ["input", "weight", "activation"]
     others = [*COMMON, "bias", "forward_weight", "share", "error", "delta", "gain"]
     others += ["last.weight", "hidden1.weight", f"hidden{len(hidden)}.activation"]

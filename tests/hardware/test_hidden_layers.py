@@ -112,6 +112,14 @@ def test_formulas_come_near_the_compiler_and_the_emulator(net, target):
 
 
 @needs("avr-gcc")
+@needs_library("simavr")
+def test_an_avr_multiplies_bytes_without_a_routine():
+    model = trained(hidden=32)
+    taken = ns.measure(model, "atmega328p").predict_instructions
+    assert taken < 28 * model.network_.weight_count  # With the routine it is about 38.
+
+
+@needs("avr-gcc")
 def test_frozen_layers_build_for_an_avr_without_a_warning(tmp_path):
     ns.export_c(trained(frozen=2), tmp_path)
     assert run(tmp_path, "avr-gcc", *STRICT, "-mmcu=atmega328p", "-c", "model.c") == ""

@@ -28,7 +28,7 @@ _RESERVED = """
     friend mutable namespace new not operator or private protected public template this throw true
     try typename using virtual xor abs ceil cos exp exp2 floor gamma index log log2 pow remainder
     round signal sin sqrt tan tanh y0 y1 main model wide is_valid trained
-    FLASH IN_FLASH PRAGMA UNROLL TOUCH_MEMORY
+    FLASH IN_FLASH PRAGMA UNROLL TOUCH_MEMORY NARROW
 """.split()  # noqa: SIM905
 _CHEAP = "constant", "variable", "load", "add", "subtract", "multiply", "shift_left"
 _HELPERS = [
@@ -187,11 +187,13 @@ class Source:
         text = self._call(call.detail, call.values, more)
         return Text(text, self.stored_as(call.detail.results[0])) if call.targets else Text(text)
 
-    def _addition(self, total: Storage, value: Value) -> str:
+    def _addition(self, total: Storage, value: Value, turn: list[Statement]) -> str:
         name, kind, term = self._place(total), self.stored_as(total), self.text(value)
         if term.type.signed and term.type.bits <= 16 and not kind.signed:
             # It is never negative. GCC looks through a cast that also widens, and warns of a sign.
             term = term.cast(Integer(term.type.bits, signed=False))
+        if term.type.bits <= 16 < kind.bits and any(map(_multiplies_bytes, values_in(turn))):
+            term = Text(f"NARROW({term.type}, {term})", term.type)
         if kind.bits >= INT.bits:
             return f"{name} += {term.given_to(kind)};"
         term = term if kind.signed else term.given_to(kind)
@@ -270,7 +272,7 @@ class Source:
             elif each.kind == "assign":
                 yield f"{opening}{self._fitted(self.text(values[-1]), each.targets[0])};"
             elif each.kind == "add":
-                yield self._addition(each.targets[0], values[0])
+                yield self._addition(each.targets[0], values[0], body)
             elif each.kind == "for":
                 assert target
                 yield from [f"UNROLL({copies_of(each)})"] * (copies_of(each) > 1)
@@ -360,6 +362,13 @@ def copies_of(statement: Statement) -> int:
         return 1
     # A remainder would take as much flash again.
     return next(n for n in (16, 12, 8, 4, 1) if not stop.high % n) if stop.high >= 8 else 1
+
+
+def _multiplies_bytes(value: Value) -> bool:
+    """Tell whether a value is a product that an AVR computes in one instruction."""
+    if value.kind != "multiply" or Integer.working(value) != INT:
+        return False
+    return all(Integer.holding(each.low, each.high).bits == 8 for each in value.operands)
 
 
 def _mentioned(statement: Statement) -> set[Storage]:
