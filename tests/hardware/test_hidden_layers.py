@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from exports import STRICT, c_verdict, icarus_verdict, run, small
+from exports import STRICT, c_verdict, run, small
 from numpy.testing import assert_array_equal
 from support import needs, needs_library, quiet, split
 
@@ -45,8 +45,10 @@ def dump_from_core(model, folder, test):
         'if (phase == CHECK_FINAL && state_ready) $display("%0d %0d", state_address, state_rdata);'
     )
     bench.write_text(bench.read_text().replace("rst <= 1'b0;", f"rst <= 1'b0; {shown}"))
-    assert icarus_verdict(folder) == "PASS"
-    lines = re.findall(r"^(\d+) (\d+)$", run(folder, "vvp", "a.out"), re.MULTILINE)
+    run(folder, "iverilog", "-g2005", "model.v", "model_tb.v")
+    printed = run(folder, "vvp", "a.out")
+    assert printed.endswith("PASS\n")
+    lines = re.findall(r"^(\d+) (\d+)$", printed, re.MULTILINE)
     return {int(address): int(word) for address, word in lines}
 
 
