@@ -44,10 +44,16 @@ def signals_by_part(blueprint: Blueprint, shown: Iterable[str]) -> dict[str, lis
         if part in hidden:
             later = [name for name in unseen if layer_of(name) == part]
         later = [name for name in later if name in unseen and name not in first]
-        names = first + (_sources_first(later, updating) if hidden else later)
+        if hidden:  # The updates come last, also where a delta only goes back to another layer.
+            later = _sources_first(sorted(later, key=_is_late), updating)
+        names = first + later
         listed[part] = [name for name in dict.fromkeys(names) if name in unseen]
         unseen = [name for name in unseen if name not in names]
     return listed
+
+
+def _is_late(signal: str) -> tuple[bool, bool]:
+    return role_of(signal) == "update", role_of(signal) == "gain"
 
 
 def _sources_first(names: list[str], equations: list[Equation]) -> list[str]:

@@ -163,7 +163,7 @@ function choose(index) {
   $("#part").textContent = run.parting ? "Where they part" : "They never part";
   $("#maps").hidden = !run.axes;
   $("#layers").hidden = run.reaches.length < 2;
-  $("main").dataset.depth = run.reaches.length < 2 ? "flat" : run.reaches.length < 5 ? "deep" : "deeper";
+  $("main").dataset.depth = run.reaches.length < 2 ? "flat" : run.reaches.length < 4 ? "deep" : "deeper";
   $("#score h2").textContent = run.scoreName;
   const rows = run.unit === "chunk" ? "Dots are the chunk just learned, and rings the next." : "";
   const crosses = run.frames[0].sides[0].map?.marks.length ? "Crosses are units." : "";

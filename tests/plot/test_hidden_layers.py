@@ -155,6 +155,12 @@ def test_a_printed_network_has_each_signal_under_its_layer(precision):
     assert "hidden1: 20 relu units (frozen)\n" in str(network)
 
 
+def test_a_regressors_rule_lists_its_delta_before_its_gain():
+    with quiet():
+        network = ns.MLPRegressor(hidden=3, epochs=1, random_state=0).fit(X, 100.0 * Y).network_
+    assert list(network.layers()[-1][1])[-3:] == ["delta", "gain", "update"]
+
+
 def test_the_diagram_draws_the_signs_of_every_layer():
     with quiet():
         model = net(epochs=0).fit(X, Y)
