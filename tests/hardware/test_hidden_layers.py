@@ -1,12 +1,13 @@
 """What is particular to networks with hidden layers. Random ones are among the other learners."""
 
 import re
+import runpy
 
 import numpy as np
 import pytest
-from exports import STRICT, c_verdict, run, small
+from exports import STRICT, c_verdict, icarus_verdict, run, small
 from numpy.testing import assert_array_equal
-from support import needs, needs_library, quiet, split
+from support import ROOT, needs, needs_library, quiet, split
 
 import neurosim as ns
 
@@ -140,3 +141,17 @@ def test_devices_stuck_bits_and_too_many_weights_are_refused(tmp_path, monkeypat
     monkeypatch.setattr("neurosim.hardware.program.step.MOST_WEIGHTS", 200)
     with pytest.raises(ValueError, match="more than 200 weights"):
         ns.export_c(trained(), tmp_path)
+
+
+@needs("gcc")
+@needs("iverilog")
+@pytest.mark.parametrize("learner", ["TwoTables", "OwnHidden"])
+def test_a_users_own_layers_and_tables_are_exported(learner, tmp_path):
+    own = runpy.run_path(str(ROOT / "tests/learners/test_own_tables.py"))[learner]
+    with quiet():
+        model = own(precision=12, epochs=0).fit(X, Y)
+    ns.export_c(model, tmp_path, test=NEW)
+    assert c_verdict(tmp_path) == "PASS"
+    ns.export_verilog(model, tmp_path, lanes=2, test=NEW)
+    assert icarus_verdict(tmp_path) == "PASS"
+    assert len(ns.state_words(model)) >= model.network_.weight_count
