@@ -235,7 +235,7 @@ class MLPRegressor(RegressorMixin, MultiLayerNet):
         layers, size = self._start(samples.width, [1], random), self._target_scale(targets)
         weights, biases = layers[-1]
         if isinstance(self.init, str):  # It starts near the targets' mean.
-            layers[-1] = weights * size / 4, biases + targets.mean()
+            layers[-1] = weights * size, biases + targets.mean()
         return self._parts(layers, NoDecision(), RegressionLoss.over(weights.shape, size))
 
     def _target_scale(self, targets: np.ndarray) -> float:

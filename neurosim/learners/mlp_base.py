@@ -74,7 +74,7 @@ class MultiLayerNet(OnlineLearner):
             parameters.choice("init", self.init, ("random",))
             sizes = [width, *self._hidden_sizes(), outputs[0]]
             shapes = [parameters.size(units, inputs) for inputs, units in pairwise(sizes)]
-            return [_random_layer(shape, activation, random) for shape in shapes]
+            return _random_layers(shapes, activation, random)
         layers = _given_layers(self.init)
         if (inputs := layers[0][0].shape[1]) != width:
             raise ValueError(f"init has weights for {inputs} inputs, but X has {width} features")
@@ -97,16 +97,18 @@ class MultiLayerNet(OnlineLearner):
         """Return a power of two at which one step moves a layer's sums by less than their error."""
         energies = row_energies(samples)
         mean, peak = float(energies.mean()) + 1, float(energies.max()) + 1
-        is_rectified = self.activation == "relu"
+        is_rectified, sizes = self.activation == "relu", self._hidden_sizes()
         if not is_squared:  # The last layer's deltas are at most one, whatever its sums.
-            rate = min(0.75 / mean, 2**-5)
+            # Narrow or deep nets go on erring on many rows, and only settle with smaller steps.
+            settling = min(sizes) / 32 / len(sizes) / np.sqrt(len(samples))
+            rate = min(1 / mean, 2**-5, max(settling, 2**-9))
             return power_of_two(rate if is_rectified else 4 * rate)
-        widest = max(self._hidden_sizes())
+        widest = max(sizes)
         if not is_rectified:  # A sigmoid's activation is about one half, whatever the inputs.
             return power_of_two(min(2 / mean, 2 / widest, 2**-3))
-        # Rectifiers start with the mean square of the inputs, so a wide layer has more energy.
+        # The energy of a layer of rectifiers grows with that of the inputs, and with its width.
         growth = max(widest / (samples.width + 1), 1)
-        return power_of_two(min(0.25 / mean, 2 / peak) / growth)
+        return power_of_two(min(1 / mean, 8 / peak) / growth)
 
     def _frozen_count(self, parts: Parts) -> int:
         count, depth = parameters.count("frozen", self.frozen, least=0), len(parts.hidden)
@@ -160,13 +162,23 @@ class MultiLayerNet(OnlineLearner):
         return Limit({held.signal: sane for held in network.parts.fields(Learned)})
 
 
-def _random_layer(
-    shape: tuple[int, int], activation: str, random: np.random.RandomState
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw weights that keep the size of the signals: He's for rectifiers, else Glorot's."""
-    units, inputs = shape
-    limit = np.sqrt(6 / inputs) if activation == "relu" else 4 * np.sqrt(6 / (inputs + units))
-    return random.uniform(-limit, limit, shape), np.zeros(units)
+def _random_layers(
+    shapes: list[tuple[int, int]], activation: str, random: np.random.RandomState
+) -> Layers:
+    """Draw the weights, and the first layer's biases, evenly about zero."""
+    layers = []
+    for place, (units, inputs) in enumerate(shapes):
+        if place == len(shapes) - 1 or (place == 0 and activation == "relu"):
+            limit = np.sqrt(1 / inputs)  # Small weights at the two ends generalise better.
+        elif activation == "relu":  # These keep the size of the signals (He and others, 2015).
+            limit = np.sqrt(6 / inputs)
+        else:  # So do these, for sigmoids (Glorot and Bengio, 2010).
+            limit = 4 * np.sqrt(6 / (inputs + units))
+        weights = random.uniform(-limit, limit, (units, inputs))
+        # With few features, units that all bend at zero would all be alike.
+        biases = random.uniform(-limit, limit, units) if place == 0 else np.zeros(units)
+        layers.append((weights, biases))
+    return layers
 
 
 def _given_layers(init: Any) -> Layers:
