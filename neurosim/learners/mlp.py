@@ -35,9 +35,10 @@ class MLP(ClassifierMixin, MultiLayerNet):
         The units of each hidden layer, such as ``(64, 32)``. There can be up to eight layers.
     activation : {"relu", "sigmoid", "plan"}, default "relu"
         In fixed point the sigmoid is a table. PLAN approximates it with shifts and additions.
-    loss : {"hinge", "log", "squared"}, default "hinge"
-        The hinge loss needs no exponential, and makes no update for a sample that is right by a
-        margin of one. The log loss is that of a softmax, and gives `predict_proba`.
+    loss : {"auto", "hinge", "log", "squared"}, default "auto"
+        The hinge loss needs no exponential, skips most updates, and does best with few bits. But
+        it fails where the layers are narrow or many for the number of classes. There, and for a
+        given `init`, "auto" takes the log loss of a softmax. "log" also gives `predict_proba`.
     learning_rate : float, optional
         By default a power of two that suits the size of the scaled inputs.
     schedule : {"constant", "linear", "exponential"}, default "linear"
@@ -85,7 +86,7 @@ class MLP(ClassifierMixin, MultiLayerNet):
         *,
         hidden: int | tuple[int, ...] = 32,
         activation: str = "relu",
-        loss: str = "hinge",
+        loss: str = "auto",
         learning_rate: float | None = None,
         schedule: str = "linear",
         decay: float = 0.9,
@@ -116,12 +117,12 @@ class MLP(ClassifierMixin, MultiLayerNet):
         self.random_state = random_state
 
     def variants(self) -> list[dict[str, Any]]:
-        """Return the log loss."""
-        return [{"loss": "log"}]
+        """Return the two losses between which the default chooses."""
+        return [{"loss": "hinge"}, {"loss": "log"}]
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
         """Return the layers, threshold logic, and the rule of the loss."""
-        loss, classes = parameters.choice("loss", self.loss, LOSSES), len(self.classes_)
+        loss, classes = self._loss(), len(self.classes_)
         outputs = [classes] if classes != 2 else [1, 2] if loss == "log" else [2, 1]
         layers = self._start(samples.width, outputs, random)
         return self._parts(layers, ThresholdLogic(0), LOSSES[loss].over(layers[-1][0].shape))
@@ -154,12 +155,20 @@ class MLP(ClassifierMixin, MultiLayerNet):
         """
         return softmax(self._class_sums(X), axis=1)
 
+    def _loss(self) -> str:
+        if parameters.choice("loss", self.loss, ("auto", *LOSSES)) != "auto":
+            return self.loss
+        # A net that errs on most rows has its least hinge loss where all sums are equal.
+        sizes = self._hidden_sizes()
+        is_wide = min(sizes) >= len(sizes) * len(self.classes_)
+        return "hinge" if is_wide and isinstance(self.init, str) else "log"
+
     def _class_sums(self, X: ArrayLike) -> np.ndarray:
         _, sums = self._recall(X, outputs=True)
         return sums if sums.shape[1] > 1 else np.hstack([np.zeros_like(sums), sums])
 
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> float:
-        return self._rate_for(samples, is_squared=self.loss == "squared")
+        return self._rate_for(samples, self._loss())
 
 
 class MLPRegressor(RegressorMixin, MultiLayerNet):
@@ -245,4 +254,4 @@ class MLPRegressor(RegressorMixin, MultiLayerNet):
         return float(np.clip(power_of_two(spread * np.sqrt(2)), 2.0**-39, 2.0**39))
 
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> float:
-        return self._rate_for(samples, is_squared=True)
+        return self._rate_for(samples, "squared")

@@ -93,15 +93,15 @@ class MultiLayerNet(OnlineLearner):
         self._frozen_count(parts)
         return parts
 
-    def _rate_for(self, samples: Samples, is_squared: bool) -> float:
+    def _rate_for(self, samples: Samples, loss: str) -> float:
         """Return a power of two at which one step moves a layer's sums by less than their error."""
         energies = row_energies(samples)
         mean, peak = float(energies.mean()) + 1, float(energies.max()) + 1
         is_rectified, sizes = self.activation == "relu", self._hidden_sizes()
-        if not is_squared:  # The last layer's deltas are at most one, whatever its sums.
-            # Narrow or deep nets go on erring on many rows, and only settle with smaller steps.
-            settling = min(sizes) / 32 / len(sizes) / np.sqrt(len(samples))
-            rate = min(1 / mean, 2**-5, max(settling, 2**-9))
+        if loss != "squared":  # The last layer's deltas are at most one, whatever its sums.
+            rate = min(1 / mean, 2**-5 / len(sizes))
+            if loss == "hinge":  # Its steps do not shrink, so a narrow net needs a lower rate.
+                rate = min(rate, max(min(sizes) / 32 / np.sqrt(len(samples)), 2**-7))
             return power_of_two(rate if is_rectified else 4 * rate)
         widest = max(sizes)
         if not is_rectified:  # A sigmoid's activation is about one half, whatever the inputs.

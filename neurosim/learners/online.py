@@ -254,6 +254,7 @@ class OnlineLearner(Learner):
         if network.parts.hidden:
             dead = layer_checks.dead_units(network, samples)
             faults += dead or layer_checks.stalled_layers(network)
+            faults += layer_checks.softmax_drift(network)
         return faults
 
     def _limit(self, network: Network, targets: np.ndarray) -> Limit:

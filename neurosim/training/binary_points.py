@@ -157,7 +157,9 @@ class Placement(Generic[Trained]):
             return run
         formats: Any = run.network.formats
         signals = [table.signal for table in self.narrowable]
-        if min(formats[name].bits for name in signals) >= AMPLE_BITS and not self.lags(run):
+        # Among the many weights of hidden layers, a few large ones would set the point for all.
+        is_ample = min(formats[name].bits for name in signals) >= AMPLE_BITS
+        if is_ample and not self.blueprint.parts.hidden and not self.lags(run):
             return run
 
         def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.

@@ -1,4 +1,4 @@
-"""Finding the hidden layers that a run has left dead, or whose updates were all rounded away."""
+"""Finding the layers that a run has left dead, stalled or drifting."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from neurosim.formats.names import in_layer
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.parts.dense_layers import RELU, HiddenLayer
-from neurosim.training.warnings import LOST_UPDATES, Fault
+from neurosim.parts.losses import LogLoss
+from neurosim.training.warnings import DRIFT, LOST_UPDATES, Fault
 
 DEAD_UNITS = "dead units"
 PROBED_ROWS, FEWEST_ROWS = 500, 30
@@ -59,3 +60,26 @@ def stalled_layers(network: Network) -> list[Fault]:
             )
             faults.append(Fault(signal, LOST_UPDATES, text))
     return faults
+
+
+def softmax_drift(network: Network) -> list[Fault]:
+    """Describe a last layer whose weights have risen together, which exact arithmetic rules out.
+
+    The deltas of a softmax sum to zero. But that of the right class is large, and the others are
+    small, so rounding can keep the rises of the weights and lose their falls.
+    """
+    parts = network.parts
+    if not isinstance(parts.rule, LogLoss) or len(parts.units.weights) < 3:
+        return []
+    if not network.datapath.is_counted or not network.datapath.signal("weight")["lost_updates"]:
+        return []
+    weights = network.values("units", "weights")
+    rise = weights.mean() - network.blueprint.parts.units.weights.mean()
+    if rise <= (weights - weights.mean(axis=0)).std():
+        return []
+    text = (
+        f"The last layer's weights have all drifted up, by {rise:.2g} on average, as weight "
+        f"({network.formats['weight']}) rounds away the small updates of the log loss. Give "
+        "last.weight stochastic rounding or more bits."
+    )
+    return [Fault("weight", DRIFT, text)]
