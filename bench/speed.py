@@ -14,6 +14,7 @@ from fnmatch import fnmatch
 
 import contests
 import filters
+import layers
 import overheads
 import streams
 from timing import HEADING, MissingPeerError, vector_unit
@@ -21,6 +22,7 @@ from timing import HEADING, MissingPeerError, vector_unit
 import neurosim as ns
 
 CONTESTS = contests.CONTESTS | filters.CONTESTS | streams.CONTESTS | overheads.CONTESTS
+CONTESTS |= layers.CONTESTS
 
 
 def main():

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.equations.resolve import Range
-from neurosim.formats.names import beside, role_of
+from neurosim.formats.names import role_of
 from neurosim.learners.online import FREE_PARAMETERS, OnlineLearner
 from neurosim.learners.signal_levels import power_of_two, row_energies
 from neurosim.network import InputUnits, Learned, Parts
@@ -21,6 +21,8 @@ from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
 
 MOST_HIDDEN_LAYERS = 8
+GROWING_ROWS = 2000
+"""After fewer rows, weights that started small are still far from the size that they will have."""
 RUNAWAY = 10_000
 """Training has diverged when a weight is so many times the greatest starting weight or target."""
 
@@ -144,12 +146,13 @@ class MultiLayerNet(OnlineLearner):
 
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         expected = super()._stream_ranges(placement)
+        if isinstance(self.init, str) and len(placement.samples) < GROWING_ROWS:
+            growing = set(expected) - {"input", "target", "delta", "gain"}
+            expected |= {name: expected[name].widened(self._headroom) for name in growing}
         for name, seen in list(expected.items()):
             role = role_of(name)
             if role == "activation":
                 expected[name] = Range(0, seen.high if self.activation == "relu" else 1)
-            elif role == "bias":  # A few rows leave the biases near zero.
-                expected[name] = seen.union(expected.get(beside(name, "weight")))
             elif role in ("error", "delta", "gain") and not any(seen):  # Its layer is frozen.
                 most = placement.blueprint.learning_rate if role == "gain" else 1
                 expected[name] = Range(0, most or 1).widened(self._headroom)

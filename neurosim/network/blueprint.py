@@ -10,7 +10,7 @@ import numpy as np
 from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range
-from neurosim.formats.names import role_of
+from neurosim.formats.names import beside, role_of
 from neurosim.formats.precision import Precision, Request, read_entries, read_precision
 from neurosim.network.feed import cast_input
 from neurosim.network.loop import cast_rate, cast_target
@@ -175,6 +175,10 @@ class Blueprint:
         """Return the ranges to place points by, where learned values have been within some."""
         if "weight" not in seen:
             return seen
+        if self.parts.hidden:  # Its biases take the same steps as its weights, but start at zero.
+            for table in self.parts.tables():
+                if (bias := beside(table.signal, "bias")) in seen and table.signal in seen:
+                    seen = seen | {bias: seen[bias].union(seen[table.signal])}
         weights, biases = seen["weight"].widened(1), seen.get("bias")
         if self.target_range:  # A regressor hovers about its end, which may be next to zero.
             room = {"bias": self.target_range.widened(1).union(biases)} if biases else {}

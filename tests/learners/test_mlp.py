@@ -11,7 +11,7 @@ from sklearn import neural_network
 from sklearn.datasets import make_blobs, make_friedman1
 from slow import ROUND
 from strategies import formats, problems
-from support import fitted, split
+from support import fitted, quiet, split
 
 import neurosim as ns
 
@@ -165,7 +165,8 @@ def test_frozen_layers_learn_in_fit_and_keep_their_weights_in_a_stream():
     assert not np.allclose(start[0], trained[0], atol=1e-2)
     for frozen in 1, 2, 0:
         before = model.coefs_
-        model.set_params(frozen=frozen).partial_fit(X, y)
+        with quiet():  # The points suit the weights at the end of `fit`, which now grow on.
+            model.set_params(frozen=frozen).partial_fit(X, y)
         kept = [np.array_equal(*pair) for pair in zip(before, model.coefs_, strict=True)]
         assert kept == [place < frozen for place in range(3)]
 
@@ -232,10 +233,12 @@ def test_the_default_loss_is_as_good_as_the_log_loss_at_any_width(hidden):
 
 def test_the_drift_of_a_softmax_is_reported_and_its_cure_works():
     X, y = many_classes()
-    model = ns.MLP(hidden=8, loss="log", precision={"stored": 16, "last.weight": 8}, random_state=0)
+    model = ns.MLP(
+        hidden=8, loss="log", precision={"stored": 16, "last.weight": "s12/4"}, random_state=0
+    )
     with pytest.warns(ns.PrecisionWarning, match="drifted up.*last.weight stochastic rounding"):
         drifted = model.fit(X, y).score(X, y)
-    model.set_params(precision={"stored": 16, "last.weight": "s8:stochastic"})
+    model.set_params(precision={"stored": 16, "last.weight": "s12/4:stochastic"})
     assert model.fit(X, y).score(X, y) > drifted
 
 
