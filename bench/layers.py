@@ -17,7 +17,7 @@ from timing import MissingPeerError, Row, beside, race, vector_unit
 import neurosim as ns
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist.
-UNITS, FRAC, ACTIVATION_FRAC, RATE_SHIFT = 128, 10, 3, 8
+UNITS, EPOCHS, FRAC, ACTIVATION_FRAC, RATE_SHIFT = 128, 10, 10, 3, 8
 IMAGE_FORMATS = {"input": "u8/8", "activation": f"u8/{ACTIVATION_FRAC}"}
 IMAGE_FORMATS |= dict.fromkeys(["weight", "bias"], f"s12/{FRAC}:stochastic")
 
@@ -29,9 +29,9 @@ def peer_fit(X, y, units, epochs):
         return peer.set_params(n_iter_no_change=epochs, random_state=0).fit(X, y)
 
 
-def c_epoch(X, y, start):
-    """Return a call that makes one pass in C, and gives the weights that it ends with."""
-    sizes = dict(ROWS=len(X), WIDTH=X.shape[1], UNITS=UNITS, CLASSES=y.max() + 1)
+def c_fit(X, y, start):
+    """Return a call that makes the passes in C, and gives the weights that it ends with."""
+    sizes = dict(EPOCHS=EPOCHS, ROWS=len(X), WIDTH=X.shape[1], UNITS=UNITS, CLASSES=y.max() + 1)
     sizes |= dict(FRAC=FRAC, ACTIVATION_FRAC=ACTIVATION_FRAC, RATE_SHIFT=RATE_SHIFT)
     machine = "haswell" if vector_unit() == "AVX2" else "native"
     with tempfile.TemporaryDirectory() as folder:
@@ -52,20 +52,21 @@ def c_epoch(X, y, start):
 
 
 def images():
-    """Time one pass over Fashion-MNIST, in order and from weights that have had one pass."""
+    """Time ten passes over Fashion-MNIST, in order and at a constant rate."""
     if not FASHION.exists():
         raise MissingPeerError("dataset-fashion-mnist")
     pixels, y = ns.read_table(FASHION / "train-images-idx3-ubyte.gz")
-    X, y = np.asarray(pixels, np.float32) / 256, np.asarray(y, np.int64)
+    X, y = pixels / 256, np.asarray(y, np.int64)
     model = ns.MLP(hidden=UNITS, loss="hinge", learning_rate=2.0**-RATE_SHIFT, scale=None)
     model.set_params(schedule="constant", epochs=1, shuffle=False, random_state=0)
-    model.set_params(precision=IMAGE_FORMATS).fit(X, y)
-    start = model.coefs_, model.intercepts_
+    untrained = model.untrained().fit(X[:1000], y[:1000])
+    start = untrained.coefs_, untrained.intercepts_
+    model.set_params(init=start, precision=IMAGE_FORMATS).fit(X, y)
     # With every point given, a fit needs no float run.
-    model.set_params(init=start, precision=model.precision_)
+    model.set_params(epochs=EPOCHS, precision=model.precision_)
     contenders = {"12 bits, stochastic": partial(model.fit, X, y)}
-    contenders["scikit-learn, float32"] = partial(peer_fit, X, y, UNITS, 1)
-    contenders["plain C"] = c_epoch(X, y, start)
+    contenders["scikit-learn, float32"] = partial(peer_fit, np.float32(X), y, UNITS, EPOCHS)
+    contenders["plain C"] = c_fit(X, y, start)
     own, peer, loop = race(contenders).values()
     score = own.result.score(X, y)
     yield Row(own, peer, beside(score, peer.result.score(X, y)), faster=2)

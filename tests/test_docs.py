@@ -30,8 +30,10 @@ SHOWN = {
     "mark_one_letters.py": r"potentiometers: 9\d",
     "perceptron.py": r"^separable, precision=None: 100%",
     "self_organising_map.py": r"Learning needs \d+ bits",
+    "rounding_in_a_deep_net.py": r" 6 +[0-6]?\d\.\d% +9\d\.\d%",
     "sigmoid_net.py": r"PLAN: 9\d",
     "simulate.py": r"All 750 steps match.*\n.*first difference",
+    "ternary_weights.py": r"trained with ternary weights: 9\d[\s\S]*\[-1, 0, 1\]",
     "theory.py": r"at most \d\d% of Novikoff's bound[\s\S]*float64: a capacity of 1\.[89]",
     "traced_streams.py": r"the next +9\d\.\d[\s\S]*trend rule \(past\) +(0\.[5-9]|1\.[0-2])",
     "why_six_bits_fail.py": r"updates are lost[\s\S]*weights drift",
@@ -50,7 +52,8 @@ def scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("script", each(sorted((ROOT / "examples").rglob("*.py"))))
-def test_example(script, capsys):
+def test_example(script, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", [str(script)])
     runpy.run_path(str(script), run_name="__main__")
     assert re.search(SHOWN[script.name], capsys.readouterr().out)
 

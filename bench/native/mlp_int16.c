@@ -35,7 +35,8 @@ static inline void step(int16_t *restrict w, const int16_t *restrict x, int32_t 
 void train(const int16_t *X, const int64_t *y, int16_t *first, int32_t *first_biases,
            int16_t *last, int32_t *last_biases) {
     for (int lane = 0; lane < LANES; lane++) states[lane] = 2654435761u * (uint32_t)(lane + 1);
-    for (int row = 0; row < ROWS; row++) {
+    for (long turn = 0; turn < (long)EPOCHS * ROWS; turn++) {
+        int row = (int)(turn % ROWS);
         const int16_t *x = X + (long)row * WIDTH;
         int16_t a[UNITS];
         int32_t s[CLASSES], e[UNITS];
