@@ -92,8 +92,7 @@ class MultiLayerNet(OnlineLearner):
         weights, biases = layers[-1]
         last = OutputLayer(weights, biases, np.zeros(len(biases)))
         parts = Parts(InputUnits(layers[0][0].shape[1]), last, decision, rule, hidden=hidden)
-        self._frozen_count(parts)
-        return parts
+        return _with_frozen(parts, self.frozen)
 
     def _rate_for(self, samples: Samples, loss: str) -> float:
         """Return a power of two at which one step moves a layer's sums by less than their error."""
@@ -112,24 +111,9 @@ class MultiLayerNet(OnlineLearner):
         growth = max(widest / (samples.width + 1), 1)
         return power_of_two(min(1 / mean, 8 / peak) / growth)
 
-    def _frozen_count(self, parts: Parts) -> int:
-        count, depth = parameters.count("frozen", self.frozen, least=0), len(parts.hidden)
-        if count > depth:
-            raise ValueError(f"frozen must be at most {depth}, the number of hidden layers")
-        return count
-
-    def _freeze(self, network: Network, count: int) -> None:
-        parts = network.parts
-        hidden = tuple(
-            layer._replace(learns=place >= count, before_learns=place > count)
-            for place, layer in enumerate(parts.hidden)
-        )
-        rule = parts.rule._replace(before_learns=len(hidden) > count)
-        network.parts = parts._replace(hidden=hidden, rule=rule)
-
     def _working_copy(self) -> Network:
         network = super()._working_copy()
-        self._freeze(network, self._frozen_count(network.parts))
+        network.parts = _with_frozen(network.parts, self.frozen)
         return network
 
     def _train(
@@ -141,8 +125,10 @@ class MultiLayerNet(OnlineLearner):
         *further: Any,
         **named: Any,
     ) -> OnlineRun:
-        self._freeze(network, self._frozen_count(network.parts) if schedule.is_stream else 0)
-        return super()._train(samples, targets, schedule, network, *further, **named)
+        network.parts = _with_frozen(network.parts, self.frozen if schedule.is_stream else 0)
+        run = super()._train(samples, targets, schedule, network, *further, **named)
+        network.parts = _with_frozen(network.parts, self.frozen)
+        return run
 
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         expected = super()._stream_ranges(placement)
@@ -163,6 +149,17 @@ class MultiLayerNet(OnlineLearner):
         largest = max(np.abs(layer.weights).max() for layer in blueprint.parts.layers)
         sane = Range(0, max(largest, 1)).union(blueprint.target_range).widened(RUNAWAY)
         return Limit({held.signal: sane for held in network.parts.fields(Learned)})
+
+
+def _with_frozen(parts: Parts, frozen: int) -> Parts:
+    """Return the parts with so many of the first layers told not to learn."""
+    count, depth = parameters.count("frozen", frozen, least=0), len(parts.hidden)
+    if count > depth:
+        raise ValueError(f"frozen must be at most {depth}, the number of hidden layers")
+    flags = {("rule", "before_learns"): depth > count}
+    for place, name in enumerate(parts.layer_names[:-1]):
+        flags |= {(name, "learns"): place >= count, (name, "before_learns"): place > count}
+    return parts.replaced(flags)
 
 
 def _random_layers(

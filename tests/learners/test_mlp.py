@@ -163,6 +163,7 @@ def test_frozen_layers_learn_in_fit_and_keep_their_weights_in_a_stream():
     start = model.untrained().fit(X, y).coefs_
     trained = model.fit(X, y).coefs_
     assert not np.allclose(start[0], trained[0], atol=1e-2)
+    assert [layer.learns for layer in model.network_.parts.hidden] == [False, True]
     for frozen in 1, 2, 0:
         before = model.coefs_
         with quiet():  # The points suit the weights at the end of `fit`, which now grow on.
