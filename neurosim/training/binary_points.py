@@ -168,6 +168,7 @@ class Placement(Generic[Trained]):
             return each.final_errors
 
         best, rows = run, len(self.samples)
+        by_chance = 0 if self.blueprint.parts.hidden else LAG * rows  # One layer ends more by luck.
         trained = [self.float_run.network.values(*table.place) for table in self.narrowable]
         ever_finer = [
             narrowing.finer(formats[name], self.requests[name], weights)
@@ -189,7 +190,7 @@ class Placement(Generic[Trained]):
             if errors(tried) < errors(best):
                 best, self.narrowed = tried, list(ranges)
             # Without clipping, a worse run was unlucky, and says nothing of still finer points.
-            elif errors(tried) > errors(best) + LAG * rows and _clips(tried.network):
+            elif errors(tried) > errors(best) + by_chance and _clips(tried.network):
                 break
         return best
 
