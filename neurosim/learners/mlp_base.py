@@ -102,7 +102,8 @@ class MultiLayerNet(OnlineLearner):
         if loss != "squared":  # The last layer's deltas are at most one, whatever its sums.
             rate = min(1 / mean, 2**-5 / len(sizes))
             if loss == "hinge":  # Its steps do not shrink, so a narrow net needs a lower rate.
-                rate = min(rate, max(min(sizes) / 32 / np.sqrt(len(samples)), 2**-7))
+                settling = min(sizes) / len(sizes) / 32 / np.sqrt(len(samples))
+                rate = min(rate, max(settling, 2**-7))
             return power_of_two(rate if is_rectified else 4 * rate)
         widest = max(sizes)
         if not is_rectified:  # A sigmoid's activation is about one half, whatever the inputs.
