@@ -110,7 +110,8 @@ class MultiLayerNet(OnlineLearner):
             return power_of_two(min(2 / mean, 2 / widest, 2**-3))
         # The energy of a layer of rectifiers grows with that of the inputs, and with its width.
         growth = max(widest / (samples.width + 1), 1)
-        return power_of_two(min(1 / mean, 8 / peak) / growth)
+        rate = min(1 / mean, 8 / peak) / growth
+        return power_of_two(min(rate, 2**-5))  # Larger steps kill units, if inputs are not centred.
 
     def _working_copy(self) -> Network:
         network = super()._working_copy()

@@ -20,7 +20,7 @@ NETS = {
     "hinge": {},
     "log": dict(loss="log", activation="sigmoid", precision=12),
     "squared": dict(loss="squared", activation="plan", hidden=(4, 9, 3), precision=16),
-    "frozen": dict(frozen=1, precision="8:stochastic_lfsr"),
+    "frozen": dict(frozen=1, loss="log", precision="8:stochastic_lfsr"),
     "narrow copy": dict(precision=NARROW_COPY),
     "regressor": dict(name="MLPRegressor", precision=12),
 }

@@ -69,7 +69,7 @@ class TwoTables(ClusterMixin, Own):
 
     def wire(self, samples, targets, random):
         units = nw.DistanceUnits.starting_at(random.uniform(-1, 1, (3, samples.width)))
-        rule = MoveAndMeasure(np.ones((3, samples.width)))
+        rule = MoveAndMeasure(np.full((3, samples.width), 1.5))
         return nw.Parts(nw.InputUnits(samples.width), units, nw.WinnerTakeAll(), rule)
 
 

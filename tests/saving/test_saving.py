@@ -11,6 +11,7 @@ from support import ROOT, quiet, split
 
 import neurosim as ns
 from neurosim.saving import archive
+from neurosim.saving.version_3 import to_version_4
 
 X, X_TEST, Y, _ = split("iris")
 LABELS = np.array(["NA", "b", "ç"], object)[Y]
@@ -178,6 +179,12 @@ def test_a_file_names_nothing_in_memory(name, tmp_path):
     assert {array.dtype.name for array in kept} <= {"int64", "float64"}
 
 
+def read_as_current(path):
+    """Return the document and the arrays of a file, with those of version 3 converted."""
+    version, document, arrays = archive.read(path)
+    return to_version_4(document, arrays) if version == 3 else (document, arrays)
+
+
 def refused(tmp_path, document, arrays, cause=""):
     """Check that contents are refused even though their digest is right."""
     archive.write(tmp_path / "altered", document, arrays)
@@ -187,8 +194,11 @@ def refused(tmp_path, document, arrays, cause=""):
 
 @pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v3/")])
 def test_an_array_of_another_shape_is_refused(file, tmp_path):
-    _, document, arrays = archive.read(SAVED / file)
-    groups = (document[key] or {} for key in ("start", "state", "scale", "stuck_bits"))
+    document, arrays = read_as_current(SAVED / file)
+    archive.write(tmp_path / "whole", document, arrays)
+    ns.load(tmp_path / "whole")
+    groups = [document[key] or {} for key in ("start", "state", "scale")]
+    groups += document["stuck_bits"].values()
     tagged = [document["input_range"], *(value for group in groups for value in group.values())]
     for _, entry in (value for value in tagged if isinstance(value, list)):
         array = arrays[entry]
@@ -227,7 +237,7 @@ def test_contents_that_do_not_fit_are_refused(name, place, value, cause, tmp_pat
 
 def changed(path, place, value):
     """Return a file's document and arrays with another value, or for `...` none, in some place."""
-    _, document, arrays = archive.read(path)
+    document, arrays = read_as_current(path)
     group, key = place.split()
     if isinstance(value, np.ndarray):
         arrays["new"], value = value, ["array", "new"]

@@ -48,7 +48,8 @@ def test_a_minimum_for_a_chip_takes_no_more_than_the_uniform_width():
     model = ns.LVQ(scale="minmax", epochs=5)
     answer = ns.minimize_bits(model, X, Y, target="cortex-m0", tolerance=0.04, tune=False).learning
     assert answer.cost <= answer.uniform_cost
-    chosen = model.set_params(**answer.parameters).fit(X, Y)
+    with quiet():  # The least formats may clip values on purpose.
+        chosen = model.set_params(**answer.parameters).fit(X, Y)
     assert answer.resources.ram_bytes == ns.estimate(chosen, "cortex-m0").ram_bytes
 
 
@@ -73,8 +74,8 @@ def test_whole_numbers_may_be_values_to_follow():
 
 @needs("qemu-arm")
 def test_the_compiler_has_the_last_word_on_flash():
-    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=650)
-    assert result.resources.flash_bytes <= 650 < ns.estimate(result.model, "cortex-m0").flash_bytes
+    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=615)
+    assert result.resources.flash_bytes <= 615 < ns.estimate(result.model, "cortex-m0").flash_bytes
 
 
 def overlapping(shares, rows, seed=0):

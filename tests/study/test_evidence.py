@@ -161,7 +161,7 @@ def test_each_point_of_a_grid_has_its_own_twin_and_need():
     for row in result.table.query("seed == 0").itertuples():
         twin = clone(LVQ).set_params(prototypes_per_class=row.prototypes_per_class, random_state=0)
         assert row.float_score == twin.fit(rows, labels).score(new_rows, truth)
-        assert row.precision == {"input": 16, "weight": row.precision__weight}
+        assert row.precision == {"stored": 16, "weight": row.precision__weight}
         assert row.units == 10 * row.prototypes_per_class
         assert row.memory_bits == row.units * 64 * ns.parse_format(row.precision__weight).bits
     needs = result.needs()
