@@ -1,11 +1,11 @@
 """Taking what a device has learned back into Python, and a model's state out to a core."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from neurosim.hardware.c.saved_state import SavedState, sections
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
@@ -41,8 +41,8 @@ def with_state(
     model : Learner
         The one that was exported, with the same layers frozen.
     dump : bytes or mapping of int to int
-        The bytes of a ``NAME_state`` from a little-endian processor, or the word at each address of
-        a core's state port.
+        The bytes that ``NAME_save`` wrote, the plain bytes of a ``NAME_state`` from a little-endian
+        processor, or the word at each address of a core's state port.
     capacity, learn
         As they were given to the export.
 
@@ -96,14 +96,14 @@ def _from_words(program: Program, words: Mapping[int, int]) -> dict[Storage, np.
 
 
 def _from_bytes(program: Program, dump: bytes | bytearray) -> dict[Storage, np.ndarray]:
-    source, held, offset = Source(program, "model"), {}, 0
+    if set(dump) == {0xFF}:
+        raise ValueError("every byte of the dump is 0xFF, as in a memory that has been erased")
+    source = Source(program, "model")
+    if (saved := SavedState(source)).is_meant_by(dump):
+        return saved.read(dump)
     if not source.unpadded_size <= len(dump) <= source.size:
         raise ValueError(
-            f"the dump has {len(dump):,} bytes, but this model's state has {source.size:,}"
+            f"the dump has {len(dump):,} bytes, but this model's state has {source.size:,}, and "
+            "the bytes are not as its save function writes them"
         )
-    for member in source.layout:
-        kind = source.stored_as(member)
-        dtype = f"<{'i' if kind.signed else 'u'}{kind.bits // 8}"
-        codes = np.frombuffer(dump, dtype, math.prod(member.lengths), offset)
-        held[member], offset = codes.astype(np.int64).reshape(member.lengths), offset + codes.nbytes
-    return held
+    return {section.member: section.read(dump) for section in sections(source, source.layout)}

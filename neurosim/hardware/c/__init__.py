@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from neurosim.hardware import writing
+from neurosim.hardware.c.saved_state import SavedState
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.self_test import simulate
@@ -53,6 +54,7 @@ def export_c(
         folder, name, endings | ({} if test is None else {"_test.c": "test.c.j2"}), force
     )
     program = Program(model, capacity, learn, encodes=True)
-    context = dict(c=Source(program, name), name=name, NAME=name.upper())
+    source = Source(program, name)
+    context = dict(c=source, saved=SavedState(source), name=name, NAME=name.upper())
     given = None if test is None else simulate(program, test, "encode" in program.entries)
     return writing.write(files, program, force, test=given, **context)
