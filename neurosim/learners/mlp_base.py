@@ -111,7 +111,7 @@ class MultiLayerNet(OnlineLearner):
         # The energy of a layer of rectifiers grows with that of the inputs, and with its width.
         growth = max(widest / (samples.width + 1), 1)
         rate = min(1 / mean, 8 / peak) / growth
-        return power_of_two(min(rate, 2**-5))  # Larger steps kill units, if inputs are not centred.
+        return power_of_two(min(rate, 2**-4))  # Larger steps kill units, if inputs are not centred.
 
     def _working_copy(self) -> Network:
         network = super()._working_copy()
