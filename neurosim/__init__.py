@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from neurosim.learners.traced import TRACED
     from neurosim.network.delay import delay_line
     from neurosim.saving import load, save
+    from neurosim.stages.window import Window
     from neurosim.study.compare import compare
     from neurosim.study.cost import Cost
     from neurosim.study.design import design
@@ -71,6 +72,7 @@ __all__ = [
     "PrecisionError",
     "PrecisionWarning",
     "SingleLayerNet",
+    "Window",
     "bfloat16",
     "compare",
     "delay_line",
@@ -125,6 +127,7 @@ _HOMES = {
     "hardware.chips.targets": ("TARGETS",),
     "learners.lms": ("LMS",),
     "network.delay": ("delay_line",),
+    "stages.window": ("Window",),
     "study.design": ("design",),
     "hardware.c": ("export_c",),
     "hardware.verilog": ("export_verilog",),

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurosim.equations.equation import Equation
-from neurosim.hardware.program.readings import from_whole, to_whole
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import contents
 from neurosim.network.growth import trim
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
+from neurosim.stages.whole_readings import from_whole, to_whole
 
 MOST_CODES = 5_000_000
 NOTABLE_SHARE = 0.02  # Of the input's range.

@@ -12,6 +12,7 @@ from neurosim.files import Kind, atomic, check
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.text import TEMPLATES
+from neurosim.stages.whole_readings import power_of_ten
 
 ENDLESS = 1e300
 """The span of a constant column, as C has no infinity without math.h."""
@@ -47,7 +48,7 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         scaler=scaler,
         lows=scaler.low.tolist() if linear else [],
         spans=scaler.spans.clip(max=ENDLESS).tolist() if linear else [],
-        scales=[_power_of_ten(power) for power in program.reading_powers],
+        scales=[power_of_ten(power) for power in program.reading_powers],
         input=program.formats["input"],
         generator=GENERATORS.get(program.formats["input"].rounding),
         first_state=program.network.datapath.signal("input")["state"],
@@ -58,8 +59,3 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         for path, text in texts.items():
             stack.enter_context(atomic(path, _EXPORT, force)).write_bytes(text.encode("ascii"))
     return list(files)
-
-
-def _power_of_ten(power: int) -> int | float:
-    """Return an integer where an ``int32_t`` holds it."""
-    return int(10**power) if 0 <= power <= 9 else float(f"1e{power}")

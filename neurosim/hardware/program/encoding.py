@@ -16,10 +16,11 @@ from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
 from neurosim.hardware.program import routines
 from neurosim.hardware.program.arithmetic import Arithmetic
-from neurosim.hardware.program.readings import READINGS, SURE_DIGITS, from_whole
+from neurosim.hardware.program.readings import SURE_DIGITS
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.values import Value, equal, less, maximum, minimum, select
 from neurosim.network.scaling import Scaler
+from neurosim.stages.whole_readings import READINGS, from_whole
 
 MOST_CHECKED, MOST_EXCEPTIONS, GUARD_BITS = 2**21, 4096, 2
 MOST_DIVIDEND = 2**58

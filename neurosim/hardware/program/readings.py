@@ -1,14 +1,13 @@
-"""Readings as firmware passes them: times a power of ten, as 32-bit integers."""
+"""The power of ten by which firmware multiplies each reading of a model."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from neurosim.network.network import Network
+from neurosim.stages.whole_readings import room
 from neurosim.training.decimals import ENDLESS
 
-READINGS = -(2**31), 2**31 - 1
 SURE_DIGITS = 12  # Of a reading that has been scaled and scaled back.
 
 
@@ -34,14 +33,9 @@ def reading_powers(model: Any, network: Network) -> list[int]:
 
 
 def _power(decimals: int, needed: float, wanted: float) -> int:
-    if decimals <= _room(needed) and decimals < ENDLESS:
+    if decimals <= room(needed) and decimals < ENDLESS:
         return decimals
-    return _room(min(wanted, 100 * needed) or wanted or 1)
-
-
-def _room(reach: float) -> int:
-    """Return the most decimals with which readings of some size fit."""
-    return min(math.floor(math.log10(READINGS[1] / reach)), ENDLESS) if reach else ENDLESS
+    return room(min(wanted, 100 * needed) or wanted or 1)
 
 
 def _guessed_decimals(extremes: np.ndarray) -> np.ndarray:
@@ -52,15 +46,3 @@ def _guessed_decimals(extremes: np.ndarray) -> np.ndarray:
     is_whole = abs(extremes - extremes.round()) <= abs(extremes).max(axis=0) / 10**SURE_DIGITS
     are_counts = is_whole.all() and abs(extremes).max().round() > 1
     return np.full(extremes.shape[1], 0 if are_counts else ENDLESS)
-
-
-def to_whole(X: np.ndarray, powers: list[int]) -> np.ndarray:
-    """Return rows as firmware passes them."""
-    whole = np.rint(np.asarray(X, np.float64) * [float(f"1e{power}") for power in powers])
-    return whole.clip(*READINGS).astype(np.int64)
-
-
-def from_whole(whole: np.ndarray, powers: list[int]) -> np.ndarray:
-    """Return the readings that those stand for, just as their decimal text would be read."""
-    tens = np.array([float(10 ** abs(power)) for power in powers])
-    return np.where(np.less(powers, 0), whole * tens, whole / tens)

@@ -1,0 +1,1 @@
+"""What stands before a learner, and turns consecutive readings into its samples."""

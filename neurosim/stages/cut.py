@@ -1,0 +1,60 @@
+"""A log of consecutive readings: its recordings, and the samples that a stage cuts from them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from neurosim.training.frames import unmasked
+
+
+class Cut(NamedTuple):
+    """The samples of a log, in the order of their readings.
+
+    Attributes
+    ----------
+    X : ndarray of shape (samples, features)
+    y : ndarray or None
+        Each sample's label or target.
+    groups : ndarray or None
+        The group that each sample belongs to.
+    recordings : ndarray
+        The number of the recording that each sample lies in, from 0. A recording is an unbroken
+        run of rows with one group and one label.
+    starts : ndarray
+        The row of each sample's first reading.
+    length : int
+        How many readings a sample is made from.
+    """
+
+    X: np.ndarray
+    y: np.ndarray | None
+    groups: np.ndarray | None
+    recordings: np.ndarray
+    starts: np.ndarray
+    length: int
+
+
+def column_of(name: str, values: ArrayLike | None, rows: int) -> np.ndarray | None:
+    """Return labels, targets or groups as an array, if each of so many rows has one."""
+    if values is None:
+        return None
+    column = np.asarray(unmasked(name, values))
+    if column.shape not in ((rows,), (rows, 1)):
+        raise ValueError(
+            f"{name} must have one value for each of the {rows:,} rows of readings, but its shape "
+            f"is {column.shape}"
+        )
+    if (missing := pd.isna(column.ravel())).any():
+        raise ValueError(f"{name} has no value in row {missing.argmax()}")
+    return column.ravel()
+
+
+def recording_bounds(rows: int, *columns: Any) -> np.ndarray:
+    """Return the first row of each run in which no column changes, and then the number of rows."""
+    changes = np.zeros(rows - 1, bool)
+    for column in columns:
+        if column is not None:
+            changes |= column[1:] != column[:-1]
+    return np.concatenate([[0], np.flatnonzero(changes) + 1, [rows]])
