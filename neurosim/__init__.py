@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from neurosim.learners.perceptron import Perceptron
     from neurosim.learners.single_layer import SingleLayerNet
     from neurosim.learners.traced import TRACED
-    from neurosim.network.delay import delay_line
     from neurosim.saving import load, save
+    from neurosim.stages.delay import DelayLine, delay_line
     from neurosim.stages.window import Window
     from neurosim.study.compare import compare
     from neurosim.study.cost import Cost
@@ -58,6 +58,7 @@ __all__ = [
     "TARGETS",
     "TRACED",
     "Cost",
+    "DelayLine",
     "Device",
     "DivergenceError",
     "Fixed",
@@ -126,7 +127,7 @@ _HOMES = {
     "hardware.chips": ("estimate", "measure"),
     "hardware.chips.targets": ("TARGETS",),
     "learners.lms": ("LMS",),
-    "network.delay": ("delay_line",),
+    "stages.delay": ("DelayLine", "delay_line"),
     "stages.window": ("Window",),
     "study.design": ("design",),
     "hardware.c": ("export_c",),

@@ -13,6 +13,11 @@ from neurosim.cli._decorators import Decorator, gathered, option
 
 if TYPE_CHECKING:
     from neurosim.data.tables import Table
+    from neurosim.stages.cut import Cut
+    from neurosim.stages.delay import DelayLine
+    from neurosim.stages.window import Window
+
+_NOT_FOR_READING = "source", "no_label", "taps", "window", "hop"
 
 
 @dataclass(frozen=True)
@@ -30,15 +35,28 @@ class Data:
     decimal: str | None
     encoding: str
     taps: int | None
+    group: str | None
+    window: int | None
+    hop: int | None
     real: bool = False
+    optional_label: bool = False
 
     @property
     def reading(self) -> dict[str, Any]:
         """The options, as `read_table` takes them."""
         options = {"labelled": not self.no_label, **vars(self)}
-        return {
-            name: v for name, v in options.items() if name not in ("source", "no_label", "taps")
-        }
+        return {name: v for name, v in options.items() if name not in _NOT_FOR_READING}
+
+    @property
+    def stage(self) -> Window | DelayLine | None:
+        """The stage that the options ask for, not yet fitted."""
+        if self.window is None and self.hop is not None:
+            raise ValueError("--hop is the step from one window to the next, so it needs --window")
+        if self.window is not None and self.taps is not None:
+            raise ValueError("give --window or --taps, not both")
+        if self.window is not None:
+            return ns.Window(self.window, self.hop)
+        return None if self.taps is None else ns.DelayLine(self.taps)
 
     @property
     def arguments(self) -> list[str]:
@@ -58,27 +76,10 @@ class Data:
         return words
 
     def suited_to(self, model: Any) -> Data:
-        """Return the options for a learner, or for a saved model with its own delay line."""
-        from sklearn.base import is_regressor
+        """Return the options with which a learner's kind of label is read."""
+        from sklearn.base import is_outlier_detector, is_regressor
 
-        return replace(
-            self, real=is_regressor(model), taps=self.taps or getattr(model, "taps_", None)
-        )
-
-    def delayed(self, table: Table) -> Table:
-        """Return a table whose one feature has become a delay line, if there are taps."""
-        if self.taps is None:
-            return table
-        if table.X.shape[1] != 1:
-            raise ValueError(
-                f"--taps takes one feature, but {table.source} has {table.X.shape[1]}: leave the "
-                "others out with --drop"
-            )
-        if self.missing == "drop" and table.present is not None and not table.present.all():
-            raise ValueError(
-                "with --taps no row can be left out, as the signal would jump: fill it in"
-            )
-        return replace(table, X=ns.delay_line(table.X, self.taps))
+        return replace(self, real=is_regressor(model), optional_label=is_outlier_detector(model))
 
     @property
     def is_built_in(self) -> bool:
@@ -87,31 +88,57 @@ class Data:
 
         return self.source in BUILT_IN
 
-    def load(self, test: str | None = None) -> Table:
-        """Read the data and say what was read. With a built-in set, options suit a `test` file."""
+    def read(self, test: str | None = None) -> Table:
+        """Read the raw rows and say what was read. With a built-in set, options suit a `test`."""
         from neurosim.data.tables import load_built_in, load_table
 
+        stage = self.stage
         if not self.is_built_in:
-            return self.delayed(announce(load_table(self.source, **self.reading)))
+            table = load_table(self.source, **self.reading, consecutive=self.window is not None)
+            return check_readings(announce(table), stage)
         if Path(self.source).is_file():
             raise ValueError(
                 f"{self.source} is both a built-in set and a file here: write ./{self.source} for "
                 "the file, or rename it"
             )
-        if not test and (self.label or self.drop or self.keep):
-            raise ValueError("--label, --drop and --keep are for files, not for built-in sets")
+        if self.group is not None or (not test and (self.label or self.drop or self.keep)):
+            raise ValueError(
+                "--label, --group, --drop and --keep are for files, not for built-in sets"
+            )
         table = load_built_in(self.source)
-        return self.delayed(announce(table.unlabelled() if self.no_label else table))
+        return check_readings(announce(table.unlabelled() if self.no_label else table), stage)
+
+    def read_test(self, path: str, training: Table) -> Table:
+        """Read a second file's raw rows so that they line up with the first's, and say so."""
+        from neurosim.data.tables import load_test_table, load_unlabelled
+
+        read = load_unlabelled if self.optional_label else load_test_table
+        return check_readings(announce(read(path, training, **self.reading)), self.stage)
+
+    def load(self, test: str | None = None) -> Table:
+        """Do what `read` does, and make any delay line. Windows are left to cut."""
+        return self._delayed(self.read(test))
 
     def load_test(self, path: str, training: Table) -> Table:
-        """Read a second file so that it lines up with the first, and say what was read."""
-        from neurosim.data.tables import load_test_table
-
+        """Do the same for a second file, given what `load` returned for the first."""
         as_read = replace(training, X=training.X[:, :1]) if self.taps else training
-        return self.delayed(announce(load_test_table(path, as_read, **self.reading)))
+        return self._delayed(self.read_test(path, as_read))
+
+    def _delayed(self, table: Table) -> Table:
+        return staged(table, self.stage) if self.taps else table
 
     def python(self, path: str | None = None, names: str = "X, y") -> str:
-        """Return the Python that reads the data, or a test file with the same options."""
+        """Return the Python that does what `load` does, or `load_test` for a `path`."""
+        line, rows = self.reading_python(path, names), names.partition(",")[0]
+        if not self.taps:
+            return line
+        if self.group is None:
+            return f"{line}; {rows} = ns.delay_line({rows}, {self.taps})"
+        groups = groups_name(names)
+        return f"{line}; {rows} = ns.DelayLine({self.taps}).cut({rows}, groups={groups}).X"
+
+    def reading_python(self, path: str | None = None, names: str = "X, y") -> str:
+        """Return the Python that reads the raw rows, with any groups under `groups_name`."""
         from neurosim.reports.python_text import spell_call
 
         if path is None and self.is_built_in:
@@ -119,9 +146,55 @@ class Data:
             return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
         options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
         options["like"] = path and self.source
-        rows = names.partition(",")[0]
-        delay = f"; {rows} = ns.delay_line({rows}, {self.taps})" * bool(self.taps)
-        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}{delay}"
+        if self.group is not None:
+            names += f", {groups_name(names)}"
+        return f"{names} = {spell_call(ns.read_table, path or self.source, **options)}"
+
+
+def groups_name(names: str) -> str:
+    """Return what printed Python calls the groups: ``groups_test`` beside ``X_test, y_test``."""
+    return "groups" + names.partition(",")[0].removeprefix("X")
+
+
+def check_readings(table: Table, stage: Window | DelayLine | None) -> Table:
+    """Return a table, unless its rows cannot be the consecutive readings that a stage takes."""
+    if stage is None:
+        return table
+    is_line = isinstance(stage, ns.DelayLine)
+    if is_line and table.X.shape[1] != 1:
+        raise ValueError(
+            f"--taps takes one feature, but {table.source} has {table.X.shape[1]}: leave the "
+            "others out with --drop"
+        )
+    if table.dropped_rows:
+        raise ValueError(
+            f"with {'--taps' if is_line else '--window'} no row can be left out, as the signal "
+            f"would jump: fill in the missing cells of {table.source}"
+        )
+    return table
+
+
+def fit_stage(stage: Window | DelayLine | None, table: Table) -> Window | DelayLine | None:
+    """Return a stage that is fitted to a table's readings, and knows their names."""
+    import pandas as pd
+
+    return stage and stage.fit(pd.DataFrame(table.X, columns=table.feature_names, copy=False))
+
+
+def cut_table(table: Table, stage: Window | DelayLine) -> Cut:
+    """Return the samples that a fitted stage makes of a table's readings."""
+    if isinstance(stage, ns.DelayLine):
+        return stage.cut(table.X, table.y, table.groups)
+    is_real = table.y is not None and table.y.dtype.kind == "f"
+    return stage.cut(table.X, table.y, table.groups, regression=is_real)
+
+
+def staged(table: Table, stage: Window | DelayLine | None) -> Table:
+    """Return the table of the rows that a fitted stage makes of a table's readings."""
+    if stage is None:
+        return table
+    cut = cut_table(table, stage)
+    return replace(table, X=cut.X, y=cut.y, groups=cut.groups)
 
 
 def announce(table: Table, err: bool = False) -> Table:
@@ -135,6 +208,11 @@ _READING = (
         "--label", metavar="COLUMN", help="The classes: by default found by name, text or place."
     ),
     option("--no-label", is_flag=True, help="Every column is a feature."),
+    option(
+        "--group",
+        metavar="COLUMN",
+        help="The person or recording of each row. Groups are kept apart, and are no feature.",
+    ),
     option("--drop", metavar="COLUMN", multiple=True, help="Leave a column out, by name or index."),
     option(
         "--keep",
@@ -152,6 +230,18 @@ _READING = (
     option("--separator", metavar="CHARACTER", help="One character, tab or space."),
     option("--decimal", metavar="MARK", help="The decimal mark, a point or a comma."),
     option("--taps", metavar="N", type=int, help="Make a delay line of the one feature."),
+    option(
+        "--window",
+        metavar="N",
+        type=int,
+        help="The rows are consecutive readings, and a sample is the features of N of them.",
+    ),
+    option(
+        "--hop",
+        metavar="N",
+        type=int,
+        help="The readings from one window's start to the next; by default half a window.",
+    ),
     option("--encoding", metavar="NAME", default="utf-8-sig", help="The file's text encoding."),
 )
 data_options = gathered("data", Data, click.argument("source", metavar="DATA"), *_READING)

@@ -4,7 +4,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options
+from neurosim.cli._data import Data, data_options, staged
 from neurosim.cli._decorators import option
 
 
@@ -21,13 +21,13 @@ def command(saved: str, data: Data, out: str | None, force: bool) -> None:
     """
     import pandas as pd
 
-    from neurosim.cli._models import as_fitted, rows_for
+    from neurosim.cli._models import as_fitted, readings_for, stage_for
     from neurosim.files import csv_text, write_csv
 
     if out:
         shared.check_output(out, saved, data.source, force=force)
     model = ns.load(saved)
-    table = rows_for(model, data, labelled=False, err=True)
+    table = staged(readings_for(model, data, labelled=False, err=True), stage_for(model, data))
     answers = pd.DataFrame({"prediction": model.predict(as_fitted(model, table))})
     if table.present is not None:
         # Beside NaN, whole numbers would turn into floats.

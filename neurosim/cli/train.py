@@ -7,7 +7,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options
+from neurosim.cli._data import Data, data_options, fit_stage, staged
 from neurosim.cli._decorators import option
 from neurosim.cli._values import read_precision, read_setting
 
@@ -48,7 +48,7 @@ def command(
 
     DATA is a file, or iris, wine, digits or breast-cancer.
     """
-    from neurosim.cli._models import remember_columns, rows_for
+    from neurosim.cli._models import readings_for, remember_columns, stage_for
     from neurosim.reports.python_text import spell
     from neurosim.saving.archive import MODEL
     from neurosim.training.validation import takes_y
@@ -56,15 +56,19 @@ def command(
     shared.check_output(out, data.source, test, saved, kind=MODEL, force=force)
     learner, call = _resumed(saved, model) if saved else (model.build(data, random_state=seed), "")
     data = data.suited_to(learner)
-    table = rows_for(learner, data, labelled=True) if saved else data.load(test)
-    tables = {"training": table} | ({"test": data.load_test(test, table)} if test else {})
+    log = readings_for(learner, data, labelled=True) if saved else data.read(test)
+    stage = stage_for(learner, data) if saved else fit_stage(data.stage, log)
+    tables = {"training": (table := staged(log, stage))}
+    if test:
+        tables["test"] = staged(data.read_test(test, log), stage)
     if takes_y(learner) and table.y is None:
         raise ValueError(f"{type(learner).__name__} needs labels")
     if saved:
         _show_scores(learner, tables, "Before, the")
     lines = _learn(learner, table, call or spell(learner), bool(saved), chunk_size)
     if not saved:
-        remember_columns(learner, table, data.taps)
+        learner = learner.with_stage(stage) if stage else learner
+        remember_columns(learner, log)
     if round_to:
         learner = learner.with_precision(precision := read_precision(round_to))
         lines.append(f"model = model.with_precision({spell(precision)})")

@@ -76,6 +76,22 @@ def is_clock(values: np.ndarray, name: str | None) -> bool:
     return len(values) >= _ROWS_FOR_ANY_STEPS and fewer * 50 <= more > 0.9 * len(steps)
 
 
+def counts_readings(values: np.ndarray, name: str | None) -> bool:
+    """Tell whether consecutive readings are those of a clock that may often start again."""
+    steps = np.diff(values)
+    if len(steps) < _ROWS_FOR_EVEN_STEPS:
+        return False
+    if names_a_clock(name):
+        return bool((steps > 0).sum() > 2 * (steps < 0).sum())
+    return bool(np.median(steps) > 0 and _is_even(steps) and _is_steady(steps))
+
+
+def _is_steady(steps: np.ndarray) -> bool:
+    """Tell whether a column falls only in single steps, as a counter does and no wave."""
+    falls = steps < 0
+    return not (falls[1:] & falls[:-1]).any()
+
+
 def _is_even(steps: np.ndarray) -> bool:
     """Tell whether most steps are near the usual one, which allows for jitter and pauses."""
     usual = np.median(steps)

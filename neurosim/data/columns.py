@@ -20,7 +20,7 @@ from neurosim.data.cells import (
     quote,
     to_numbers,
 )
-from neurosim.data.clocks import DATE, is_clock, names_a_clock
+from neurosim.data.clocks import DATE, counts_readings, is_clock, names_a_clock
 
 _FEW_CLASSES = 30
 _ROWS_TO_JUDGE_IDS = 20
@@ -216,15 +216,26 @@ class Column:
             return f"it has {distinct:,} different values in {count(rows, 'row')}"
         return None
 
+    @property
+    def is_named_id(self) -> bool:
+        """Whether the name is one that the id of a row, a person or a recording goes by."""
+        words = name_words(self.name)
+        return bool({"id", "uid"}.intersection(words) or _GROUP_NAME.fullmatch(" ".join(words)))
+
+    @property
+    def may_be_groups(self) -> bool:
+        """Whether the column may say from which person or recording each row comes."""
+        repeats = 1 < self.distinct <= len(self.cells) / 2
+        return repeats and (self.is_named_id or (self.is_text and not self.is_dates))
+
     def looks_like_id(self) -> bool:
         """Tell whether the numbers name the rows rather than measure them."""
         values = self.numbers[np.isfinite(self.numbers)]
         if len(values) < 2 or not self.is_whole or values.min() < 0:
             return False
         distinct = len(np.unique(values)) / len(values)
-        words = name_words(self.name)
         # The id of a person or a recording repeats, and gives the class away all the same.
-        if {"id", "uid"}.intersection(words) or _GROUP_NAME.fullmatch(" ".join(words)):
+        if self.is_named_id:
             return bool(np.ptp(values))
         if _ID_NAME.fullmatch(self.name or ""):
             return distinct > 0.8
@@ -236,9 +247,12 @@ class Column:
         may_be_code = _CODE_NAME.fullmatch(self.name) if self.name else self.index == 0
         return bool(may_be_code and distinct > 0.8 and np.median(values) >= 100_000)
 
-    def looks_like_clock(self) -> bool:
-        """Tell whether the numbers give the time or the order of the rows."""
-        return not self.is_text and is_clock(self.numbers[np.isfinite(self.numbers)], self.name)
+    def looks_like_clock(self, consecutive: bool = False) -> bool:
+        """Tell whether the numbers give the time or the order of rows, `consecutive` or not."""
+        if self.is_text:
+            return False
+        values = self.numbers[np.isfinite(self.numbers)]
+        return is_clock(values, self.name) or (consecutive and counts_readings(values, self.name))
 
     def looks_like_words(self) -> bool:
         """Tell whether the numbers may be bare hexadecimal or binary, as 010 and 1e2 may."""

@@ -1,9 +1,12 @@
 """Finding the column of classes where the user names none."""
 
+from collections import Counter
+
 from neurosim.data.cells import is_label_name
 from neurosim.data.columns import Column
 
 _HANDFUL = 5
+BY_PLACE = "the last column"
 
 
 def label_candidates(columns: list[Column]) -> tuple[list[Column], str]:
@@ -38,7 +41,20 @@ def label_candidates(columns: list[Column]) -> tuple[list[Column], str]:
     last = next((column for column in reversed(columns) if not column.is_dates), last)
     # Many files put the label first, and end in a feature such as a pixel.
     doubt = _repeats_classes(first) and _may_be_classes(last) and first.distinct < last.distinct
-    return [first, last] if doubt and last.distinct > 10 else [last], "the last column"
+    return [first, last] if doubt and last.distinct > 10 else [last], BY_PLACE
+
+
+def has_label(columns: list[Column]) -> bool:
+    """Tell whether a table that needs no label has one, which may then have a single class."""
+    candidates, rule = label_candidates(columns)
+    if rule != BY_PLACE:
+        return len(columns) > 1
+    last = candidates[-1]
+    if len(columns) < 2 or not _may_be_classes(last):
+        return False
+    # A coarse sensor also gives a few whole numbers, but it seldom stays at one of them.
+    commonest = Counter(last.cells.tolist()).most_common(1)[0][1]
+    return last.distinct <= _HANDFUL or commonest * 2 > len(last.cells)
 
 
 def _may_be_classes(column: Column) -> bool:

@@ -21,6 +21,9 @@ class Reading:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     real: bool = False
+    group: Key | None = None
+    optional_label: bool = False
+    consecutive: bool = False  # Whether windows will be cut, so that a counter is no channel.
 
     def __post_init__(self) -> None:
         if self.header not in (None, True, False):

@@ -22,7 +22,7 @@ from neurosim.data.cells import (
     quote,
 )
 from neurosim.data.columns import Column, find_column, spell
-from neurosim.data.labels import label_candidates
+from neurosim.data.labels import has_label, label_candidates
 from neurosim.data.layout import HEADER_FIX
 from neurosim.data.reading import Key, Keys
 from neurosim.data.summaries import summary_rows
@@ -43,6 +43,9 @@ class Selection:
     label: Column | None = None
     features: list[Column] = field(default_factory=list)
     is_real: bool = False  # Whether the label is a real target, and no class.
+    is_consecutive: bool = False  # Whether the rows are readings that will be cut into windows.
+    needs_classes: bool = True  # Otherwise the label may be absent, or the same in all rows.
+    group: Column | None = None
     kept: list[Column] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -78,8 +81,10 @@ class Selection:
             if not labelled:
                 raise ValueError("give --label (label=) or --no-label (labelled=False), not both")
             self.label = find_column(self.columns, label, self.notes)
+        if self.group and self.group is self.label:
+            raise ValueError(f"{self.group} cannot be both the label and the group")
         for column in dropped:
-            if column is self.label or column in self.kept:
+            if column in (self.label, self.group) or column in self.kept:
                 raise ValueError(f"{column} is both dropped and asked for")
         dropped += [
             column
@@ -88,8 +93,11 @@ class Selection:
         ]
         if dropped:
             self.notes.append(f"dropped {listing(list(dict.fromkeys(dropped)))}")
-        unused = set(dropped)
+        unused = {*dropped, self.group}
         used = [column for column in self.columns if column not in unused]
+        if labelled and used and not (self.needs_classes or self.label or has_label(used)):
+            labelled = False
+            self.notes.append("found no label, so every column is a feature")
         if len(used) <= labelled:
             raise ValueError(
                 "no column is left for features: see --drop (drop=), --separator (separator=) "
@@ -113,20 +121,31 @@ class Selection:
     def check_measurements(self) -> None:
         """Doubt each feature that names or orders the rows, unless it is kept."""
         self._take_meanings()
-        if self.grid.is_measured:
+        if self.grid.is_measured and not self.is_consecutive:
             return
         kept, features = set(self.kept), self.features
-        if self.grid.matrix is not None and len(features) > _WIDE:
+        if self.grid.matrix is not None and len(features) > _WIDE and not self.is_consecutive:
             features = features[: _WIDE // 2] + features[-_WIDE // 2 :]
         features = [column for column in features if column not in kept]
         ids = dict.fromkeys(filter(Column.looks_like_id, features))
-        clocks = [column for column in features if column not in ids and column.looks_like_clock()]
+        clocks = [c for c in features if c not in ids and c.looks_like_clock(self.is_consecutive)]
         if doubted := [*ids, *clocks]:
             kind = "an id or a clock" if clocks else "an id"
             self.problems.append(
                 f"{listing(doubted)} looks like {kind}, not a measurement: give "
                 f"{spell('drop', doubted)}, or {spell('keep', doubted)} to learn from it"
+                f"{self._offer_group(ids)}"
             )
+
+    def _offer_group(self, columns: Iterable[Column]) -> str:
+        """Return the advice to take one of some refused columns as the groups, if one suits."""
+        suited = [column for column in columns if column.may_be_groups]
+        if self.group or not suited:
+            return ""
+        return (
+            f", or {option('group', suited[0].key)} if it names the people or recordings, which "
+            "are then kept apart"
+        )
 
     def _take_meanings(self) -> None:
         target = [self.label] if self.label and self.is_real else []
@@ -153,11 +172,13 @@ class Selection:
                 fixes = [option("label", column.key) for column in candidates[:8]]
                 self.problems.append(
                     f"the label may be any of {listing(candidates, 8)}: give {' or '.join(fixes)}"
+                    f"{self._offer_group(c for c in candidates if c.is_named_id)}"
                 )
                 return
             named = is_label_name(self.label.name) and self.label.is_whole
         label = self.label
-        reason = None if label in self.kept else label.why_not_classes(named=named)
+        is_accepted = label in self.kept or (label.distinct == 1 and not self.needs_classes)
+        reason = None if is_accepted else label.why_not_classes(named=named)
         if rule and not (reason or named or label in self.kept) and label.is_named_clock:
             reason = "it tells the time"
         if reason is None:
@@ -261,6 +282,10 @@ class Selection:
                 self.problems.append(
                     f"the label {label.first(long)} is beyond {_LONGEST_LABEL} characters"
                 )
+        if group := self.group:
+            if group in (label, *self.features):
+                raise ValueError(f"{group} cannot be the group, as the model learns from it")
+            gaps[group] = group.text_gaps((), kept=False) if group.is_text else group.gaps()
         rows = self.rows = ~np.any([np.zeros(len(self.grid.lines), bool), *gaps.values()], axis=0)
         if not rows.all():
             lost = count(int((~rows).sum()), "row")
@@ -336,7 +361,7 @@ class Selection:
             example = texts[0].first(texts[0].words | ~texts[0].words.any())
             self.problems.append(
                 f"features must be numbers, but there is text in {listing(texts)} ({example}): "
-                f"give {spell('drop', texts)}"
+                f"give {spell('drop', texts)}{self._offer_group(texts)}"
             )
         if empty := [column for column in features if column.is_empty]:
             self.problems.append(f"nothing is in {listing(empty)}: give {spell('drop', empty)}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,11 +19,12 @@ BUILT_IN = ("iris", "wine", "digits", "breast-cancer")
 
 
 class Positions(NamedTuple):
-    """Where the features and the label stood among the `width` columns of a file."""
+    """Where the features, the label and the group stood among the `width` columns of a file."""
 
     width: int
     features: list[int]
     label: int | None
+    group: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,12 @@ class Table:
         Where the columns stood in the file, by which a test file without names is read.
     present : ndarray of bool or None
         Which of the file's rows below its header are in `X`. None for a built-in set.
+    groups : ndarray of shape (rows,) or None
+        The person or recording of each row, as int64 or str.
+    group_name : str or None
+        None if the file has no header or no groups.
+    dropped_rows : int
+        How many rows were left out for their missing cells.
     """
 
     X: np.ndarray
@@ -58,6 +65,9 @@ class Table:
     notes: tuple[str, ...] = ()
     positions: Positions | None = field(default=None, repr=False)
     present: np.ndarray | None = field(default=None, repr=False)
+    groups: np.ndarray | None = field(default=None, repr=False)
+    group_name: str | None = None
+    dropped_rows: int = 0
 
     def unlabelled(self) -> "Table":
         """Return the features alone."""
@@ -67,6 +77,9 @@ class Table:
         """Say in one line what was read: rows, features, label and classes."""
         rows, features = self.X.shape
         size = f"{self.source}: {count(rows, 'row')}, {count(features, 'feature')}"
+        if self.groups is not None:
+            size += f", {count(len(np.unique(self.groups)), 'group')}"
+            size += f" in {quote(self.group_name)}" if self.group_name else ""
         if self.y is None:
             return f"{size}, no label"
         if self.label_name:
@@ -93,7 +106,9 @@ def read_table(
     encoding: str = "utf-8-sig",
     like: str | os.PathLike | None = None,
     real: bool = False,
-) -> tuple[np.ndarray, np.ndarray | None]:
+    group: Key | None = None,
+    optional_label: bool = False,
+) -> tuple[Any, ...]:
     """Read features and labels from a file, as the command line does.
 
     Parameters
@@ -127,6 +142,10 @@ def read_table(
     real : bool, default False
         Whether the label is a real target: the column named like a label, ``y``, ``d`` or
         ``desired``, or else the last.
+    group : str or int, optional
+        The column that says from which person or recording each row comes. It is no feature.
+    optional_label : bool, default False
+        Whether the file may lack a label or have one class only, as suits a novelty detector.
 
     Returns
     -------
@@ -134,6 +153,8 @@ def read_table(
         Finite float64 values.
     y : ndarray of shape (rows,) or None
         int64 if all labels are whole numbers, else str; float64 if `real`. None if not `labelled`.
+    groups : ndarray of shape (rows,) or None
+        Returned only if `group` is given. None for a test file that lacks the column.
 
     Raises
     ------
@@ -142,20 +163,24 @@ def read_table(
     """
     options: dict[str, Any] = dict(label=label, labelled=labelled, drop=drop, keep=keep)
     options |= dict(missing=missing, header=header, separator=separator, decimal=decimal)
-    options |= dict(encoding=encoding, real=real)
+    options |= dict(encoding=encoding, real=real, group=group, optional_label=optional_label)
     if like is None:
         table = load_table(path, **options)
     else:
         training = load_built_in(str(like)) if like in BUILT_IN else load_table(like, **options)
-        table = load_test_table(path, training if labelled else training.unlabelled(), **options)
-    return table.X, table.y
+        read = load_unlabelled if optional_label else load_test_table
+        table = read(path, training if labelled else training.unlabelled(), **options)
+    return (table.X, table.y) if group is None else (table.X, table.y, table.groups)
 
 
 def load_table(path: str | os.PathLike, label: Key | None = None, **options: Any) -> Table:
     """Read a file as `read_table` does, keeping its names and what was decided on the way."""
     with _naming(path):
         reading = Reading(label, **options)
-        selection = Selection(read_grid(path, reading), is_real=reading.real)
+        grid = read_grid(path, reading)
+        selection = Selection(grid, is_real=reading.real, is_consecutive=reading.consecutive)
+        selection.needs_classes = not reading.optional_label
+        selection.group = next(iter(selection.find(reading.group)), None)
         selection.choose(label, reading.labelled, reading.drop, reading.keep)
         if reading.header is None:
             selection.check_first_row()
@@ -209,27 +234,85 @@ def load_test_table(
 def load_unlabelled(
     path: str | os.PathLike, training: Table, label: Key | None = None, **options: Any
 ) -> Table:
-    """Read the features of `training` from a file that may have its other columns too."""
+    """Read the features of `training` from a file that may have its other columns too.
+
+    The table has labels only if the file has usable ones for all rows.
+    """
     with _naming(path):
         reading = replace(Reading(label, **options), labelled=False)
         selection = _second_file(path, training, reading)
+        labels = _label_like(selection, training, label) if options.get("labelled", True) else None
         if selection.grid.names and training.feature_names:
-            _match_names(selection, replace(training, y=None), None)
+            _match_names(selection, replace(training, y=None), None, spare=labels)
         else:
             dropped = set(selection.find(reading.drop) + selection.find(label))
+            dropped |= _added_group(selection, training)
             selection.features = _features_among(
                 [c for c in selection.columns if c not in dropped], training
             )
             _check_unmatched_names(selection, training)
             if reading.header is None:
                 selection.check_first_row()
-        return _table(path, selection, *selection.extract(reading.missing))
+        X, _ = selection.extract(reading.missing)
+        y = _usable_labels(selection, labels, training, reading)
+        selection.label = None if y is None else labels
+        return _table(path, selection, X, y)
+
+
+def _label_like(selection: Selection, training: Table, key: Key | None) -> Column | None:
+    """Return the column of a second file that stands for the label of the first, if it has one."""
+    if selection.grid.names and training.feature_names:
+        with suppress(ValueError):  # The option may have been given for the first file.
+            if named := selection.find(training.label_name if key is None else key):
+                return named[0]
+        return None
+    positions = training.positions
+    if key is not None or selection.grid.label is not None:
+        return selection.find(selection.grid.label if key is None else key)[0]
+    if positions and positions.label is not None and len(selection.columns) == positions.width:
+        return selection.columns[positions.label]
+    return None
+
+
+def _usable_labels(
+    selection: Selection, column: Column | None, training: Table, reading: Reading
+) -> np.ndarray | None:
+    """Return a column as labels of the kind that `training` has, unless it cannot be those."""
+    if not column or column in (*selection.features, selection.group):
+        return None
+    rows, known = selection.rows, training.y
+    as_text = column.is_text if known is None else known.dtype.kind not in "iufb"
+    gaps = column.text_gaps((), kept=True) if as_text else ~np.isfinite(column.numbers)
+    if not gaps[rows].any():
+        y = column.numbers[rows] if reading.real else column.labels(rows, as_text=as_text)
+        is_open = known is None or reading.real or reading.optional_label
+        if is_open or set(y.tolist()) & set(np.asarray(known).tolist()):
+            return y
+    selection.notes.append(f"ignored {column}, whose labels are missing or not the model's")
+    return None
 
 
 def _second_file(path: str | os.PathLike, training: Table, reading: Reading) -> Selection:
     selection = Selection(with_zeros(read_grid(path, reading), training.feature_names or []))
     selection.keep_present(reading.keep)
+    selection.group = _group_like(selection, training, reading.group)
     return selection
+
+
+def _group_like(selection: Selection, training: Table, key: Key | None) -> Column | None:
+    """Return the groups of a second file: where the first had its own, if that column is there."""
+    if not training.positions or training.positions.group is None:
+        return next(iter(selection.find(key)), None)
+    if selection.grid.names and training.group_name:
+        return match_name(selection.columns, training.group_name)
+    is_alike = len(selection.columns) == training.positions.width
+    return selection.columns[training.positions.group] if is_alike else None
+
+
+def _added_group(selection: Selection, training: Table) -> set[Column]:
+    """Return the column of groups, unless it has a place among the columns of the first file."""
+    is_alike = training.positions and len(selection.columns) == training.positions.width
+    return {selection.group} if selection.group and not is_alike else set()
 
 
 def _features_among(columns: list[Column], training: Table) -> list[Column]:
@@ -286,7 +369,7 @@ def _naming(path: str | os.PathLike) -> Iterator[None]:
 def _table(
     path: str | os.PathLike, selection: Selection, X: np.ndarray, y: np.ndarray | None
 ) -> Table:
-    names, label = selection.grid.names, selection.label
+    names, label, group = selection.grid.names, selection.label, selection.group
     features = [column.index for column in selection.features]
     filled = selection.grid.filled
     present = np.ones(len(selection.rows), bool) if filled is None else filled.copy()
@@ -298,14 +381,22 @@ def _table(
         label.name if label else None,
         Path(path).name,
         tuple(selection.notes),
-        Positions(len(selection.columns), features, label.index if label else None),
+        Positions(
+            len(selection.columns),
+            features,
+            label.index if label else None,
+            group.index if group else None,
+        ),
         present,
+        group.labels(selection.rows, as_text=bool(group.words.any())) if group else None,
+        group.name if group else None,
+        int(np.count_nonzero(~selection.rows)),
     )
 
 
 def _check_classes(selection: Selection, classes: list) -> None:
     """Refuse a single class, and classes that may be slips of the hand."""
-    if len(classes) < 2:
+    if len(classes) < 2 and selection.needs_classes:
         raise ValueError(f"the rows that were read have one class only, {classes[0]!r}")
     selection.check_spellings(classes)
     if (label := selection.label) and not label.is_text and label.words.any():
@@ -319,7 +410,9 @@ def _check_classes(selection: Selection, classes: list) -> None:
         selection.notes.append(f"read the labels as text, because of {label.first(label.words)}")
 
 
-def _match_names(selection: Selection, training: Table, label: Key | None) -> None:
+def _match_names(
+    selection: Selection, training: Table, label: Key | None, spare: Column | None = None
+) -> None:
     wanted = list(training.feature_names or [])
     if training.y is not None and label is None:
         wanted.append(training.label_name or "class")
@@ -329,7 +422,9 @@ def _match_names(selection: Selection, training: Table, label: Key | None) -> No
     columns = [column for column in found if column] + selection.find(label)
     if len(used := set(columns)) < len(columns):
         raise ValueError(f"one of its columns would stand for two of {training.source}")
-    if extra := [column for column in selection.columns if column not in used]:
+    if extra := [
+        c for c in selection.columns if c not in used and c not in (selection.group, spare)
+    ]:
         selection.notes.append(f"dropped {listing(extra)}")
     if training.y is not None:
         selection.label = columns.pop()
@@ -337,10 +432,10 @@ def _match_names(selection: Selection, training: Table, label: Key | None) -> No
 
 
 def _match_positions(selection: Selection, training: Table, label: Key | None, drop: Keys) -> None:
-    dropped = set(selection.find(drop))
+    dropped = set(selection.find(drop)) | _added_group(selection, training)
     columns = [column for column in selection.columns if column not in dropped]
     needed = training.X.shape[1] + (training.y is not None)
-    width, features, at = training.positions or (needed, [], None)
+    width, features, at, _ = training.positions or Positions(needed, [], None)
     if len(columns) not in (width, needed):
         raise ValueError(
             f"it has {count(len(columns), 'column')} where {training.source} has {width}"

@@ -1,10 +1,12 @@
 """Taking what a device has learned back into Python, and a model's state out to a core."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from neurosim.formats.generators import GENERATORS, XORSHIFT
 from neurosim.hardware.c.saved_state import SavedState, sections
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.statements import Storage
@@ -12,6 +14,7 @@ from neurosim.hardware.program.step import Program
 from neurosim.hardware.program.values import bits_for
 from neurosim.hardware.state import MemoryMap
 from neurosim.network.growth import trim
+from neurosim.parts.fields import Life, Role
 
 
 def state_words(model: Any, *, capacity: int | None = None, learn: bool = True) -> dict[int, int]:
@@ -51,25 +54,30 @@ def with_state(
     Learner
         Fitted. It keeps its own learning rate, and `partial_fit` goes on from the device's state.
         An ART model keeps the device's room as ``capacity_``, for later exports and `state_words`.
+
+    Raises
+    ------
+    ValueError
+        If the dump is damaged, erased or of another model, or holds a value that this model
+        could never reach.
     """
     if not isinstance(dump, bytes | bytearray | Mapping):
         raise ValueError("dump must be bytes, or a mapping of addresses to words")
     program = Program(model, capacity, learn, one_entry=isinstance(dump, Mapping))
     held = _from_words(program, dump) if isinstance(dump, Mapping) else _from_bytes(program, dump)
+    for memory, codes in held.items():
+        if memory.life is Life.STATE:  # Working memory may hold anything.
+            _check_codes(program, memory, codes)
     network = program.network
     for memory in program.state:
         (layer, name), codes = memory.origin, held[memory]
-        if codes.min() < memory.low or codes.max() > memory.high:
-            raise ValueError(
-                f"the dump is not of this model: {memory.name} holds values beyond its range"
-            )
         if layer == "generator":
             network.datapath.signal(name)["state"] = codes.item()
         else:
             getattr(network.parts.part(layer), name)[...] = codes
     room = {"capacity_": len(network.parts.units.weights)} if network.parts.grows else {}
     trim(network)
-    if not len(network.parts.units.weights):
+    if not len(network.parts.units.weights) and len(model.network_.parts.units.weights):
         raise ValueError("the dump is not of this model: it has no units")
     if network.parts.grows:
         units = network.parts.units
@@ -82,17 +90,70 @@ def with_state(
     return twin
 
 
+def _check_codes(program: Program, memory: Storage, codes: np.ndarray) -> None:
+    """Refuse codes that no run could have left in a memory, as compiled code checks no index."""
+    low, high = _reach(program, memory)
+    if (is_beyond := (codes < low) | (codes > high)).any():
+        raise _beyond_range(memory, int(codes[is_beyond][0]), low, high)
+
+
+def _reach(program: Program, memory: Storage) -> tuple[int, int]:
+    """Return the least and the greatest code that a memory can come to hold."""
+    if memory not in program.state:
+        return memory.low, memory.high
+    layer, name = memory.origin
+    if layer == "generator":  # A shift register never reaches zero, and would stay there.
+        is_register = GENERATORS[program.formats[name].rounding] is XORSHIFT
+        return int(is_register), memory.high
+    kind = program.network.parts.field(layer, name).kind
+    if not (isinstance(kind, Role) and kind.within):
+        return memory.low, memory.high
+    point = program.formats[memory.signal].point
+    low, high = (math.ldexp(end, point) for end in kind.within)
+    # Faults may have put the exported values beyond those bounds.
+    low = min(math.floor(low), int(np.min(memory.start)))
+    high = max(math.ceil(high), int(np.max(memory.start)))
+    return max(low, memory.low), min(high, memory.high)
+
+
+def _beyond_range(memory: Storage, code: int, low: int, high: int) -> ValueError:
+    return ValueError(
+        f"the dump is not of this model: {memory.name} holds {code}, which is beyond its range "
+        f"of {low} to {high}"
+    )
+
+
 def _from_words(program: Program, words: Mapping[int, int]) -> dict[Storage, np.ndarray]:
-    held, addresses = {}, MemoryMap(program).addresses
+    given, port = {}, MemoryMap(program)
     for memory in program.state:
-        wanted = addresses(memory).ravel().tolist()
+        wanted = port.addresses(memory).ravel().tolist()
         if missing := [address for address in wanted if address not in words]:
             raise ValueError(f"the dump lacks address {missing[0]}, which is in {memory.name}")
-        size = 2 ** bits_for(memory.low, memory.high)
-        offset = size // 2 * (memory.low < 0)
-        codes = [(int(words[address]) + offset) % size - offset for address in wanted]
-        held[memory] = np.array(codes, np.int64).reshape(memory.lengths)
-    return held
+        if odd := [each for each in wanted if not isinstance(words[each], int | np.integer)]:
+            raise ValueError(f"the word at address {odd[0]} is {words[odd[0]]!r}, no whole number")
+        given[memory] = [int(words[address]) for address in wanted]
+    every = [word for own in given.values() for word in own]
+    if len(every) > 1 and all(_is_all_ones(word, port.word_bits) for word in every):
+        raise ValueError("every bit of the dump is set, as in a memory that has been erased")
+    return {
+        memory: np.array([_code(word, memory) for word in own], np.int64).reshape(memory.lengths)
+        for memory, own in given.items()
+    }
+
+
+def _is_all_ones(word: int, fewest_bits: int = 0) -> bool:
+    return word == -1 or (word & (word + 1) == 0 and word.bit_length() >= fewest_bits)
+
+
+def _code(word: int, memory: Storage) -> int:
+    """Return the code in a word, whose further bits may be zeros or copies of its sign."""
+    bits = bits_for(memory.low, memory.high)
+    above, code = divmod(word, 2**bits)
+    if memory.low < 0 and code >> (bits - 1) and _is_all_ones(above):
+        return code - 2**bits
+    if above:
+        raise _beyond_range(memory, word, memory.low, memory.high)
+    return code
 
 
 def _from_bytes(program: Program, dump: bytes | bytearray) -> dict[Storage, np.ndarray]:

@@ -87,7 +87,7 @@ def simulate(program: Program, test: Any, encodes: bool = False) -> SelfTest:
     for place, row in enumerate(network.formats["input"].decode(codes)):
         generators = network.datapath.memory.copy()
         # Each step moves a delay line on, so there a row that is learned is not also predicted.
-        is_skipped = learns and "taps_" in vars(program.model)
+        is_skipped = learns and hasattr(program.model, "taps_")
         take("predict", network.copy() if is_skipped else network, row, None)
         network.datapath.memory[:] = generators
         if learns:

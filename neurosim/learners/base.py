@@ -28,6 +28,8 @@ from neurosim.network.constant_checks import check_constants
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.parts.layers import Parts, Place
+from neurosim.stages.delay import DelayLine
+from neurosim.stages.window import Window
 from neurosim.training import narrowing, parameters, warnings
 from neurosim.training.seeds import generator, seed_of
 from neurosim.training.validation import Reader
@@ -40,13 +42,15 @@ class Learner(Reader):
     ----------
     network_ : Network
         The layers. Print it, or `step` a sample through it.
+    stage_ : Window or DelayLine
+        What turns a device's readings into rows, after `with_stage`.
     rate_factors : tuple of float
         The multiples of its default learning rate that studies try, with each of its `variants`.
     """
 
     precision: Precision
     random_state: Any
-    taps_: int
+    stage_: Window | DelayLine
 
     rate_factors: tuple[float, ...] = ()
 
@@ -169,6 +173,46 @@ class Learner(Reader):
         network.blueprint = replace(network.blueprint, parts=network.real_parts())
         return twin
 
+    def with_stage(self, stage: Window | DelayLine | None) -> Self:
+        """Return a copy whose exports and saved files start from a device's raw readings.
+
+        Parameters
+        ----------
+        stage : Window, DelayLine or None
+            The one whose ``cut`` made the training rows. None takes a stage away.
+
+        Returns
+        -------
+        Learner
+            It has ``stage_`` until the next `fit`. In Python it still takes the rows of a cut.
+        """
+        check_is_fitted(self)
+        twin = self.with_network(self.network_.copy())
+        twin.__dict__.pop("stage_", None)
+        if stage is not None:
+            self.check_stage(stage)
+            twin.stage_ = copy.deepcopy(stage)
+        return twin
+
+    def check_stage(self, stage: Window | DelayLine) -> None:
+        """Refuse a stage that cannot have made the rows that this fitted model takes."""
+        if not isinstance(stage, Window | DelayLine):
+            raise ValueError(f"stage must be a Window or a DelayLine, not {stage!r}")
+        if (features := len(stage.feature_names)) != self.n_features_in_:
+            raise ValueError(
+                f"the stage gives {features} features, but the model takes {self.n_features_in_}: "
+                "train it on the rows of this stage's cut"
+            )
+        if isinstance(stage, DelayLine) and not self.network_.blueprint.scaler.of_one_column():
+            raise ValueError("the columns have scales of their own: train on rows from delay_line")
+
+    @property
+    def taps_(self) -> int:
+        """The length of the model's delay line, if its stage is one."""
+        if not isinstance(stage := getattr(self, "stage_", None), DelayLine):
+            raise AttributeError("only a model with a delay line has taps_: see with_delay_line")
+        return stage.taps
+
     def with_delay_line(self) -> Self:
         """Return a copy whose exports take one new value for each step, and keep the earlier ones.
 
@@ -178,11 +222,7 @@ class Learner(Reader):
             It has ``taps_``. In Python it still takes the rows of `delay_line`.
         """
         check_is_fitted(self)
-        if not self.network_.blueprint.scaler.of_one_column():
-            raise ValueError("the columns have scales of their own: train on rows from delay_line")
-        twin = self.with_network(self.network_.copy())
-        twin.taps_ = self.n_features_in_
-        return twin
+        return self.with_stage(DelayLine(self.n_features_in_))
 
     def prepare_replay(self, X: Any, y: Any, learn: bool) -> tuple[Network, Samples, Any, Any]:
         """Return a copy of the network, checked rows, and if it is to `learn`, targets and rate."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.network.delay import is_delay_line
+from neurosim.network.delay import holds_delay_lines
 from neurosim.network.scaling import LINE_OFFSET, OFFSET, Samples, Scaler
 
 SURVEYED_ROWS = 4096
@@ -55,7 +55,7 @@ class Levels(NamedTuple):
 def centring(X: np.ndarray) -> Scaler:
     """Return the scale that takes any clear offset from each column, and keeps their unit."""
     width = X.shape[1]
-    if not _holds_delay_line(X):
+    if not holds_delay_lines(X, fewest_repeats=1):  # A stream may start with a few rows.
         rows = X[:: len(X) // SURVEYED_ROWS + 1]
         # One offset for all, if it will do, lets shuffled rows of a delay line export as one.
         shared = np.full(width, _offset(rows.ravel()))
@@ -96,7 +96,7 @@ def power_of_two(most: float) -> float:
 
 def _offset(values: np.ndarray) -> np.ndarray:
     """Return each column's mean as a round binary number, or zero if it is small or mere chance."""
-    values = values[:: len(values) // SURVEYED_ROWS + 1].astype(float)
+    values = values[:: len(values) // SURVEYED_ROWS + 1].astype(float, order="C")
     gaps = values - values[0]  # So the mean of a constant is exact.
     mean, spread = values[0] + gaps.mean(axis=0), gaps.std(axis=0)
     # A slow signal has fewer independent values than it has samples: about one for each swing.
@@ -105,10 +105,3 @@ def _offset(values: np.ndarray) -> np.ndarray:
     step = np.ldexp(0.25, np.frexp(spread)[1])
     rounded = np.where(spread > 0, np.round(mean / step) * step, mean)
     return np.where(is_clear, rounded, 0.0)
-
-
-def _holds_delay_line(X: np.ndarray) -> bool:
-    """Tell whether the rows are those of a delay line, or a copy of them."""
-    if min(X.shape) < 2:
-        return False
-    return is_delay_line(X) or np.array_equal(X[1:, 1:], X[:-1, :-1])

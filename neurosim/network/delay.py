@@ -1,51 +1,46 @@
-"""A signal as the rows that a filter sees."""
+"""Telling from their values that rows hold one signal, so that its taps are treated alike."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
 
-MOST_TAPS = 2**16
-
-
-def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
-    """Return a row for each sample: its value and the earlier ones, with zeros before the start.
-
-    Parameters
-    ----------
-    signal : array_like of shape (samples,) or (samples, 1)
-    taps : int
-        The length of a row.
-
-    Returns
-    -------
-    ndarray of shape (samples, taps)
-        A read-only view of one copy of the signal, newest value first. Learners take it, or a slice
-        of its rows, without making it whole.
-
-    Examples
-    --------
-    >>> delay_line([1, 2, 3], 2).tolist()
-    [[1.0, 0.0], [2.0, 1.0], [3.0, 2.0]]
-    """
-    if np.iscomplexobj(signal):
-        raise ValueError("Complex data not supported: a delay line takes a real signal")
-    values = np.ma.filled(np.ma.asarray(signal, np.float64), np.nan)
-    if values.shape[1:] not in ((), (1,)) or not values.ndim or not len(values):
-        raise ValueError(f"a delay line takes one signal, not an array of shape {values.shape}")
-    if (
-        isinstance(taps, bool)
-        or not isinstance(taps, int | np.integer)
-        or not 0 < taps <= MOST_TAPS
-    ):
-        raise ValueError(f"taps must be a whole number from 1 to {MOST_TAPS:,}, not {taps!r}")
-    return sliding_window_view(np.concatenate([np.zeros(taps - 1), values.ravel()]), taps)[:, ::-1]
+FEWEST_REPEATS = 8
+"""Among fewer values, those of a table may repeat along its diagonals by chance."""
+SHORTEST_RECORDING = 4
+"""A line that starts again more often, on average, is a table with many zeros."""
+_BLOCK_VALUES = 2**17
 
 
 def is_delay_line(X: np.ndarray) -> bool:
-    """Tell whether each row is the one before, moved on by a place, in the same memory."""
-    return X.ndim == 2 and min(X.shape) > 1 and X.strides[0] == -X.strides[1] > 0
+    """Tell whether each row is the one before, moved on by a place."""
+    return _has_repeats(X, FEWEST_REPEATS) and _starts_again_at_most(X, 0)
+
+
+def holds_delay_lines(X: np.ndarray, fewest_repeats: int = FEWEST_REPEATS) -> bool:
+    """Tell the same of rows in which the line may start again from silence, with each group."""
+    most = len(X) // SHORTEST_RECORDING
+    return _has_repeats(X, fewest_repeats) and _starts_again_at_most(X, most)
 
 
 def newest_first(X: np.ndarray) -> np.ndarray:
     """Return the signal of a delay line backwards, so that each row is a slice of it."""
     return np.concatenate([X[::-1, 0], X[0, 1:]])
+
+
+def _has_repeats(X: np.ndarray, fewest: int) -> bool:
+    return X.ndim == 2 and min(X.shape) > 1 and (len(X) - 1) * (X.shape[1] - 1) >= fewest
+
+
+def _starts_again_at_most(X: np.ndarray, most: int) -> bool:
+    """Tell whether each row follows from the one before, but for so many with a silent past."""
+    if X.strides[0] == -X.strides[1]:  # The values to compare lie in the same memory.
+        return True
+    if X[1, 1] != X[0, 0] and X[1, 1] != 0:  # Most tables show at once what they are.
+        return False
+    size = _BLOCK_VALUES // X.shape[1] + 1
+    for first in range(0, len(X) - 1, size):
+        block = X[first : first + size + 1]
+        pasts = block[1:, 1:]
+        jumps = pasts[(pasts != block[:-1, :-1]).any(axis=1)]
+        most -= len(jumps)
+        if most < 0 or jumps.any():
+            return False
+    return True

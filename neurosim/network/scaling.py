@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from neurosim.network import intake
-from neurosim.network.delay import is_delay_line, newest_first
+from neurosim.network.delay import holds_delay_lines, is_delay_line, newest_first
 
 Scale = str | tuple[Any, Any] | None
 
@@ -41,7 +41,8 @@ class Scaler(NamedTuple):
             return cls.between(scale, *samples.raw_extremes)
         if isinstance(scale, str) and scale == "standard":
             low, high = samples.raw_extremes
-            X = samples.X if samples.signal is None else samples.signal.X
+            # NumPy sums in the order of memory, which would show in the last bit.
+            X = np.ascontiguousarray(samples.pooled.X)
             mean, spread = (
                 np.broadcast_to(f(X, 0, np.float64), low.shape) for f in (np.mean, np.std)
             )
@@ -155,17 +156,29 @@ class Samples:
     @property
     def signal(self) -> "Samples | None":
         """For a delay line whose columns share a scale, its signal backwards, as one column."""
-        scaler = self.scaler
-        if not is_delay_line(self.X) or not (column := scaler.of_one_column()):
+        if not self._is_one_line or not (column := self.scaler.of_one_column()):
             return None
-        signal = Samples(newest_first(self.X)[:, None], column)
+        return self._as_signal(column)
+
+    @property
+    def pooled(self) -> "Samples":
+        """The readings from which a scale comes: for delay lines, their signal as one column."""
+        column = self.scaler.of_one_column()
+        return self._as_signal(column) if column and holds_delay_lines(self.X) else self
+
+    @cached_property
+    def _is_one_line(self) -> bool:
+        return is_delay_line(self.X)
+
+    def _as_signal(self, scaler: Scaler) -> "Samples":
+        signal = Samples(newest_first(self.X)[:, None], scaler)
         signal._whole = self._whole
         return signal
 
     @cached_property
     def raw_extremes(self) -> np.ndarray:
         """The least and the greatest reading of each column; in a delay line, of all columns."""
-        if (signal := self.signal) is not None:
+        if (signal := self.pooled) is not self:
             return signal.raw_extremes.repeat(self.width, axis=1)
         extremes = no_extremes(self.width)
         if not self._take_in(Scaler(), extremes, sys.float_info.max):

@@ -50,6 +50,8 @@ def rebuild(learner: type[Learner], saved: Saved) -> Learner:
     vars(model).update(saved["attributes"])
     model._settled = saved["training_parameters"]
     model.network_ = _network(_blueprint(model, saved), saved)
+    if "stage_" in saved["attributes"]:
+        model.check_stage(model.stage_)
     if isinstance(model, OnlineLearner):
         _resume(model, **saved["stream"])
     return model

@@ -14,6 +14,8 @@ from neurosim.formats.parse import Format, parse_format
 from neurosim.learners.devices import Device
 from neurosim.learners.traced import Events
 from neurosim.saving.archive import Arrays
+from neurosim.stages.delay import DelayLine
+from neurosim.stages.window import Window
 
 _BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -34,6 +36,10 @@ def encode(value: Any, arrays: Arrays) -> Any:
             return [tag, [encode(item, arrays) for item in value]]
         case Device():
             return ["device", encode(asdict(value), arrays)]
+        case Window():
+            return ["window", encode(value.to_dict(), arrays)]
+        case DelayLine():
+            return ["delay line", encode(value.to_dict(), arrays)]
         case Fraction():
             return ["fraction", [value.numerator, value.denominator]]
         case np.random.RandomState():
@@ -69,6 +75,10 @@ def decode(saved: Any, arrays: Arrays) -> Any:
             return Events(**held)
         case "device":
             return Device(**held)
+        case "window":
+            return Window.from_dict(held)
+        case "delay line":
+            return DelayLine.from_dict(held)
         case "fraction":
             return Fraction(*map(int, held))
         case "random":

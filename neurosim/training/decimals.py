@@ -22,7 +22,7 @@ def decimals_of(samples: Samples, earlier: np.ndarray | None = None) -> np.ndarr
     if samples.X.dtype.kind != "f":
         return decimals
     if (signal := samples.signal) is not None:
-        return decimals_of(signal, decimals.max(keepdims=True)).repeat(samples.width)
+        return np.maximum(decimals, decimals_of(signal))
     is_single = samples.X.dtype == np.float32
     for rows in spans(len(samples), BLOCK_VALUES // samples.width + 1):
         block = np.ascontiguousarray(samples.X[rows], np.float64).ravel()

@@ -51,8 +51,8 @@ class Reader(BaseEstimator):
         """Check training rows; the `first` settle the features, the scale and the classes."""
         X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
         if first:
-            self.__dict__.pop("strays_", None)
-            self.__dict__.pop("capacity_", None)
+            for stale in "strays_", "capacity_", "stage_", "columns_":
+                self.__dict__.pop(stale, None)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)

@@ -125,6 +125,8 @@ def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
         document["signals"] = {name: document["signals"][name] for name in document["formats"]}
     assert not any(again.pop(name) for name in ("observed_ranges", "switches", "table_devices"))
     assert again.pop("stuck_bits").get("units.weights") == pinned.pop("stuck_bits")
+    if taps := pinned["attributes"].pop("taps_", None):
+        assert again["attributes"].pop("stage_") == ["delay line", {"taps": taps}]
     assert again == pinned
 
 

@@ -309,7 +309,7 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     if network.parts.grows:
         roomy = resized(network.parts.units, units)._replace(limit=units)
         network.parts = network.parts._replace(units=roomy)
-    if "taps_" in vars(model):
+    if hasattr(model, "taps_"):
         if not isinstance(network.parts.inputs, InputUnits):
             raise ValueError(
                 f"{type(model).__name__} has no room for a delay line before its inputs"
