@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from neurosim.learners.lvq import LVQ
     from neurosim.learners.mark_one import MarkI
     from neurosim.learners.mlp import MLP, MLPRegressor
+    from neurosim.learners.novelty import Novelty
     from neurosim.learners.online import OnlineLearner
     from neurosim.learners.perceptron import Perceptron
     from neurosim.learners.single_layer import SingleLayerNet
@@ -68,6 +69,7 @@ __all__ = [
     "FuzzyCMeans",
     "MLPRegressor",
     "MarkI",
+    "Novelty",
     "OnlineLearner",
     "Perceptron",
     "PrecisionError",
@@ -116,6 +118,7 @@ LEARNERS = {
     "lms": "LMS",
     "mlp": "MLP",
     "mlp-regressor": "MLPRegressor",
+    "novelty": "Novelty",
 }
 """Each learner's name on the command line, and its class."""
 
@@ -142,6 +145,7 @@ _HOMES = {
     "learners.lvq": ("LVQ",),
     "learners.mark_one": ("MarkI",),
     "learners.mlp": ("MLP", "MLPRegressor"),
+    "learners.novelty": ("Novelty",),
     "learners.online": ("OnlineLearner",),
     "learners.perceptron": ("Perceptron",),
     "learners.single_layer": ("SingleLayerNet",),

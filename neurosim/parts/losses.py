@@ -10,18 +10,16 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from neurosim.equations.equation import equation
-from neurosim.equations.terms import SIGN, Signal, Term, exp2, maximum, whole
+from neurosim.equations.terms import SIGN, Signal, Term, exp2, whole
 from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import fill, first_greatest
 from neurosim.parts.delta_rule import delta, error, gain
 from neurosim.parts.dense_layers import Deltas, Gains, InputErrors, Switch, descend, find_gains
 from neurosim.parts.fields import Constant, Number, Path, Wire
-from neurosim.parts.signals import output, rate, target
+from neurosim.parts.signals import output, rate, reciprocal, reciprocal_of_total, target
 
 log2e = Signal("log2e")
 exponential = Signal("exponential")
-total = Signal("total")
-reciprocal = Signal("reciprocal")
 error_scale = Signal("error_scale")
 
 ClassSums = Annotated[np.ndarray, Wire(output)]
@@ -101,7 +99,7 @@ def exponentiate(p: Term, s: Term, top: Term, k: Term) -> None:
 @equation(exponential.row, compact=True)
 def invert_sum(p: Term) -> Term:
     """Give the factor that makes the exponentials sum to one: 1 / (sum of p[j])."""
-    return reciprocal(1 / maximum(total.sum(p), 1))
+    return reciprocal_of_total(p)
 
 
 @equation(whole(1), exponential, reciprocal)

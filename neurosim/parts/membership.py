@@ -6,17 +6,15 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from neurosim.equations.equation import equation
-from neurosim.equations.terms import REAL, Signal, Term, choose, exp2, log2, maximum
+from neurosim.equations.terms import REAL, Signal, Term, choose, exp2, log2
 from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import end_to_end, first_least, repeat
 from neurosim.parts.fields import Additions, Constant, Learned, Number, Path, Wire
-from neurosim.parts.signals import input_, output, weight
+from neurosim.parts.signals import input_, output, reciprocal, reciprocal_of_total, weight
 from neurosim.parts.units import squared_distance
 
 closeness = Signal("closeness")
 sharpness = Signal("sharpness")
-total = Signal("total")
-reciprocal = Signal("reciprocal")
 membership = Signal("membership")
 fuzzifier = Signal("fuzzifier")
 pull = Signal("pull")
@@ -56,7 +54,7 @@ def compare_powers(c: Term, d: Term, least: Term, power: Term) -> None:
 @equation(closeness.row.each, compact=True)
 def invert_total(c: Term) -> Term:
     """Give the factor that makes the closenesses sum to one: 1 / (sum of c[k])."""
-    return reciprocal(1 / maximum(total.sum(c), 1))
+    return reciprocal_of_total(c)
 
 
 @equation(membership.row, closeness.row, reciprocal.row, compact=True)

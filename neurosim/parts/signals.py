@@ -1,6 +1,6 @@
 """The signals that learners share: the same name always stands for the same role."""
 
-from neurosim.equations.terms import Signal
+from neurosim.equations.terms import Signal, Term, maximum
 
 input_ = Signal("input")
 weight = Signal("weight")
@@ -13,3 +13,10 @@ activation = Signal("activation")
 rate = Signal("rate")
 update = Signal("update")
 target = Signal("target")
+total = Signal("total")
+reciprocal = Signal("reciprocal")
+
+
+def reciprocal_of_total(row: Term) -> Term:
+    """Return the factor that makes a row sum to one. The greatest value of the row is one."""
+    return reciprocal(1 / maximum(total.sum(row), 1))

@@ -6,10 +6,11 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import adjusted_rand_score, get_scorer, get_scorer_names
 
+from neurosim.learners.normal_rows import NORMAL, NOVEL, normal_rows
 from neurosim.reports.report import cell
 from neurosim.study.splits import Split
 from neurosim.training import parameters
@@ -17,18 +18,26 @@ from neurosim.training import parameters
 TOLERANCE, DECIBELS = 0.01, 0.5
 MOST_DECIBELS = 120
 """Without noise float64 leaves next to no error, which no other format could come near."""
+OUTLIER_SPREADS = 0.5, 4.0
+"""A made-up outlier is a row with noise of between so many times the spread of each column."""
 
 
 class Score:
     """A scikit-learn scorer, or the usual score for a kind of learner. Higher is better.
 
+    A novelty detector's usual score is the mean of two shares: that of the normal rows which it
+    passes, and that of the other rows which it catches. To call everything or nothing novel
+    scores one half. Without labels, all rows are normal, and the others are made up from them.
+
     Parameters
     ----------
     model : Learner
     scoring : str or callable, optional
+    normal : label, optional
+        For a detector, the label of the normal rows. By default `normal_rows` picks it.
     """
 
-    def __init__(self, model: Any, scoring: Any = None) -> None:
+    def __init__(self, model: Any, scoring: Any = None, normal: Any = None) -> None:
         is_known = isinstance(scoring, str) and scoring in get_scorer_names()
         if not (scoring is None or callable(scoring) or is_known):
             raise ValueError(
@@ -37,6 +46,7 @@ class Score:
             )
         self.scoring = scoring
         self.of_classes, self.of_values = is_classifier(model), is_regressor(model)
+        self.of_novelty, self.normal = is_outlier_detector(model), normal
 
     @property
     def name(self) -> str:
@@ -47,6 +57,8 @@ class Score:
             return getattr(self.scoring, "__name__", "score")
         if self.of_values:
             return "signal-to-error ratio"
+        if self.of_novelty:
+            return "balanced accuracy"
         return "accuracy" if self.of_classes else "adjusted Rand index"
 
     @property
@@ -69,20 +81,38 @@ class Score:
         usual = DECIBELS if self.in_decibels else TOLERANCE
         return parameters.number("tolerance", usual if given is None else given, least=0)
 
-    def __call__(self, model: Any, X: np.ndarray, truth: np.ndarray, answers: np.ndarray) -> float:
-        """Return the score of a model, whose `answers` to some rows are known."""
+    def __call__(self, model: Any, X: np.ndarray, truth: Any, answers: np.ndarray) -> float:
+        """Return the score of a model, whose `answers` to some rows are known.
+
+        For a detector, a `truth` of None says that the rows have no labels.
+        """
+        if self.of_novelty:
+            return self._of_detector(model, X, truth, answers)
         if self.scoring is None:
             return self.match(truth, answers)
         return float(get_scorer(self.scoring)(model, X, truth))
 
     def match(self, truth: np.ndarray, answers: np.ndarray) -> float:
         """Return the usual score of some answers."""
+        if self.of_novelty:
+            return _balanced_accuracy(normal_rows(truth, self.normal), answers)
         if self.of_classes:
             return np.count_nonzero(truth == answers) / len(truth)
         if self.of_values:
             error, power = np.mean((truth - answers) ** 2), _signal_power(truth)
             return float(-10 * np.log10(max(error / power, 10 ** (-MOST_DECIBELS / 10))))
         return float(adjusted_rand_score(truth, answers))
+
+    def _of_detector(self, model: Any, X: np.ndarray, truth: Any, answers: np.ndarray) -> float:
+        if truth is None:
+            outliers = made_up_outliers(X)
+            is_normal = np.repeat([True, False], len(X))
+            X, answers = np.vstack([X, outliers]), np.r_[answers, model.predict(outliers)]
+        else:
+            is_normal = normal_rows(truth, self.normal)
+        if self.scoring is None:
+            return _balanced_accuracy(is_normal, answers)
+        return float(get_scorer(self.scoring)(model, X, np.where(is_normal, NORMAL, NOVEL)))
 
     @property
     def baseline_name(self) -> str:
@@ -91,10 +121,14 @@ class Score:
             return "always answering the mean target"
         if self.of_classes:
             return "always answering the commonest class"
+        if self.of_novelty:
+            return "calling every row normal"
         return "putting all rows into one cluster"
 
     def baseline(self, rows: Split) -> float:
         """Return the score of a model that ignores its inputs; NaN if the scorer refuses one."""
+        if self.of_novelty:
+            return 0.5 if self.scoring in (None, "balanced_accuracy", "roc_auc") else math.nan
         if rows.y_train is None or rows.y_test is None:
             return 0.0 if self.scoring is None else math.nan
         constant = DummyRegressor() if self.of_values else DummyClassifier()
@@ -118,6 +152,23 @@ class Score:
             return f"{gap:z.2f} dB" if self.in_decibels else cell(float(gap))
         points = f"{100 * gap:z.2f}" if 0 < abs(gap) < 0.001 else f"{100 * gap:z.1f}"
         return "1 point" if points == "1.0" else f"{points} points"
+
+
+def made_up_outliers(X: np.ndarray) -> np.ndarray:
+    """Return each row with noise added, from slight to gross. The same rows get the same noise."""
+    X, random = np.asarray(X, np.float64), np.random.default_rng(0)
+    # For a normal distribution this is the standard deviation, but rare huge values leave it alone.
+    spreads = np.ptp(np.quantile(X, [0.05, 0.95], axis=0), axis=0) / 3.29
+    spreads = np.where(spreads > 0, spreads, X.std(axis=0))
+    sizes = random.uniform(*OUTLIER_SPREADS, (len(X), 1))
+    return X + sizes * spreads * random.standard_normal(X.shape)
+
+
+def _balanced_accuracy(is_normal: np.ndarray, answers: np.ndarray) -> float:
+    """Return the mean share of right answers among the normal rows and among any others."""
+    is_right = (np.asarray(answers) == NORMAL) == is_normal
+    kinds = [rows for rows in (is_normal, ~is_normal) if rows.any()]
+    return float(np.mean([is_right[rows].mean() for rows in kinds]))
 
 
 def _signal_power(truth: np.ndarray) -> float:

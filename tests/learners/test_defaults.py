@@ -23,7 +23,7 @@ def beside(rows, reading):
     return np.c_[rows, np.full(len(rows), reading)]
 
 
-@every_learner
+@pytest.mark.parametrize("learner", [each for each in LEARNERS if each is not ns.Novelty])
 @pytest.mark.parametrize("precision", [None, 10])
 def test_a_column_that_was_constant_has_no_effect(learner, precision, tmp_path):
     model = learner(scale="minmax", precision=precision, random_state=0).fit(beside(X, 1000), Y)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -81,6 +81,8 @@ def test_defaults_learn_without_a_warning(learner, data):
         elif is_regressor(model):
             best = LinearRegression().fit(rows, labels).score(test_rows, truth)
             assert model.score(test_rows, truth) > best - 0.15
+        elif is_outlier_detector(model):
+            assert np.mean(model.predict(test_rows) == 1) > 0.95
         else:
             if learner is ns.FuzzyCMeans:
                 model.set_params(n_clusters=len(set(labels))).fit(rows)

@@ -79,7 +79,7 @@ def faulty(learner, dead=0.3, **parameters):
     return model.with_faults(flipped=0.01, stuck=0.02, dead=dead, random_state=0)
 
 
-NEWER = "lms", "mlp", "mlp-regressor"
+NEWER = "lms", "mlp", "mlp-regressor", "novelty"
 LEARNERS = [(name, learner) for name, learner in ns.LEARNERS.items() if name not in NEWER]
 MODELS = {
     **{f"{name}-float": partial(fit, learner) for name, learner in LEARNERS},
