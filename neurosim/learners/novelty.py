@@ -40,7 +40,7 @@ from neurosim.training.seeds import generator
 from neurosim.training.warnings import Fault
 from neurosim.training.watcher import Watcher
 
-SEEDING_ROWS, SEEDING_ROUNDS = 4096, 8
+SEEDING_ROWS, SEEDING_ROUNDS = 4096, 2
 FOLDS, STRETCHES = 10, 100
 """Rows are held out in so many turns, and in so many stretches, since neighbours may be alike."""
 AMPLE_ROWS = 500

@@ -27,7 +27,7 @@ def roomy_scaler(samples: Samples, decimals: np.ndarray, false_alarms: float) ->
         raise ValueError("scale cannot be 'sigmoid', which would hide far readings from Novelty")
     low, spans, room = scaler.low, scaler.finite_spans, LEAST_ROOM
     if scaler.kind == "minmax":
-        source = samples if samples.signal is None else samples.signal
+        source = samples.pooled
         rows = np.asarray(source.X[:: math.ceil(len(source) / MOST_ROWS)], np.float64)
         # A row that lies beyond the room is an alarm, so each cause gets a part of those wanted.
         rows = _without_wild(rows, false_alarms / 4)
