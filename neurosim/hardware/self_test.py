@@ -5,16 +5,22 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from neurosim.equations.equation import Equation
+from neurosim.hardware.logs import Log, sample_rows
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import contents
 from neurosim.network.growth import trim
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
+from neurosim.stages.cut import Cut
 from neurosim.stages.whole_readings import from_whole, to_whole
 
+Rows = (
+    tuple[ArrayLike, ArrayLike | None] | tuple[ArrayLike, ArrayLike | None, ArrayLike | None] | Cut
+)
 MOST_CODES = 5_000_000
 NOTABLE_SHARE = 0.02  # Of the input's range.
 
@@ -36,6 +42,8 @@ class SelfTest(NamedTuple):
         How often all steps of ``predict`` and of ``learn`` called each equation.
     readings : ndarray or None
         What ``encode`` takes to give the `samples`, if the test starts there.
+    log : Log or None
+        What ``push`` takes to give them, if the test starts there.
     """
 
     samples: np.ndarray
@@ -45,6 +53,7 @@ class SelfTest(NamedTuple):
     state: dict[Storage, np.ndarray]
     calls: dict[str, Counter[Equation]]
     readings: np.ndarray | None
+    log: Log | None = None
 
     @property
     def duties(self) -> list[str]:
@@ -52,19 +61,29 @@ class SelfTest(NamedTuple):
         return ["predict", "learn"] if self.learned else ["predict"]
 
 
-def simulate(program: Program, test: Any, encodes: bool = False) -> SelfTest:
+def simulate(program: Program, test: Any, from_readings: bool = False) -> SelfTest:
     """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn.
 
-    A test that `encodes` starts from the readings as firmware would pass them.
+    A test `from_readings` starts from those that firmware would pass, if the program takes any.
     """
-    if not isinstance(test, tuple | list) or len(test) != 2:
-        raise ValueError("the rows must be a pair (X, y), with y None where there are no labels")
-    learns = program.learns and (test[1] is not None or not program.takes_target)
-    _, samples, targets, rate = program.model.prepare_replay(
-        test[0], test[1] if learns else None, learns
-    )
-    if len(samples) * samples.width > MOST_CODES:
+    X, y, log = sample_rows(program, test)
+    if not from_readings:
+        return simulate_samples(program, X, y)
+    if log:
+        _check_size(log.readings)
+    return simulate_samples(program, X, y, "encode" in program.entries)._replace(log=log)
+
+
+def _check_size(rows: np.ndarray) -> None:
+    if rows.size > MOST_CODES:
         raise ValueError(f"a self-test holds at most {MOST_CODES:,} readings: give fewer rows")
+
+
+def simulate_samples(program: Program, X: Any, y: Any, encodes: bool = False) -> SelfTest:
+    """Do the same for rows as the learner takes them, which no window has to cut."""
+    learns = program.learns and (y is not None or not program.takes_target)
+    _, samples, targets, rate = program.model.prepare_replay(X, y if learns else None, learns)
+    _check_size(samples.X)
     network, answers = program.network.copy(), {"predict": list[int](), "learn": list[int]()}
     codes = network.datapath.copy().load("input", samples[:][:, : network.parts.inputs.width])
     readings, codes = _as_passed(program, samples, codes) if encodes else (None, codes)
@@ -112,6 +131,6 @@ def _as_passed(
             f"firmware passes as {readings[row, column]}, so its code is {passed[row, column]} "
             f"and not {codes[row, column]}. Train on rows with as many decimals, and subtract any "
             "large offset, since a reading must fit 32 bits.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return readings, passed

@@ -13,6 +13,7 @@ from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.text import TEMPLATES
 from neurosim.stages.whole_readings import power_of_ten
+from neurosim.stages.window import Window
 
 ENDLESS = 1e300
 """The span of a constant column, as C has no infinity without math.h."""
@@ -35,6 +36,8 @@ def planned(
 def write(files: Mapping[Path, str], program: Program, force: bool, **context: Any) -> list[Path]:
     """Fill the templates, and write all files or none."""
     model, scaler = program.model, program.network.blueprint.scaler
+    window = program.stage if isinstance(program.stage, Window) else None
+    powers = window.reading_powers if window else program.reading_powers
     linear = scaler.low is not None
     context |= dict(
         mark=f"{_MARK} {neurosim.__version__}; a new export replaces this file.",
@@ -42,13 +45,14 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         learner=type(model).__name__,
         layers=[text for text, _ in model.network_.layers()],
         classes=program.classes,
-        features=list(getattr(model, "feature_names_in_", ())),
+        features=window.feature_names if window else list(getattr(model, "feature_names_in_", ())),
+        window=window,
         taps=getattr(model, "taps_", 0),
         width=program.network.parts.inputs.width,
         scaler=scaler,
         lows=scaler.low.tolist() if linear else [],
         spans=scaler.spans.clip(max=ENDLESS).tolist() if linear else [],
-        scales=[power_of_ten(power) for power in program.reading_powers],
+        scales=[power_of_ten(power) for power in powers],
         input=program.formats["input"],
         generator=GENERATORS.get(program.formats["input"].rounding),
         first_state=program.network.datapath.signal("input")["state"],

@@ -203,13 +203,26 @@ class Window:
     def reading_limits(self) -> np.ndarray:
         """A row of each channel's least reading, and one of its greatest. Others are clamped."""
         scales = np.array(self.reading_scales, float)
-        ends = [(each.origin, each.origin + self.top_ * each.step) for each in self.channels_]
+        ends = [(each.origin, self.limit(place)) for place, each in enumerate(self.channels_)]
         return np.transpose(ends) / scales
 
     @property
+    def used_channels(self) -> list[int]:
+        """The positions of the channels that have a feature."""
+        return sorted({channel for channel, _ in self.columns_})
+
+    @property
     def shift(self) -> int:
-        """The bits of the coarsest step. A gain and this one shift divide by any channel's step."""
+        """The bits of the coarsest step. All channels share this shift."""
         return max(self.channels_[c].step for c, _ in self.columns_).bit_length() - 1
+
+    def limit(self, channel: int) -> int:
+        """Return the reading, as firmware passes it, of a channel's highest level."""
+        return self.channels_[channel].origin + self.top_ * self.channels_[channel].step
+
+    def gain(self, channel: int) -> int:
+        """Return the factor that, with the `shift`, divides by a channel's step."""
+        return (1 << self.shift) // self.channels_[channel].step
 
     def to_dict(self) -> dict[str, Any]:
         """Return a fitted window as plain values, which JSON can hold."""
@@ -299,11 +312,13 @@ class Window:
 
     def _features(self, X: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """Compute a channel at a time, so that the working memory is a few columns."""
-        features, shift = np.empty((len(starts), len(self.columns_)), np.int64), self.shift
-        for place in sorted({channel for channel, _ in self.columns_}):
+        features = np.empty((len(starts), len(self.columns_)), np.int64)
+        for place in self.used_channels:
             channel = self.channels_[place]
             whole = to_whole(X[:, place], [channel.power])
-            levels = level_of(whole, channel.origin, 2**shift // channel.step, shift, self.top_)
+            levels = level_of(
+                whole, channel.origin, self.limit(place), self.gain(place), self.shift
+            )
             for column, (own, name) in enumerate(self.columns_):
                 if own == place:
                     totals, finish, has_offset = STATISTICS[name]

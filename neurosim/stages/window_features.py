@@ -23,9 +23,9 @@ def whole_root(square: Whole) -> Whole:
     return root + ((root + 1) * (root + 1) <= square)
 
 
-def level_of(reading: Whole, origin: Whole, gain: Whole, shift: int, top: int) -> Whole:
-    """Count a reading's steps above its channel's origin, and clamp them."""
-    return np.minimum(np.maximum((reading - origin) * gain >> shift, 0), top)
+def level_of(reading: Whole, origin: Whole, limit: Whole, gain: Whole, shift: int) -> Whole:
+    """Clamp a reading to its channel's limits, and count its steps above the lower one."""
+    return (np.minimum(np.maximum(reading, origin), limit) - origin) * gain >> shift
 
 
 def as_it_is(level: Whole) -> Whole:

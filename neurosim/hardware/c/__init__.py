@@ -4,13 +4,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from neurosim.hardware import writing
 from neurosim.hardware.c.saved_state import SavedState
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import simulate
+from neurosim.hardware.self_test import Rows, simulate
 
 
 def export_c(
@@ -20,7 +18,7 @@ def export_c(
     name: str = "model",
     capacity: int | None = None,
     learn: bool = True,
-    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    test: Rows | None = None,
     force: bool = False,
 ) -> list[Path]:
     """Write a fitted fixed-point model as C99, with a predict function and the learning step.
@@ -41,6 +39,8 @@ def export_c(
     test : (X, y), optional
         Rows for ``NAME_test.c``, a ``main`` that encodes, predicts and learns each, checks every
         code, answer and the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
+        A model with a `Window` takes ``(readings, y)`` or ``(readings, y, groups)``, and the test
+        pushes each row of readings. From a ``Cut``, it starts at the windows' codes.
     force : bool, default False
         Whether to replace files of these names that are not an earlier export.
 
@@ -56,5 +56,5 @@ def export_c(
     program = Program(model, capacity, learn, encodes=True)
     source = Source(program, name)
     context = dict(c=source, saved=SavedState(source), name=name, NAME=name.upper())
-    given = None if test is None else simulate(program, test, "encode" in program.entries)
+    given = None if test is None else simulate(program, test, from_readings=True)
     return writing.write(files, program, force, test=given, **context)

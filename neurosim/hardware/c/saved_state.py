@@ -1,9 +1,8 @@
 """The bytes in which firmware keeps a model's learned state, the same on every processor."""
 
 import hashlib
-import math
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +20,12 @@ class Section(NamedTuple):
     member: Storage
     kind: Integer
     offset: int
+    end: int
 
     @property
     def width(self) -> int:
         """The bytes of one element."""
         return self.kind.bits // 8
-
-    @property
-    def end(self) -> int:
-        """The offset of the byte after the last element."""
-        return self.offset + self.width * math.prod(self.member.lengths)
 
     def read(self, data: bytes | bytearray) -> np.ndarray:
         """Return the member's codes."""
@@ -43,8 +38,9 @@ def sections(source: Source, members: list[Storage], offset: int = 0) -> list[Se
     """Lay some members of a state end to end."""
     laid = []
     for member in members:
-        laid.append(Section(member, source.stored_as(member), offset))
-        offset = laid[-1].end
+        end = offset + source.bytes_of(member)
+        laid.append(Section(member, source.stored_as(member), offset, end))
+        offset = end
     return laid
 
 
@@ -71,12 +67,14 @@ class SavedState:
 
         network = program.network
         scaler = network.blueprint.scaler
-        described = [
+        described: list[list[Any]] = [
             [(s.member.name, s.member.lengths, s.width) for s in self.sections],
             [(name, str(form)) for name, form in sorted(program.formats.items())],
             [str(label) for label in program.classes],
             [np.asarray(ends).tolist() for ends in (scaler.low, scaler.spans)],
         ]
+        if program.window:  # Other features would give the weights another meaning.
+            described.append([program.window.window.to_dict()])
         digest = hashlib.sha256(repr(described).encode())
         for table in network.tables():  # Frozen ones too, as the others have learned to suit them.
             digest.update(table.value.astype("<i8").tobytes())

@@ -58,6 +58,7 @@ class Source:
             *program.state,
             *program.status,
             *program.scratch,
+            *(program.window.members if program.window else ()),
         ]
         self._member_names, self._type_names = Names(_RESERVED), Names(())
         self.definitions: list[str] = []
@@ -98,6 +99,10 @@ class Source:
             return Integer.holding(held.low, held.high)
         return Integer.working(held, self._ends.get(held, held))
 
+    def bytes_of(self, held: Storage) -> int:
+        """Return the size of a member or of a table."""
+        return self.stored_as(held).bits // 8 * math.prod(held.lengths)
+
     def declared(self, held: Storage, pointer: str = "") -> str:
         """Return the declaration of a variable, a memory, or with `pointer` a parameter."""
         kind = self.type(held.signal) if held.signal else self.stored_as(held)
@@ -131,7 +136,7 @@ class Source:
     @property
     def unpadded_size(self) -> int:
         """The bytes that the members take."""
-        return sum(self.stored_as(m).bits // 8 * math.prod(m.lengths) for m in self.members)
+        return sum(map(self.bytes_of, self.members))
 
     @property
     def size(self) -> int:

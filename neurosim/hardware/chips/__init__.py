@@ -9,24 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import ArrayLike
 
 from neurosim.hardware.c import export_c
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.chips import firmware_formulas, fpga_formulas
-from neurosim.hardware.chips.firmware_tools import measure_firmware
+from neurosim.hardware.chips.firmware_tools import measure_firmware, stored_rows
 from neurosim.hardware.chips.fpga_tools import measure_core
 from neurosim.hardware.chips.resources import Resources
 from neurosim.hardware.chips.targets import FPGA, Microcontroller, Target, read_target
 from neurosim.hardware.chips.tools import MissingToolError
+from neurosim.hardware.logs import Log, named, sample_rows
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import SelfTest, simulate
+from neurosim.hardware.self_test import Rows, SelfTest, simulate_samples
 from neurosim.hardware.verilog import build_core, export_verilog
+from neurosim.stages.whole_readings import from_whole
 from neurosim.training.warnings import collect_faults
 
 MADE_ROWS, MOST_ROWS = 4, 16
-Rows = tuple[ArrayLike, ArrayLike | None] | None
+MOST_PUSHED = 50_000
+"""The most values that an emulator takes through a window."""
 
 
 def estimate(
@@ -36,7 +37,7 @@ def estimate(
     learn: bool = True,
     *,
     capacity: int | None = None,
-    rows: Rows = None,
+    rows: Rows | None = None,
 ) -> Resources:
     """Return what a model's export takes of a chip, by formula. It needs no tool.
 
@@ -50,7 +51,8 @@ def estimate(
         As for `export_verilog`. A microcontroller has one lane.
     rows : (X, y), optional
         Up to 16 of these are the samples whose instructions are counted. By default four are made
-        up within the range of the training rows, with each class in turn.
+        up within the range of the training rows, with each class in turn. With a window they are
+        as the `test` of `export_c`.
 
     Returns
     -------
@@ -76,7 +78,7 @@ def count(
     lanes: int = 1,
     learn: bool = True,
     capacity: int | None = None,
-    rows: Rows = None,
+    rows: Rows | None = None,
 ) -> tuple[dict[str, Any], dict[str, Mapping[str, float]]]:
     """Return what is known exactly of each figure, and the counts whose prices give the rest."""
     if isinstance(chip, FPGA):
@@ -92,6 +94,8 @@ def count(
     run = firmware_formulas.Run(source, test := _test(program, rows))
     counts: dict[str, Mapping[str, float]] = {"flash_bytes": firmware_formulas.code_counts(source)}
     counts |= {f"{duty}_instructions": run.counts(duty) for duty in test.duties}
+    if program.window:
+        counts["push_instructions"] = run.push_counts()
     flash = firmware_formulas.data_bytes(source, chip.core)
     return {"ram_bytes": ram, "flash_bytes": flash}, counts
 
@@ -103,7 +107,7 @@ def measure(
     learn: bool = True,
     *,
     capacity: int | None = None,
-    rows: Rows = None,
+    rows: Rows | None = None,
     route: bool = True,
 ) -> Resources:
     """Return the same as `estimate`, from a compiler and an emulator, or synthesis and routing.
@@ -123,12 +127,10 @@ def measure(
     chip = _chip(target, lanes)
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(chip, Microcontroller):
-            program = Program(model, capacity, learn)
+            program = Program(model, capacity, learn, encodes=True)
+            test = _pushed_test(program, rows) or _test(program, rows)
             export_c(model, folder, capacity=capacity, learn=learn)
-            return Resources(
-                chip,
-                **measure_firmware(Path(folder), chip, _test(program, rows), program.takes_target),
-            )
+            return Resources(chip, **measure_firmware(Path(folder), chip, program, test))
         core = build_core(model, "model", lanes, learn, capacity)
         export_verilog(model, folder, lanes=lanes, learn=learn, capacity=capacity)
         figures = measure_core(Path(folder), chip, core, route)
@@ -157,13 +159,45 @@ def _test(program: Program, rows: Any) -> SelfTest:
         network = program.network
         low, high = np.nan_to_num(network.extremes, posinf=0, neginf=0)
         scaled = low + (high - low) * np.random.default_rng(0).random((MADE_ROWS, len(low)))
-        X = network.blueprint.scaler.readings(scaled)
-        names = getattr(program.model, "feature_names_in_", None)
-        targets: Any = program.classes or network.blueprint.target_range
-        y = np.resize(targets, MADE_ROWS) if program.takes_target else None
-        rows = X if names is None else pd.DataFrame(X, columns=names), y
+        X, y = named(program.model, network.blueprint.scaler.readings(scaled)), _targets(program)
+    else:
+        X, y, _ = sample_rows(program, rows)
     with collect_faults():
-        return simulate(program, [None if each is None else each[:MOST_ROWS] for each in rows])
+        return simulate_samples(program, X[:MOST_ROWS], None if y is None else y[:MOST_ROWS])
+
+
+def _pushed_test(program: Program, rows: Any) -> SelfTest | None:
+    """Return a test of a few windows in one recording, unless it would take an emulator too long.
+
+    The first rows of readings come round again and again, as a small chip has no room for more.
+    """
+    if not program.window:
+        return None
+    window = program.window.window
+    channels = len(window.channels_)
+    windows = min((MOST_PUSHED // channels - window.length) // window.hop + 1, MADE_ROWS)
+    if windows < 2:
+        return None
+    _, y, log = (None, _targets(program), None) if rows is None else sample_rows(program, rows)
+    stored = stored_rows(channels)
+    if log:
+        readings = from_whole(log.readings[:stored], window.reading_powers)
+    else:
+        low, high = window.reading_limits
+        shares = np.random.default_rng(0).uniform(0.4, 0.6, (stored, channels))
+        readings = low + (high - low) * shares
+    readings = np.resize(readings, (stored, channels))
+    readings = np.resize(readings, (window.length + (windows - 1) * window.hop, channels))
+    log = Log(window.as_passed(readings), window.cut(readings))
+    y = None if y is None else np.resize(np.asarray(y), windows)
+    with collect_faults():
+        return simulate_samples(program, named(program.model, log.cut.X), y)._replace(log=log)
+
+
+def _targets(program: Program) -> np.ndarray | None:
+    """Return targets for made-up samples: each class in turn, or the ends of the range."""
+    targets: Any = program.classes or program.network.blueprint.target_range
+    return np.resize(targets, MADE_ROWS) if program.takes_target else None
 
 
 @functools.cache

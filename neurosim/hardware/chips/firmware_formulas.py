@@ -1,6 +1,5 @@
 """A microcontroller's resources, from counts of each kind of operation in a program."""
 
-import math
 from typing import Any
 
 from neurosim.hardware.c.expressions import Integer
@@ -74,9 +73,7 @@ def code_counts(source: Source) -> Counts:
 
 def data_bytes(source: Source, core: str) -> int:
     """Return the flash that the trained state, the tables and the labels take."""
-    tables = sum(
-        source.stored_as(t).bits // 8 * math.prod(t.lengths) for t in source.program.tables
-    )
+    tables = sum(map(source.bytes_of, source.program.tables))
     return _state_bytes(source, core) + tables + _label_bytes(source, core)
 
 
@@ -84,7 +81,7 @@ class Run:
     """Counts the operations that a step executes.
 
     The simulator tells how often each equation is called on some rows. In the control between the
-    equations, each side of a branch counts half.
+    equations, each side of a branch counts half, unless the program says how often it runs.
     """
 
     def __init__(self, source: Source, test: SelfTest) -> None:
@@ -108,6 +105,10 @@ class Run:
         features = self.test.samples.shape[1]
         return total | {"start": 1, "checked": features * bool(checks), "check": features * checks}
 
+    def push_counts(self) -> Counts:
+        """Count those of a window's ``push``, on average."""
+        return self._block(self.program.entries["push"].body) | {"start": 1}
+
     def _block(self, body: list[Statement]) -> Counts:
         total: Counts = {}
         for each in body:
@@ -123,9 +124,9 @@ class Run:
             if each.kind == "for":
                 start, stop = each.values
                 turns = stop.high - start.low if stop.is_constant else min(stop.high, self._units)
-                _add(total, _add(inner, {"turn": 1 / copies_of(each)}), turns)
+                _add(total, _add(inner, {"turn": 1 / copies_of(each)}), each.runs or turns)
             else:
-                _add(total, inner, 0.5 if each.kind == "if" else 1)
+                _add(total, inner, each.runs or (0.5 if each.kind == "if" else 1))
         return total
 
 

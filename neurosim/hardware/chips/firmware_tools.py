@@ -10,6 +10,7 @@ import numpy as np
 
 from neurosim.hardware.chips.targets import Microcontroller
 from neurosim.hardware.chips.tools import MissingToolError, run
+from neurosim.hardware.program.step import Program
 from neurosim.hardware.self_test import SelfTest
 from neurosim.hardware.text import TEMPLATES
 
@@ -22,15 +23,23 @@ AVR_STACK = 256
 """An AVR with less room than this for its stack and the probe is not run."""
 
 
+def stored_rows(channels: int) -> int:
+    """Return how many rows of readings the probe has room for, in 4 KB of flash."""
+    return max(1024 // channels - 1, 1)  # One less, so that windows of 2^n rows still differ.
+
+
 def measure_firmware(
-    folder: Path, chip: Microcontroller, test: SelfTest, takes_target: bool
+    folder: Path, chip: Microcontroller, program: Program, test: SelfTest
 ) -> dict[str, Any]:
     """Return the figures of the ``model.c`` in a folder."""
-    is_avr, duties = chip.core == "avr", test.duties
+    is_avr = chip.core == "avr"
     prefix = "avr" if is_avr else "arm-none-eabi"
     gcc = partial(run, folder, f"{prefix}-gcc", *chip.flags, *_SMALL)
+    context: dict[str, Any] = {"program": program, "test": test}
+    if test.log:
+        context["readings"] = test.log.readings[: stored_rows(test.log.readings.shape[1])]
     for name in "probe.c", "runtime.c", "count.c":
-        text = TEMPLATES.get_template(f"{name}.j2").render(test=test, takes_target=takes_target)
+        text = TEMPLATES.get_template(f"{name}.j2").render(context)
         (folder / name).write_text(text)
     runtime = [] if is_avr else ["-nostdlib", "runtime.c"]
     gcc("-c", "model.c", "probe.c")
@@ -49,11 +58,24 @@ def measure_firmware(
     if not (folder / "all.elf").exists() or (is_avr and ram > chip.ram_bytes - AVR_STACK):
         return figures
     gaps = _count_on_avr(folder, chip) if is_avr else _count_on_arm(folder)
-    if len(gaps) != len(test.samples) * (len(duties) + 1):
+    duties = np.array(_duties(test))
+    if len(gaps) != len(duties):
         raise ValueError(f"built by {prefix}-gcc, the code answers otherwise than the simulator")
-    steps = np.reshape(gaps, (len(test.samples), -1)).mean(axis=0)
-    figures |= {f"{duty}_instructions": round(n) for duty, n in zip(duties, steps, strict=False)}
+    for duty in filter(None, np.unique(duties)):
+        figures[f"{duty}_instructions"] = round(np.mean(gaps, where=duties == duty))
     return figures | {"source": f"{prefix}-gcc and {'simavr' if is_avr else 'QEMU'}"}
+
+
+def _duties(test: SelfTest) -> list[str]:
+    """Return what the probe does after each of its marks, or "" for what is not to be counted."""
+    step = [*test.duties, ""]
+    if not test.log:
+        return step * len(test.samples)
+    # The first window takes more readings than later ones, so its pushes would spoil the mean.
+    duties = ["", ""] * test.log.cut.length + step
+    for hop in np.diff(test.log.ends):
+        duties += ["push", ""] * hop + step
+    return duties
 
 
 def _count_on_arm(folder: Path) -> list[int]:

@@ -8,6 +8,7 @@ from neurosim.hardware.chips.targets import FPGA, Target
 WORDS = {
     "ram_bytes": "bytes of RAM",
     "flash_bytes": "bytes of flash",
+    "push_instructions": "instructions to push a reading",
     "predict_instructions": "instructions to predict",
     "learn_instructions": "instructions to learn",
     "luts": "LUTs",
@@ -30,11 +31,13 @@ class Resources:
     source : str
         "formula", or the tools that gave the figures.
     ram_bytes : int
-        The state, and on an AVR the labels. The stack is not counted.
+        The state with any window, and on an AVR the labels. The stack is not counted.
     flash_bytes : int
         Every function of the export, with its constants, labels and library routines.
     predict_instructions, learn_instructions : int
         The mean for a sample.
+    push_instructions : int
+        With a window, the mean for a row of readings, with its share of the features and codes.
     luts, flip_flops, block_rams, dsps : int
     predict_cycles, learn_cycles : int
         As the core's header gives them.
@@ -55,6 +58,7 @@ class Resources:
     predict_cycles: int | None = None
     learn_cycles: int | None = None
     mhz: float | None = None
+    push_instructions: int | None = None
 
     @property
     def figures(self) -> dict[str, float]:

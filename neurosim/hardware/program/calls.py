@@ -100,8 +100,12 @@ class Calls:
         Expansion(equation, self.arithmetic, writer, rows, singles).write()
         return writer.function
 
+    def _key(self, function: Any, arguments: dict[str, Any]) -> Any:
+        """Return what the calls of a helper have in common if they share one function."""
+        return function, *map(_outline, arguments.values())
+
     def _helper(self, writer: Writer, function: Any, arguments: dict[str, Any]) -> Any:
-        key = function, *map(_outline, arguments.values())
+        key = self._key(function, arguments)
         for name, given in arguments.items():
             if isinstance(given, Value):
                 self.memories.bounds.take((key, name), given)

@@ -16,7 +16,7 @@ from neurosim.formats.fixed import Fixed
 from neurosim.formats.generators import GENERATORS
 from neurosim.hardware.program import routines
 from neurosim.hardware.program.arithmetic import Arithmetic
-from neurosim.hardware.program.readings import SURE_DIGITS
+from neurosim.hardware.program.readings import SURE_DIGITS, clamped_readings
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.values import Value, equal, less, maximum, minimum, select
 from neurosim.network.scaling import Scaler
@@ -46,7 +46,7 @@ def encoder(
     form: Any = network.formats["input"]
     if form.rounding in GENERATORS or form.overflow == "wrap":
         return None
-    writer = Writer(Function("encode", ""))
+    writer = Writer(Function("encode", "Turn whole numbers into the simulator's input codes."))
     write = _sigmoid if network.blueprint.scaler.kind == "sigmoid" else _linear
     return writer.function, write(writer, arithmetic, form, sample, powers)
 
@@ -59,9 +59,8 @@ def _linear(
     spans = [1.0] * len(powers) if scaler.low is None else scaler.spans.tolist()
     plans = [_plan(form, *own, scaler.clips) for own in zip(lows, spans, powers, strict=True)]
     lines = [line for line, _ in plans]
-    # A reading is clamped first, so only a line that starts at -2^31 needs 64 bits for it.
-    least = READINGS[0] + (min(line.first for line in lines) > READINGS[0] + 1)
-    readings = Storage("readings", least, READINGS[1], shape=sample.shape)
+    ends = clamped_readings(min(line.first for line in lines))
+    readings = Storage("readings", *ends, shape=sample.shape)
     writer.function.parameters = [readings, sample]
     with writer.count("k", sample.shape[0]) as k:
         first, last, slope, offset, divisor = (

@@ -53,6 +53,8 @@ _SIMPLE: dict[Any, Callable[..., Any]] = {
     abs: lambda value: abs(number(value)),
     min: lambda *values: functools.reduce(minimum, map(number, values)),
     max: lambda *values: functools.reduce(maximum, map(number, values)),
+    np.minimum: lambda first, second: minimum(number(first), number(second)),
+    np.maximum: lambda first, second: maximum(number(first), number(second)),
     **dict.fromkeys([int, np.int64], lambda value: number(value)),
     **dict.fromkeys([bool, np.bool_], lambda value: truth(number(value))),
     np.atleast_2d: lambda row: OneRow(row) if _view(row).dimensions == 1 else row,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.network.network import Network
-from neurosim.stages.whole_readings import room
+from neurosim.stages.whole_readings import READINGS, room
 from neurosim.training.decimals import ENDLESS
 
 SURE_DIGITS = 12  # Of a reading that has been scaled and scaled back.
@@ -30,6 +30,14 @@ def reading_powers(model: Any, network: Network) -> list[int]:
     if network.parts.inputs.width < len(powers):  # The taps of a delay line are one signal.
         return [_power(int(decimals.max()), float(needed.max()), float(wanted.max()))]
     return powers
+
+
+def clamped_readings(lowest: int) -> tuple[int, int]:
+    """Return the range to declare for readings that are clamped first, at `lowest` or above.
+
+    It leaves out -2^31 where that is safe, as C would compare such a reading in 64 bits.
+    """
+    return READINGS[0] + (lowest > READINGS[0] + 1), READINGS[1]
 
 
 def _power(decimals: int, needed: float, wanted: float) -> int:

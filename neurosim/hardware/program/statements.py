@@ -86,6 +86,8 @@ class Statement:
     while    Repeats the `body` for as long as the value is set
     return   Gives the values; break and continue are as in Python
     ======== =====================================================================================
+
+    `runs` is how often the `body` runs on average, where that is known and the values do not tell.
     """
 
     kind: str
@@ -94,6 +96,7 @@ class Statement:
     body: list[Statement] = field(default_factory=list)
     other: list[Statement] = field(default_factory=list)
     detail: Any = None
+    runs: float | None = None
 
 
 @dataclass(eq=False)
@@ -207,9 +210,12 @@ class Writer:
             self.body = outer
 
     @contextmanager
-    def count(self, name: str, stop: Value | int, independent: str = "") -> Iterator[Value]:
+    def count(
+        self, name: str, stop: Value | int, independent: str = "", runs: float | None = None
+    ) -> Iterator[Value]:
         """Add to a loop from zero meanwhile, and yield its counter."""
         counter = Storage(name, 0, max(as_value(stop).high - 1, 0))
         loop = self.emit("for", constant(0), as_value(stop), to=[counter], detail=independent)
+        loop.runs = runs
         with self.into(loop.body):
             yield counter.read()

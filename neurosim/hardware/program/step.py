@@ -30,6 +30,7 @@ from neurosim.hardware.program.statements import (
 )
 from neurosim.hardware.program.values import Value, constant, equal, less, minimum, negated, select
 from neurosim.hardware.program.views import Layer, LayerPath, View
+from neurosim.hardware.program.window import WindowProgram, window_program
 from neurosim.learners.online import STALLED_ERRORS, OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.growth import resized
@@ -37,6 +38,7 @@ from neurosim.network.network import Network
 from neurosim.parts.fields import RECALL, Labels, Learned, Life
 from neurosim.parts.inputs import DelayLine, InputUnits
 from neurosim.parts.layers import IdealWeights
+from neurosim.stages.window import Window
 from neurosim.training import parameters
 
 MOST_WEIGHTS = 1_000_000
@@ -58,7 +60,7 @@ class Program:
         Whether to make one ``step``, which only predicts for a negative target, in place of
         ``predict`` and ``learn``. A regressor's takes its real target behind that one.
     encodes : bool, default False
-        Whether to add ``encode``.
+        Whether to add ``encode``, or with a window to have ``push`` encode its features.
 
     Attributes
     ----------
@@ -66,7 +68,13 @@ class Program:
         A copy, with all the room that the hardware has.
     entries : dict of str to Function
         Each takes a sample and any target, and returns the answer. There may also be
-        ``end_batch`` and ``encode``.
+        ``end_batch`` and ``encode``, or in place of that a window's ``push`` and ``restart``.
+    stage : Window, DelayLine or None
+        The model's.
+    window : WindowProgram or None
+        Its window, unless there is only `one_entry`.
+    encodes : bool
+        Whether there is code that gives the input codes.
     functions : list of Function
         All of them, each after those that it calls.
     state, scratch, tables : list of Storage
@@ -95,6 +103,7 @@ class Program:
         encodes: bool = False,
     ) -> None:
         self.model, self.network = model, _with_room(model, capacity)
+        self.stage = getattr(model, "stage_", None)
         self.learns = parameters.flag("learn", learn) and isinstance(model, OnlineLearner)
         classes = self.network.blueprint.classes
         self.classes = [] if classes is None else classes.tolist()
@@ -102,6 +111,7 @@ class Program:
         self.takes_target = bool(self.classes) or self.is_real
         self.formats: dict[str, Any] = self.network.formats
         self.rate: Storage | None
+        self.window: WindowProgram | None
         self.state: list[Storage] = []
         self.scratch: list[Storage] = []
         self.tables: list[Storage] = []
@@ -116,11 +126,7 @@ class Program:
                 self.entries = {entry.name: entry for entry in self._entries(one_entry)}
             except UnsupportedError as error:
                 raise ValueError(f"{type(model).__name__} cannot be exported: {error}") from None
-        self.reading_powers, self.encoding_error = reading_powers(model, self.network), 0
-        if encodes and (
-            made := encoder(self._calls.arithmetic, self._sample(), self.reading_powers)
-        ):
-            self.entries["encode"], self.encoding_error = made
+        self._add_front_end(encodes, has_window=isinstance(self.stage, Window) and not one_entry)
         self.equations = self._calls.equations
         prune(list(self.entries.values()))
         self.functions, self.sizes = called_by(self.entries.values()), memories.sizes
@@ -131,6 +137,23 @@ class Program:
     def output_span(self) -> Span:
         """The codes of the units' outputs."""
         return Span.of(cast(Any, self.network.output_format))
+
+    def _add_front_end(self, encodes: bool, has_window: bool) -> None:
+        """Add the entries that lead from readings to a sample."""
+        stage: Any = self.stage
+        if has_window:  # Its features are whole numbers.
+            self.reading_powers = [0] * len(stage.columns_)
+        else:
+            self.reading_powers = reading_powers(self.model, self.network)
+        arithmetic, sample = self._calls.arithmetic, self._sample()
+        made = encoder(arithmetic, sample, self.reading_powers) if encodes else None
+        encode, self.encoding_error = made or (None, 0)
+        self.encodes, self.window = encode is not None, None
+        if has_window:
+            self.window = window_program(stage, self._calls.memories, encode, self._sample())
+            self.entries |= self.window.entries
+        elif encode:
+            self.entries["encode"] = encode
 
     def _entries(self, one_entry: bool) -> list[Function]:
         last = max(len(self.classes), 1) - 1

@@ -4,11 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from neurosim.hardware import writing
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import simulate
+from neurosim.hardware.self_test import Rows, simulate
 from neurosim.hardware.verilog.core import Core
 from neurosim.hardware.verilog.netlist import packed
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
@@ -23,7 +21,7 @@ def export_verilog(
     name: str = "model",
     lanes: int = 1,
     learn: bool = True,
-    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    test: Rows | None = None,
     *,
     capacity: int | None = None,
     force: bool = False,
@@ -33,7 +31,8 @@ def export_verilog(
     Parameters
     ----------
     model : Learner
-        Fitted, in fixed point. It must learn sample by sample.
+        Fitted, in fixed point. It must learn sample by sample. A core holds no `Window`, and takes
+        the codes of its features.
     folder : str or path-like
         Made if need be.
     name : str, default "model"
@@ -45,6 +44,7 @@ def export_verilog(
     test : (X, y), optional
         Rows for ``NAME_tb.v``, a bench that predicts and learns each with random stalls, checks
         every answer and the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
+        With a window they are as for `export_c`.
     capacity, force
         As for `export_c`.
 
