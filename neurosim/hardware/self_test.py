@@ -16,6 +16,7 @@ from neurosim.network.growth import trim
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.stages.cut import Cut
+from neurosim.stages.delay import DelayLine
 from neurosim.stages.whole_readings import from_whole, to_whole
 
 Rows = (
@@ -106,7 +107,7 @@ def simulate_samples(program: Program, X: Any, y: Any, encodes: bool = False) ->
     for place, row in enumerate(network.formats["input"].decode(codes)):
         generators = network.datapath.memory.copy()
         # Each step moves a delay line on, so there a row that is learned is not also predicted.
-        is_skipped = learns and hasattr(program.model, "taps_")
+        is_skipped = learns and isinstance(program.stage, DelayLine)
         take("predict", network.copy() if is_skipped else network, row, None)
         network.datapath.memory[:] = generators
         if learns:

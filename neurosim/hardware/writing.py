@@ -12,6 +12,7 @@ from neurosim.files import Kind, atomic, check
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.text import TEMPLATES
+from neurosim.stages.delay import DelayLine
 from neurosim.stages.whole_readings import power_of_ten
 from neurosim.stages.window import Window
 
@@ -47,7 +48,7 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         classes=program.classes,
         features=window.feature_names if window else list(getattr(model, "feature_names_in_", ())),
         window=window,
-        taps=getattr(model, "taps_", 0),
+        taps=program.stage.taps if isinstance(program.stage, DelayLine) else 0,
         width=program.network.parts.inputs.width,
         scaler=scaler,
         lows=scaler.low.tolist() if linear else [],

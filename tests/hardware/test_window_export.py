@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import slow_window
 from exports import SANITIZE, STRICT, c_verdict, icarus_verdict, run
-from support import needs
+from support import needs, needs_library
 
 import neurosim as ns
 from neurosim.hardware import chips
@@ -91,8 +91,8 @@ def test_the_self_test_finds_a_window_that_does_not_restart(tmp_path):
     readings, y, groups = log(61)
     model = trained(ns.Window(8).fit(readings), readings, y, groups)
     _, source, _ = ns.export_c(model, tmp_path, test=(readings, y, groups))
-    source.write_text(source.read_text().replace("model->opened = 0;", "model->opened = 1;"))
-    assert c_verdict(tmp_path) != "PASS"
+    source.write_text(source.read_text().replace("model->due = 8;", "(void)model;"))
+    assert c_verdict(tmp_path).startswith("FAIL: pushing row 63")
 
 
 @needs("gcc")
@@ -100,7 +100,7 @@ def test_the_self_test_finds_a_window_that_does_not_restart(tmp_path):
     "settings",
     [
         dict(scale="standard", precision=12),
-        dict(precision={"input": "u8/8:xorshift", "weight": "u8/8"}),
+        dict(precision={"input": "u8/8:stochastic", "weight": "u8/8"}),
         dict(learner=ns.MLP, hidden=4, precision=12),
         dict(learner=ns.FuzzyARTMAP),
     ],
@@ -223,14 +223,14 @@ def test_dropped_features_cost_nothing(tmp_path):
         for window in (means, kept)
     ]
     assert sources[0] == sources[1]
-    assert "square" not in sources[1]
+    assert "square_root" not in sources[1]
 
 
 @pytest.mark.parametrize(
     "target",
     [
-        pytest.param("cortex-m0", marks=needs("arm-none-eabi-gcc", "qemu-arm")),
-        pytest.param("atmega328p", marks=needs("avr-gcc", "simavr")),
+        pytest.param("cortex-m0", marks=needs("qemu-arm")),
+        pytest.param("atmega328p", marks=[needs("avr-gcc"), needs_library("simavr")]),
     ],
 )
 @pytest.mark.parametrize(("length", "hop", "decimals"), [(32, 16, 4), (12, 1, 1), (30, 45, 2)])
@@ -246,7 +246,7 @@ def test_chips_answer_as_the_simulator_from_readings(target, length, hop, decima
     assert estimated.push_instructions == pytest.approx(measured.push_instructions, rel=0.4)
 
 
-@needs("arm-none-eabi-gcc", "qemu-arm")
+@needs("qemu-arm")
 def test_measure_notices_a_wrong_feature(monkeypatch):
     def export_with_a_fault(*arguments, **options):
         _, source = ns.export_c(*arguments, **options)

@@ -38,6 +38,7 @@ from neurosim.network.network import Network
 from neurosim.parts.fields import RECALL, Labels, Learned, Life
 from neurosim.parts.inputs import DelayLine, InputUnits
 from neurosim.parts.layers import IdealWeights
+from neurosim.stages import delay
 from neurosim.stages.window import Window
 from neurosim.training import parameters
 
@@ -332,13 +333,13 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     if network.parts.grows:
         roomy = resized(network.parts.units, units)._replace(limit=units)
         network.parts = network.parts._replace(units=roomy)
-    if hasattr(model, "taps_"):
+    if isinstance(line := getattr(model, "stage_", None), delay.DelayLine):
         if not isinstance(network.parts.inputs, InputUnits):
             raise ValueError(
                 f"{type(model).__name__} has no room for a delay line before its inputs"
             )
         scaler = network.blueprint.scaler.of_one_column()
-        silence = network.datapath.copy().load("input", scaler(np.zeros((model.taps_, 1))).ravel())
+        silence = network.datapath.copy().load("input", scaler(np.zeros((line.taps, 1))).ravel())
         network.parts = network.parts._replace(inputs=DelayLine(1, silence))
         network.blueprint = replace(network.blueprint, scaler=scaler)
     return network
