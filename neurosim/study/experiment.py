@@ -15,20 +15,18 @@ import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.utils import check_array, check_X_y
-from sklearn.utils.multiclass import check_classification_targets
 
 from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.learners.online import OnlineLearner
-from neurosim.network.delay import is_delay_line
 from neurosim.reports.python_text import Code
+from neurosim.study import inputs
 from neurosim.study.scores import Score
-from neurosim.study.splits import Split, divide, set_aside, stretch_length, take, thin
+from neurosim.study.splits import Sides, Split, Stretches, take
+from neurosim.study.spread import block_scores, over_blocks
 from neurosim.training import parameters
 from neurosim.training.binary_points import Run
-from neurosim.training.frames import by_name, unmasked
 from neurosim.training.validation import takes_y
 from neurosim.training.warnings import Fault, collect_faults
 
@@ -85,18 +83,28 @@ class Experiment:
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
         Without it, a clusterer is scored against its float64 twin.
+    groups : array_like of shape (samples,), optional
+        The person, machine or recording of each row. No group is on both sides of any split.
     scoring : str or callable, optional
         A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
     test_size : float, default 0.3
-        The share of each class that a seed holds out.
+        The share of each class, or of the groups, that a seed holds out.
     test : (X, y), optional
         Rows to judge on instead, with all of `X` for training. Frames are matched by column name.
     pretrain : (X, y), optional
         Rows to train on first, in float64. A trial rounds that model, and goes on with one pass.
+    overlap : (starts, length), optional
+        Which readings each row covers, where the rows are windows. `from_cut` gives it.
 
     Attributes
     ----------
     score : Score
+    splitter : Splitter
+        Divides the rows: at random, in stretches or by group.
+    is_ordered : bool
+        Whether the rows are a recording in time.
+    stage : Window, DelayLine or None
+        The fitted stage that made the rows from readings.
     chunk_size : int or None
         For a stream, how many rows are predicted before they are learned.
     target : Microcontroller, FPGA or None
@@ -104,6 +112,7 @@ class Experiment:
     """
 
     target: Any = None
+    stage: Any = None
     chunk_size: Any = None
     _latest: tuple[int, Split] | None
 
@@ -112,11 +121,13 @@ class Experiment:
         model: Learner,
         X: ArrayLike,
         y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
         *,
         scoring: Any = None,
         test_size: float = 0.3,
         test: tuple[ArrayLike, ArrayLike | None] | None = None,
         pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
+        overlap: inputs.Overlap | None = None,
     ) -> None:
         if not isinstance(model, Learner):
             raise ValueError(f"a study takes a neurosim learner, such as ns.LVQ(), not {model!r}")
@@ -129,13 +140,36 @@ class Experiment:
                 f"{type(model).__name__} has no partial_fit, so it cannot go on learning"
             )
         self.model, self.score = clone(model), Score(model, scoring)
-        self.X, self.y = _check_rows(model, X, y)
+        self.X, self.y = inputs.check_rows(model, X, y)
         self.test_size = parameters.number("test_size", test_size, above=0, below=1)
-        names = getattr(X, "columns", None)
-        self.test = None if test is None else self._check_other("test", test, names)
-        self.pretrain = None if pretrain is None else self._check_other("pretrain", pretrain, names)
+        known = (self.X, self.y), getattr(X, "columns", None)
+        self.test, self.pretrain = (
+            None if rows is None else inputs.check_other(model, name, rows, *known)
+            for name, rows in (("test", test), ("pretrain", pretrain))
+        )
+        self.groups = None if groups is None else inputs.check_groups(groups, len(self.X))
+        self.splitter = inputs.splitter_for(self.X, self.y, self.score.of_values, overlap)
+        self.is_ordered = isinstance(self.splitter, Stretches)
+        if self.groups is not None:
+            self.splitter = inputs.group_splitter(self.groups, self.splitter.classes, self.y)
         self._first_rate = {n: v for n, v in model.get_params().items() if n == "learning_rate"}
         self._forget()
+
+    @classmethod
+    def from_cut(cls, model: Learner, cut: Any, stage: Any = None, **options: Any) -> Self:
+        """Return the experiment on the windows that a `stage` has cut from readings.
+
+        The `options` are those of the class, with ``test`` and ``pretrain`` already cut.
+        """
+        overlap = cut.starts, cut.length
+        experiment = cls(model, cut.X, cut.y, cut.groups, overlap=overlap, **options)
+        experiment.stage = stage
+        return experiment
+
+    @property
+    def new_data(self) -> str:
+        """The kind of new data that a score is for, such as "new groups"."""
+        return self.splitter.new_data if self.test is None else "new rows like the test rows"
 
     @property
     def is_built_in(self) -> bool:
@@ -147,6 +181,8 @@ class Experiment:
     def options(self) -> dict[str, Any]:
         """The arguments that say how models are judged, as a printed call spells them."""
         options = {"scoring": self.score.scoring, "test_size": self.test_size}
+        if self.groups is not None:
+            options["groups"] = Code("groups")
         if self.test is not None:
             options["test"] = Code("(X_test, y_test)")
         if self.chunk_size:
@@ -159,6 +195,7 @@ class Experiment:
         """Say in a sentence or two how models are judged."""
         against = " against the float64 model's clusters" if self.y is None else ""
         text = f"The score is the {self.score.name}{against} on {self._held_out_rows()}."
+        text += f" It is a score for {self.new_data}."
         if self.pretrain:
             text += (
                 f" Each model is trained in float64 on {len(self.pretrain[0]):,} other rows, is "
@@ -169,10 +206,28 @@ class Experiment:
     def _held_out_rows(self) -> str:
         if self.test is not None:
             return f"{len(self.test[0]):,} test rows, after training on {len(self.X):,}"
-        if is_delay_line(self.X):
-            stretch = f"{stretch_length(len(self.X)):,} of the {len(self.X):,} rows"
-            return f"the last {self.test_size:.0%} of a stretch of {stretch}, another for each run"
-        return f"{self.test_size:.0%} of the {len(self.X):,} rows, held out anew for each run"
+        return self.splitter.describe(self.test_size)
+
+    def rows_of(self, seed: int) -> Sides:
+        """Return the positions of a seed's training rows, and of the rows that it holds out.
+
+        With separate test rows, all rows train and none is held out.
+        """
+        if self.test is not None:
+            return np.arange(len(self.X)), np.arange(0)
+        return self.remember(("rows", seed), partial(self.splitter.divide, seed, self.test_size))
+
+    def subset(self, positions: np.ndarray, test_size: float | None = None) -> Self:
+        """Return the experiment on some of the rows, which divides them as this one would.
+
+        It has no separate test rows.
+        """
+        other = copy(self)
+        other.X, other.y = self._at(positions)
+        other.groups = None if self.groups is None else self.groups[positions]
+        other.splitter, other.test = self.splitter.at(positions), None
+        other.test_size = test_size or self.test_size
+        return other
 
     def split(self, seed: int) -> Split:
         """Return the training and test rows of a seed, with each class in proportion."""
@@ -180,7 +235,7 @@ class Experiment:
             return Split(self.X, self.test[0], self.y, self.test[1])
         latest = self._latest  # The runs of one seed follow each other.
         if latest is None or latest[0] != seed:
-            (X, y), (X_test, y_test) = map(self._at, self._divided(seed))
+            (X, y), (X_test, y_test) = map(self._at, self.rows_of(seed))
             latest = self._latest = seed, Split(X, X_test, y, y_test)
         return latest[1]
 
@@ -289,6 +344,33 @@ class Experiment:
             unbiased = self.score(model, X[rows], truth[rows], answers[rows])
         return Trial(seed, model, score, unbiased, answers)
 
+    def block_scores(self, trial: Trial) -> dict[str, float]:
+        """Return the score of each held-out group or stretch in a trial, for `over_blocks`."""
+        _, X, _, truth = self.split(trial.seed)
+        truth = self.twin(trial.seed).predictions if truth is None else truth
+        if truth is None or (answers := trial.predictions) is None:
+            return {}
+        if self.test is None:
+            blocks = self.splitter.blocks(self.rows_of(trial.seed)[1])
+        else:
+            tested = inputs.splitter_for(*self.test, self.score.of_values, None)
+            blocks = tested.blocks(np.arange(len(X)))
+        return block_scores(
+            lambda at: self.score(trial.model, X[at], truth[at], answers[at]), blocks
+        )
+
+    def interval(self, *trials: Trial) -> tuple[float, float]:
+        """Return the 95% interval of the mean score of some trials, for the `new_data`.
+
+        It allows for how much the held-out groups or stretches differ. One trial holds out few
+        groups, so give those of several seeds where there are groups.
+        """
+        mean = float(np.mean([trial.score for trial in trials]))
+        found = over_blocks(map(self.block_scores, trials), mean)
+        if self.score.is_share:
+            return max(found.low, 0.0), min(found.high, 1.0)
+        return found.low, found.high
+
     def remember(self, key: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
         """Return what `compute` gives, which is called once for each key."""
         with self._locks.setdefault(key, threading.Lock()):
@@ -299,35 +381,25 @@ class Experiment:
     def _on(self, rows: Rows) -> Self:
         kept, chosen = self._set_aside()
         if rows is Rows.SCREENING:
-            X, y = self._at(kept)
-            kept = kept[thin(X, None if self.score.of_values else y, SCREENING_ROWS)]
-        other = copy(self)
-        other.X, other.y = self._at(kept)
+            kept = kept[self.splitter.at(kept).thin(SCREENING_ROWS)]
+        other = self.subset(kept)
         other.test = None if rows is Rows.SEARCHING else self._at(chosen)
         return other
 
     def _at(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return take(self.X, rows), None if self.y is None else self.y[rows]
 
-    @property
-    def _classes(self) -> np.ndarray | None:
-        return None if self.score.of_values else self.y
-
-    def _set_aside(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.remember(("aside",), lambda: set_aside(self.X, self._classes, self.test_size))
-
-    def _divided(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        run = partial(divide, self.X, self._classes, seed, self.test_size)
-        return self.remember(("rows", seed), run)
+    def _set_aside(self) -> Sides:
+        return self.remember(("aside",), partial(self.splitter.set_aside, self.test_size))
 
     def _unbiased_rows(self, seed: int) -> np.ndarray | None:
         """Mark the held-out rows that never score a choice; None stands for all of them."""
 
         def find() -> np.ndarray | None:
-            held, chosen = self._divided(seed)[1], self._set_aside()[1]
+            held, chosen = self.rows_of(seed)[1], self._set_aside()[1]
             marks = ~np.isin(held, chosen)
-            classes = self._classes
-            is_one_class = classes is not None and len(set(classes[held[marks]])) < 2
+            classes = self.splitter.classes
+            is_one_class = classes.any() and len(np.unique(classes[held[marks]])) < 2
             return None if marks.all() or not marks.any() or is_one_class else marks
 
         return None if self.test is not None else self.remember(("unbiased", seed), find)
@@ -363,24 +435,6 @@ class Experiment:
             model.fit(X, y)
         return self.judged(model, seed, is_twin)
 
-    def _check_other(
-        self, name: str, rows: Any, names: Any
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        if not isinstance(rows, tuple | list) or len(rows) != 2:
-            raise ValueError(f"{name} must be a pair (X, y), with y None where there are no labels")
-        X, y = _check_rows(self.model, by_name(rows[0], names), rows[1])
-        if X.shape[1] != self.X.shape[1]:
-            raise ValueError(f"the {name} rows have {X.shape[1]} features, not {self.X.shape[1]}")
-        if (y is None) != (self.y is None):
-            raise ValueError(
-                f"the {name} rows need labels if, and only if, the training rows have any"
-            )
-        if name != "test" or y is None or self.y is None or is_regressor(self.model):
-            return X, y
-        if not set(y.tolist()) & set(self.y.tolist()):
-            raise ValueError("the test rows have no class in common with the training rows")
-        return X, y
-
     def _forget(self) -> None:
         self._known: dict[tuple[Any, ...], Any] = {}
         self._locks: dict[tuple[Any, ...], threading.Lock] = {}
@@ -399,13 +453,3 @@ def digest(settings: dict[str, Any]) -> str:
     """Return text that tells settings apart, which the ``repr`` of a long array does not."""
     text = repr(settings)
     return joblib.hash(settings) if "array(" in text else text
-
-
-def _check_rows(model: Learner, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    X, y = model.as_rows(unmasked("X", X)), unmasked("y", y)
-    if y is None:
-        return check_array(X, input_name="X"), None
-    X, y = check_X_y(X, y, y_numeric=is_regressor(model))
-    if not is_regressor(model):
-        check_classification_targets(y)
-    return X, y

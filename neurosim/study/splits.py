@@ -1,17 +1,25 @@
 """Which rows a seed trains on, and which it holds out."""
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.model_selection import train_test_split
-
-from neurosim.network.delay import is_delay_line
 
 CHOOSING_SHARE, CHOOSING_SEED = 0.2, 2**32 - 1
 """Binary points and settings are chosen by their score on this fixed share of the rows."""
 SIGNAL_SHARE = 0.8
 """A signal keeps its order, so seeds differ by which stretch of this share they take."""
+GOLDEN = (math.sqrt(5) - 1) / 2
+"""Steps of this share spread any run of seeds evenly along a recording."""
+MOST_BLOCKS, STRETCH_BLOCKS = 30, 5
+"""An interval compares at most so many blocks of rows, and of one held-out stretch fewer."""
+
+Sides = tuple[np.ndarray, np.ndarray]
+"""The positions of the rows that train, and of those that are held out."""
 
 
 class Split(NamedTuple):
@@ -23,66 +31,235 @@ class Split(NamedTuple):
     y_test: np.ndarray | None
 
 
-def divide(
-    X: np.ndarray, labels: np.ndarray | None, seed: int, share: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of the training rows, and those of a `share` of each class."""
-    if is_delay_line(X):
-        return _divide_signal(len(X), seed, share)
-    labels = np.zeros(len(X)) if labels is None else labels
-    _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    alone = counts[classes] == 1  # A class of one row can only be trained on.
-    rows = np.flatnonzero(~alone)
-    held = math.ceil(share * len(rows))
-    if min(held, len(rows) - held) < max(int(np.sum(counts > 1)), 1):
-        raise ValueError(
-            f"{len(X)} rows are too few to hold out {share:.0%} of each class: "
-            "give more rows, another test size, or separate test rows"
-        )
-    train, test = train_test_split(rows, test_size=share, stratify=classes[rows], random_state=seed)
-    return np.concatenate([train, np.flatnonzero(alone)]), test
+@dataclass(frozen=True)
+class Splitter:
+    """Divides independent rows at random. Its subclasses keep related rows on one side.
 
-
-def set_aside(
-    X: np.ndarray, labels: np.ndarray | None, test_size: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of the rows that train, and of those that score, when a study chooses.
-
-    Rows that are too few to divide serve for both.
+    Attributes
+    ----------
+    classes : ndarray
+        The number of each row's class, which is 0 where there are none.
     """
-    if is_delay_line(X):  # No seed holds out any of these early rows.
-        early = np.arange(max(int(stretch_length(len(X)) * (1 - test_size)), 2))
-        held = math.ceil(CHOOSING_SHARE * len(early))
-        return early[:-held], early[-held:]
-    try:
-        return divide(X, labels, CHOOSING_SEED, CHOOSING_SHARE)
-    except ValueError:
-        return np.arange(len(X)), np.arange(len(X))
+
+    classes: np.ndarray
+    new_data: ClassVar[str] = "new rows drawn like these"
+
+    def at(self, rows: np.ndarray) -> Self:
+        """Return the splitter of some of the rows."""
+        return replace(self, **{name: values[rows] for name, values in vars(self).items()})
+
+    def divide(self, seed: int, share: float) -> Sides:
+        """Return the training rows of a seed, and the `share` that it holds out."""
+        _, classes, counts = np.unique(self.classes, return_inverse=True, return_counts=True)
+        alone = counts[classes] == 1  # A class of one row can only be trained on.
+        rows = np.flatnonzero(~alone)
+        held = math.ceil(share * len(rows))
+        if min(held, len(rows) - held) < max(int(np.sum(counts > 1)), 1):
+            raise ValueError(
+                f"{len(classes)} rows are too few to hold out {share:.0%} of each class: "
+                "give more rows, another test size, or separate test rows"
+            )
+        train, test = train_test_split(
+            rows, test_size=share, stratify=classes[rows], random_state=seed
+        )
+        return np.concatenate([train, np.flatnonzero(alone)]), test
+
+    def set_aside(self, test_size: float) -> Sides:
+        """Return the rows that train, and those that score, when a study chooses.
+
+        Independent rows that are too few to divide serve for both.
+        """
+        try:
+            return self.divide(CHOOSING_SEED, CHOOSING_SHARE)
+        except ValueError:
+            return np.arange(len(self.classes)), np.arange(len(self.classes))
+
+    def thin(self, most: int) -> np.ndarray:
+        """Return the positions of about so many rows, in their order, and with every class."""
+        kept = np.random.default_rng(CHOOSING_SEED).permutation(len(self.classes)) < most
+        kept[np.unique(self.classes, return_index=True)[1]] = True
+        return np.flatnonzero(kept)
+
+    def blocks(self, held: np.ndarray) -> np.ndarray:
+        """Return a number for each held-out row, such that rows of two numbers are independent."""
+        return np.arange(len(held)) % MOST_BLOCKS
+
+    def describe(self, share: float) -> str:
+        """Say which rows score, as the end of a sentence."""
+        return f"{share:.0%} of the {len(self.classes):,} rows, held out anew for each run"
 
 
-def thin(X: np.ndarray, labels: np.ndarray | None, most: int) -> np.ndarray:
-    """Return the positions of about so many rows, in their order, and with every class."""
-    if is_delay_line(X):
-        return np.arange(min(most, len(X)))
-    kept = np.random.default_rng(CHOOSING_SEED).permutation(len(X)) < most
-    if labels is not None:
-        kept[np.unique(labels, return_index=True)[1]] = True
-    return np.flatnonzero(kept)
+@dataclass(frozen=True)
+class Stretches(Splitter):
+    """Holds out one long stretch of each class of a recording. Seed 0 takes the last.
+
+    Attributes
+    ----------
+    times : ndarray
+        Where each row lies in the recording.
+    reach : ndarray
+        A row does not train if a held-out row lies nearer to it than this.
+    """
+
+    times: np.ndarray
+    reach: np.ndarray
+    new_data: ClassVar[str] = "other stretches of the same recordings"
+
+    def divide(self, seed: int, share: float) -> Sides:
+        """Return the training rows of a seed, and the `share` that it holds out, in their order."""
+        places, counts = _places(self.classes)
+        from_the_end = (counts - 1 - places - (seed * GOLDEN % 1 * counts).astype(int)) % counts
+        held = from_the_end < np.ceil(share * counts)
+        # A class that is too short to lie on both sides can only be trained on.
+        held &= np.isin(self.classes, self.classes[self._clear_of(held)])
+        trains = self._clear_of(held)
+        if not held.any() or not np.isin(self.classes, self.classes[trains]).all():
+            raise self._too_short(share)
+        return np.flatnonzero(trains), np.flatnonzero(held)
+
+    def set_aside(self, test_size: float) -> Sides:
+        """Return the rows that train, and the stretches that score, when a study chooses."""
+        return self.divide(CHOOSING_SEED, CHOOSING_SHARE)
+
+    def blocks(self, held: np.ndarray) -> np.ndarray:
+        """Return the number of the shorter stretch in which each held-out row lies."""
+        places, counts = _places(self.classes[held])
+        return places * STRETCH_BLOCKS // counts
+
+    def describe(self, share: float) -> str:
+        """Say which rows score, as the end of a sentence."""
+        of_what = "each class's rows" if self.classes.any() else "the rows"
+        return (
+            f"one stretch of {share:.0%} of {of_what}, another for each run, as the "
+            f"{len(self.classes):,} rows follow each other in time"
+        )
+
+    def _clear_of(self, held: np.ndarray) -> np.ndarray:
+        """Mark the rows that lie out of reach of all held-out ones."""
+        times = np.sort(self.times[held])
+        first = np.searchsorted(times, self.times - self.reach, side="right")
+        return first == np.searchsorted(times, self.times + self.reach, side="left")
+
+    def _too_short(self, share: float) -> ValueError:
+        return ValueError(
+            f"a recording of {len(self.classes):,} rows or windows is too short to hold out "
+            f"{share:.0%} of it, apart from the rest: give a longer one, or use a shorter window"
+        )
 
 
-def stretch_length(samples: int) -> int:
-    """Return how many rows of a delay line each seed takes."""
-    return int(samples * SIGNAL_SHARE)
+@dataclass(frozen=True)
+class Signal(Stretches):
+    """Trains a filter on one unbroken stretch, and holds out what follows it."""
+
+    new_data: ClassVar[str] = "later stretches of the same recordings"
+
+    def divide(self, seed: int, share: float) -> Sides:
+        """Return the training rows of a seed, and the `share` of its stretch that follows them."""
+        start = np.random.default_rng(seed).integers(len(self.times) - self._length + 1)
+        return self._cut(start + np.arange(self._length), share)
+
+    def set_aside(self, test_size: float) -> Sides:
+        """Divide the early rows, of which no seed holds out any."""
+        return self._cut(np.arange(max(int(self._length * (1 - test_size)), 2)), CHOOSING_SHARE)
+
+    def thin(self, most: int) -> np.ndarray:
+        """Return the positions of the first rows, as a signal would jump if it were thinned."""
+        return np.arange(min(most, len(self.times)))
+
+    def describe(self, share: float) -> str:
+        """Say which rows score, as the end of a sentence."""
+        stretch = f"{self._length:,} of the {len(self.times):,} rows"
+        return f"the last {share:.0%} of a stretch of {stretch}, another for each run"
+
+    @property
+    def _length(self) -> int:
+        return int(len(self.times) * SIGNAL_SHARE)
+
+    def _cut(self, rows: np.ndarray, share: float) -> Sides:
+        held = np.zeros(len(self.times), bool)
+        held[rows[len(rows) - math.ceil(share * len(rows)) :]] = True
+        trains = rows[self._clear_of(held)[rows]]
+        if not (held.any() and len(trains)):
+            raise self._too_short(share)
+        return trains, np.flatnonzero(held)
 
 
-def _divide_signal(samples: int, seed: int, share: float) -> tuple[np.ndarray, np.ndarray]:
-    length = stretch_length(samples)
-    rows = np.random.default_rng(seed).integers(samples - length + 1) + np.arange(length)
-    if not 0 < (held := math.ceil(share * length)) < length:
-        raise ValueError(f"{samples} rows are too few to hold out {share:.0%}")
-    return rows[:-held], rows[-held:]
+@dataclass(frozen=True)
+class Groups(Splitter):
+    """Holds out whole groups, such that every class is still trained on.
+
+    scikit-learn's splitters do not promise that, and may leave a class out of either side.
+
+    Attributes
+    ----------
+    groups : ndarray
+        The number of each row's group.
+    """
+
+    groups: np.ndarray
+    new_data: ClassVar[str] = "new groups"
+
+    def divide(self, seed: int, share: float) -> Sides:
+        """Return the rows of a seed's training groups, and of the `share` that it holds out."""
+        numbers, groups = np.unique(self.groups, return_inverse=True)
+        holds = np.zeros((len(numbers), self.classes.max() + 1), bool)
+        holds[groups, self.classes] = True
+        order = np.random.default_rng(seed).permutation(len(numbers))
+        held = _pick_groups(holds, order, self._wanted(share))[groups]
+        if not held.any():
+            raise ValueError(
+                "the groups are too few: after some are set aside to score, none of the other "
+                f"{len(numbers)} can be held out without losing a class. Give more groups"
+            )
+        return np.flatnonzero(~held), np.flatnonzero(held)
+
+    def set_aside(self, test_size: float) -> Sides:
+        """Return the rows of the groups that train, and of those that score, in a choice."""
+        return self.divide(CHOOSING_SEED, CHOOSING_SHARE)
+
+    def blocks(self, held: np.ndarray) -> np.ndarray:
+        """Return the group of each held-out row. Where there are many, several share a number."""
+        return self.groups[held] % MOST_BLOCKS
+
+    def describe(self, share: float) -> str:
+        """Say which rows score, as the end of a sentence."""
+        count, held = len(np.unique(self.groups)), self.groups[self.divide(0, share)[1]]
+        return f"{len(np.unique(held)):,} of the {count:,} groups, held out anew for each run"
+
+    def _wanted(self, share: float) -> int:
+        return max(round(share * len(np.unique(self.groups))), 1)
+
+
+def _pick_groups(holds: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
+    """Mark groups to hold out, given which classes each `holds`.
+
+    Groups that bring a further class come first, and may be up to half of all.
+    """
+    picked, count = np.zeros(len(holds), bool), 0
+    left = holds.sum(axis=0)
+    is_missing = left > 0
+    for must_bring_a_class, most in (True, max(wanted, len(holds) // 2)), (False, wanted):
+        for group in order:
+            classes = holds[group]
+            if count >= most or (must_bring_a_class and not is_missing.any()):
+                break
+            is_useful = is_missing[classes].any() or not must_bring_a_class
+            if is_useful and not picked[group] and (left[classes] > 1).all():
+                picked[group], is_missing[classes] = True, False
+                left[classes] -= 1
+                count += 1
+    return picked
+
+
+def _places(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's place among the rows of its class, and how many those are."""
+    counts, order = np.bincount(classes), np.argsort(classes, kind="stable")
+    places = np.empty(len(classes), int)
+    places[order] = np.arange(len(classes)) - (np.cumsum(counts) - counts)[classes[order]]
+    return places, counts[classes]
 
 
 def take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the rows at positions from `divide`. Those of a delay line are not copied."""
-    return X[rows[0] : rows[-1] + 1] if is_delay_line(X) else X.take(rows, axis=0)
+    """Return the rows at some positions. An unbroken run, as of a delay line, is not copied."""
+    is_unbroken = len(rows) > 0 and (np.diff(rows) == 1).all()
+    return X[rows[0] : rows[-1] + 1] if is_unbroken else X[rows]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 
 from neurosim.learners.base import Learner
-from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Rows, Trial
-from neurosim.study.splits import CHOOSING_SEED, Split, take
+from neurosim.study.splits import CHOOSING_SEED, Signal, Split
 from neurosim.training import parameters, warnings
 from neurosim.training.binary_points import Run
 from neurosim.training.validation import takes_y
@@ -86,6 +84,11 @@ class StreamExperiment(Experiment):
         if len(self.X) <= chunk_size:
             raise ValueError(f"{len(self.X)} rows are too few for two chunks of {chunk_size}")
 
+    @property
+    def new_data(self) -> str:
+        """The kind of new data that a score is for."""
+        return "the next rows of the same stream"
+
     def _held_out_rows(self) -> str:
         return (
             f"a stream of {len(self.X):,} rows, where each chunk of {self.chunk_size} is predicted "
@@ -126,7 +129,7 @@ class StreamExperiment(Experiment):
 
         def draw() -> np.ndarray:
             places = np.arange(len(self.X))
-            if not is_delay_line(self.X):  # A signal would jump if it were thinned.
+            if not isinstance(self.splitter, Signal):  # That would jump if it were thinned.
                 np.random.default_rng(CHOOSING_SEED).shuffle(places)
             return places < max(CHOOSING_SHARE * len(self.X), 2)
 
@@ -134,9 +137,8 @@ class StreamExperiment(Experiment):
 
     def _on(self, rows: Rows) -> Self:
         marks = ~self._choosing_rows() if rows is Rows.SEARCHING else self._choosing_rows()
-        other, kept = copy(self), np.flatnonzero(marks)
-        other.X, other.y = take(self.X, kept), None if self.y is None else self.y[kept]
-        other.chunk_size = min(self.chunk_size, max(len(kept) // 2, 1))
+        other = self.subset(np.flatnonzero(marks))
+        other.chunk_size = min(self.chunk_size, max(len(other.X) // 2, 1))
         return other
 
     def _run(

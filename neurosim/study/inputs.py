@@ -1,0 +1,102 @@
+"""Checking the rows, labels and groups of a study, and finding the splitter that suits them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_regressor
+from sklearn.utils import check_array, check_X_y
+from sklearn.utils.multiclass import check_classification_targets
+
+from neurosim.learners.base import Learner
+from neurosim.study.order import memory_of
+from neurosim.study.splits import Groups, Signal, Splitter, Stretches
+from neurosim.training.frames import by_name, unmasked
+
+FEWEST_GROUPS = 3
+"""One group trains, one scores the choices, and one shows that they hold."""
+LONGEST_GAP = 0.1
+"""A gap that is judged from the values takes at most this share of a class on either side."""
+
+Pair = tuple[np.ndarray, np.ndarray | None]
+Overlap = tuple[np.ndarray, int]
+"""The first reading of each window, and how many readings a window covers."""
+
+
+def check_rows(model: Learner, X: Any, y: Any) -> Pair:
+    """Return rows and their labels as arrays."""
+    X, y = model.as_rows(unmasked("X", X)), unmasked("y", y)
+    if y is None:
+        return check_array(X, input_name="X"), None
+    X, y = check_X_y(X, y, y_numeric=is_regressor(model))
+    if not is_regressor(model):
+        check_classification_targets(y)
+    return X, y
+
+
+def check_other(model: Learner, name: str, rows: Any, training: Pair, columns: Any) -> Pair:
+    """Return the ``test`` or ``pretrain`` rows, lined up with the training rows."""
+    if not isinstance(rows, tuple | list) or len(rows) != 2:
+        raise ValueError(f"{name} must be a pair (X, y), with y None where there are no labels")
+    (X, y), (known, labels) = check_rows(model, by_name(rows[0], columns), rows[1]), training
+    if X.shape[1] != known.shape[1]:
+        raise ValueError(f"the {name} rows have {X.shape[1]} features, not {known.shape[1]}")
+    if (y is None) != (labels is None):
+        raise ValueError(f"the {name} rows need labels if, and only if, the training rows have any")
+    if name != "test" or y is None or labels is None or is_regressor(model):
+        return X, y
+    if not set(y.tolist()) & set(labels.tolist()):
+        raise ValueError("the test rows have no class in common with the training rows")
+    return X, y
+
+
+def check_groups(groups: Any, rows: int, name: str = "groups") -> np.ndarray:
+    """Return a group for each of so many rows, as an array."""
+    given = unmasked(name, groups)
+    values = np.asarray(given, object)  # Else NumPy would turn a NaN among names into a name.
+    if values.shape not in ((rows,), (rows, 1)):
+        found = f"{len(values):,} values" if values.ndim == 1 else repr(groups)
+        found = f"an array of shape {values.shape}" if values.ndim > 1 else found
+        raise ValueError(f"{name} must hold one value for each of the {rows:,} rows, not {found}")
+    if len(missing := np.flatnonzero(pd.isna(values))):
+        raise ValueError(
+            f"{name} has no value for row {missing[0]:,}, counting from 0: give every row a "
+            "group, or leave such rows out"
+        )
+    return np.asarray(given).ravel()
+
+
+def splitter_for(
+    X: np.ndarray, y: np.ndarray | None, of_values: bool, overlap: Overlap | None
+) -> Splitter:
+    """Return the splitter for rows without groups: in stretches if they are a recording."""
+    classes = np.zeros(len(X), int)
+    if y is not None and not of_values:
+        classes = np.unique(y, return_inverse=True)[1]
+    kind = Signal if of_values else Stretches
+    if overlap is not None:
+        return kind(classes, np.asarray(overlap[0]), np.full(len(X), overlap[1]))
+    if not (memory := memory_of(X, classes, y if of_values else None)):
+        return Splitter(classes)
+    longest = (LONGEST_GAP * np.bincount(classes)[classes]).astype(int)
+    return kind(classes, np.arange(len(X)), 1 + np.minimum(memory, longest))
+
+
+def group_splitter(groups: np.ndarray, classes: np.ndarray, y: np.ndarray | None) -> Groups:
+    """Return the splitter that keeps groups apart, if there are enough of them for each class."""
+    numbers, names = pd.factorize(groups)
+    if len(names) < FEWEST_GROUPS:
+        raise ValueError(
+            f"a study needs at least {FEWEST_GROUPS} groups to hold some out, but the rows have "
+            f"{len(names)}: record more, or give no groups to be scored on the same ones"
+        )
+    homes = pd.Series(numbers).groupby(classes).nunique()
+    if y is not None and homes.min() == 1:
+        row = np.flatnonzero(classes == homes.idxmin())[0]
+        raise ValueError(
+            f"group {groups[row]} holds all rows of class {y[row]}, so that class cannot be both "
+            "learned and tested: record it in a second group, or leave it out"
+        )
+    return Groups(classes, numbers)
