@@ -48,7 +48,7 @@ class Kind(NamedTuple):
 
 
 # These must go on matching what every release wrote.
-ANSWERS = Kind.marked("file of predictions", r"prediction\n")
+ANSWERS = Kind.marked("file of predictions", r"(first_row,last_row,)?prediction\n")
 RESULTS = Kind.marked(
     "table of results",
     r"(purpose,precision,cost,score,(learning_rate,)?front|precision,(\w+,)*seed,score,float_score,"

@@ -189,11 +189,24 @@ def cut_table(table: Table, stage: Window | DelayLine) -> Cut:
     return stage.cut(table.X, table.y, table.groups, regression=is_real)
 
 
+def describe_windows(window: Window, table: Table) -> str:
+    """Say in a note what a window has made of a file."""
+    from neurosim.data.cells import count
+
+    rows, features = table.X.shape
+    return (
+        f"  cut {count(rows, 'window')} of {window.length:,} readings, one every {window.hop:,}, "
+        f"with {count(features, 'feature')} each"
+    )
+
+
 def staged(table: Table, stage: Window | DelayLine | None) -> Table:
     """Return the table of the rows that a fitted stage makes of a table's readings."""
     if stage is None:
         return table
     cut = cut_table(table, stage)
+    if isinstance(stage, ns.Window):
+        table = replace(table, feature_names=stage.feature_names, present=None, starts=cut.starts)
     return replace(table, X=cut.X, y=cut.y, groups=cut.groups)
 
 

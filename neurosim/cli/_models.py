@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,17 @@ def readings_for(model: Any, data: Data, labelled: bool, err: bool = False) -> T
 def rows_for(model: Any, data: Data, labelled: bool) -> Table:
     """Read the same, and return the rows that the model takes: those of its stage, if any."""
     return staged(readings_for(model, data, labelled), stage_for(model, data))
+
+
+def as_read(data: Data, table: Table) -> Data:
+    """Return options that read a file on their own as it was read for a saved model."""
+    if not (positions := table.positions):
+        return data
+    used = {*positions.features, positions.label, positions.group}
+    dropped = [column for column in range(positions.width) if column not in used]
+    label, group = table.label_name or positions.label, table.group_name or positions.group
+    options: Any = {"label": label, "group": group, "drop": tuple(dropped)}
+    return replace(data, no_label=table.y is None, **options)
 
 
 def _training_table(model: Any, stage: Window | DelayLine | None, data: Data) -> Table:

@@ -22,14 +22,21 @@ from neurosim.cli._decorators import option
 @shared.force_option
 def command(saved: str, out: str, to: str, lanes: int | None, data: Data, **options: Any) -> None:
     """Write a saved fixed-point model as C or Verilog that predicts and goes on learning."""
-    from neurosim.cli._models import as_fitted, rows_for
+    import pandas as pd
+
+    from neurosim.cli._models import as_fitted, readings_for, rows_for, stage_for
 
     if lanes is not None and to == "c":
         raise ValueError("--lanes is for --to verilog")
     shared.protect(saved, data.source)
     model = ns.load(saved)
-    if data.source:
-        table = rows_for(model, data, labelled=options["learn"] and not data.no_label)
+    stage, labelled = stage_for(model, data), options["learn"] and not data.no_label
+    if data.source and isinstance(stage, ns.Window):  # The self-test pushes each raw reading.
+        log = readings_for(model, data, labelled)
+        names = stage.channel_names if stage.is_named_ else None
+        options["test"] = pd.DataFrame(log.X, columns=names), log.y, log.groups
+    elif data.source:
+        table = rows_for(model, data, labelled)
         options["test"] = as_fitted(model, table), None if data.no_label else table.y
     export: Any = ns.export_c if to == "c" else ns.export_verilog
     *paths, last = export(model, out, **options, **({} if lanes is None else {"lanes": lanes}))

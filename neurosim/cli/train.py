@@ -1,5 +1,6 @@
 """``neurosim train``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ import click
 
 import neurosim as ns
 from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options, fit_stage, staged
+from neurosim.cli._data import Data, data_options, describe_windows, fit_stage, staged
 from neurosim.cli._decorators import option
 from neurosim.cli._values import read_precision, read_setting
 
@@ -24,6 +25,11 @@ from neurosim.cli._values import read_precision, read_setting
     help="Round the trained model to these formats, for a chip that only predicts.",
 )
 @option("--chunk-size", type=click.IntRange(1), help="Learn the rows in order, so many at a time.")
+@option(
+    "--normal",
+    metavar="LABEL",
+    help="For --model novelty: the label of the rows to learn from; by default the commonest.",
+)
 @option("--test", metavar="FILE", help="Also score the model on these rows.")
 @option(
     "--out",
@@ -40,6 +46,7 @@ def command(
     saved: str | None,
     round_to: tuple[str, ...],
     chunk_size: int | None,
+    normal: str | None,
     test: str | None,
     out: str,
     force: bool,
@@ -48,7 +55,8 @@ def command(
 
     DATA is a file, or iris, wine, digits or breast-cancer.
     """
-    from neurosim.cli._models import readings_for, remember_columns, stage_for
+    from neurosim.cli._models import as_read, readings_for, remember_columns, stage_for
+    from neurosim.cli._scoring import only_normal, remember_normal, split_by_group
     from neurosim.reports.python_text import spell
     from neurosim.saving.archive import MODEL
     from neurosim.training.validation import takes_y
@@ -57,26 +65,77 @@ def command(
     learner, call = _resumed(saved, model) if saved else (model.build(data, random_state=seed), "")
     data = data.suited_to(learner)
     log = readings_for(learner, data, labelled=True) if saved else data.read(test)
-    stage = stage_for(learner, data) if saved else fit_stage(data.stage, log)
-    tables = {"training": (table := staged(log, stage))}
-    if test:
-        tables["test"] = staged(data.read_test(test, log), stage)
-    if takes_y(learner) and table.y is None:
+    if takes_y(learner) and log.y is None:
         raise ValueError(f"{type(learner).__name__} needs labels")
+    normal = _normal_label(learner, log, normal)
+    stage = stage_for(learner, data) if saved else fit_stage(data.stage, only_normal(log, normal))
+    table, rows = staged(log, stage), "windows" if isinstance(stage, ns.Window) else "rows"
+    if isinstance(stage, ns.Window):
+        click.echo(describe_windows(stage, table))
+    tables = {f"training {rows}" if normal is None else f"{rows} of {log.source}": table}
+    if test:
+        if saved:
+            test_log = readings_for(learner, replace(data, source=test), labelled=True)
+        else:
+            test_log = data.read_test(test, log)
+        tables |= split_by_group(staged(test_log, stage), log, rows)
     if saved:
-        _show_scores(learner, tables, "Before, the")
-    lines = _learn(learner, table, call or spell(learner), bool(saved), chunk_size)
+        _show_scores(learner, tables, normal, "before, ")
+
+    lines = _preparing_lines(as_read(data, log) if saved else data, stage, saved, normal)
+    start = call or spell(learner)
+    lines += _learn(learner, only_normal(table, normal), start, bool(saved), chunk_size)
+    if stage and stage != getattr(learner, "stage_", None):
+        learner = learner.with_stage(stage)
+        lines.append("model = model.with_stage(stage)")
     if not saved:
-        learner = learner.with_stage(stage) if stage else learner
         remember_columns(learner, log)
+    if normal is not None:
+        remember_normal(learner, normal)
     if round_to:
         learner = learner.with_precision(precision := read_precision(round_to))
         lines.append(f"model = model.with_precision({spell(precision)})")
     click.echo(f"\n{learner.network_}\n")
-    _show_scores(learner, tables, "The")
+    _show_scores(learner, tables, normal)
+    if not test and (isinstance(stage, ns.Window) or log.groups is not None):
+        new = "recordings" if log.groups is None else "groups"
+        click.echo(f"New {new} may score far lower. To find out, give some with --test, or sweep.")
     ns.save(learner, out, force=force)
-    shared.show_python(data.python(), *lines, f"ns.save(model, {out!r})")
+    shared.show_python(*lines, f"ns.save(model, {out!r})")
     click.echo(f"\nWrote {Path(out)}.")
+
+
+def _normal_label(learner: Any, log: Any, given: str | None) -> Any:
+    """Return the label of the rows from which a detector learns, and say so; or else None."""
+    from sklearn.base import is_outlier_detector
+
+    from neurosim.cli._scoring import announce_normal, known_normal
+
+    if is_outlier_detector(learner) and log.y is not None:
+        return announce_normal(log, known_normal(learner) if given is None else given)
+    if given is not None:
+        raise ValueError("--normal is for --model novelty, on a file with labels")
+    return None
+
+
+def _preparing_lines(data: Data, stage: Any, saved: str | None, normal: Any) -> list[str]:
+    """Return the Python that leaves the training rows in ``X`` and ``y``, and any ``stage``."""
+    lines = [data.reading_python()]
+    is_normal = f"[y == {normal!r}]" if normal is not None else ""
+    if isinstance(stage, ns.DelayLine):
+        lines.append(f"stage = ns.DelayLine({stage.taps})")
+    elif stage and saved:
+        lines.append(f"stage = ns.load({saved!r}).stage_")
+    elif stage:
+        lines.append(f"stage = ns.{stage!r}.fit(X{is_normal})")
+    if stage:
+        arguments = ["X", "y"] if data.group is None else ["X", "y", "groups"]
+        if data.real and isinstance(stage, ns.Window):
+            arguments.append("regression=True")
+        lines += [f"cut = stage.cut({', '.join(arguments)})", "X, y = cut.X, cut.y"]
+    if is_normal:
+        lines.append(f"X, y = X{is_normal}, y{is_normal}")
+    return lines
 
 
 def _learn(learner: Any, table: Any, start: str, goes_on: bool, size: int | None) -> list[str]:
@@ -114,11 +173,11 @@ def _resumed(saved: str, options: shared.Model) -> tuple[Any, str]:
     return learner, call
 
 
-def _show_scores(learner: Any, tables: dict[str, Any], opening: str) -> None:
-    from neurosim.study.scores import Score
+def _show_scores(learner: Any, tables: dict[str, Any], normal: Any, opening: str = "") -> None:
+    from neurosim.cli._models import as_fitted
+    from neurosim.cli._scoring import sentence, verdict
 
-    score = Score(learner)
-    for name, rows in tables.items():
-        if rows.y is not None:
-            value = score.spell(score.match(rows.y, learner.predict(rows.X)))
-            click.echo(f"{opening} {score.name} on the {name} rows is {value}.")
+    for rows, table in tables.items():
+        answers = learner.predict(as_fitted(learner, table))
+        if clause := verdict(learner, table, answers, rows, normal):
+            click.echo(sentence(opening + clause))

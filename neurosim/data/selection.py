@@ -247,18 +247,36 @@ class Selection:
 
     def check_spellings(self, classes: list, known: Collection[str] = (), source: str = "") -> None:
         """Refuse classes that differ only in case or padding, from each other or from `known`."""
-        if not self.label or self.label in self.kept:
+        self._check_alike("labels", self.label, classes, known, source)
+
+    def groups(self) -> np.ndarray | None:
+        """Return each row's group. Two spellings of one would put it on both sides of a split."""
+        if not (group := self.group):
+            return None
+        groups = group.labels(self.rows, as_text=bool(group.words.any()))
+        self._check_alike("groups", group, np.unique(groups).tolist())
+        return groups
+
+    def _check_alike(
+        self,
+        what: str,
+        column: Column | None,
+        values: list,
+        known: Collection[str] = (),
+        source: str = "",
+    ) -> None:
+        if not column or column in self.kept:
             return
         spellings = {fold(str(each)).rstrip("."): str(each) for each in known}
         old = set(map(str, known))
-        for new in (each for each in map(str, classes) if each not in old):
+        for new in (each for each in map(str, values) if each not in old):
             if (other := spellings.setdefault(fold(new).rstrip("."), new)) != new:
-                first = self.label.first
+                first = column.first
                 there = f"{quote(other)} in {source}" if other in old else None
                 raise ValueError(
-                    f"the labels {first(self.label.cells == new)} and "
-                    f"{there or first(self.label.cells == other)} differ only in case or padding: "
-                    f"spell them alike, or give {spell('keep', [self.label])} to keep them apart"
+                    f"the {what} {first(column.cells == new)} and "
+                    f"{there or first(column.cells == other)} differ only in case or padding: "
+                    f"spell them alike, or give {spell('keep', [column])} to keep them apart"
                 )
 
     def extract(

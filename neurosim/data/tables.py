@@ -55,6 +55,8 @@ class Table:
         None if the file has no header or no groups.
     dropped_rows : int
         How many rows were left out for their missing cells.
+    starts : ndarray or None
+        Where the rows are windows, the first reading of each.
     """
 
     X: np.ndarray
@@ -68,6 +70,7 @@ class Table:
     groups: np.ndarray | None = field(default=None, repr=False)
     group_name: str | None = None
     dropped_rows: int = 0
+    starts: np.ndarray | None = field(default=None, repr=False)
 
     def unlabelled(self) -> "Table":
         """Return the features alone."""
@@ -241,7 +244,9 @@ def load_unlabelled(
     with _naming(path):
         reading = replace(Reading(label, **options), labelled=False)
         selection = _second_file(path, training, reading)
-        labels = _label_like(selection, training, label) if options.get("labelled", True) else None
+        labels = (
+            _label_like(selection, training, reading) if options.get("labelled", True) else None
+        )
         if selection.grid.names and training.feature_names:
             _match_names(selection, replace(training, y=None), None, spare=labels)
         else:
@@ -259,13 +264,24 @@ def load_unlabelled(
         return _table(path, selection, X, y)
 
 
-def _label_like(selection: Selection, training: Table, key: Key | None) -> Column | None:
+def _likely_label(selection: Selection, training: Table, reading: Reading) -> Column | None:
+    """Return the one further column that can be the label, where the first file named none."""
+    features = {match_name(selection.columns, name) for name in training.feature_names or []}
+    further = [c for c in selection.columns if c not in features and c is not selection.group]
+    likely = [column for column in further if is_label_name(column.name)]
+    if reading.optional_label and not likely:  # A detector is often taught without its faults.
+        likely = [c for c in further if not (c.is_named_id or c.why_not_classes(named=False))]
+    return likely[0] if len(likely) == 1 else None
+
+
+def _label_like(selection: Selection, training: Table, reading: Reading) -> Column | None:
     """Return the column of a second file that stands for the label of the first, if it has one."""
+    key = reading.label
     if selection.grid.names and training.feature_names:
         with suppress(ValueError):  # The option may have been given for the first file.
             if named := selection.find(training.label_name if key is None else key):
                 return named[0]
-        return None
+        return _likely_label(selection, training, reading) if not training.label_name else None
     positions = training.positions
     if key is not None or selection.grid.label is not None:
         return selection.find(selection.grid.label if key is None else key)[0]
@@ -388,7 +404,7 @@ def _table(
             group.index if group else None,
         ),
         present,
-        group.labels(selection.rows, as_text=bool(group.words.any())) if group else None,
+        selection.groups(),
         group.name if group else None,
         int(np.count_nonzero(~selection.rows)),
     )

@@ -21,6 +21,7 @@ from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.learners.linear_base import LinearClassifier
 from neurosim.learners.lms import LMS
 from neurosim.learners.lvq import LVQ
+from neurosim.learners.novelty import Novelty
 from neurosim.learners.online import OnlineLearner
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.faults import StuckBits
@@ -76,6 +77,8 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     if not (units or isinstance(model, ResonantLearner)):  # Only ART can start without any.
         raise ValueError("it has no units")
     _check_counts(saved, 1 if classes is None else len(classes))
+    if isinstance(model, Novelty):
+        _check_block(saved)
 
     scaler, rate = _scaler(features, **saved["scale"]), saved["learning_rate"]
     if isinstance(model, OnlineLearner) or rate is not None:
@@ -128,6 +131,8 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
         given |= {"init": "zeros"}
     elif isinstance(model, FuzzyCMeans):
         given |= {"init": np.zeros(shape), "n_clusters": units}
+    elif isinstance(model, Novelty):  # There are fewer prototypes where some have died.
+        given |= {"prototypes": min(units, given["prototypes"]), "epochs": 0}
     elif isinstance(model, LVQ):
         labels = given["init_labels"]
         most = given["prototypes_per_class"] * classes if labels is None else len(labels)
@@ -225,6 +230,13 @@ def _check_counts(saved: Saved, classes: int) -> None:
             raise ValueError(f"unit_classes names a class that is not among its {classes}")
         if np.any(arrays.get("unit_samples", 1) < 1):
             raise ValueError("unit_samples has a unit without samples")
+
+
+def _check_block(saved: Saved) -> None:
+    """Refuse a detector that would take its next threshold from beyond the kept distances."""
+    for arrays in saved["start"], saved["state"]:
+        if ((arrays["place"] < 0) | (arrays["place"] >= len(arrays["greatest"]))).any():
+            raise ValueError("place is not among the greatest distances that are kept")
 
 
 def _check_names(entry: str, found: Collection[str], wanted: Collection[str]) -> None:

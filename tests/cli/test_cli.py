@@ -115,7 +115,9 @@ def test_train_then_predict_matches_columns_by_name(flowers, name):
     scale = "standard" if name == "mlp" else "minmax"
     model = getattr(ns, ns.LEARNERS[name])(precision=12, scale=scale, random_state=0)
     X, y = ns.read_table("flowers.csv")
-    expected = [f"'{a}" if a == "=1+1" else str(a) for a in model.fit(X, y).predict(X)]
+    rows = y == min(y) if name == "novelty" else slice(None)  # It learns from one label alone.
+    answers = model.fit(X[rows], y[rows]).predict(X)
+    expected = [f"'{a}" if a == "=1+1" else str(a) for a in answers]
     flowers[["d", "<i>c", "b", "a"]].assign(note="x").to_csv("moved.csv", index=False, sep=";")
     flowers.to_csv("bare.csv", index=False, header=False)
     flowers.drop(columns="kind").to_csv("features.csv", index=False, header=False)

@@ -178,6 +178,7 @@ mlp = partial(fit, "MLP", hidden=(5, 4))
 regressor = partial(fit, "MLPRegressor", hidden=(5, 4))
 GIVEN = [X[:3] - 0.5, X[3:6] - 0.5, X[6:9] - 0.5], [X[9] / 4, X[10] / 4, X[11] / 4]
 SINCE_VERSION_4 = {
+    "novelty-faults": partial(faulty, "Novelty", precision=12),
     "mlp-float": mlp,
     "mlp-stochastic": partial(mlp, precision=RANDOM),
     "mlp-rounded": lambda: mlp().with_precision(RANDOM),

@@ -237,6 +237,24 @@ def test_contents_that_do_not_fit_are_refused(name, place, value, cause, tmp_pat
     refused(tmp_path, *changed(SAVED / "v3" / f"{name}.npz", place, value), cause)
 
 
+def test_a_detector_with_a_place_beyond_its_distances_is_refused(tmp_path):
+    ns.save(ns.Novelty(precision=8, random_state=0).fit(X), tmp_path / "detector")
+    refused(tmp_path, *changed(tmp_path / "detector", "state place", np.array([99])), "not among")
+
+
+@pytest.mark.parametrize("epochs", [0, 2])
+def test_a_loaded_detector_keeps_its_threshold_and_goes_on(epochs, tmp_path):
+    model = ns.Novelty(0.1, epochs=epochs, precision=8, random_state=0).fit(X)
+    ns.save(model, tmp_path / "detector")
+    loaded = ns.load(tmp_path / "detector")
+    assert_array_equal(*(each.partial_fit(X).score_samples(X_TEST) for each in (model, loaded)))
+
+
+def test_a_stage_that_does_not_suit_its_model_is_refused(tmp_path):
+    stage = ["delay line", {"taps": 4}]
+    refused(tmp_path, *changed(SAVED / "v3/lms-taps.npz", "attributes stage_", stage), "4 features")
+
+
 def changed(path, place, value):
     """Return a file's document and arrays with another value, or for `...` none, in some place."""
     document, arrays = read_as_current(path)
