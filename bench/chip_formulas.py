@@ -1,6 +1,7 @@
 """How near ``estimate`` comes to ``measure``: ``python bench/chip_formulas.py [TARGET ...]``.
 
 It judges the formulas on random designs. With ``--fit`` it first fits their prices, on other ones.
+With ``--windows`` the designs have windows, and only the prices of a window's counts are fitted.
 """
 
 import argparse
@@ -16,8 +17,10 @@ from tables import made
 
 import neurosim as ns
 from neurosim.hardware import chips
+from neurosim.hardware.chips.firmware_formulas import WINDOW
 
 FITTED, JUDGED = range(160), range(1000, 1050)
+WINDOWS_FITTED, WINDOWS_JUDGED = range(2000, 2060), range(3000, 3020)
 PRICES = files(chips) / "prices.json"
 SETTINGS = {
     ns.Perceptron: {"margin": [None, 0.25], "fit_intercept": [True, False]},
@@ -40,6 +43,8 @@ def design(seed, target):
     def one_of(options):
         return options[random.integers(len(options))]
 
+    if seed in WINDOWS_FITTED or seed in WINDOWS_JUDGED:
+        return windowed(random), {}
     X, y = made(120, int(2 ** random.uniform(2, 5.5)), random.integers(2, 11))
     learner, bits = one_of([*SETTINGS, ns.LVQ]), int(random.integers(4, 17))
     rounding = one_of(["nearest_even"] * 3 + ["floor", "stochastic", "stochastic_lfsr"])
@@ -51,32 +56,51 @@ def design(seed, target):
     return model, {"lanes": lanes, "learn": random.random() < 0.8}
 
 
+def windowed(random):
+    """Return an LVQ behind a window of random length, hop, range and features."""
+    length = int(random.choice([8, 16, 20, 32, 50, 64]))
+    hop = max(length // int(random.choice([1, 2, 2, 2, 4, 16])), 1)
+    reach = int(2 ** random.uniform(3, 20))
+    readings = random.integers(-reach, reach, (40 * length, random.integers(1, 7)))
+    window = ns.Window(length, hop).fit(readings)
+    if random.random() < 0.6:
+        columns = random.permutation(len(window.feature_names))
+        window = window.keeping(columns[: random.integers(2, len(columns))])
+    cut = window.cut(readings, np.repeat(range(4), 10 * length))
+    model = ns.LVQ(scale=str(random.choice(["minmax", "standard"])), precision=8, epochs=0)
+    with warnings.catch_warnings(action="ignore"):
+        return model.set_params(random_state=0).fit(cut.X, cut.y).with_stage(window)
+
+
 def measured(seed, target):
     model, options = design(seed, target)
     return ns.measure(model, target, route=False, **options).figures
 
 
-def fit(target, truths):
-    """Return the prices, none negative, with the least squared relative error."""
+def fit(target, seeds, truths, prices):
+    """Update the prices, none negative, to those with the least squared relative error."""
     equations = {}
-    for seed, truth in zip(FITTED, truths, strict=True):
+    for seed, truth in zip(seeds, truths, strict=True):
         model, options = design(seed, target)
         exact, counts = chips.count(model, ns.TARGETS[target], **options)
         for name in counts.keys() & truth.keys():
             row = dict(counts[name], rest=truth[name] - exact.get(name, 0))
             equations.setdefault(chips.price_list(name), []).append(pd.Series(row) / truth[name])
-    prices = {}
     for name, rows in sorted(equations.items()):
         table = pd.DataFrame(rows).fillna(0).sort_index(axis=1)
         rest = table.pop("rest")
+        is_windowed = seeds is WINDOWS_FITTED
+        earlier = prices.get(name, {}).items()
+        kept = {kind: price for kind, price in earlier if kind.startswith(WINDOW) != is_windowed}
+        rest -= table @ pd.Series(kept, dtype=float).reindex(table.columns, fill_value=0)
+        table = table.loc[:, table.columns.str.startswith(WINDOW) == is_windowed]
         own = zip(table, nnls(table, rest)[0].round(4).tolist(), strict=True)
-        prices[name] = {kind: price for kind, price in own if price}
-    return prices
+        prices[name] = kept | {kind: price for kind, price in own if price}
 
 
-def judge(target, truths):
+def judge(target, seeds, truths):
     """Print how often each figure is right, and how often within 20%."""
-    designs = (design(seed, target) for seed in JUDGED)
+    designs = (design(seed, target) for seed in seeds)
     guesses = pd.DataFrame(ns.estimate(m, target, **options).figures for m, options in designs)
     for name, truth in pd.DataFrame(truths).items():
         if not name.endswith("cycles"):  # Both take those from the core's schedule.
@@ -90,15 +114,18 @@ if __name__ == "__main__":
     parser.add_argument("targets", nargs="*", default=list(ns.TARGETS))
     parser.add_argument("--fit", action="store_true", help="write new prices into the package")
     parser.add_argument("--keep", help="a folder for measurements, while the exports stay the same")
+    parser.add_argument("--windows", action="store_true", help="for microcontrollers only")
     given = parser.parse_args()
+    fitted, judged = (WINDOWS_FITTED, WINDOWS_JUDGED) if given.windows else (FITTED, JUDGED)
     measure = delayed(Memory(given.keep, verbose=0).cache(measured))
     with Parallel(-1) as parallel:
         for target in given.targets if given.fit else ():
-            own = fit(target, parallel(measure(seed, target) for seed in FITTED))
-            prices = json.loads(PRICES.read_text()) | {ns.TARGETS[target].architecture: own}
+            prices = json.loads(PRICES.read_text())
+            own = prices.setdefault(ns.TARGETS[target].architecture, {})
+            fit(target, fitted, parallel(measure(seed, target) for seed in fitted), own)
             PRICES.write_text(json.dumps(prices, indent=1) + "\n")
         print(
             "| Target | Figure | Designs | Right | Within 20% | Worst |\n|---|---|--:|--:|--:|--:|"
         )
         for target in given.targets:
-            judge(target, parallel(measure(seed, target) for seed in JUDGED))
+            judge(target, judged, parallel(measure(seed, target) for seed in judged))

@@ -17,6 +17,7 @@ PROGRAMS = {
     "hardware.md": needs("gcc"),
     "simulate.py": needs("iverilog"),
     "verilog.md": needs("iverilog"),
+    "windows.md": needs("gcc"),
 }
 SHOWN = {
     "art_step_by_step.py": r"learns to",

@@ -103,8 +103,9 @@ def test_the_self_test_finds_a_window_that_does_not_restart(tmp_path):
         dict(precision={"input": "u8/8:stochastic", "weight": "u8/8"}),
         dict(learner=ns.MLP, hidden=4, precision=12),
         dict(learner=ns.FuzzyARTMAP),
+        dict(learner=ns.Novelty),
     ],
-    ids=["standard", "no codes", "layers", "art"],
+    ids=["standard", "no codes", "layers", "art", "novelty"],
 )
 @pytest.mark.filterwarnings("ignore::neurosim.PrecisionWarning")
 def test_a_window_stands_before_any_learner(settings, tmp_path):
@@ -233,7 +234,9 @@ def test_dropped_features_cost_nothing(tmp_path):
         pytest.param("atmega328p", marks=[needs("avr-gcc"), needs_library("simavr")]),
     ],
 )
-@pytest.mark.parametrize(("length", "hop", "decimals"), [(32, 16, 4), (12, 1, 1), (30, 45, 2)])
+@pytest.mark.parametrize(
+    ("length", "hop", "decimals"), [(32, 16, 4), (12, 1, 1), (30, 45, 2), (8, 4, 8)]
+)
 def test_chips_answer_as_the_simulator_from_readings(target, length, hop, decimals):
     readings, y, groups = log()
     readings = readings.round(decimals)
@@ -243,7 +246,7 @@ def test_chips_answer_as_the_simulator_from_readings(target, length, hop, decima
     estimated = ns.estimate(model, target)
     assert estimated.ram_bytes == measured.ram_bytes
     assert estimated.flash_bytes == pytest.approx(measured.flash_bytes, rel=0.25)
-    assert estimated.push_instructions == pytest.approx(measured.push_instructions, rel=0.4)
+    assert estimated.push_instructions == pytest.approx(measured.push_instructions, rel=0.25)
 
 
 @needs("qemu-arm")

@@ -13,6 +13,8 @@ _CLASSES = dict.fromkeys(["add", "subtract"], "add") | dict.fromkeys(["less", "e
 _CLASSES |= dict.fromkeys(["minimum", "maximum", "absolute"], "extreme")
 _CLASSES |= {"select": "select", "shift_left": "left", "shift_right": "right"}
 _CLASSES |= dict.fromkeys(["multiply", "divide", "modulo"], "multiply")
+WINDOW = "window_"
+"""Starts the names of a window's counts, whose prices are fitted apart from the learners'."""
 _FREE = "constant", "variable", "not", "call", "and", "or"
 
 
@@ -38,6 +40,8 @@ def _kinds(value: Value, source: Source) -> Counts:
         return {kind: 1, f"{kind}_bits": value.detail if value.detail % 8 else 0}
     if value.kind == "multiply":
         return {kind: 1, f"{kind}_wide": sum(each.magnitude >= 2**16 for each in value.operands)}
+    if value.kind == "divide":
+        return {kind: 1, f"divide{_bytes(value, *value.operands)}": 1}
     return {kind: 1}
 
 
@@ -64,6 +68,9 @@ def code_counts(source: Source) -> Counts:
 
     for function in program.functions:
         count(function.body, 1)
+    if program.window:  # Its means may need the library's division.
+        total[f"{WINDOW}members"] = len(program.window.members)
+        total |= {f"{WINDOW}{name}_routine": 1 for name in ("divide4", "divide8") if name in total}
     return total | {
         f"{name}_routine": 1
         for name in ("multiply4", "multiply8", "left8", "right8")
@@ -107,7 +114,8 @@ class Run:
 
     def push_counts(self) -> Counts:
         """Count those of a window's ``push``, on average."""
-        return self._block(self.program.entries["push"].body) | {"start": 1}
+        total = self._block(self.program.entries["push"].body) | {"start": 1}
+        return {WINDOW + name: count for name, count in total.items()}
 
     def _block(self, body: list[Statement]) -> Counts:
         total: Counts = {}
