@@ -89,10 +89,11 @@ class Window:
             Itself.
         """
         X, names = _checked(readings), list(getattr(readings, "columns", ()))
-        self.is_named_ = bool(names) and all(isinstance(name, str) for name in names)
-        if not self.is_named_:
+        is_named = bool(names) and all(isinstance(name, str) for name in names)
+        if not is_named:
             names = [f"x{channel}" for channel in range(X.shape[1])]
         self.channels_, self.top_ = fit_channels(X, [str(name) for name in names], self.length)
+        self.is_named_ = is_named
         self.columns_ = tuple((c, name) for c in range(len(names)) for name in self.features)
         return self
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.network.scaling import Samples
+from neurosim.network.scaling import LARGEST, Samples
 from neurosim.stages.whole_readings import READINGS, room, to_whole
 from neurosim.training.decimals import ENDLESS, decimals_of
 
@@ -13,6 +13,8 @@ SPANS = 3
 """The levels cover so many times the training range, with that range in their middle."""
 DIGITS = 6
 """So many digits of its range are kept of a channel with more decimals than 32 bits hold."""
+FEWEST_STEPS = 100
+"""A channel beyond 32 bits must keep so many steps of its range when it is scaled down."""
 FINENESSES = 100, 10, 1
 MOST_STEP = 2**20
 
@@ -72,7 +74,7 @@ def fit_channels(X: np.ndarray, names: list[str], length: int) -> tuple[tuple[Ch
     """Return the channels of some training rows, and the highest level, which they share."""
     extremes = np.array([X.min(axis=0), X.max(axis=0)], np.float64)
     decimals = decimals_of(Samples(X, None)).tolist()
-    powers = [_power(own, *ends) for own, ends in zip(decimals, extremes.T.tolist(), strict=True)]
+    powers = [_power(*own) for own in zip(names, decimals, *extremes.tolist(), strict=True)]
     lows, highs = to_whole(extremes, powers).tolist()
     widest = max(high - low for low, high in zip(lows, highs, strict=True))
     bits = (SPANS * widest).bit_length()
@@ -83,11 +85,18 @@ def fit_channels(X: np.ndarray, names: list[str], length: int) -> tuple[tuple[Ch
     return tuple(_channel(*each, top) for each in fitted), top
 
 
-def _power(decimals: int, low: float, high: float) -> int:
+def _power(name: str, decimals: int, low: float, high: float) -> int:
     scale = 10.0**decimals
     if decimals < ENDLESS and READINGS[0] <= low * scale and high * scale <= READINGS[1]:
         return decimals
     size = max(-low, high)
+    if size > LARGEST["float64"]:
+        raise ValueError(f"the channel {name!r} holds readings of {size:g}: scale them down")
+    if size > READINGS[1] and 0 < (high - low) * 10.0 ** room(size) < FEWEST_STEPS:
+        raise ValueError(
+            f"the channel {name!r} varies by only {high - low:g} around {size:g}, which a 32-bit "
+            "reading cannot tell apart: subtract its offset, or leave the column out"
+        )
     enough = DIGITS - 1 - math.floor(math.log10(high - low or size))
     return min(enough, room(size + (high - low)))
 

@@ -124,6 +124,8 @@ def test_a_window_comes_back_from_plain_values():
         (lambda w: w.cut(log(30), None, [0] * 29 + [None]), "groups has no value in row 29"),
         (lambda w: w.cut(np.zeros((30, 3))), "takes 4 channels"),
         (lambda w: w.cut(np.full((30, 4), np.nan)), "NaN, in row 0"),
+        (lambda w: w.fit(1.7e12 + np.arange(20)), "'x0' varies by only 19 around 1.7e"),
+        (lambda w: w.fit([-1e308, 1e308]), "scale them down"),
         (lambda w: w.keeping([20]), "no feature 20"),
         (lambda w: w.keeping([]), "must keep some"),
         (lambda w: ns.Window(1), "length must be a whole number of at least 2"),
