@@ -88,34 +88,41 @@ class Study:
             files.check(self.out / REPORT, files.REPORT, self.force)
             files.check(self.out / name, kind, self.force)
 
-    def judging(self, data: Data, table: Table, pretrain: str | None = None) -> dict[str, Any]:
-        """Return how to judge models, reading the test file if there is one."""
+    def read(self, data: Data, pretrain: str | None) -> tuple[Table, dict[str, Any]]:
+        """Read the raw rows of all files, and return how a study is to cut and to judge them."""
+        table = data.read(self.test)
+        options = {"scoring": self.scoring, "test_size": self.test_size, "groups": table.groups}
+        options |= {"window": data.window, "hop": data.hop, "taps": data.taps}
+        for name, path in ("test", self.test), ("pretrain", pretrain):
+            if path:
+                rows = data.read_test(path, table)
+                options[name] = rows.X, rows.y, rows.groups
+        return table, options
+
+    def judging(self, data: Data, table: Table) -> dict[str, Any]:
+        """Return how to judge models on a table from `Data.load`, reading any test file."""
         rows = data.load_test(self.test, table) if self.test else None
         test = None if rows is None else (rows.X, rows.y)
-        options = {"scoring": self.scoring, "test_size": self.test_size, "test": test}
-        if pretrain:
-            first = data.load_test(pretrain, table)
-            return options | {"pretrain": (first.X, first.y)}
-        return options
+        return {"scoring": self.scoring, "test_size": self.test_size, "test": test}
 
     def running(self) -> dict[str, Any]:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
     def note_origin(
-        self, result: Any, data: Data, table: Table, pretrain: str | None = None
+        self, result: Any, data: Data, table: Table, pretrain: str | None = None, raw: bool = False
     ) -> None:
-        """Tell a result where its rows came from, so that its commands can name them."""
-        origin = result.origin
+        """Tell a result where its rows came from, and whether it got them `raw`, as from `read`."""
+        origin, python = result.origin, data.reading_python if raw else data.python
         origin.command, origin.data = click.get_current_context().meta["command"], table.describe()
         origin.arguments = {"data": [data.source], "reading": data.arguments}
-        origin.loading = [data.python()]
+        origin.loading = [python()]
         if self.test:
             origin.arguments["test"] = ["--test", self.test]
-            origin.loading.append(data.python(self.test, "X_test, y_test"))
+            origin.loading.append(python(self.test, "X_test, y_test"))
         if pretrain:
             origin.arguments["pretrain"] = [pretrain]
-            origin.loading.append(data.python(pretrain, "X_first, y_first"))
+            origin.loading.append(python(pretrain, "X_first, y_first"))
 
     def show(self, result: Any) -> None:
         """Print a result, and the Python that equals its study."""
@@ -197,7 +204,10 @@ def study_options(test_size: float = 0.3) -> Decorator:
         Study,
         option("--test", metavar="FILE", help="Judge on these rows, and train on all of DATA."),
         option(
-            "--test-size", metavar="SHARE", default=test_size, help="The share of rows to hold out."
+            "--test-size",
+            metavar="SHARE",
+            default=test_size,
+            help="The share of rows, or of groups, to hold out.",
         ),
         option("--scoring", metavar="NAME", help="A scikit-learn scorer, such as f1_macro."),
         option("--jobs", metavar="N", default=-1, help="How many cores to use; -1 is all."),
@@ -228,6 +238,11 @@ tolerance_option = option(
     metavar="LOSS",
     type=float,
     help="How far the score may fall below float64's: 0.01, or 0.5 dB.",
+)
+normal_option = option(
+    "--normal",
+    metavar="LABEL",
+    help="For --model novelty: the label of the rows to learn from; by default the commonest.",
 )
 pretrain_option = option(
     "--pretrain", metavar="FILE", help="Train on these rows in float64, round, and adapt to DATA."

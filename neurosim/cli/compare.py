@@ -18,6 +18,7 @@ TABLE = "signals.csv"
 @shared.chunk_option
 @shared.tolerance_option
 @shared.pretrain_option
+@shared.normal_option
 @shared.study_options()
 def command(
     data: Data,
@@ -28,6 +29,7 @@ def command(
     chunk_size: int | None,
     tolerance: float | None,
     pretrain: str | None,
+    normal: str | None,
 ) -> None:
     """Run a model beside its float64 twin, and say which signal is at fault.
 
@@ -37,10 +39,10 @@ def command(
         raise ValueError("compare needs --precision, such as --precision 8")
     study.check(data, TABLE, SIGNALS, pretrain)
     data = data.suited_to(learner := model.build(data, random_state=seed))
-    table = data.load(study.test)
-    options = study.judging(data, table, pretrain) | study.running()
+    table, judging = study.read(data, pretrain)
+    options = judging | study.running() | {"normal": normal}
     options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain, raw=True)
     study.show(result)
     study.write(result, TABLE)

@@ -24,6 +24,7 @@ TABLE = "results.csv"
 @shared.chunk_option
 @shared.seeds_option
 @shared.pretrain_option
+@shared.normal_option
 @shared.study_options()
 def command(
     data: Data,
@@ -31,6 +32,7 @@ def command(
     study: shared.Study,
     tolerance: float | None,
     pretrain: str | None,
+    normal: str | None,
     rounding: tuple[str, ...],
     target: str | None,
     no_tune: bool,
@@ -43,11 +45,11 @@ def command(
     """
     study.check(data, TABLE, RESULTS, pretrain)
     data = data.suited_to(learner := model.build(data, precision=None))
-    table = data.load(study.test)
+    table, judging = study.read(data, pretrain)
     options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
-    options |= study.judging(data, table, pretrain) | study.running()
+    options |= judging | study.running() | {"normal": normal}
     options |= {"tune": not no_tune, "chunk_size": chunk_size, "target": target}
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain, raw=True)
     study.show(result)
     study.write(result, TABLE)

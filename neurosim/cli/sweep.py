@@ -31,6 +31,7 @@ TABLE = "results.csv"
 @shared.seeds_option
 @shared.tolerance_option
 @shared.pretrain_option
+@shared.normal_option
 @shared.study_options()
 def command(
     data: Data,
@@ -45,6 +46,7 @@ def command(
     seeds: int | str,
     tolerance: float | None,
     pretrain: str | None,
+    normal: str | None,
 ) -> None:
     """Train at each word length, and say how many bits learning and inference need.
 
@@ -57,12 +59,12 @@ def command(
         options |= {"precisions": read_bits(bits or "2-16"), "pin": model.pins}
         learner.precision = None
     study.check(data, TABLE, RESULTS, pretrain)
-    table = data.load(study.test)
-    options |= study.judging(data, table, pretrain) | study.running() | {"chunk_size": chunk_size}
+    table, judging = study.read(data, pretrain)
+    options |= judging | study.running() | {"normal": normal, "chunk_size": chunk_size}
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
-    study.note_origin(result, data, table, pretrain)
+    study.note_origin(result, data, table, pretrain, raw=True)
     study.show(result)
     study.write(result, TABLE)
 

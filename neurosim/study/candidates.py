@@ -12,6 +12,7 @@ from typing import Any
 from neurosim.formats.parse import Format, parse_format
 from neurosim.study.evidence import Loss
 from neurosim.study.runs import Run, Setup
+from neurosim.study.spread import over_blocks
 
 
 def mean(values: Iterable[float]) -> float:
@@ -58,10 +59,22 @@ class Candidate:
         """The mean score of float64 on the same seeds."""
         return mean(run.score for run in self.twins)
 
+    @property
+    def score_interval(self) -> tuple[float, float]:
+        """The 95% interval of the mean score over the groups; infinite where there are none."""
+        found = over_blocks((run.group_scores for run in self.runs), self.score)
+        return found.low, found.high
+
     @cached_property
     def loss(self) -> Loss:
-        """The loss, over the seeds whose twin could be trained."""
+        """The loss, over the seeds whose twin could be trained, and over any groups."""
         loss = Loss.of([twin.score - run.score for run, twin in self._pairs], self.looks)
+        if math.isfinite(loss.mean) and any(run.group_scores for run in self.runs):
+            by_group = (
+                {name: twin.group_scores[name] - own for name, own in run.group_scores.items()}
+                for run, twin in self._pairs
+            )
+            loss = loss.covering(over_blocks(by_group, loss.mean))
         unbiased = [twin.unbiased_score - run.unbiased_score for run, twin in self._pairs]
         if not self.cross_checks or any(map(math.isnan, unbiased)):
             return loss

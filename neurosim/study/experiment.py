@@ -6,72 +6,34 @@ import math
 import threading
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
-from enum import Enum
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import joblib
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 
 from neurosim.errors import DivergenceError
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.learners.online import OnlineLearner
 from neurosim.reports.python_text import Code
+from neurosim.stages.window import Window
 from neurosim.study import inputs
 from neurosim.study.scores import Score
-from neurosim.study.splits import Sides, Split, Stretches, take
+from neurosim.study.splits import MOST_BLOCKS, Sides, Split, Stretches, take
 from neurosim.study.spread import block_scores, over_blocks
+from neurosim.study.trials import Change, Rows, Trial
 from neurosim.training import parameters
 from neurosim.training.binary_points import Run
 from neurosim.training.validation import takes_y
-from neurosim.training.warnings import Fault, collect_faults
+from neurosim.training.warnings import collect_faults
 
 SCREENING_ROWS = 2000
 """A first look at many settings trains on so many rows at most."""
-
-Change = Callable[[Any], Any]
-"""Makes an altered copy of a trained model, as ``with_precision`` does."""
-
-
-class Rows(Enum):
-    """Which of a study's rows train a model, and which score it."""
-
-    JUDGING = "All rows, divided anew for each seed."
-    CHOOSING = "A fixed share scores, and the other rows train."
-    SCREENING = "The same with fewer training rows, for a quick first look."
-    SEARCHING = "Only those other rows, divided anew for each seed."
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A trained model and how it did, or the `error` that stopped it.
-
-    Attributes
-    ----------
-    seed : int
-    model : Learner or None
-    score : float
-        On all the rows that the seed holds out.
-    unbiased_score : float
-        On those of them by which no binary point and no setting was chosen.
-    predictions : ndarray or None
-        For the held-out rows.
-    faults : tuple of Fault
-        What the model would have given a `PrecisionWarning` for.
-    error : str or None
-    """
-
-    seed: int
-    model: Any = None
-    score: float = math.nan
-    unbiased_score: float = math.nan
-    predictions: np.ndarray | None = None
-    faults: tuple[Fault, ...] = ()
-    error: str | None = None
 
 
 class Experiment:
@@ -89,10 +51,12 @@ class Experiment:
         A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
     test_size : float, default 0.3
         The share of each class, or of the groups, that a seed holds out.
-    test : (X, y), optional
+    test : (X, y) or (X, y, groups), optional
         Rows to judge on instead, with all of `X` for training. Frames are matched by column name.
-    pretrain : (X, y), optional
+    pretrain : (X, y) or (X, y, groups), optional
         Rows to train on first, in float64. A trial rounds that model, and goes on with one pass.
+    normal : label, optional
+        That of the rows from which a novelty detector learns; by default the commonest.
     overlap : (starts, length), optional
         Which readings each row covers, where the rows are windows. `from_cut` gives it.
 
@@ -103,6 +67,10 @@ class Experiment:
         Divides the rows: at random, in stretches or by group.
     is_ordered : bool
         Whether the rows are a recording in time.
+    other_groups : dict
+        The groups of any ``test`` and ``pretrain`` rows, or None for each that has none.
+    labelled : list of str
+        Which of the "pretrain", "training" and "test" rows came with labels.
     stage : Window, DelayLine or None
         The fitted stage that made the rows from readings.
     chunk_size : int or None
@@ -125,16 +93,12 @@ class Experiment:
         *,
         scoring: Any = None,
         test_size: float = 0.3,
-        test: tuple[ArrayLike, ArrayLike | None] | None = None,
-        pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
+        test: inputs.OtherRows | None = None,
+        pretrain: inputs.OtherRows | None = None,
+        normal: Any = None,
         overlap: inputs.Overlap | None = None,
     ) -> None:
-        if not isinstance(model, Learner):
-            raise ValueError(f"a study takes a neurosim learner, such as ns.LVQ(), not {model!r}")
-        if y is None and is_classifier(model):
-            raise ValueError(f"{type(model).__name__} is a classifier, so it needs labels")
-        if y is None and is_regressor(model):
-            raise ValueError(f"{type(model).__name__} is a regressor, so it needs targets")
+        inputs.check_learner(model, y)
         if pretrain is not None and not hasattr(model, "partial_fit"):
             raise ValueError(
                 f"{type(model).__name__} has no partial_fit, so it cannot go on learning"
@@ -148,10 +112,17 @@ class Experiment:
             for name, rows in (("test", test), ("pretrain", pretrain))
         )
         self.groups = None if groups is None else inputs.check_groups(groups, len(self.X))
+        self.other_groups = {
+            name: inputs.check_other_groups(name, rows, self.groups)
+            for name, rows in (("test", test), ("pretrain", pretrain))
+            if rows is not None
+        }
+        self._settle_normal(normal)
         self.splitter = inputs.splitter_for(self.X, self.y, self.score.of_values, overlap)
         self.is_ordered = isinstance(self.splitter, Stretches)
         if self.groups is not None:
-            self.splitter = inputs.group_splitter(self.groups, self.splitter.classes, self.y)
+            classes, learned = self.splitter.classes, self._learned(self.X, self.y)
+            self.splitter = inputs.group_splitter(self.groups, classes, self.y, learned)
         self._first_rate = {n: v for n, v in model.get_params().items() if n == "learning_rate"}
         self._forget()
 
@@ -169,7 +140,15 @@ class Experiment:
     @property
     def new_data(self) -> str:
         """The kind of new data that a score is for, such as "new groups"."""
-        return self.splitter.new_data if self.test is None else "new rows like the test rows"
+        if self.test is None:
+            return self.splitter.new_data
+        return "new groups" if self.holds_out_groups else "new rows like the test rows"
+
+    @property
+    def holds_out_groups(self) -> bool:
+        """Whether enough groups are held out, over the seeds, to show how much they differ."""
+        groups = self.groups if self.test is None else self.other_groups.get("test")
+        return groups is not None and len(pd.unique(groups)) >= inputs.FEWEST_GROUPS
 
     @property
     def is_built_in(self) -> bool:
@@ -184,18 +163,32 @@ class Experiment:
         if self.groups is not None:
             options["groups"] = Code("groups")
         if self.test is not None:
-            options["test"] = Code("(X_test, y_test)")
+            options["test"] = self._spell_other("test", "test")
         if self.chunk_size:
             options["chunk_size"] = self.chunk_size
         if self.pretrain:
-            options["pretrain"] = Code("(X_first, y_first)")
+            options["pretrain"] = self._spell_other("pretrain", "first")
+        if self.score.normal is not None:
+            options["normal"] = self.score.normal
+        if isinstance(self.stage, Window):
+            options |= {"window": self.stage.length, "hop": self.stage.hop}
+        elif self.stage:
+            options["taps"] = self.stage.taps
         return options
+
+    def _spell_other(self, name: str, suffix: str) -> Code:
+        groups = "" if self.other_groups[name] is None else f", groups_{suffix}"
+        return Code(f"(X_{suffix}, y_{suffix}{groups})")
 
     def describe(self) -> str:
         """Say in a sentence or two how models are judged."""
-        against = " against the float64 model's clusters" if self.y is None else ""
+        against = " against the float64 model's clusters" if self._is_scored_by_twin else ""
         text = f"The score is the {self.score.name}{against} on {self._held_out_rows()}."
-        text += f" It is a score for {self.new_data}."
+        if isinstance(window := self.stage, Window):
+            text += (
+                f" A row here is a window of {window.length:,} readings, and one starts every "
+                f"{window.hop:,}."
+            )
         if self.pretrain:
             text += (
                 f" Each model is trained in float64 on {len(self.pretrain[0]):,} other rows, is "
@@ -211,7 +204,8 @@ class Experiment:
     def rows_of(self, seed: int) -> Sides:
         """Return the positions of a seed's training rows, and of the rows that it holds out.
 
-        With separate test rows, all rows train and none is held out.
+        With separate test rows, none is held out. Of the training rows, a detector learns only
+        the normal ones, which are those in its `split`.
         """
         if self.test is not None:
             return np.arange(len(self.X)), np.arange(0)
@@ -226,16 +220,17 @@ class Experiment:
         other.X, other.y = self._at(positions)
         other.groups = None if self.groups is None else self.groups[positions]
         other.splitter, other.test = self.splitter.at(positions), None
+        other.other_groups = self.other_groups | {"test": None}
         other.test_size = test_size or self.test_size
         return other
 
     def split(self, seed: int) -> Split:
-        """Return the training and test rows of a seed, with each class in proportion."""
-        if self.test is not None:
-            return Split(self.X, self.test[0], self.y, self.test[1])
+        """Return the rows that a seed learns from, and those that score it."""
         latest = self._latest  # The runs of one seed follow each other.
         if latest is None or latest[0] != seed:
-            (X, y), (X_test, y_test) = map(self._at, self.rows_of(seed))
+            train, held = self.rows_of(seed)
+            X, y = self._at(train[self._learned(self.X, self.y)[train]])
+            X_test, y_test = self.test or self._at(held)
             latest = self._latest = seed, Split(X, X_test, y, y_test)
         return latest[1]
 
@@ -315,7 +310,7 @@ class Experiment:
             return {"before_score": math.nan, "forgotten": math.nan}
         with collect_faults():
             (X, y), shipped = self.pretrain, self.started(clone(trial.model))
-            truth = shipped.predict(X) if y is None else y
+            truth = shipped.predict(X) if self._is_scored_by_twin else self._telling(y)
             before, after = (self.score(m, X, truth, m.predict(X)) for m in (shipped, trial.model))
             before_score = self.judged(shipped, trial.seed).score
         return {"before_score": before_score, "forgotten": before - after}
@@ -325,6 +320,8 @@ class Experiment:
         twin = self.twin(trial.seed).predictions
         if twin is None or trial.predictions is None:
             return math.nan
+        if self.score.of_novelty:
+            return float(np.mean(twin == trial.predictions))
         return self.score.match(twin, trial.predictions)
 
     def baseline(self, seeds: list[int]) -> float:
@@ -333,31 +330,25 @@ class Experiment:
 
     def judged(self, model: Any, seed: int, is_twin: bool = False) -> Trial:
         """Score a fitted model on the test rows of a seed."""
-        _, X, _, truth = self.split(seed)
-        answers = model.predict(X)
-        if truth is None:
-            truth = answers if is_twin else self.twin(seed).predictions
-        if truth is None:
+        answers = model.predict(self.split(seed).X_test)
+        if (score_on := self._scorer(model, seed, answers, is_twin)) is None:
             return Trial(seed, model, predictions=answers)
-        score = unbiased = self.score(model, X, truth, answers)
+        score = unbiased = score_on(slice(None))
         if (rows := self._unbiased_rows(seed)) is not None:
-            unbiased = self.score(model, X[rows], truth[rows], answers[rows])
+            unbiased = score_on(rows)
         return Trial(seed, model, score, unbiased, answers)
 
     def block_scores(self, trial: Trial) -> dict[str, float]:
         """Return the score of each held-out group or stretch in a trial, for `over_blocks`."""
-        _, X, _, truth = self.split(trial.seed)
-        truth = self.twin(trial.seed).predictions if truth is None else truth
-        if truth is None or (answers := trial.predictions) is None:
+        if trial.predictions is None:
             return {}
-        if self.test is None:
-            blocks = self.splitter.blocks(self.rows_of(trial.seed)[1])
-        else:
-            tested = inputs.splitter_for(*self.test, self.score.of_values, None)
-            blocks = tested.blocks(np.arange(len(X)))
-        return block_scores(
-            lambda at: self.score(trial.model, X[at], truth[at], answers[at]), blocks
-        )
+        if (score_on := self._scorer(trial.model, trial.seed, trial.predictions)) is None:
+            return {}
+        blocks = self._blocks(trial.seed)
+        if self.score.of_novelty and self._telling(self.split(trial.seed).y_test) is None:
+            # The jackknife would magnify the luck of the outliers that are made up for each score.
+            return {str(name): score_on(blocks == name) for name in np.unique(blocks)}
+        return block_scores(score_on, blocks)
 
     def interval(self, *trials: Trial) -> tuple[float, float]:
         """Return the 95% interval of the mean score of some trials, for the `new_data`.
@@ -377,6 +368,58 @@ class Experiment:
             if key not in self._known:
                 self._known[key] = compute()
             return self._known[key]
+
+    def _settle_normal(self, normal: Any) -> None:
+        """Fix a detector's normal label for all splits, and keep only such rows to pretrain on."""
+        named = {"pretrain": self.pretrain, "training": (self.X, self.y), "test": self.test}
+        labels = {name: rows[1] for name, rows in named.items() if rows and rows[1] is not None}
+        self.labelled = list(labels)
+        if not (self.score.of_novelty and labels):
+            if normal is not None:
+                raise ValueError("normal is for a novelty detector, on rows with labels")
+            return
+        self.score.normal = inputs.check_normal(labels[self.labelled[0]], normal)
+        if self.y is not None:
+            inputs.check_normal(self.y, self.score.normal)
+        if self.pretrain:
+            self.pretrain = self.pretrain[0][self._learned(*self.pretrain)], None
+
+    def _learned(self, X: np.ndarray, y: np.ndarray | None) -> np.ndarray:
+        """Mark the rows that may be learned from: for a detector, only the normal ones."""
+        if y is None or not self.score.of_novelty:
+            return np.ones(len(X), bool)
+        return y == self.score.normal
+
+    @property
+    def _is_scored_by_twin(self) -> bool:
+        return self.y is None and not self.score.of_novelty
+
+    def _telling(self, y: np.ndarray | None) -> np.ndarray | None:
+        """Return labels, or None if all are normal, which a useless detector would get right."""
+        is_all_normal = self.score.of_novelty and y is not None and (y == self.score.normal).all()
+        return None if is_all_normal else y
+
+    def _scorer(
+        self, model: Any, seed: int, answers: np.ndarray, is_twin: bool = False
+    ) -> Callable[[Any], float] | None:
+        """Return what scores the answers to some held-out rows; None if the twin has failed."""
+        _, X, _, labels = self.split(seed)
+        truth = self._telling(labels)
+        if self._is_scored_by_twin:
+            truth = answers if is_twin else self.twin(seed).predictions
+            if truth is None:
+                return None
+        return lambda at: self.score(
+            model, X[at], None if truth is None else truth[at], answers[at]
+        )
+
+    def _blocks(self, seed: int) -> np.ndarray:
+        if self.test is None:
+            return self.splitter.blocks(self.rows_of(seed)[1])
+        if self.holds_out_groups:
+            return pd.factorize(self.other_groups["test"])[0] % MOST_BLOCKS
+        tested = inputs.splitter_for(*self.test, self.score.of_values, None)
+        return tested.blocks(np.arange(len(self.test[0])))
 
     def _on(self, rows: Rows) -> Self:
         kept, chosen = self._set_aside()

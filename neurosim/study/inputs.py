@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.utils import check_array, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from neurosim.learners.base import Learner
+from neurosim.learners.normal_rows import normal_label
 from neurosim.study.order import memory_of
 from neurosim.study.splits import Groups, Signal, Splitter, Stretches
 from neurosim.training.frames import by_name, unmasked
@@ -21,8 +23,22 @@ LONGEST_GAP = 0.1
 """A gap that is judged from the values takes at most this share of a class on either side."""
 
 Pair = tuple[np.ndarray, np.ndarray | None]
+OtherRows = (
+    tuple[ArrayLike, ArrayLike | None] | tuple[ArrayLike, ArrayLike | None, ArrayLike | None]
+)
+"""What ``test=`` and ``pretrain=`` take: rows, their labels, and perhaps their groups."""
 Overlap = tuple[np.ndarray, int]
 """The first reading of each window, and how many readings a window covers."""
+
+
+def check_learner(model: Any, y: Any) -> None:
+    """Refuse what is no learner, or one that lacks the labels that it needs."""
+    if not isinstance(model, Learner):
+        raise ValueError(f"a study takes a neurosim learner, such as ns.LVQ(), not {model!r}")
+    if y is None and is_classifier(model):
+        raise ValueError(f"{type(model).__name__} is a classifier, so it needs labels")
+    if y is None and is_regressor(model):
+        raise ValueError(f"{type(model).__name__} is a regressor, so it needs targets")
 
 
 def check_rows(model: Learner, X: Any, y: Any) -> Pair:
@@ -36,13 +52,24 @@ def check_rows(model: Learner, X: Any, y: Any) -> Pair:
     return X, y
 
 
+def unpack(name: str, rows: Any) -> tuple[Any, Any, Any]:
+    """Return the ``X``, the ``y`` and any groups of the ``test`` or ``pretrain`` rows."""
+    if not isinstance(rows, tuple | list) or len(rows) not in (2, 3):
+        raise ValueError(
+            f"{name} must be a pair (X, y), with y None where there are no labels, or "
+            "(X, y, groups)"
+        )
+    return rows[0], rows[1], rows[2] if len(rows) == 3 else None
+
+
 def check_other(model: Learner, name: str, rows: Any, training: Pair, columns: Any) -> Pair:
     """Return the ``test`` or ``pretrain`` rows, lined up with the training rows."""
-    if not isinstance(rows, tuple | list) or len(rows) != 2:
-        raise ValueError(f"{name} must be a pair (X, y), with y None where there are no labels")
-    (X, y), (known, labels) = check_rows(model, by_name(rows[0], columns), rows[1]), training
+    (X, y, _), (known, labels) = unpack(name, rows), training
+    X, y = check_rows(model, by_name(X, columns), y)
     if X.shape[1] != known.shape[1]:
         raise ValueError(f"the {name} rows have {X.shape[1]} features, not {known.shape[1]}")
+    if is_outlier_detector(model):  # It may learn without labels, and be tested with them.
+        return X, y
     if (y is None) != (labels is None):
         raise ValueError(f"the {name} rows need labels if, and only if, the training rows have any")
     if name != "test" or y is None or labels is None or is_regressor(model):
@@ -68,6 +95,31 @@ def check_groups(groups: Any, rows: int, name: str = "groups") -> np.ndarray:
     return np.asarray(given).ravel()
 
 
+def check_other_groups(name: str, rows: Any, own: np.ndarray | None) -> np.ndarray | None:
+    """Return any groups of the ``test`` or ``pretrain`` rows, unless they are among one's `own`."""
+    X, _, groups = unpack(name, rows)
+    if groups is None:
+        return None
+    groups = check_groups(groups, len(X), f"the groups of {name}")
+    if own is not None and (shared := set(map(str, groups)) & set(map(str, own))):
+        raise ValueError(
+            f"group {min(shared)} is among both the training rows and the {name} rows, so its "
+            "score would not be that of a new group: leave it out of one, or give no groups"
+        )
+    return groups
+
+
+def check_normal(labels: np.ndarray, normal: Any) -> Any:
+    """Return the label of a detector's normal rows: the given one, or else the likeliest."""
+    wanted = normal_label(labels) if normal is None else normal
+    present = pd.unique(labels).tolist()
+    # A command line gives the label as text.
+    if not (own := [label for label in present if wanted in (label, str(label))]):
+        known = ", ".join(map(repr, present[:10]))
+        raise ValueError(f"no training row has the normal label {wanted!r}: they have {known}")
+    return own[0]
+
+
 def splitter_for(
     X: np.ndarray, y: np.ndarray | None, of_values: bool, overlap: Overlap | None
 ) -> Splitter:
@@ -84,19 +136,23 @@ def splitter_for(
     return kind(classes, np.arange(len(X)), 1 + np.minimum(memory, longest))
 
 
-def group_splitter(groups: np.ndarray, classes: np.ndarray, y: np.ndarray | None) -> Groups:
-    """Return the splitter that keeps groups apart, if there are enough of them for each class."""
+def group_splitter(
+    groups: np.ndarray, classes: np.ndarray, y: np.ndarray | None, learned: np.ndarray
+) -> Groups:
+    """Return the splitter that keeps groups apart, if each class that is `learned` has several."""
     numbers, names = pd.factorize(groups)
     if len(names) < FEWEST_GROUPS:
         raise ValueError(
             f"a study needs at least {FEWEST_GROUPS} groups to hold some out, but the rows have "
             f"{len(names)}: record more, or give no groups to be scored on the same ones"
         )
-    homes = pd.Series(numbers).groupby(classes).nunique()
+    homes = pd.Series(numbers[learned]).groupby(classes[learned]).nunique()
     if y is not None and homes.min() == 1:
         row = np.flatnonzero(classes == homes.idxmin())[0]
         raise ValueError(
             f"group {groups[row]} holds all rows of class {y[row]}, so that class cannot be both "
             "learned and tested: record it in a second group, or leave it out"
         )
-    return Groups(classes, numbers)
+    if not learned.all():  # To a detector, the rows are of two kinds only.
+        classes = np.where(learned, 0, 1)
+    return Groups(classes, numbers, learned)

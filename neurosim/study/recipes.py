@@ -8,14 +8,15 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 
 import neurosim
 from neurosim.formats.precision import Precision
-from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Origin
+from neurosim.stages.window import Window
 from neurosim.study.experiment import Experiment
 from neurosim.study.runs import LEARNING, Setup
 from neurosim.training.validation import takes_y
@@ -43,14 +44,22 @@ class Recipe:
     def python(self) -> str:
         """The lines that leave the model in ``model``."""
         experiment, model = self._experiment, self._model
-        start = spell(model)
+        start, lines = spell(model), self._stage_lines()
         if experiment.pretrain:
+            preparing, rows = self._rows_lines("_first", experiment.other_groups["pretrain"])
+            lines += preparing
             first = experiment.for_pretraining(model)
-            start = f"{spell(first)}.fit(X_first, y_first)"
+            start = f"{spell(first)}.fit({', '.join(rows)})"
             if self._adapts_at_another_rate:
                 start += f".set_params(learning_rate={model.learning_rate!r})"
             start += f".with_precision({spell(model.precision)})"
-        lines = training_lines(model, start, bool(experiment.pretrain), experiment.chunk_size)
+        preparing, rows = self._rows_lines("", experiment.groups)
+        lines += preparing
+        lines += training_lines(
+            model, start, bool(experiment.pretrain), experiment.chunk_size, rows
+        )
+        if experiment.stage:
+            lines.append("model = model.with_stage(stage)")
         if not self._learns:
             lines.append(f"model = model.with_precision({spell(self._precision)})")
         return self._origin.script(*lines)
@@ -62,22 +71,68 @@ class Recipe:
         first = experiment.for_pretraining(model) if experiment.pretrain else model
         if (learner := self._learner_options(first)) is None:
             return ""
-        reading = known.get("reading", [])
-        if not known and is_delay_line(experiment.X):
-            reading = ["--taps", str(experiment.X.shape[1])]
+        reading = self._reading
+        normal = [] if experiment.score.normal is None else [f"--normal={experiment.score.normal}"]
         commands = []
         if experiment.pretrain:
             commands.append([*known.get("pretrain", ["FIRST"]), *reading, *learner])
+            commands[0] += normal if "pretrain" in experiment.labelled else []
             commands[0] += ["--out", "first.npz"]
             learner = ["--from", "first.npz"]
             if self._adapts_at_another_rate:
                 learner += ["-p", spell_setting("learning_rate", model.learning_rate)]
         last = [*known.get("data", ["DATA"]), *reading, *learner]
+        last += normal if "training" in experiment.labelled else []
         last += _format_options("--precision" if self._learns else "--round-to", self._precision)
         if experiment.chunk_size:
             last += ["--chunk-size", str(experiment.chunk_size)]
         last += [*known.get("test", []), "--out", "model.npz" if self._learns else "predictor.npz"]
         return "\n".join(shlex.join(["neurosim", "train", *each]) for each in [*commands, last])
+
+    @property
+    def _reading(self) -> list[str]:
+        """The options with which a command reads the rows."""
+        experiment, stage = self._experiment, self._experiment.stage
+        if self._origin.arguments:
+            return self._origin.arguments["reading"]
+        words = [] if experiment.groups is None else ["--group", "COLUMN"]
+        if isinstance(stage, Window):
+            return [*words, "--window", str(stage.length), "--hop", str(stage.hop)]
+        X = experiment.X[:100]
+        if stage or (min(X.shape) > 1 and np.array_equal(X[1:, 1:], X[:-1, :-1])):
+            return [*words, "--taps", str(X.shape[1])]
+        return words
+
+    def _stage_lines(self) -> list[str]:
+        """Return the Python that leaves the study's stage, if it has one, in ``stage``."""
+        experiment, stage = self._experiment, self._experiment.stage
+        if not isinstance(stage, Window):
+            return [f"stage = ns.DelayLine({stage.taps})"] if stage else []
+        suffix = "_first" if experiment.pretrain else ""
+        readings = f"X{suffix}{self._only_normal(suffix, f'y{suffix}')}"
+        return [f"stage = ns.{stage!r}.fit({readings})"]
+
+    def _rows_lines(self, suffix: str, groups: Any) -> tuple[list[str], tuple[str, str]]:
+        """Return the Python that cuts ``X`` or ``X_first``, and what names the rows to learn."""
+        experiment, lines, X, y = self._experiment, [], f"X{suffix}", f"y{suffix}"
+        if experiment.stage:
+            arguments = [X, y] if groups is None else [X, y, f"groups{suffix}"]
+            if experiment.score.of_values and isinstance(experiment.stage, Window):
+                arguments.append("regression=True")
+            lines.append(f"cut{suffix} = stage.cut({', '.join(arguments)})")
+            X, y = f"cut{suffix}.X", f"cut{suffix}.y"
+        if only := self._only_normal(suffix, y):
+            lines.append(f"normal{suffix} = {X}{only}")
+            X, y = f"normal{suffix}", "None"
+        return lines, (X, y)
+
+    def _only_normal(self, suffix: str, labels: str) -> str:
+        """Return the index that picks a detector's rows, or nothing if it learns from all."""
+        experiment = self._experiment
+        has_labels = ("pretrain" if suffix else "training") in experiment.labelled
+        if experiment.score.of_novelty and has_labels:
+            return f"[{labels} == {experiment.score.normal!r}]"
+        return ""
 
     @property
     def _adapts_at_another_rate(self) -> bool:
@@ -103,7 +158,7 @@ class Recipe:
             if any(isinstance(end, tuple | list) for end in model.scale):
                 return None
             return [*options, f"--scale={model.scale[0]!r},{model.scale[1]!r}"]
-        usual = usual_scale(type(model), is_delay_line(self._experiment.X))
+        usual = usual_scale(type(model), "--taps" in self._reading)
         return options if model.scale == usual else [*options, "--scale", model.scale or "none"]
 
 
@@ -115,16 +170,23 @@ def usual_scale(learner: type, is_signal: bool = False) -> Scale:
     return None if is_signal else learner().scale or "minmax"
 
 
-def training_lines(model: Any, start: str, goes_on: bool, chunk_size: int | None) -> list[str]:
-    """Return the Python that trains a model, given as the text `start`, on ``X`` and ``y``."""
+def training_lines(
+    model: Any,
+    start: str,
+    goes_on: bool,
+    chunk_size: int | None,
+    rows: tuple[str, str] = ("X", "y"),
+) -> list[str]:
+    """Return the Python that trains a model, given as the text `start`, on the named `rows`."""
+    X, y = rows
     if chunk_size is None:
-        return [f"model = {start}.{'partial_fit' if goes_on else 'fit'}(X, y)"]
-    arguments = ["X[rows]", "y[rows]"] if takes_y(model) else ["X[rows]"]
+        return [f"model = {start}.{'partial_fit' if goes_on else 'fit'}({X}, {y})"]
+    arguments = [f"{X}[rows]", f"{y}[rows]"] if takes_y(model) else [f"{X}[rows]"]
     if is_classifier(model) and not goes_on:
-        arguments.append("sorted(set(y))")
+        arguments.append(f"sorted(set({y}))")
     return [
         f"model = {start}",
-        f"for first in range(0, len(X), {chunk_size}):",
+        f"for first in range(0, len({X}), {chunk_size}):",
         f"    rows = slice(first, first + {chunk_size})",
         f"    model.partial_fit({', '.join(arguments)})",
     ]

@@ -13,7 +13,7 @@ from neurosim.reports.python_text import Code, spell_call
 from neurosim.reports.report import Advice, Origin, Section, in_notebook, text_table, write_report
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.experiment import Experiment
-from neurosim.study.wording import INTERVALS, Wording
+from neurosim.study.wording import INTERVALS, OVER_GROUPS, OVER_SEEDS, Wording
 
 
 class Result:
@@ -95,4 +95,6 @@ def origin_of(study: Callable[..., Any], evaluator: Evaluator, **options: Any) -
     """Return what repeats a study, and how it judged."""
     experiment, options = evaluator.experiment, {"seeds": evaluator.plan.as_given} | options
     call = spell_call(study, experiment.model, Code("X"), Code("y"), **options | experiment.options)
-    return Origin(f"result = {call}", evaluator.seeds, f"{experiment.describe()} {INTERVALS}")
+    covers = OVER_GROUPS if experiment.holds_out_groups else OVER_SEEDS
+    method = f"{experiment.describe()} {INTERVALS} {covers}"
+    return Origin(f"result = {call}", evaluator.seeds, method)

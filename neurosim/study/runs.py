@@ -94,6 +94,8 @@ class Run:
     ----------
     seed : int
     score, unbiased_score : float
+    group_scores : dict of str to float
+        The score of each held-out group, where there are groups.
     error, warning : str or None
     formats : dict of str to str
     counts : dict
@@ -115,6 +117,7 @@ class Run:
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     overflowed: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
+    group_scores: dict[str, float] = field(default_factory=dict)
 
 
 def make_run(experiment: Experiment, seed: int, setup: Setup, rows: Rows) -> dict[str, Any]:
@@ -133,6 +136,9 @@ def make_run(experiment: Experiment, seed: int, setup: Setup, rows: Rows) -> dic
         run.counts = {counter: datapath.counts(counter) for counter in COUNTERS}
         run.overflowed = [fault.signal for fault in trial.faults if fault.kind == OVERFLOW]
         run.figures = _sizes(trial.model.network_, setup.purpose)
+        if rows is Rows.JUDGING and experiment.holds_out_groups:
+            own = experiment.with_model(setup.learner, setup.shared)
+            run.group_scores = own.block_scores(trial)
         if math.isnan(trial.score):
             run.error = f"the {experiment.score.name} of the model's answers is not a number"
     if setup.measure:

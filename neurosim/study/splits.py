@@ -194,9 +194,12 @@ class Groups(Splitter):
     ----------
     groups : ndarray
         The number of each row's group.
+    learned : ndarray
+        Marks the rows of the classes that must be trained on: for a detector, the normal ones.
     """
 
     groups: np.ndarray
+    learned: np.ndarray
     new_data: ClassVar[str] = "new groups"
 
     def divide(self, seed: int, share: float) -> Sides:
@@ -205,11 +208,13 @@ class Groups(Splitter):
         holds = np.zeros((len(numbers), self.classes.max() + 1), bool)
         holds[groups, self.classes] = True
         order = np.random.default_rng(seed).permutation(len(numbers))
-        held = _pick_groups(holds, order, self._wanted(share))[groups]
+        is_learned = np.isin(np.arange(holds.shape[1]), self.classes[self.learned])
+        wanted = max(round(share * len(numbers)), 1)
+        held = _pick_groups(holds, is_learned, order, wanted)[groups]
         if not held.any():
             raise ValueError(
-                "the groups are too few: after some are set aside to score, none of the other "
-                f"{len(numbers)} can be held out without losing a class. Give more groups"
+                f"the groups are too few: the search sets some aside, and of the {len(numbers)} "
+                "that are left none can be held out without losing a class. Give more groups"
             )
         return np.flatnonzero(~held), np.flatnonzero(held)
 
@@ -226,25 +231,24 @@ class Groups(Splitter):
         count, held = len(np.unique(self.groups)), self.groups[self.divide(0, share)[1]]
         return f"{len(np.unique(held)):,} of the {count:,} groups, held out anew for each run"
 
-    def _wanted(self, share: float) -> int:
-        return max(round(share * len(np.unique(self.groups))), 1)
 
-
-def _pick_groups(holds: np.ndarray, order: np.ndarray, wanted: int) -> np.ndarray:
+def _pick_groups(
+    holds: np.ndarray, is_learned: np.ndarray, order: np.ndarray, wanted: int
+) -> np.ndarray:
     """Mark groups to hold out, given which classes each `holds`.
 
     Groups that bring a further class come first, and may be up to half of all.
     """
     picked, count = np.zeros(len(holds), bool), 0
     left = holds.sum(axis=0)
-    is_missing = left > 0
-    for must_bring_a_class, most in (True, max(wanted, len(holds) // 2)), (False, wanted):
+    is_missing, half = left > 0, math.ceil(len(holds) / 2)
+    for must_bring_a_class, most in (True, max(wanted, half)), (False, wanted):
         for group in order:
             classes = holds[group]
             if count >= most or (must_bring_a_class and not is_missing.any()):
                 break
             is_useful = is_missing[classes].any() or not must_bring_a_class
-            if is_useful and not picked[group] and (left[classes] > 1).all():
+            if is_useful and not picked[group] and (left[classes & is_learned] > 1).all():
                 picked[group], is_missing[classes] = True, False
                 left[classes] -= 1
                 count += 1

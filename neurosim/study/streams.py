@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier
 from neurosim.learners.base import Learner
 from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Rows, Trial
-from neurosim.study.splits import CHOOSING_SEED, Signal, Split
+from neurosim.study.splits import CHOOSING_SEED, Signal, Split, take
 from neurosim.training import parameters, warnings
 from neurosim.training.binary_points import Run
 from neurosim.training.validation import takes_y
@@ -72,17 +72,28 @@ class StreamExperiment(Experiment):
         model: Learner,
         X: ArrayLike,
         y: ArrayLike | None,
+        groups: ArrayLike | None = None,
         *,
-        scoring: Any,
         chunk_size: int,
-        pretrain: Any = None,
+        **options: Any,
     ) -> None:
-        super().__init__(model, X, y, scoring=scoring, pretrain=pretrain)
+        if options.get("test") is not None:
+            raise ValueError(
+                "a stream is judged on its own rows: give chunks or test rows, not both"
+            )
+        if groups is not None:
+            raise ValueError(
+                "a stream learns every row after predicting it, so it cannot keep groups apart: "
+                "give chunks or groups, not both"
+            )
+        super().__init__(model, X, y, **options)
         self.chunk_size = parameters.count("chunk_size", chunk_size)
         if not hasattr(model, "partial_fit"):
             raise ValueError(f"{type(model).__name__} has no partial_fit, so it takes no stream")
         if len(self.X) <= chunk_size:
             raise ValueError(f"{len(self.X)} rows are too few for two chunks of {chunk_size}")
+        if not (self.pretrain or self._learned(self.X, self.y)[:chunk_size].any()):
+            raise ValueError("the first chunk has no normal row for the detector to learn from")
 
     @property
     def new_data(self) -> str:
@@ -98,7 +109,8 @@ class StreamExperiment(Experiment):
     def split(self, seed: int) -> Split:
         """Return all rows for training, and those after the first chunk as the test rows."""
         later = slice(self.chunk_size, None)
-        return Split(self.X, self.X[later], self.y, None if self.y is None else self.y[later])
+        X, y = self._at(np.flatnonzero(self._learned(self.X, self.y)))
+        return Split(X, self.X[later], y, None if self.y is None else self.y[later])
 
     def follow(
         self, model: Any, change: Change | None = None
@@ -106,12 +118,14 @@ class StreamExperiment(Experiment):
         """Train on the stream; before each chunk, yield the model or its change, with answers."""
         labels: Any = self.y if takes_y(model) else None
         classes = np.unique(labels) if is_classifier(model) and not self.pretrain else None
+        learned = self._learned(self.X, self.y)
         for rows in spans(len(self.X), self.chunk_size):
             if rows.start:
                 shown = change(model) if change else model
                 yield shown, rows, shown.predict(self.X[rows])
             known = None if rows.start else classes
-            model.partial_fit(self.X[rows], None if labels is None else labels[rows], known)
+            if len(own := rows.start + np.flatnonzero(learned[rows])):
+                model.partial_fit(take(self.X, own), None if labels is None else labels[own], known)
 
     def altered(self, trial: Trial, change: Change) -> Trial:
         """Follow the stream again, answering each chunk with a changed copy of the model."""
@@ -151,16 +165,20 @@ class StreamExperiment(Experiment):
         change: Change | None = None,
     ) -> Trial:
         truth, model = self.y, self.started(model)
-        if truth is None and not is_twin and (twin := self.twin(seed).predictions) is not None:
-            truth = np.concatenate([np.zeros(self.chunk_size), twin])
+        if self._is_scored_by_twin and not is_twin:
+            twin = self.twin(seed).predictions
+            truth = None if twin is None else np.concatenate([np.zeros(self.chunk_size), twin])
         unbiased = ~self._choosing_rows()
         answered, of_all, of_unbiased = [], [], []  # Each chunk's score, and its rows.
         for shown, rows, answers in self.follow(model, change):
             answered.append(answers)
-            X, right = self.X[rows], answers if truth is None else truth[rows]
+            X, right = self.X[rows], None if truth is None else self._telling(truth[rows])
+            if right is None and not self.score.of_novelty:
+                right = answers
             of_all.append((self.score(shown, X, right, answers), len(X)))
             if (kept := unbiased[rows]).any():
-                score = self.score(shown, X[kept], right[kept], answers[kept])
+                own = None if right is None else self._telling(right[kept])
+                score = self.score(shown, X[kept], own, answers[kept])
                 of_unbiased.append((score, kept.sum()))
         scores = _weighted_mean(of_all), _weighted_mean(of_unbiased or of_all)
         return Trial(seed, change(model) if change else model, *scores, np.concatenate(answered))
@@ -169,23 +187,3 @@ class StreamExperiment(Experiment):
 def _weighted_mean(chunks: list[tuple[float, int]]) -> float:
     scores, weights = zip(*chunks, strict=True)
     return float(np.average(scores, weights=weights))
-
-
-def experiment_for(
-    model: Learner,
-    X: ArrayLike,
-    y: ArrayLike | None,
-    scoring: Any,
-    test_size: float,
-    test: Any,
-    chunk_size: int | None,
-    pretrain: Any,
-) -> Experiment:
-    """Return the experiment that a study's options describe."""
-    if chunk_size is None:
-        return Experiment(
-            model, X, y, scoring=scoring, test_size=test_size, test=test, pretrain=pretrain
-        )
-    if test is not None:
-        raise ValueError("a stream is judged on its own rows: give chunks or test rows, not both")
-    return StreamExperiment(model, X, y, scoring=scoring, chunk_size=chunk_size, pretrain=pretrain)

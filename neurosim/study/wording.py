@@ -26,8 +26,10 @@ INTERVALS = (
     "Each run has a seed of its own, which settles its split of the rows, their order and the "
     "starting weights. A loss is float64's score less the model's, with the same seed. Its "
     "interval holds the mean loss with 95% confidence, even though runs are added while a verdict "
-    "is open. It covers further seeds on these rows, and not other data."
+    "is open."
 )
+OVER_SEEDS = "It covers further seeds on these rows, and not other data."
+OVER_GROUPS = "It covers further seeds, and allows for how much the groups differ."
 
 
 def listing(items: Iterable[str]) -> str:
@@ -95,7 +97,16 @@ class Wording:
         """Give a candidate's score beside that of float64."""
         own, twin = self.score.spell(candidate.score), self.score.spell(candidate.float_score)
         runs = f"means of {len(candidate.runs)} runs" if len(candidate.runs) > 1 else "one run"
-        return f"The {self.score.name} is {own}, beside {twin} in float64 ({runs})."
+        text = f"The {self.score.name} is {own}, beside {twin} in float64 ({runs})."
+        low, high = candidate.score_interval
+        if not math.isfinite(high):
+            return text
+        if self.score.is_share:
+            low, high = max(low, 0), min(high, 1)
+        return (
+            f"{text} As the groups differ, its mean over new groups lies between "
+            f"{self.score.spell(low)} and {self.score.spell(high)}, with 95% confidence."
+        )
 
     def memory(self, candidate: Candidate) -> str:
         """Say what a candidate's learned values take."""
@@ -129,6 +140,29 @@ class Wording:
             f"pretraining, it {change}."
         )
 
+    def new_data(self) -> list[str]:
+        """Say what kind of new data the scores are for, and what a detector was scored on."""
+        experiment, normal = self.experiment, self.score.normal
+        lines = [f"The scores are for {experiment.new_data}."]
+        if experiment.is_ordered and experiment.groups is None and not experiment.test:
+            lines[0] += (
+                " A new person, machine or recording may score far lower. To find out, name the "
+                "column that tells them apart with --group COLUMN, or give groups= in Python"
+                f"{', in place of the chunks' if experiment.chunk_size else ''}."
+            )
+        if self.score.of_novelty and normal is None:
+            lines.append(
+                "Without labels, all rows count as normal. The detector must pass the held-out "
+                "ones, and catch outliers that are made from them by adding noise."
+            )
+        elif self.score.of_novelty:
+            lines.append(
+                f"The label {normal!r} counts as normal, and the detector learns from no other. It "
+                "must pass such held-out rows and catch the others. Where no others are held out, "
+                "it must catch outliers that are made by adding noise."
+            )
+        return lines
+
     def remarks(
         self,
         context: Context,
@@ -136,8 +170,8 @@ class Wording:
         tolerance: float,
         setting: str = "in float64 with your settings",
     ) -> list[str]:
-        """Give the baseline, and say if the model is weak or other settings do much better."""
-        score, lines = self.score, []
+        """Say what the scores are for, and if the model is weak or other settings do better."""
+        score, lines = self.score, self.new_data()
         if not math.isnan(context.baseline):
             baseline = f"{score.baseline_name} scores {score.spell(context.baseline)}"
             room = LEAST_SKILL * (1 - context.baseline) if not score.of_values else 0

@@ -38,7 +38,8 @@ def test_no_group_is_on_both_sides_of_any_split(rows):
     experiment = Experiment(LVQ, with_row_numbers(X), y, groups).on(rows)
     for seed in range(5):
         train, test = (groups[side[:, -1].astype(int)] for side in experiment.split(seed)[:2])
-        assert len(train) and len(test) and not set(train) & set(test)
+        assert min(len(train), len(test)) > 0
+        assert not set(train) & set(test)
 
 
 def test_groups_of_one_class_each_leave_every_class_on_both_sides():
@@ -119,7 +120,8 @@ def test_a_copy_of_a_delay_line_is_split_like_the_line():
     X = ns.delay_line(signal, 8)
     line, copied = (Experiment(ns.LMS(), rows, signal).rows_of(1) for rows in (X, X.copy()))
     assert all(map(np.array_equal, line, copied))
-    assert (np.diff(copied[0]) == 1).all() and copied[1][0] - copied[0][-1] >= 8
+    assert (np.diff(copied[0]) == 1).all()
+    assert copied[1][0] - copied[0][-1] >= 8
 
 
 def test_the_interval_is_students_over_the_held_out_groups():

@@ -12,7 +12,7 @@ from neurosim.files import EXPLORER, check, write_text
 from neurosim.plot.explorer.timeline import Timeline
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import render
-from neurosim.study.streams import experiment_for
+from neurosim.study.staging import experiment_of
 from neurosim.training.warnings import collect_faults
 
 MOST_FRAMES, MOST_STREAMS, MOST_BYTES = 120, 12, 5_000_000
@@ -61,7 +61,7 @@ def explore(
     if chunk_size is None and (takes_chunks or streams is X):
         chunk_size = USUAL_CHUNK
     experiments = {
-        str(name): (experiment_for(model, rows, labels, None, 0.3, test, chunk_size, None), rows)
+        str(name): (experiment_of(model, rows, labels, test=test, chunk_size=chunk_size), rows)
         for name, (rows, labels) in streams.items()
     }
     title = f"{type(model).__name__} {'learning' if chunk_size is None else 'on a stream'}"

@@ -14,8 +14,9 @@ from neurosim.study.compare.diagnosis import Doctor
 from neurosim.study.context import Context
 from neurosim.study.evaluator import evaluating
 from neurosim.study.evidence import SeedPlan, Seeds
+from neurosim.study.inputs import OtherRows
 from neurosim.study.result import origin_of
-from neurosim.study.streams import experiment_for
+from neurosim.study.staging import experiment_of
 from neurosim.training.warnings import collect_faults
 
 
@@ -24,13 +25,18 @@ def compare(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
+    groups: ArrayLike | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    taps: int | None = None,
+    normal: Any = None,
     tolerance: float | None = None,
     seeds: Seeds = "auto",
     scoring: Any = None,
     test_size: float = 0.3,
-    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    test: OtherRows | None = None,
     chunk_size: int | None = None,
-    pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
+    pretrain: OtherRows | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -46,6 +52,8 @@ def compare(
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
         Without it, a clusterer is scored against its twin.
+    groups, window, hop, taps, normal
+        As for `sweep`.
     tolerance : float, optional
         How far the score may fall below float64's in a healthy run; by default as for `sweep`.
     seeds : "auto", int or iterable of int, default "auto"
@@ -58,7 +66,9 @@ def compare(
     Comparison
         With a `verdict`, the `scores`, the first `parting`, the `signals` and a `diagnosis`.
     """
-    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
+    rows: Any = dict(window=window, hop=hop, taps=taps, chunk_size=chunk_size, pretrain=pretrain)
+    judging: Any = dict(scoring=scoring, test_size=test_size, test=test, normal=normal)
+    experiment = experiment_of(model, X, y, groups, **rows, **judging)
     if model.precision is None:
         raise ValueError("compare needs a model with a precision, such as precision=8")
     seed = int(model.random_state) if isinstance(model.random_state, Integral) else 0

@@ -22,13 +22,14 @@ from neurosim.study.cost import Cost, Inventory
 from neurosim.study.evaluator import Evaluator, evaluating
 from neurosim.study.evidence import TRUSTED_SEEDS, SeedPlan, Seeds
 from neurosim.study.experiment import Experiment, Rows
+from neurosim.study.inputs import OtherRows
 from neurosim.study.minimize.answer import Answer, Outcome, resources_of
 from neurosim.study.minimize.confirmation import Judge
 from neurosim.study.minimize.minimum import Minimum
 from neurosim.study.minimize.search import SEARCH_SEEDS, Search
 from neurosim.study.result import origin_of
 from neurosim.study.runs import INFERENCE, LEARNING, Setup
-from neurosim.study.streams import experiment_for
+from neurosim.study.staging import experiment_of
 from neurosim.training import parameters
 
 DEFAULT_MODES = ("nearest_even", "floor", "stochastic")
@@ -39,6 +40,11 @@ def minimize_bits(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
+    groups: ArrayLike | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    taps: int | None = None,
+    normal: Any = None,
     tolerance: float | None = None,
     pin: Mapping[str, Any] | None = None,
     rounding: str | Iterable[str] | None = None,
@@ -48,9 +54,9 @@ def minimize_bits(
     seeds: Seeds = "auto",
     scoring: Any = None,
     test_size: float = 0.3,
-    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    test: OtherRows | None = None,
     chunk_size: int | None = None,
-    pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
+    pretrain: OtherRows | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -69,6 +75,8 @@ def minimize_bits(
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
         Without it, a clusterer is scored against its float64 twin.
+    groups, window, hop, taps, normal
+        As for `sweep`.
     tolerance : float, optional
         How far the mean score may fall below float64's; by default as for `sweep`.
     pin : dict, optional
@@ -86,8 +94,8 @@ def minimize_bits(
         "auto" adds seeds while a verdict is open. A number or a list means exactly those for the
         search, and as many new ones, but at least ten, to confirm.
     test_size : float, default 0.3
-        The share of each class that a seed holds out.
-    test : (X, y), optional
+        The share of each class, or of the groups, that a seed holds out.
+    test : (X, y) or (X, y, groups), optional
         Rows to confirm on instead.
     scoring, chunk_size, pretrain, n_jobs, progress, scheduler, folder
         As for `sweep`.
@@ -98,7 +106,9 @@ def minimize_bits(
         Its `parameters` are for learning on the chip, its `precision` for that at the rate as set,
         and its `inference` for a trained model.
     """
-    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
+    rows: Any = dict(window=window, hop=hop, taps=taps, chunk_size=chunk_size, pretrain=pretrain)
+    judging: Any = dict(scoring=scoring, test_size=test_size, test=test, normal=normal)
+    experiment = experiment_of(model, X, y, groups, **rows, **judging)
     modes, pinned, plan = _read_modes(rounding), _read_pins(pin or {}), SeedPlan(seeds)
     if not (cost is None or callable(cost)):
         raise ValueError("cost must be a function of an inventory, such as ns.Cost()")
@@ -108,6 +118,8 @@ def minimize_bits(
     price = _on_the_chip if experiment.target else cost or Cost()
     if (twin := experiment.twin(plan.first[0])).error:
         raise ValueError(f"in float64 too, {twin.error}")
+    if experiment.groups is not None or experiment.is_ordered:
+        experiment.on(Rows.SEARCHING).split(0)  # Says so if too few rows are left to search on.
     blueprint = twin.model.network_.blueprint
     blueprint.requests(pinned)  # Checks the names.
     running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)

@@ -12,8 +12,9 @@ from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.study.evaluator import evaluating
 from neurosim.study.evidence import SeedPlan, Seeds
+from neurosim.study.inputs import OtherRows
 from neurosim.study.result import origin_of
-from neurosim.study.streams import experiment_for
+from neurosim.study.staging import experiment_of
 from neurosim.study.sweep.findings import run_sweep
 from neurosim.study.sweep.grid import Grid
 from neurosim.study.sweep.sweep_result import Sweep
@@ -25,6 +26,11 @@ def sweep(
     X: ArrayLike,
     y: ArrayLike | None = None,
     *,
+    groups: ArrayLike | None = None,
+    window: int | None = None,
+    hop: int | None = None,
+    taps: int | None = None,
+    normal: Any = None,
     precisions: Iterable[Precision] | None = None,
     seeds: Seeds = "auto",
     rounding: str | Iterable[str] | None = None,
@@ -35,9 +41,9 @@ def sweep(
     tolerance: float | None = None,
     scoring: Any = None,
     test_size: float = 0.3,
-    test: tuple[ArrayLike, ArrayLike | None] | None = None,
+    test: OtherRows | None = None,
     chunk_size: int | None = None,
-    pretrain: tuple[ArrayLike, ArrayLike | None] | None = None,
+    pretrain: OtherRows | None = None,
     n_jobs: int | None = -1,
     progress: bool = False,
     scheduler: str | None = None,
@@ -51,7 +57,18 @@ def sweep(
         It stays unfitted. Its ``precision`` and ``random_state`` are replaced in each run.
     X : array_like of shape (samples, features)
     y : array_like of shape (samples,), optional
-        Without it, a clusterer is scored against its float64 twin.
+        Without it, a clusterer is scored against its float64 twin, and a novelty detector on
+        outliers that are made up.
+    groups : array_like of shape (samples,), optional
+        The person, machine or recording of each row. No group is on both sides of any split, so
+        the score is for new groups. Without it, a recording is split in long stretches.
+    window, hop : int, optional
+        The rows are consecutive readings, and a sample is the features of a `Window` of so many.
+        One starts every `hop` readings, by default half a window.
+    taps : int, optional
+        The one feature is a signal, and a sample is a `DelayLine` of so many of its values.
+    normal : label, optional
+        For a novelty detector, the label of the rows to learn from; by default the commonest.
     precisions : iterable
         Anything that ``precision=`` takes, such as ``range(2, 17)``. With `vary` it may be left
         out, for the model's own. Open binary points are placed once, for all seeds.
@@ -78,12 +95,12 @@ def sweep(
         A scikit-learn scorer. The default is accuracy, for clusterers the adjusted Rand index,
         and for regressors the ratio of signal to error in decibels.
     test_size : float, default 0.3
-        The share of each class that a seed holds out.
-    test : (X, y), optional
+        The share of each class, or of the groups, that a seed holds out.
+    test : (X, y) or (X, y, groups), optional
         Rows to judge on instead, with all of `X` for training.
     chunk_size : int, optional
         Take the rows as a stream instead, and score it by `test_then_train`.
-    pretrain : (X, y), optional
+    pretrain : (X, y) or (X, y, groups), optional
         Rows to train on first, in float64. Each model is then rounded, and adapts to `X` in one
         pass at its precision. The table gains ``before_score`` and ``forgotten``.
     n_jobs : int, default -1
@@ -100,7 +117,9 @@ def sweep(
     Sweep
         With the bits that learning and inference need, a `table`, a `plot` and a `report`.
     """
-    experiment = experiment_for(model, X, y, scoring, test_size, test, chunk_size, pretrain)
+    rows: Any = dict(window=window, hop=hop, taps=taps, chunk_size=chunk_size, pretrain=pretrain)
+    judging: Any = dict(scoring=scoring, test_size=test_size, test=test, normal=normal)
+    experiment = experiment_of(model, X, y, groups, **rows, **judging)
     if precisions is None and vary is None:
         raise ValueError("a sweep needs precisions, such as range(2, 17), or a parameter to vary")
     plan, tune = SeedPlan(seeds), parameters.flag("tune", tune)

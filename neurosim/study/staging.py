@@ -1,0 +1,76 @@
+"""From a study's options to its experiment, by way of any window or delay line."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_outlier_detector, is_regressor
+
+from neurosim.learners.base import Learner
+from neurosim.stages.cut import Cut, column_of
+from neurosim.stages.delay import DelayLine
+from neurosim.stages.window import Window
+from neurosim.study import inputs
+from neurosim.study.experiment import Experiment
+from neurosim.study.streams import StreamExperiment
+
+
+def experiment_of(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None,
+    groups: ArrayLike | None = None,
+    *,
+    window: int | None = None,
+    hop: int | None = None,
+    taps: int | None = None,
+    chunk_size: int | None = None,
+    **options: Any,
+) -> Experiment:
+    """Return the experiment that a study's options describe. Any stage cuts all rows once."""
+    kind: type[Experiment] = Experiment
+    if chunk_size is not None:
+        kind, options["chunk_size"] = StreamExperiment, chunk_size
+    if (stage := _stage_of(window, hop, taps)) is None:
+        return kind(model, X, y, groups, **options)
+    inputs.check_learner(model, y)
+    names = [name for name in ("test", "pretrain") if options.get(name) is not None]
+    logs = {name: inputs.unpack(name, options[name]) for name in names}
+    # A model that is pretrained keeps the stage with which it was shipped.
+    readings, labels, _ = logs.get("pretrain", (X, y, groups))
+    if is_outlier_detector(model) and labels is not None:
+        labels = np.asarray(column_of("y", labels, len(readings)))
+        options["normal"] = inputs.check_normal(labels, options.get("normal"))
+        readings = _rows_where(readings, labels == options["normal"])
+    stage = stage.fit(readings)
+    for name, log in logs.items():
+        try:
+            cut = _cut(stage, model, *log)
+        except ValueError as error:
+            raise ValueError(f"in the {name} rows, {error}") from None
+        options[name] = cut.X, cut.y, cut.groups
+    return kind.from_cut(model, _cut(stage, model, X, y, groups), stage, **options)
+
+
+def _stage_of(window: int | None, hop: int | None, taps: int | None) -> Window | DelayLine | None:
+    if window is None and hop is not None:
+        raise ValueError("hop is the step from one window to the next, so it needs a window")
+    if window is not None and taps is not None:
+        raise ValueError("give a window or taps, not both")
+    if window is not None:
+        return Window(window, hop)
+    return None if taps is None else DelayLine(taps)
+
+
+def _cut(stage: Window | DelayLine, model: Learner, X: Any, y: Any, groups: Any) -> Cut:
+    groups = None if groups is None else inputs.check_groups(groups, len(X))
+    if isinstance(stage, DelayLine):
+        return stage.cut(X, y, groups)
+    return stage.cut(X, y, groups, regression=is_regressor(model))
+
+
+def _rows_where(readings: Any, marks: np.ndarray) -> Any:
+    """Return some rows. A frame stays one, so that a stage learns the names of its columns."""
+    return readings[marks] if hasattr(readings, "columns") else np.asarray(readings)[marks]
