@@ -91,8 +91,13 @@ class Study:
     def read(self, data: Data, pretrain: str | None) -> tuple[Table, dict[str, Any]]:
         """Read the raw rows of all files, and return how a study is to cut and to judge them."""
         table = data.read(self.test)
-        options = {"scoring": self.scoring, "test_size": self.test_size, "groups": table.groups}
-        options |= {"window": data.window, "hop": data.hop, "taps": data.taps}
+        options: dict[str, Any] = {"scoring": self.scoring, "test_size": self.test_size}
+        options |= {
+            "groups": table.groups,
+            "window": data.window,
+            "hop": data.hop,
+            "taps": data.taps,
+        }
         for name, path in ("test", self.test), ("pretrain", pretrain):
             if path:
                 rows = data.read_test(path, table)

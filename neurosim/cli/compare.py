@@ -1,5 +1,7 @@
 """``neurosim compare``."""
 
+from typing import Any
+
 import click
 
 import neurosim as ns
@@ -40,7 +42,7 @@ def command(
     study.check(data, TABLE, SIGNALS, pretrain)
     data = data.suited_to(learner := model.build(data, random_state=seed))
     table, judging = study.read(data, pretrain)
-    options = judging | study.running() | {"normal": normal}
+    options: dict[str, Any] = judging | study.running() | {"normal": normal}
     options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
     study.note_origin(result, data, table, pretrain, raw=True)

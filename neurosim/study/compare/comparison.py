@@ -307,7 +307,7 @@ class Comparison(Result):
     def _one_run(self) -> str:
         spell = self._score.spell
         agreement = f"their clusters have an adjusted Rand index of {self.agreement:.3f}"
-        if self._score.of_classes:
+        if self._score.of_classes or self._score.of_novelty:
             agreement = f"they agree on {self.agreement:.1%} of the test rows"
         elif self._score.of_values:
             agreement = f"their outputs differ by {self.agreement:.1f} dB less than their size"
