@@ -177,7 +177,7 @@ class Experiment:
         return options
 
     def _spell_other(self, name: str, suffix: str) -> Code:
-        groups = "" if self.other_groups[name] is None else f", groups_{suffix}"
+        groups = "" if self.other_groups.get(name) is None else f", groups_{suffix}"
         return Code(f"(X_{suffix}, y_{suffix}{groups})")
 
     def describe(self) -> str:
