@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import is_outlier_detector
+
 import neurosim
 from neurosim.files import Kind, atomic, check
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
@@ -44,6 +46,7 @@ def write(files: Mapping[Path, str], program: Program, force: bool, **context: A
         mark=f"{_MARK} {neurosim.__version__}; a new export replaces this file.",
         program=program,
         learner=type(model).__name__,
+        is_detector=is_outlier_detector(model),
         layers=[text for text, _ in model.network_.layers()],
         classes=program.classes,
         features=window.feature_names if window else list(getattr(model, "feature_names_in_", ())),

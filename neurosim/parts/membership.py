@@ -100,6 +100,11 @@ class FuzzyMembership(NamedTuple):
         """Return the logic for so many clusters, and a fuzzifier."""
         return cls(np.zeros(clusters), np.zeros(clusters), np.zeros(1), 1 / (m - 1), m == 2)
 
+    @property
+    def least_wins(self) -> bool:
+        """True: a lower output is a better match."""
+        return True
+
     def decide(self, path: Path, units: ClusterUnits, target: int) -> int:
         """Fill the units' memberships, and return the nearest centre."""
         winner, d = first_least(units.outputs), np.atleast_2d(units.outputs)

@@ -100,6 +100,9 @@ def models(draw, learner):
     elif learner == "LVQ":
         vary(rule=RULES, metric=["euclidean", "manhattan"], window=[0.6], reserve=[None, [7]])
         others += ["difference", "window"]
+    elif learner == "Novelty":
+        vary(false_alarms=[0.01, 0.3], prototypes=[1, 3], epochs=[0, 1])
+        others += ["difference"]
     elif learner == "LMS":
         vary(rule=FILTER_RULES, leak=[0, 0.2], fit_intercept=[True, False])
         stored, others = (

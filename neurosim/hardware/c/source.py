@@ -260,6 +260,8 @@ class Source:
     @property
     def _returned_as(self) -> Integer:
         is_entry = self._function in self.program.entries.values()
+        if self._function.name == "confidence" and is_entry and self.program.confidence:
+            return Integer(self.program.confidence.bits)
         return self.answer_type if is_entry else self.stored_as(self._function.results[0])
 
     def _block(self, body: list[Statement]) -> Iterator[str]:

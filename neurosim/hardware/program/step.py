@@ -15,6 +15,7 @@ from neurosim.equations.span import Span
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.bounds import Bounds
 from neurosim.hardware.program.calls import Calls
+from neurosim.hardware.program.confidence import confidence
 from neurosim.hardware.program.encoding import encoder
 from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.pruning import prune
@@ -169,7 +170,8 @@ class Program:
                 )
                 prune([writer.function])
                 entries += [writer.function] * bool(writer.body)
-        return entries
+        self.confidence = None if self.is_real else confidence(self._calls.arithmetic)
+        return [*entries, self.confidence.function] if self.confidence else entries
 
     def _sample(self) -> Storage:
         form, width = self.formats["input"], self._calls.memories.sizes["FEATURES"]

@@ -1,0 +1,32 @@
+"""A novelty detector in C and Verilog, trained or empty."""
+
+import numpy as np
+import pytest
+from exports import c_verdict, icarus_verdict
+from support import needs
+
+import neurosim as ns
+from neurosim.hardware.program.step import Program
+from neurosim.hardware.self_test import simulate
+
+RANDOM = np.random.default_rng(0)
+ROWS = np.c_[RANDOM.normal(500, 40, (400, 2)).round(), np.full(400, 7)]
+FAR = [[10**9, 500, 7], [500, -(10**9), 7], [500, 500, 8]]
+TEST = np.vstack([ROWS[200:], FAR]), None
+
+
+@pytest.mark.parametrize("epochs", [0, 2], ids=["empty", "trained"])
+@pytest.mark.parametrize(
+    ("export", "verdict"),
+    [
+        pytest.param(ns.export_c, c_verdict, marks=needs("gcc")),
+        pytest.param(ns.export_verilog, icarus_verdict, marks=needs("iverilog")),
+    ],
+)
+def test_a_device_learns_and_sets_its_threshold(export, verdict, epochs, tmp_path):
+    model = ns.Novelty(0.2, prototypes=4, epochs=epochs, precision=8, random_state=0)
+    export(model.fit(ROWS[:200]), tmp_path, test=TEST)
+    assert verdict(tmp_path) == "PASS"
+    answers = simulate(Program(model), TEST).predicted  # What that test has compared with.
+    assert answers[-3:] == [1, 1, 1]
+    assert 0.1 < np.mean(answers[100:-3]) < 0.3
