@@ -10,6 +10,8 @@ from neurosim.parts.novelty import KEPT, Kept
 from neurosim.parts.signals import output
 from neurosim.training.tails import upper_level
 
+SURE_ALARMS = 5
+"""A threshold with so many rows beyond it is sure enough to be the lowest from then on."""
 PROBES = 1024
 ROUNDING_QUANTILE = 0.9
 """Rounding may raise the distance of a row near the threshold, which allows for so many rises."""
@@ -37,7 +39,9 @@ def calibrate(
     near = distances[~is_remote & np.isfinite(distances)]
     if len(near) < 2:
         return
-    _set_threshold(network, upper_level(near, chance))
+    threshold = upper_level(near, chance)
+    is_sure = false_alarms * len(distances) >= SURE_ALARMS
+    _set_threshold(network, threshold, least=threshold if is_sure else 0)
     rule: Any = network.parts.rule
     rule.greatest[:], rule.expected[:] = 0, 0
     # The block that replaces this threshold is twice as long as these rows, as far as may be.
@@ -58,10 +62,12 @@ def allow_for_rounding(exact: Network, rounded: Network) -> None:
     scaler = exact.blueprint.scaler
     probes = Samples(scaler.readings(np.resize(prototypes, steps.shape) + steps), scaler)
     rises = distances_of(rounded.copy(), probes) - distances_of(exact.copy(), probes)
-    rise = np.quantile(np.nan_to_num(rises), ROUNDING_QUANTILE)
-    _set_threshold(rounded, threshold + max(rise, 0))
+    rise = max(np.quantile(np.nan_to_num(rises), ROUNDING_QUANTILE), 0)
+    least = exact.values("rule", "least")[0]
+    _set_threshold(rounded, threshold + rise, least + rise if least else 0)
 
 
-def _set_threshold(network: Network, threshold: float) -> None:
-    units: Any = network.parts.units
-    units.threshold[:] = Kept(output).load(np.array([threshold]), network.datapath)
+def _set_threshold(network: Network, threshold: float, least: float) -> None:
+    parts: Any = network.parts
+    codes = Kept(output).load(np.array([threshold, least]), network.datapath)
+    parts.units.threshold[0], parts.rule.least[0] = codes

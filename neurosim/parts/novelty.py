@@ -141,6 +141,8 @@ class FollowNormal(NamedTuple):
         The position among those of the next threshold, which is k - 1.
     expected : ndarray of one int
         The alarms that the samples of this block should have raised, in `ONE_ALARM`.
+    least : ndarray of shape (1,)
+        The lowest threshold. A long stay in one quiet state must not make all others novel.
     share : int
         The wanted share of false alarms, in the same unit.
     """
@@ -148,13 +150,15 @@ class FollowNormal(NamedTuple):
     greatest: Annotated[np.ndarray, Kept(output)]
     place: Annotated[np.ndarray, State(KEPT - 1)]
     expected: Annotated[np.ndarray, State(KEPT * ONE_ALARM)]
+    least: Annotated[np.ndarray, Kept(output)]
     share: int
 
     @classmethod
     def at(cls, false_alarms: float) -> "FollowNormal":
         """Return the rule for a share of false alarms."""
         place, expected = np.zeros(1, np.int64), np.zeros(1, np.int64)
-        return cls(np.zeros(KEPT), place, expected, math.ceil(false_alarms * ONE_ALARM))
+        share = math.ceil(false_alarms * ONE_ALARM)
+        return cls(np.zeros(KEPT), place, expected, np.zeros(1), share)
 
     def learn(
         self, path: Path, units: NormalUnits, x: np.ndarray, winner: int, target: int, r: Number
@@ -199,7 +203,7 @@ def follow_threshold(rule: FollowNormal, units: NormalUnits, distance: Number) -
     is_complete = expected + rule.share >= (place + 1) * ONE_ALARM
     # The block's own threshold can only rise, so one that is already higher need not wait.
     if is_complete or rule.greatest[place] > units.threshold[0]:
-        units.threshold[0] = rule.greatest[place]
+        units.threshold[0] = max(rule.greatest[place], rule.least[0])
     if is_complete:
         for k in range(len(rule.greatest)):
             rule.greatest[k] = 0

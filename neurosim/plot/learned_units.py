@@ -8,7 +8,9 @@ from matplotlib.patches import Rectangle
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from neurosim.learners.normal_rows import NORMAL
 from neurosim.network.blueprint import range_of
+from neurosim.parts.novelty import NormalUnits
 from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.units import DistanceUnits
 from neurosim.plot.maps import paint
@@ -108,7 +110,12 @@ def _prototypes_of(model: Any, picture: str) -> tuple[np.ndarray, np.ndarray]:
     """Return the weights of distance units, and the answer that each stands for."""
     check_is_fitted(model)
     network = model.network_
-    if not isinstance(network.parts.units, DistanceUnits | UnitsWithReserve):
+    if isinstance(units := network.parts.units, NormalUnits):
+        if units.waiting.all():
+            raise ValueError(f"{picture} needs prototypes, and this detector is still empty")
+        weights = network.values("units", "weights")[units.waiting == 0]
+        return weights, np.full(len(weights), NORMAL)
+    if not isinstance(units, DistanceUnits | UnitsWithReserve):
         raise ValueError(f"{picture} needs a model with prototypes_, not {type(model).__name__}")
     answers = network.answers(np.arange(len(network.parts.units.weights)))
     labels = model.classes_[answers] if is_classifier(model) else answers

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import hsv_to_rgb, to_rgb
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.decomposition import PCA
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from neurosim.learners.normal_rows import NOVEL
 from neurosim.reports import figures
 from neurosim.training.frames import by_name, unmasked
 from neurosim.training.warnings import collect_faults
@@ -65,6 +66,8 @@ class Plane:
             clusters = self.ask(self.model.predict, self.X[rows])
             counts = pd.crosstab(clusters, self.indices(self.y[rows]))
             self._class_of = counts.idxmax(axis="columns").to_dict()
+            if is_outlier_detector(self.model):  # What is novel belongs to no class.
+                self._class_of.pop(NOVEL, None)
 
     def of_model(self, model: Any) -> "Plane":
         """Return the same plane for another model with the same scale."""

@@ -1,5 +1,7 @@
 """A novelty detector in C and Verilog, trained or empty."""
 
+import json
+
 import numpy as np
 import pytest
 from exports import c_verdict, icarus_verdict
@@ -30,3 +32,11 @@ def test_a_device_learns_and_sets_its_threshold(export, verdict, epochs, tmp_pat
     answers = simulate(Program(model), TEST).predicted  # What that test has compared with.
     assert answers[-3:] == [1, 1, 1]
     assert 0.1 < np.mean(answers[100:-3]) < 0.3
+
+
+def test_golden_vectors_start_within_a_block(tmp_path):
+    model = ns.Novelty(0.25, precision=8, random_state=0).fit(ROWS).partial_fit(ROWS[:3])
+    ns.export_vectors(model, FAR, None, tmp_path)
+    constants = json.loads((tmp_path / "manifest.json").read_text())["constants"]
+    assert (constants["place"], constants["expected"]) == (15, 3 * constants["share"])
+    assert (tmp_path / "expected_winner.mem").read_text().split()[-3:] == ["1", "1", "1"]

@@ -108,6 +108,12 @@ def test_a_new_state_becomes_normal_once_it_is_learned():
     assert max(alarms(model, shifted[3000:]), alarms(model)) < 0.03
 
 
+def test_a_long_stay_in_a_quiet_state_leaves_the_others_normal():
+    model = ns.Novelty(precision=8, random_state=0).fit(normal(2000))
+    model.partial_fit(np.random.default_rng(1).normal(24, 0.2, (6000, 5)))
+    assert alarms(model) < 0.02
+
+
 @pytest.mark.parametrize(
     ("precision", "scale"),
     [

@@ -25,7 +25,7 @@ from neurosim.learners.online import OnlineLearner
 from neurosim.network.listing import idle_signals
 from neurosim.network.network import Network
 from neurosim.network.step import Step
-from neurosim.parts.fields import Role, Scratch, Wire
+from neurosim.parts.fields import Role, Scratch, State, Wire
 from neurosim.parts.format_roles import SigmoidTable
 from neurosim.training import parameters
 from neurosim.training.validation import takes_y
@@ -223,6 +223,8 @@ def _start(network: Network) -> tuple[dict[str, Memory], dict[str, Any]]:
             memories[name] = Memory.of(value, form)
         elif value.dtype.kind in "iub" and value.size > (not field.per_unit):  # No lone counters.
             memories[name] = Memory.whole(value)
+        elif type(field) is State and field.most:  # A counter that goes on from training.
+            constants[name] = value.item()
     for name in filter(network.datapath.is_stochastic, network.formats):
         constants[f"{name}_generator"] = int(network.datapath.signal(name)["state"])
     return memories, {

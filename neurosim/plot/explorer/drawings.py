@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from PIL import Image
-from sklearn.base import is_regressor
+from sklearn.base import is_outlier_detector, is_regressor
 
 from neurosim.datapath.interpreter import Cast
 from neurosim.formats.names import LAST, layer_of, role_of
@@ -46,7 +46,9 @@ def png(colors: np.ndarray) -> str:
 
 
 def winners(state: State) -> list[int]:
-    """Return the unit that won, or a lone threshold unit if it fired."""
+    """Return the unit that won, a lone threshold unit if it fired, or a detector's nearest."""
+    if is_outlier_detector(state.model):
+        return [int(np.argmin(state.step.forward["output"]))]
     if has_lone_unit(state.model.network_):
         return [0] if state.step.winner else []
     return [state.step.winner]
