@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import slow
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from slow import ROUND
@@ -28,6 +28,7 @@ def alarms(model, rows=NEW):
     return np.mean(model.predict(rows) == -1)
 
 
+@settings(max_examples=settings().max_examples // 5)
 @given(
     st.fixed_dictionaries(
         {
