@@ -96,7 +96,7 @@ class Recording:
         for at in parted:
             shown = twin.retrace(X, y, Watcher(parted)).steps[at]
             self.parting = Parting(at, int(rows[at]), steps[at], shown)
-        return first.passes, other.passes
+        return _passes(model, first), _passes(twin, other)
 
     def _follow_batches(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
         rows = _evenly(len(X), self._count // 4)
@@ -135,8 +135,13 @@ def _evenly(count: int, most: int) -> np.ndarray:
 def stages_of(model: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool) -> list[Any]:
     """Return a fitted model as it was after each epoch."""
     retraces = isinstance(model, OnlineLearner) and not streamed
-    networks = model.retrace(X, y, Watcher()).passes if retraces else _history(model)
+    networks = _passes(model, model.retrace(X, y, Watcher())) if retraces else _history(model)
     return [_at(model, network) for network in networks]
+
+
+def _passes(model: Any, run: Watcher) -> list[Any]:
+    """Return the network after each pass. The last is final, with any threshold that fit set."""
+    return [*run.passes[:-1], model.network_] if run.passes else []
 
 
 def _history(model: Any) -> list[Any]:
