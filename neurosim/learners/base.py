@@ -51,6 +51,7 @@ class Learner(Reader):
     precision: Precision
     random_state: Any
     stage_: Window | DelayLine
+    constant_weights_: bool
 
     rate_factors: tuple[float, ...] = ()
 
@@ -192,6 +193,19 @@ class Learner(Reader):
         if stage is not None:
             self.check_stage(stage)
             twin.stage_ = copy.deepcopy(stage)
+        return twin
+
+    def with_constant_weights(self) -> Self:
+        """Return a copy whose exports only predict, and keep all weights in flash or in ROM.
+
+        Returns
+        -------
+        Learner
+            It has ``constant_weights_`` until the next `fit`.
+        """
+        check_is_fitted(self)
+        twin = self.with_network(self.network_.copy())
+        twin.constant_weights_ = True
         return twin
 
     def check_stage(self, stage: Window | DelayLine) -> None:

@@ -20,6 +20,15 @@ from neurosim.training.frames import unmasked
 _LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
 _PARAMETERS: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
 
+_OF_AN_EARLIER_FIT = (
+    "strays_",
+    "clips_strays_",
+    "capacity_",
+    "stage_",
+    "columns_",
+    "constant_weights_",
+)
+
 
 class Reader(BaseEstimator):
     """An estimator whose network takes scaled rows, and a class by its place in ``classes_``."""
@@ -51,7 +60,7 @@ class Reader(BaseEstimator):
         """Check training rows; the `first` settle the features, the scale and the classes."""
         X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
         if first:
-            for stale in "strays_", "capacity_", "stage_", "columns_":
+            for stale in _OF_AN_EARLIER_FIT:
                 self.__dict__.pop(stale, None)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]

@@ -81,6 +81,8 @@ class Program:
         All of them, each after those that it calls.
     state, scratch, tables : list of Storage
         What lasts from step to step, working memory, and constant arrays.
+    is_constant : bool
+        Whether all weights are among the `tables`, as after ``with_constant_weights``.
     is_real, takes_target : bool
         Whether targets and answers are real values, and whether there are targets at all.
     status : list of Storage
@@ -106,7 +108,9 @@ class Program:
     ) -> None:
         self.model, self.network = model, _with_room(model, capacity)
         self.stage = getattr(model, "stage_", None)
-        self.learns = parameters.flag("learn", learn) and isinstance(model, OnlineLearner)
+        self.is_constant = _has_constant_weights(model)
+        can_learn = isinstance(model, OnlineLearner) and not self.is_constant
+        self.learns = parameters.flag("learn", learn) and can_learn
         classes = self.network.blueprint.classes
         self.classes = [] if classes is None else classes.tolist()
         self.is_real = bool(self.network.blueprint.target_range)
@@ -297,12 +301,18 @@ class Program:
             lists[memory.life or Life.CONSTANT].append(memory)
 
     def _is_learned(self, memory: Storage) -> bool:
+        if self.is_constant:
+            return False
         layer, name = memory.origin
         kind = self.network.parts.field(layer, name).kind
         return isinstance(kind, Learned) or (layer == "units" and self.network.parts.grows)
 
 
 _UNITS = Layer("units")
+
+
+def _has_constant_weights(model: Any) -> bool:
+    return bool(getattr(model, "constant_weights_", False))
 
 
 def _with_room(model: Any, capacity: int | None) -> Network:
@@ -325,7 +335,7 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     units, width = network.parts.units.weights.shape
     if network.parts.grows:
         usual = getattr(model, "capacity_", None) or model.get_params().get("max_categories")
-        usual = usual or max(2 * units, 16)
+        usual = units if _has_constant_weights(model) else usual or max(2 * units, 16)
         units = parameters.count("capacity", usual if capacity is None else capacity, least=units)
     elif capacity is not None:
         raise ValueError("capacity is for the ART learners, whose memory grows")
