@@ -7,7 +7,6 @@ which favours it. Its trees are compiled for a Cortex-M0, and a net counts only 
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from itertools import product
 from pathlib import Path
@@ -54,12 +53,11 @@ PEERS = {
     ],
     "net": [net(hidden) for hidden in (12, 16, 20, 28, 36, 44)],
 }
-print("| RAM | Design | Flash | Seconds | Accuracy |", *(f"emlearn's {kind} |" for kind in PEERS))
-print("|--:|---|--:|--:|--:|", "--:|" * len(PEERS), sep="")
+print("| RAM | Design | Flash | Accuracy |", *(f"emlearn's {kind} |" for kind in PEERS))
+print("|--:|---|--:|--:|", "--:|" * len(PEERS), sep="")
 for ram in 1536, 4096:
-    start = time.perf_counter()
-    found = ns.design(X, y, target="cortex-m0", ram=ram, test=(X_test, y_test), n_jobs=1)
-    seconds, flash = time.perf_counter() - start, found.resources.flash_bytes
+    found = ns.design(X, y, target="cortex-m0", ram=ram, test=(X_test, y_test))
+    flash = found.resources.flash_bytes
     best = (max(score for size, score in own if size <= flash) for own in PEERS.values())
-    row = f"| {ram:,} | {found.model} | {flash:,} | {seconds:.0f} | {found.score:.3f} |"
+    row = f"| {ram:,} | {found.conclusion[0].partition('. ')[0]} | {flash:,} | {found.score:.3f} |"
     print(" ".join(row.split()), *(f"{score:.3f} |" for score in best))

@@ -113,29 +113,12 @@ class Data:
         from neurosim.data.tables import load_test_table, load_unlabelled
 
         read = load_unlabelled if self.optional_label else load_test_table
-        return check_readings(announce(read(path, training, **self.reading)), self.stage)
+        return check_readings(announce(read(path, training, **self._test_reading)), self.stage)
 
-    def load(self, test: str | None = None) -> Table:
-        """Do what `read` does, and make any delay line. Windows are left to cut."""
-        return self._delayed(self.read(test))
-
-    def load_test(self, path: str, training: Table) -> Table:
-        """Do the same for a second file, given what `load` returned for the first."""
-        as_read = replace(training, X=training.X[:, :1]) if self.taps else training
-        return self._delayed(self.read_test(path, as_read))
-
-    def _delayed(self, table: Table) -> Table:
-        return staged(table, self.stage) if self.taps else table
-
-    def python(self, path: str | None = None, names: str = "X, y") -> str:
-        """Return the Python that does what `load` does, or `load_test` for a `path`."""
-        line, rows = self.reading_python(path, names), names.partition(",")[0]
-        if not self.taps:
-            return line
-        if self.group is None:
-            return f"{line}; {rows} = ns.delay_line({rows}, {self.taps})"
-        groups = groups_name(names)
-        return f"{line}; {rows} = ns.DelayLine({self.taps}).cut({rows}, groups={groups}).X"
+    @property
+    def _test_reading(self) -> dict[str, Any]:
+        """A detector that learns without labels is still scored by those of a second file."""
+        return self.reading | {"labelled": self.optional_label or not self.no_label}
 
     def reading_python(self, path: str | None = None, names: str = "X, y") -> str:
         """Return the Python that reads the raw rows, with any groups under `groups_name`."""
@@ -144,7 +127,8 @@ class Data:
         if path is None and self.is_built_in:
             call = f"sklearn.datasets.load_{self.source.replace('-', '_')}(return_X_y=True)"
             return f"{names} = {call}[0], None" if self.no_label else f"{names} = {call}"
-        options = {n: list(v) if v and type(v) is tuple else v for n, v in self.reading.items()}
+        reading = self.reading if path is None else self._test_reading
+        options = {n: list(v) if v and type(v) is tuple else v for n, v in reading.items()}
         options["like"] = path and self.source
         if self.group is not None:
             names += f", {groups_name(names)}"

@@ -14,14 +14,8 @@ from neurosim.stages.delay import DelayLine
 from neurosim.stages.window import Window
 
 
-def remember_columns(model: Any, table: Table, taps: int | None = None) -> None:
-    """Let a fitted model know the columns of the file that it was trained on.
-
-    It must have any window by now. With `taps`, the table's rows are those of its delay line.
-    """
-    if taps:
-        model.check_stage(line := DelayLine(taps))
-        model.stage_ = line
+def remember_columns(model: Any, table: Table) -> None:
+    """Let a fitted model, which has any stage by now, know the columns of its training file."""
     positions = table.positions and tuple(table.positions)
     model.columns_ = {"label": table.label_name, "positions": positions, "group": table.group_name}
     if hasattr(model, "stage_"):

@@ -104,21 +104,15 @@ class Study:
                 options[name] = rows.X, rows.y, rows.groups
         return table, options
 
-    def judging(self, data: Data, table: Table) -> dict[str, Any]:
-        """Return how to judge models on a table from `Data.load`, reading any test file."""
-        rows = data.load_test(self.test, table) if self.test else None
-        test = None if rows is None else (rows.X, rows.y)
-        return {"scoring": self.scoring, "test_size": self.test_size, "test": test}
-
     def running(self) -> dict[str, Any]:
         """Return ``n_jobs``, ``progress``, ``scheduler`` and ``folder``."""
         return dict(n_jobs=self.jobs, progress=True, scheduler=self.scheduler, folder=self.out)
 
     def note_origin(
-        self, result: Any, data: Data, table: Table, pretrain: str | None = None, raw: bool = False
+        self, result: Any, data: Data, table: Table, pretrain: str | None = None
     ) -> None:
-        """Tell a result where its rows came from, and whether it got them `raw`, as from `read`."""
-        origin, python = result.origin, data.reading_python if raw else data.python
+        """Tell a result where its rows came from, so that its commands can name them."""
+        origin, python = result.origin, data.reading_python
         origin.command, origin.data = click.get_current_context().meta["command"], table.describe()
         origin.arguments = {"data": [data.source], "reading": data.arguments}
         origin.loading = [python()]

@@ -45,6 +45,6 @@ def command(
     options: dict[str, Any] = judging | study.running() | {"normal": normal}
     options |= {"seeds": seeds, "chunk_size": chunk_size}
     result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain, raw=True)
+    study.note_origin(result, data, table, pretrain)
     study.show(result)
     study.write(result, TABLE)

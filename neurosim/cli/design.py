@@ -25,33 +25,50 @@ def _size(text: str, thousand: int = 1024) -> int:
 @option("--ram", metavar="BYTES", type=_size, help="The most for the model: 4k, or else 3/4.")
 @option("--flash", metavar="BYTES", type=_size, help="The same for flash.")
 @option("--luts", metavar="N", type=lambda text: _size(text, 1000), help="The same for an FPGA.")
-@option("--lanes", default=1, help="For an FPGA: how many elements of a row to take in a cycle.")
+@option("--lanes", default=1, help="For an FPGA: how many inputs to take in each clock cycle.")
+@option("--learn/--no-learn", default=True, help="Whether the design goes on learning on the chip.")
 @option("--real", is_flag=True, help="The label is a real value to follow, as with --taps.")
+@option(
+    "--normal",
+    metavar="LABEL",
+    help="Design a novelty detector that learns from the rows with this label alone.",
+)
+@option(
+    "--false-alarms",
+    metavar="SHARE",
+    default=0.01,
+    help="The share of normal rows that a novelty detector may call novel.",
+)
 @shared.scale_option
 @shared.study_options(test_size=0.2)
-def command(
-    data: Data, study: shared.Study, target: str, real: bool, scale: str | None, **budget: int
-) -> None:
+def command(data: Data, study: shared.Study, real: bool, scale: str | None, **options: Any) -> None:
     """Choose the best learner that fits a chip, and write its model, its code and a report.
 
-    DATA is a file, or iris, wine, digits or breast-cancer.
+    DATA is a file, or iris, wine, digits or breast-cancer. Rows without labels, as with
+    --no-label, give a novelty detector.
     """
+    import pandas as pd
+
     from neurosim.cli._models import remember_columns
+    from neurosim.cli._scoring import choose_normal, remember_normal
     from neurosim.hardware.chips.targets import FPGA, read_target
     from neurosim.study.design.chip_design import check_folder
 
     shared.protect(data.source, study.test)
     if study.out is not None:
-        check_folder(study.out, isinstance(read_target(target), FPGA), study.force)
-    data = replace(data, real=real or bool(data.taps))
-    table = data.load(study.test)
-    options: Any = study.judging(data, table) | study.running() | budget
-    options |= {"real": data.real, "y": table.y}
-    if scale or data.taps:  # A filter's signal stays as it is.
-        options["scale"] = read_scale(scale or "none")
-    result = ns.design(table.X, target=target, **options)
+        check_folder(study.out, isinstance(read_target(options["target"]), FPGA), study.force)
+    data = replace(data, real=real or bool(data.taps), optional_label=data.no_label)
+    table, judging = study.read(data, pretrain=None)
+    options |= judging | study.running() | {"real": real}
+    if scale:
+        options["scale"] = read_scale(scale)
+    # A window names its features after the columns.
+    X = pd.DataFrame(table.X, columns=table.feature_names, copy=False) if data.window else table.X
+    result = ns.design(X, table.y, **options)
     study.note_origin(result, data, table)
     if study.out is not None:
-        remember_columns(result.model, table, data.taps)
+        remember_columns(result.model, table)
+        if options["normal"] is not None:
+            remember_normal(result.model, choose_normal(table, options["normal"]))
         result.export(study.out, force=study.force)
     study.show(result)

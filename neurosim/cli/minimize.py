@@ -50,6 +50,6 @@ def command(
     options |= judging | study.running() | {"normal": normal}
     options |= {"tune": not no_tune, "chunk_size": chunk_size, "target": target}
     result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain, raw=True)
+    study.note_origin(result, data, table, pretrain)
     study.show(result)
     study.write(result, TABLE)

@@ -64,7 +64,7 @@ def command(
     result = ns.sweep(learner, table.X, table.y, seeds=seeds, tolerance=tolerance, **options)
     if result.table["score"].isna().all():
         raise ValueError(f"every run failed: {result.table['error'].iloc[0]}")
-    study.note_origin(result, data, table, pretrain, raw=True)
+    study.note_origin(result, data, table, pretrain)
     study.show(result)
     study.write(result, TABLE)
 

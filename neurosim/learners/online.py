@@ -146,6 +146,8 @@ class OnlineLearner(Learner):
                 run = train(network, self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
                 spare = [name for name in network.formats if role_of(name) == "forward_weight"]
+                if getattr(self, "clips_strays_", False):
+                    spare.append("input")
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = warnings.overflows(run.network.datapath, earlier, spare)
             if len(samples) >= stream_checks.FEWEST_FIRST_ROWS:

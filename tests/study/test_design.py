@@ -7,8 +7,9 @@ from sklearn.preprocessing import minmax_scale
 from support import command, needs, quiet, split
 
 import neurosim as ns
-from neurosim.study.design import Entry, _choose
 from neurosim.study.design.candidates import Budget
+from neurosim.study.design.choice import best_fit
+from neurosim.study.design.search import Entry
 from neurosim.study.experiment import Experiment
 from neurosim.study.runs import Setup
 
@@ -56,7 +57,7 @@ def test_a_minimum_for_a_chip_takes_no_more_than_the_uniform_width():
 def test_a_design_keeps_its_score_when_it_goes_on_learning():
     rows, new_rows, labels, truth = split("digits")
     result = ns.design(rows, labels, target="cortex-m0", ram=1500, test=(new_rows, truth))
-    assert "It ships at a rate of " in repr(result)
+    assert "The design goes on learning at a rate of " in repr(result)
     with quiet():
         for _ in range(3):
             result.model.partial_fit(rows, labels)
@@ -66,16 +67,16 @@ def test_a_design_keeps_its_score_when_it_goes_on_learning():
 def test_whole_numbers_may_be_values_to_follow():
     counts = np.random.default_rng(0).integers(-500, 500, 600)
     line, echo = ns.delay_line(counts, 3), np.convolve(counts, [2, -1])[:600]
-    for rows, real in (line, False), (line.copy(), True):
-        result = ns.design(rows, echo, target="cortex-m0", real=real, scale=None)
+    for rows, options in (line.copy(), {}), (counts, {"taps": 3}), (line[:, ::-1], {"real": True}):
+        result = ns.design(rows, echo, target="cortex-m0", scale=None, **options)
         assert isinstance(result.model, ns.LMS)
         assert result.score > 30
 
 
 @needs("qemu-arm")
 def test_the_compiler_has_the_last_word_on_flash():
-    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=615)
-    assert result.resources.flash_bytes <= 615 < ns.estimate(result.model, "cortex-m0").flash_bytes
+    result = ns.design(*split("iris")[::2], target="cortex-m0", flash=749)
+    assert result.resources.flash_bytes <= 749 < ns.estimate(result.model, "cortex-m0").flash_bytes
 
 
 def overlapping(shares, rows, seed=0):
@@ -118,7 +119,8 @@ def test_a_final_fit_that_fails_its_check_gives_way_whatever_the_confirming_rows
         weak = entry(ns.FuzzyARTMAP, max_categories=3, vigilance=0.95)
         sound = entry(ns.LVQ)
         whole = Experiment(ns.LVQ(), X, Y, test=(X_TEST, truth))
-        chosen = _choose([one_answer, weak, sound], whole, whole.score, Budget(chip, {}, 1))
+        budget = Budget(chip, {}, learns=False)
+        chosen = best_fit([one_answer, weak, sound], whole, whole.score, budget)
         assert chosen.entry is sound
         assert (one_answer.fault, weak.fault) == ("gives one answer", "falls short")
 

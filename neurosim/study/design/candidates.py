@@ -7,26 +7,33 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import is_classifier
 
-from neurosim.hardware.chips import estimate
-from neurosim.hardware.chips.resources import Resources
+from neurosim.hardware.chips import best_known, estimate
+from neurosim.hardware.chips.resources import WORDS, Resources
 from neurosim.hardware.chips.targets import FPGA, Target
 from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
 from neurosim.learners.lms import LMS
 from neurosim.learners.lvq import LVQ
 from neurosim.learners.mlp import MLP, MLPRegressor
+from neurosim.learners.novelty import Novelty
 from neurosim.learners.perceptron import Perceptron
 from neurosim.learners.single_layer import SingleLayerNet
+from neurosim.study.design.field_settings import MOST_STOCHASTIC_BITS, FieldSetting
+from neurosim.study.recipes import usual_scale
+from neurosim.training import parameters
 from neurosim.training.warnings import collect_faults
 
+MODEL_SHARE = 0.75
+"""A model takes at most this share of a processor by default, as firmware needs a stack too."""
 MOST_UNITS, ROWS_PER_UNIT = 640, 8
 """Beyond these, further units take time to search and seldom add accuracy."""
 FEWEST_HIDDEN, MOST_HIDDEN = 4, 256
+MOST_NORMAL_PROTOTYPES = 64
 SHARES = 1, 0.9, 0.7, 0.5, 0.3, 0.15, 0.05
 """The sizes to try, as shares of the largest that fits."""
 HIDDEN_SHARES = 1, 0.9, 0.55, 0.25
 """Fewer of those for a hidden layer, which is slower to train."""
 PROBE_ROWS = 32
-"""So many real targets are enough to find a model's shapes."""
+"""Without classes, so many rows are enough to find a model's shapes."""
 
 
 class Family(NamedTuple):
@@ -41,12 +48,27 @@ class Family(NamedTuple):
         The parameter that sets its size, if any does.
     options : tuple of dict
         Settings to try besides those that every study tries.
+    layers : tuple of int
+        For a multi-layer net, the units of each hidden layer as multiples of the size.
     """
 
     learner: Any
     fixed: Mapping[str, Any]
     size: str = ""
     options: tuple[dict[str, Any], ...] = ()
+    layers: tuple[int, ...] = ()
+
+    def start(self, scale: Any = "auto", is_signal: bool = False) -> dict[str, Any]:
+        """Return the parameters that all its models share, with a design's `scale`."""
+        if isinstance(scale, str) and scale == "auto":
+            return {"scale": usual_scale(self.learner, is_signal), **self.fixed}
+        return {**self.fixed, "scale": scale}
+
+    def sized(self, size: int) -> dict[str, Any]:
+        """Return the parameter that gives a model some size."""
+        if len(self.layers) > 1:
+            return {self.size: tuple(multiple * size for multiple in self.layers)}
+        return {self.size: size} if self.size else {}
 
 
 # Few prototypes are pushed away more often than they are drawn in. They need a good start, and a
@@ -56,16 +78,31 @@ _FOR_FEW_PROTOTYPES = (
     {"init": "mean", "learning_rate": 2**-7},
     {"init": "mean", "rule": "hybrid"},
 )
-
+_GENTLE_RATES = {"learning_rate": 2**-4}, {"learning_rate": 2**-6}
 
 CLASSIFIERS = (
     Family(LVQ, {}, "prototypes_per_class", _FOR_FEW_PROTOTYPES),
     Family(FuzzyARTMAP, {"shuffle": True}, "max_categories"),
     Family(SingleLayerNet, {"epochs": 30}),
     Family(Perceptron, {"epochs": 30}),
-    Family(MLP, {}, "hidden"),
+    # With centred inputs, a long run of one class disturbs the other classes less.
+    Family(SingleLayerNet, {"epochs": 30, "scale": "standard"}, options=_GENTLE_RATES),
+    Family(Perceptron, {"epochs": 30, "scale": "standard"}),
+    Family(MLP, {}, "hidden", layers=(1,)),
+    # A frozen layer stays in flash, so it can be wider than one that learns in RAM.
+    Family(MLP, {"frozen": 1}, "hidden", layers=(1,)),
+    Family(MLP, {"frozen": 2}, "hidden", layers=(3, 1)),
 )
-REGRESSORS = (Family(LMS, {}), Family(MLPRegressor, {}, "hidden"))
+REGRESSORS = (
+    Family(LMS, {}),
+    Family(MLPRegressor, {}, "hidden", layers=(1,)),
+    Family(MLPRegressor, {"frozen": 1}, "hidden", layers=(1,)),
+)
+
+
+def detectors(false_alarms: float) -> tuple[Family, ...]:
+    """Return the families that learn what is normal."""
+    return (Family(Novelty, {"false_alarms": false_alarms}, "prototypes"),)
 
 
 def widths_for(chip: Target) -> tuple[int, ...]:
@@ -75,43 +112,91 @@ def widths_for(chip: Target) -> tuple[int, ...]:
 
 def _extent(family: Family, classes: int, rows: int) -> tuple[int, int, tuple[float, ...]]:
     """Return a family's least and greatest size, and the shares of a size that are tried."""
-    if family.size == "hidden":
-        most = max(min(MOST_HIDDEN, rows // ROWS_PER_UNIT), 3 * FEWEST_HIDDEN)
-        return FEWEST_HIDDEN, most, HIDDEN_SHARES
+    if family.layers:
+        most = min(MOST_HIDDEN, rows // ROWS_PER_UNIT) // family.layers[0]
+        return FEWEST_HIDDEN, max(most, 3 * FEWEST_HIDDEN), HIDDEN_SHARES
+    if family.learner is Novelty:
+        return 1, max(min(MOST_NORMAL_PROTOTYPES, rows // ROWS_PER_UNIT), 3), SHARES
     units_each = classes if family.size == "prototypes_per_class" else 1
     least = classes // units_each
     return least, max(min(MOST_UNITS, rows // ROWS_PER_UNIT) // units_each, 3 * least), SHARES
 
 
 class Budget(NamedTuple):
-    """A chip, the most that may be taken of each resource, and the lanes of a core."""
+    """A chip, the most that may be taken of each resource, and what else the export holds.
+
+    Attributes
+    ----------
+    chip : Microcontroller or FPGA
+    limits : dict of str to int
+    lanes : int
+        How many inputs a Verilog core takes in each clock cycle.
+    learns : bool
+        Whether the export goes on learning. Otherwise its weights are constants.
+    stage : Window, DelayLine or None
+    """
 
     chip: Target
     limits: dict[str, int]
-    lanes: int
+    lanes: int = 1
+    learns: bool = True
+    stage: Any = None
+
+    def as_exported(self, model: Any) -> Any:
+        """Return a fitted model with its stage, and with constant weights if it is not to learn."""
+        model = model if self.stage is None else model.with_stage(self.stage)
+        return model if self.learns else model.with_constant_weights()
 
     def estimate(self, model: Any) -> Resources:
-        """Return what a fitted model takes."""
-        return estimate(model, self.chip, self.lanes)
+        """Return what a fitted model takes, by formula."""
+        return estimate(self.as_exported(model), self.chip, self.lanes)
+
+    def measure(self, model: Any) -> Resources:
+        """Return what a fitted model takes, by the chip's tools if they are installed."""
+        return best_known(self.as_exported(model), self.chip, self.lanes)
+
+    def excess(self, figures: Mapping[str, float]) -> tuple[float, str]:
+        """Return the greatest share of a limit that some figures take, and of which."""
+        return max((figures[name] / max(most, 1), name) for name, most in self.limits.items())
 
     def sizes(
-        self, family: Family, given: dict[str, Any], X: np.ndarray, y: np.ndarray
-    ) -> list[dict[str, int]]:
+        self, family: Family, given: dict[str, Any], X: np.ndarray, y: np.ndarray | None
+    ) -> list[int]:
         """Return the largest size that fits and then ever smaller ones; the least, if none fits."""
         if not family.size:
-            return [{}]
-        values, first = np.unique(y, return_index=True)
-        if not is_classifier(family.learner()):
-            first = first[np.linspace(0, len(first) - 1, PROBE_ROWS).astype(int)]
-        rows = first.repeat(2)  # scikit-learn warns of labels that are all different.
-        least, most, shares = _extent(family, len(values), len(X))
+            return [1]
+        rows, classes = np.linspace(0, len(X) - 1, PROBE_ROWS).astype(int), 1
+        if y is not None and is_classifier(family.learner()):
+            firsts = np.unique(y, return_index=True)[1]
+            # scikit-learn warns of labels that are all different.
+            rows, classes = firsts.repeat(2), len(firsts)
+        least, most, shares = _extent(family, classes, len(X))
+        # Stochastic rounding takes a little room, which the field trials may want.
+        rounds = FieldSetting(None, self.learns and given["precision"] <= MOST_STOCHASTIC_BITS)
 
         def is_too_large(size: int) -> bool:  # These rows give the same shapes as all.
+            model = family.learner(**given | family.sized(size) | {"epochs": 1})
             with collect_faults():
-                model = family.learner(**given | {family.size: size, "epochs": 1}).fit(
-                    X[rows], y[rows]
-                )
-            return bool(self.estimate(model).beyond(self.limits))
+                model.fit(X[rows], None if y is None else y[rows])
+            return bool(self.estimate(rounds.given_to(model)).beyond(self.limits))
 
         size = least + max(bisect.bisect(range(least, most + 1), False, key=is_too_large) - 1, 0)
-        return [{family.size: n} for n in dict.fromkeys(max(int(size * s), least) for s in shares)]
+        return list(dict.fromkeys(max(int(size * share), least) for share in shares))
+
+
+def limits_for(chip: Target, **given: int | None) -> dict[str, int]:
+    """Return the most that a model may take of each resource, with those that the user gave."""
+    limits = dict(chip.capacity)
+    for name in {"ram_bytes", "flash_bytes"} & limits.keys():
+        limits[name] = int(MODEL_SHARE * limits[name])
+    for name, most in given.items():
+        if most is None:
+            continue
+        short = name.removesuffix("_bytes")
+        if name not in limits:
+            raise ValueError(f"{short} is no budget for {chip.name}")
+        limits[name] = parameters.count(short, most)
+        # A Cortex-M may well have more memory than its record.
+        if most > chip.capacity[name] and not chip.architecture.startswith("cortex"):
+            raise ValueError(f"{chip.name} has only {chip.capacity[name]:,} {WORDS[name]}")
+    return limits

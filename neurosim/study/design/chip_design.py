@@ -5,37 +5,32 @@ from __future__ import annotations
 import os
 import shlex
 import tempfile
-from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 from sklearn.base import is_classifier
-from sklearn.metrics import r2_score, root_mean_squared_error
 
 from neurosim import files
 from neurosim.hardware.c import export_c
-from neurosim.hardware.chips.resources import WORDS, Resources
+from neurosim.hardware.chips.resources import WORDS
 from neurosim.hardware.chips.targets import FPGA
 from neurosim.hardware.chips.tools import MissingToolError, run
+from neurosim.hardware.self_test import Rows
 from neurosim.hardware.verilog import export_verilog
 from neurosim.hardware.writing import planned
 from neurosim.reports import figures
 from neurosim.reports.format_tables import explain
-from neurosim.reports.python_text import spell
 from neurosim.reports.report import Advice, Origin, Section, cell
 from neurosim.saving import save
 from neurosim.saving.archive import MODEL
-from neurosim.study.context import Context
-from neurosim.study.design.candidates import Budget
-from neurosim.study.design.final_fit import FinalFit
-from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy
+from neurosim.study.design.choice import Choice
+from neurosim.study.design.confirmation import Confirmation
+from neurosim.study.design.design_text import DesignText
 from neurosim.study.experiment import Experiment
 from neurosim.study.result import Result
-from neurosim.study.scores import Score
-from neurosim.study.wording import Wording, listing
+from neurosim.study.wording import listing
 from neurosim.training.warnings import collect_faults
 
 SELF_TEST_ROWS, MOST_CYCLES = 200, 200_000
@@ -70,19 +65,27 @@ class ChipDesign(Result):
     Attributes
     ----------
     model : Learner
-        Fitted, on all rows but those that confirm it. Its ``learning_rate`` is the one to go on at.
+        Fitted, on all rows but those that confirm it, and with any window as its ``stage_``. Its
+        ``learning_rate`` is the one to go on at.
     score : float
-        On those.
+        On the confirming rows.
+    interval : (float, float)
+        The score's 95% interval, which allows for how much groups or stretches differ.
     baseline : float
         The score there of always answering the commonest class, or the mean target.
+    learns : bool
+        Whether the design goes on learning on the chip.
+    gain, forgetting : float or None
+        How far learning from half of the confirming rows raises the score of the other half, and
+        lowers that of the training rows. They are None for a design that only predicts.
     resources : Resources
         Measured where the tools are installed, and else estimated.
     budget : dict of str to int
     table : DataFrame
-        Each ``learner`` and ``model`` that was tried, its ``units``, ``bits`` and ``memory_bytes``,
-        its ``score`` in the search, whether it ``fits``, and whether it was ``chosen``.
-        ``repeats`` tells whether it trains on rare classes' rows several times, and ``fault`` what
-        was wrong with its final fit.
+        Each ``learner`` and ``model`` that was tried, its ``units``, ``frozen`` layers, ``bits``
+        and ``memory_bytes``, its ``score`` in the search, whether it ``fits``, and whether it was
+        ``chosen``. ``repeats`` tells whether it trains on rare classes' rows several times, and
+        ``fault`` why a finalist did not ship.
     self_test : str
         What became of the self-test, once `export` has been called.
     origin : Origin
@@ -90,31 +93,33 @@ class ChipDesign(Result):
 
     def __init__(
         self,
-        fit: FinalFit,
+        choice: Choice,
         whole: Experiment,
-        search_score: Score,
-        taken: Resources,
-        budget: Budget,
+        seen: Experiment,
         table: pd.DataFrame,
         origin: Origin,
+        was_to_learn: bool,
+        log: Rows | None,
     ) -> None:
-        trial = fit.trial
-        super().__init__(whole, whole.baseline([trial.seed]), origin)
-        self.model, self.score, self.resources = trial.model, trial.score, taken
-        self.budget, self.table, self._files = budget.limits, table, list[Path]()
+        super().__init__(whole, whole.baseline([choice.trial.seed]), origin)
+        budget, found = seen.target, Confirmation(choice, whole, seen.score)
+        self.model, self.score = budget.as_exported(choice.trial.model), choice.trial.score
+        self.interval, self.learns = found.interval, choice.plan is not None
+        self.gain = found.outcome and found.outcome.gain
+        self.forgetting = found.outcome and found.outcome.forgetting
+        self.resources, self.budget, self.table = choice.taken, budget.limits, table
         self.self_test = "No self-test has been run."
-        self._fit, self._search_score, self._lanes = fit, search_score, budget.lanes
-        _, self._rows, _, truth = whole.split(trial.seed)
-        self._truth, self._predictions = np.asarray(truth), np.asarray(trial.predictions)
+        self._found, self._search_score, self._lanes = found, seen.score, budget.lanes
+        self._text = DesignText(choice, found, whole, seen, origin, was_to_learn)
+        self._files, self._log = list[Path](), log
+        origin.method = self._text.method()
 
     @property
     def recalls(self) -> pd.Series:
         """For each class of the confirming rows, the share that a classifier answers rightly."""
         if not is_classifier(self.model):
-            raise AttributeError("a regressor has no classes, and so no recalls")
-        return (
-            pd.Series(self._truth == self._predictions, name="recall").groupby(self._truth).mean()
-        )
+            raise AttributeError("only a classifier has classes, and so recalls")
+        return self._found.recalls
 
     @property
     def front(self) -> pd.DataFrame:
@@ -139,13 +144,8 @@ class ChipDesign(Result):
         """
         is_fpga = isinstance(self.resources.target, FPGA)
         check_folder(folder, is_fpga, force)
-        count = min(
-            SELF_TEST_ROWS, MOST_CYCLES // (self.resources.learn_cycles or 1) + 1, len(self._rows)
-        )
-        known = (
-            np.isin(self._truth, self.model.classes_) if is_classifier(self.model) else slice(None)
-        )
-        test = self._rows[known][:count], self._truth[known][:count]
+        most_rows = min(SELF_TEST_ROWS, MOST_CYCLES // (self.resources.learn_cycles or 1) + 1)
+        test: Any = self._log or self._found.test_rows(most_rows)
         with collect_faults():
             if is_fpga:
                 paths = export_verilog(
@@ -176,8 +176,9 @@ class ChipDesign(Result):
             faces = np.where(own["fits"], shade, "none")
             ax.scatter(own["memory_bytes"], own["score"], 22, facecolors=faces, edgecolors=shade)
             ax.step(best["memory_bytes"], best["score"], where="post", color=shade, label=learner)
-        if ram := self.budget.get("ram_bytes"):
-            ax.axvline(ram, color=figures.FAINT, linestyle="--", label="budget")
+        memory = "ram_bytes" if self.learns else "flash_bytes"
+        if memory in self.budget:
+            ax.axvline(self.budget[memory], color=figures.FAINT, linestyle="--", label="budget")
         ax.set_xscale("log", base=2)
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.margins(y=0.1)
@@ -188,7 +189,7 @@ class ChipDesign(Result):
             )
             if row.chosen:
                 figures.point_out(ax, *place, "chosen")
-        across = "bytes of RAM" if ram else "bytes of weights"
+        across = WORDS[memory] if memory in self.budget else "bytes of weights"
         score = self._search_score
         figures.finish(ax, across, score.axis_label, False, score.is_share)
         figures.legend_below(ax, columns=3)
@@ -206,48 +207,7 @@ class ChipDesign(Result):
         return f"A design for {self.resources.target.name}"
 
     def _answers(self) -> list[Advice]:
-        [chosen], rows = self.table[self.table["chosen"]].itertuples(), len(self._rows)
-        hidden = sum(len(layer.weights) for layer in self.model.network_.parts.hidden)
-        of_which = f" ({hidden} of them hidden)" if hidden else ""
-        headline = (
-            f"The design fits {self.resources.target.name}: {chosen.learner} with {chosen.units} "
-            f"unit{'s' if chosen.units > 1 else ''}{of_which}, at {chosen.bits} bits."
-        )
-        taken = self.resources.figures
-        shares = [f"{taken[n]:,} of {most:,} {WORDS[n]}" for n, most in self.budget.items()]
-        interval = ""
-        if self._score.name == "accuracy":
-            ends = binomtest(round(self.score * rows), rows).proportion_ci(method="wilson")
-            interval = f" (95% interval: {' to '.join(map(self._score.spell, ends))})"
-        sentences = [
-            f"It takes {listing(shares)}.",
-            f"Its {self._score.name} is {self._score.spell(self.score)}{interval}, on {rows:,} "
-            "rows that neither its training nor its choice has seen.",
-            self._recalls_in_words() if is_classifier(self.model) else self._errors_in_words(),
-            *self._fit.field.describe(self._search_score),
-        ]
-        return [Advice(headline, " ".join(sentences)), self._next_step()]
-
-    def _recalls_in_words(self) -> str:
-        counts = pd.Series(self._truth).value_counts()
-        each = [
-            f"{recall:.0%} for {label} ({round(recall * counts[label]):,} of {counts[label]:,})"
-            for label, recall in self.recalls.items()
-        ]
-        text = f"Its recall, the share of a class's rows that it finds, is {listing(each)}."
-        if untested := [str(label) for label in self.model.classes_ if label not in counts.index]:
-            text += f" Those rows have no example of {listing(untested)}."
-        return text
-
-    def _errors_in_words(self) -> str:
-        error = root_mean_squared_error(self._truth, self._predictions)
-        text = f"Its RMSE is {error:.4g} in the target's unit"
-        if np.ptp(self._truth) == 0:
-            return f"{text}. Those rows all have the same target, so they give no R²."
-        return (
-            f"{text}, where the targets' standard deviation is {self._truth.std():.4g}. "
-            f"Its R² is {r2_score(self._truth, self._predictions):z.3f}."
-        )
+        return [self._text.summary(), self._text.in_the_field(), self._next_step()]
 
     def _next_step(self) -> Advice:
         if not self._files:
@@ -260,43 +220,28 @@ class ChipDesign(Result):
         test = str(saved.absolute().with_name("self_test"))
         if isinstance(self.resources.target, FPGA):
             headline = "Next, add model.v to your project. Its header describes the ports."
+            if self._log:
+                text += " The core holds no window: it takes the codes of the window's features."
             commands = ["iverilog", *sources, "-o", test], ["vvp", test]
         else:
             headline = "Next, add model.h and model.c to your firmware."
             commands = ["cc", *sources, "-o", test], [test]
+            first = (
+                "model_push, and whenever that returns 1,"
+                if self._log
+                else "model_encode, and then"
+            )
+            then = "model_predict or model_learn" if self.learns else "model_predict"
             text += (
                 " In the firmware, call model_reset once. For each row of readings call "
-                "model_encode, and then model_predict or model_learn."
+                f"{first} {then}."
             )
         text += " The command below repeats the self-test."
         python = f"import neurosim as ns\nmodel = ns.load({str(saved)!r})"
         return Advice(headline, text, " && ".join(map(shlex.join, commands)), python)
 
     def _remarks(self) -> list[str]:
-        repeats = isinstance(self._fit.setup, RepeatingSetup)
-        trained = ", trained with the rows of rare classes repeated" if repeats else ""
-        return [
-            *self._beside_the_baseline(),
-            f"The model is {spell(self._fit.as_trained)}{trained}.",
-            f"{self.resources}.",
-            *(fault.text for fault in self._fit.trial.faults),
-        ]
-
-    def _beside_the_baseline(self) -> list[str]:
-        """Compare with the baseline by the score that made the choice."""
-        judge = copy(self._experiment)
-        score = judge.score = self._search_score
-        words, context = Wording(judge, self.origin), Context(judge.baseline([0]))
-        if not isinstance(score, WeightedAccuracy):
-            return words.remarks(context, self.score, score.tolerance(None), "as designed")
-        own = score.match(self._truth, self._predictions)
-        [beside] = words.remarks(context, own, score.tolerance(None), "as designed")
-        return [
-            f"Some classes are rare, and {score.baseline_name} has an accuracy of "
-            f"{score.spell(self.baseline)}.",
-            f"So the design was chosen by {score.name}, in which rare rows count for more. On that "
-            f"scale it scores {score.spell(own)}. {beside}",
-        ]
+        return self._text.remarks()
 
     def _overview(self) -> pd.DataFrame:
         shown, score = self._alternatives, self._search_score
@@ -305,9 +250,12 @@ class ChipDesign(Result):
             ["chosen", "too large", shown["fault"]],
             "fits",
         )
+        names = ["learner", "units", "bits"]
+        if shown["frozen"].any():
+            names.append("frozen")
         return pd.DataFrame(
             {"no.": range(1, len(shown) + 1)}
-            | {name: shown[name].to_numpy() for name in ("learner", "units", "bits")}
+            | {name: shown[name].to_numpy() for name in names}
             | {"bytes": shown["memory_bytes"].to_numpy()}
             | {"score in the search": list(map(score.spell, shown["score"])), "": verdicts}
         )
@@ -335,7 +283,7 @@ class ChipDesign(Result):
             self._words.format_section("Formats", formats, explain(formats["weight"])),
         ]
         if is_classifier(self.model):
-            counts = pd.crosstab(self._truth, self._predictions)
+            counts = pd.crosstab(self._found.truth, self._found.answers)
             rows = [
                 (label, own.sum(), own.get(label, 0), _mistakes(own.drop(label, errors="ignore")))
                 for label, own in counts.iterrows()
@@ -369,6 +317,6 @@ def _run_self_test(paths: list[Path], rows: int) -> str:
     if "PASS" not in printed.split():
         raise ValueError(f"the exported code differs from the simulator: {printed.strip()}")
     return (
-        f"The self-test ran {what} on {rows} rows: every answer and the final state equal the "
+        f"The self-test ran {what} on {rows:,} rows: every answer and the final state equal the "
         "simulator's."
     )
