@@ -164,7 +164,9 @@ class Program:
     def _entries(self, one_entry: bool) -> list[Function]:
         last = max(len(self.classes), 1) - 1
         if one_entry:
-            return [self._step("step", RECALL, last if self.learns else RECALL)]
+            step = self._step("step", RECALL, last if self.learns else RECALL)
+            self.confidence = None if self.is_real else confidence(self._calls.arithmetic)
+            return [step]
         entries = [self._step("predict", RECALL, RECALL)]
         if self.learns:
             entries.append(self._step("learn", 0, last))

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from neurosim.hardware.program.statements import Function, Statement, Storage, Writer
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.program.values import Value, bits_for, constant, equal
+from neurosim.hardware.program.values import Value, bits_for, constant, equal, less, negated
+from neurosim.hardware.program.views import View
 from neurosim.hardware.state import MemoryMap
 from neurosim.hardware.verilog.blocks import Layout, width
 from neurosim.hardware.verilog.flattening import Inlining
@@ -27,6 +28,10 @@ def whole_bytes(bits: int) -> int:
 class Core:
     """The parts of a module.
 
+    With `reports` it has further outputs for a wrapper. ``busy`` says that a sample is inside or
+    an answer unread. ``confidence`` (signed), ``unknown_target`` and ``memory_full`` come with
+    each answer, in the models that have them.
+
     Attributes
     ----------
     lanes : int
@@ -40,8 +45,8 @@ class Core:
         From a sample's first beat to the next sample's, to ``predict`` and to ``learn``.
     """
 
-    def __init__(self, program: Program, name: str, lanes: int) -> None:
-        self.program, self.map = program, MemoryMap(program)
+    def __init__(self, program: Program, name: str, lanes: int, reports: bool = False) -> None:
+        self.program, self.map, self.reports = program, MemoryMap(program), reports
         step, features = program.entries["step"], program.sizes["FEATURES"].high
         rows = [layer.weights.shape[1] for layer in program.network.parts.layers]
         self.lanes = min(lanes, max(features, *rows))
@@ -50,6 +55,8 @@ class Core:
         self.target, self.wanted, *_ = *step.parameters[1:], None, None
         self.answer = Storage("answer", min(step.results[0].low, 0), max(step.results[0].high, 1))
         self._word = Storage("state_word", 0, 2**self.map.word_bits - 1)
+        self._unknown = Storage("is_unknown", 0, 1)
+        self._reported = self._reports() if reports else {}
         self.netlist = Netlist([*KEYWORDS, *_OWN, name])
         if name in KEYWORDS:
             raise ValueError(f"name={name!r} is a keyword of Verilog or its tools: give another")
@@ -60,6 +67,7 @@ class Core:
         writer = Writer(Function("core", ""))
         given = [self.sample.row(constant(0)), *(each.read() for each in step.parameters[1:])]
         Inlining(writer, step, given, [self.answer])
+        self._report(writer)
         self.machine = machine = Machine(writer.body, self.lanes)
         machine.layouts[self.sample] = self.lanes
         waiting, replying, accessed = fixed = list(
@@ -67,7 +75,7 @@ class Core:
         )
         first, route = machine.route(writer.body, "step", replying)
         waiting.successors = [first, machine.route(self._access(), "port", accessed)[0]]
-        self.schedules = machine.finish([self.answer, self._word], fixed)
+        self.schedules = machine.finish([self.answer, self._word, *self._reported.values()], fixed)
         self.cycles = {
             duty: self.beats + cycles(route, self.schedules, duty == "learn") + 1
             for duty in ["predict", *["learn"] * program.learns]
@@ -83,6 +91,34 @@ class Core:
             0, self.ports["m_axis_tdata"][1].bits
         )
         self.word_read = str(self.netlist.register(self._word))
+
+        self.reported = {p: str(self.netlist.register(v)) for p, v in self._reported.items()}
+
+    def _reports(self) -> dict[str, Storage]:
+        """Return the register behind each port that comes with an answer."""
+        program, found = self.program, {}
+        if program.confidence:
+            [lead] = program.confidence.function.results
+            found["confidence"] = Storage("answer_confidence", min(lead.low, -1), max(lead.high, 1))
+        if program.classes:
+            found["unknown_target"] = Storage("answer_unknown", 0, 1)
+        if program.network.parts.grows:
+            found["memory_full"] = Storage("answer_full", 0, 1)
+        return found
+
+    def _report(self, writer: Writer) -> None:
+        """Write the statements that follow a step and fill those registers."""
+        program, reported = self.program, self._reported
+        if program.confidence and "confidence" in reported:
+            Inlining(writer, program.confidence.function, [], [reported["confidence"]])
+        if "unknown_target" in reported:
+            writer.assign(reported["unknown_target"], self._unknown.read() if self.target else 0)
+        if "memory_full" in reported:
+            used = constant(program.network.parts.units.used.item())
+            for memory in program.state:
+                if memory.origin == ("units", "used"):
+                    used = View.of(memory).at(constant(0))
+            writer.assign(reported["memory_full"], negated(less(used, program.sizes["UNITS"])))
 
     def _make_ports(self) -> None:
         program, word_bits = self.program, self.map.word_bits
@@ -100,6 +136,8 @@ class Core:
         sizes |= {"m_axis_tvalid": -1, "m_axis_tready": 1, "state_valid": 1, "state_ready": -1}
         sizes |= {"state_write": 1, "state_address": self.map.address_bits}
         sizes |= {"state_wdata": word_bits, "state_rdata": -word_bits}
+        if self.reports:
+            sizes |= {"busy": -1} | {port: -width(held) for port, held in self._reported.items()}
         self.ports = {}
         for name, bits in sizes.items():  # Those of outputs are negative.
             self.ports[name] = "input" if bits > 0 else "output", self.netlist.net(name, abs(bits))
@@ -156,6 +194,11 @@ class Core:
             netlist.clocked.append(
                 f"if (complete) {netlist.register(self.wanted).name} <= {wanted};"
             )
+        if self._unknown in self.machine.live:
+            user, bits = self.ports["s_axis_tuser"][1], self.target_bits + 1
+            beyond = f"{user.part(1, bits)} >= {bits}'d{len(self.program.classes)}"
+            unknown = netlist.register(self._unknown).name
+            netlist.clocked.append(f"if (complete) {unknown} <= {user.part(0, 1)} && {beyond};")
         if self.target and self.target in self.machine.live:
             user, target, count = (
                 self.ports["s_axis_tuser"][1],
