@@ -162,9 +162,10 @@ def _from_bytes(program: Program, dump: bytes | bytearray) -> dict[Storage, np.n
     source = Source(program, "model")
     if (saved := SavedState(source)).is_meant_by(dump):
         return saved.read(dump)
-    if not source.unpadded_size <= len(dump) <= source.size:
+    laid = sections(source, source.dumped)
+    if not laid[-1].end <= len(dump) <= source.size:
         raise ValueError(
             f"the dump has {len(dump):,} bytes, but this model's state has {source.size:,}, and "
             "the bytes are not as its save function writes them"
         )
-    return {section.member: section.read(dump) for section in sections(source, source.layout)}
+    return {section.member: section.read(dump) for section in laid}

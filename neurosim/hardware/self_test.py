@@ -15,6 +15,7 @@ from neurosim.hardware.state import contents
 from neurosim.network.growth import trim
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
+from neurosim.network.step import Step
 from neurosim.stages.cut import Cut
 from neurosim.stages.delay import DelayLine
 from neurosim.stages.whole_readings import from_whole, to_whole
@@ -36,7 +37,7 @@ class SelfTest(NamedTuple):
     targets : ndarray or None
         None if the rows are only predicted.
     predicted, learned : list of int
-        The answers of both steps.
+        The answers of both steps. That of a step that learns is a prediction's too.
     state : dict of Storage to ndarray
         After the last row.
     calls : dict of str to Counter
@@ -97,23 +98,32 @@ def simulate_samples(program: Program, X: Any, y: Any, encodes: bool = False) ->
         given = network.datapath.copy().load("target", targets)
         targets = network.formats["target"].decode(given)
 
-    def take(duty: str, stepping: Network, row: np.ndarray, target: Any) -> None:
-        step = stepping.advance(row, target, rate)
-        calls[duty] += step.counts
-        if stepping is network:
-            answer: Any = step.output if program.is_real else network.answers(step.winner)
-            answers[duty].append(int(answer))
-
+    is_line = isinstance(program.stage, DelayLine)
     for place, row in enumerate(network.formats["input"].decode(codes)):
-        generators = network.datapath.memory.copy()
         # Each step moves a delay line on, so there a row that is learned is not also predicted.
-        is_skipped = learns and isinstance(program.stage, DelayLine)
-        take("predict", network.copy() if is_skipped else network, row, None)
-        network.datapath.memory[:] = generators
+        if not (learns and is_line):
+            answer, step = _predict(program, network, row)
+            answers["predict"].append(answer)
+            calls["predict"] += step.counts
         if learns:
-            take("learn", network, row, targets[place].item())
+            answer, recall = _predict(program, network.copy(), row)
+            answers["learn"].append(answer)
+            calls["learn"] += network.advance(row, targets[place].item(), rate).counts
+            if program.decides_again:
+                calls["learn"] += recall.decision_counts
+            if is_line:
+                calls["predict"] += recall.counts
     state = contents(program, network)
     return SelfTest(codes, given, answers["predict"], answers["learn"], state, calls, readings)
+
+
+def _predict(program: Program, network: Network, row: np.ndarray) -> tuple[int, Step]:
+    """Return a row's answer and its step, and put the generators back."""
+    generators = network.datapath.memory.copy()
+    step = network.advance(row, None)
+    network.datapath.memory[:] = generators
+    answer: Any = step.output if program.is_real else network.answers(step.winner)
+    return int(answer), step
 
 
 def _as_passed(

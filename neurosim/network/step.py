@@ -50,8 +50,8 @@ class Step:
         Every cast up to the decision, and in the update, each with the units that it belongs to.
     calls : (list of Call, list of Call)
         The same by equation, with a layer's units together.
-    counts : Counter of Equation
-        How often each was called.
+    counts, decision_counts : Counter of Equation
+        How often each was called, in all and by the decision alone.
     errors : dict of str to ndarray
         What rounding added to each signal's values, in steps of its format.
     """
@@ -88,7 +88,9 @@ class Step:
         self.activations = {name: np.array(parts.part(name).outputs) for name in hidden}
         parts.units.respond(paths[-1], x)
         its_class = RECALL if target is None else 0 if is_real else target
+        before_decision = probe.counts.copy()
         decided = parts.decision.decide(paths[-1], parts.units, its_class)
+        self.decision_counts = probe.counts - before_decision
         self.output = parts.units.outputs[0].item() if is_real else None
         self.winner = int(decided)
         decided_at, self.rate = len(probe.calls), None

@@ -13,6 +13,7 @@ from neurosim.hardware.program.statements import (
     Function,
     Statement,
     Storage,
+    changed_by,
     values_in,
     walk,
     writes,
@@ -59,6 +60,7 @@ class Source:
             *program.status,
             *program.scratch,
             *(program.window.members if program.window else ()),
+            *program.kept,
         ]
         self._member_names, self._type_names = Names(_RESERVED), Names(())
         self.definitions: list[str] = []
@@ -130,8 +132,16 @@ class Source:
 
     @property
     def layout(self) -> list[Storage]:
-        """The members of the state, widest first, so that none needs padding."""
-        return sorted(self.members, key=lambda member: -self.stored_as(member).bits)
+        """The members of the state: the `dumped` ones, and then those that a step keeps."""
+        return self.dumped + self._widest_first(self.program.kept)
+
+    @property
+    def dumped(self) -> list[Storage]:
+        """The members that a plain dump must hold. They need no padding between them."""
+        return self._widest_first(m for m in self.members if m not in self.program.kept)
+
+    def _widest_first(self, members: Iterable[Storage]) -> list[Storage]:
+        return sorted(members, key=lambda member: -self.stored_as(member).bits)
 
     @property
     def unpadded_size(self) -> int:
@@ -141,7 +151,10 @@ class Source:
     @property
     def size(self) -> int:
         """The most bytes that the state takes: with each type aligned to its size."""
-        return self.unpadded_size + -self.unpadded_size % (self.stored_as(self.layout[0]).bits // 8)
+        end, widths = 0, [self.stored_as(member).bits // 8 for member in self.layout]
+        for member, width in zip(self.layout, widths, strict=True):
+            end += -end % width + self.bytes_of(member)
+        return end + -end % max(widths)
 
     def _helper(self, macro: str, working: Integer | None = None) -> str:
         name = macro + (str(working.bits) if working and working != INT else "")
@@ -205,7 +218,7 @@ class Source:
         return f"{name} = ({kind})({name} + {term.bound(SUM + 1)});"
 
     def _define(self, function: Function) -> None:
-        lines, written = self._body(function), self._written(function)
+        lines, written = self._body(function), changed_by(function.body)
         if any("model->" in line or "(model" in line for line in lines):
             self._takes_model.add(function)
         listed = [f"{self.name}_state *model"] * (function in self._takes_model)
@@ -231,17 +244,6 @@ class Source:
                 "\n".join([about, head.replace("\0", " "), "{", *_indented(lines), "}"])
             )
         self._called[function] = self._texts[key]
-
-    def _written(self, function: Function) -> set[Storage]:
-        """Return what a function writes, itself or through the rows that it passes on."""
-        written = writes(function.body)
-        for call in (each for each in walk(function.body) if each.kind == "call"):
-            theirs, pairs = (
-                self._written(call.detail),
-                zip(call.values, call.detail.parameters, strict=True),
-            )
-            written |= {value.detail for value, taken in pairs if taken.shape and taken in theirs}
-        return written
 
     def _body(self, function: Function) -> list[str]:
         self._locals = Names(

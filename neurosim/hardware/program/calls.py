@@ -12,7 +12,7 @@ from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.methods import Method
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.values import Value, minimum
-from neurosim.hardware.program.views import LayerPath, OneRow, View
+from neurosim.hardware.program.views import Layer, LayerPath, OneRow, View
 from neurosim.jit.inlining import DEFAULTS
 from neurosim.parts.fields import Life
 from neurosim.parts.source import outer_names, python_function, source_of
@@ -42,6 +42,12 @@ class Calls:
         return self._helper(
             writer, function, {n: from_python(v) for n, v in given.arguments.items()}
         )
+
+    def method(self, writer: Writer, part: str, name: str, *arguments: Any) -> Any:
+        """Write a call of a part's method, which takes the path before the `arguments`."""
+        parts = self.memories.network.parts
+        method, path = getattr(type(parts.part(part)), name), LayerPath(parts.scope_of(part))
+        return self.call(writer, method, [Layer(part), path, *arguments], {})
 
     def _layer(
         self, writer: Writer, equation: Equation, arguments: Any, out: Any = None, among: Any = None

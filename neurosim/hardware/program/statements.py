@@ -139,6 +139,17 @@ def writes(body: Iterable[Statement]) -> set[Storage]:
     return {target for statement in walk(body) for target in statement.targets}
 
 
+def changed_by(body: list[Statement]) -> set[Storage]:
+    """Return those that they write themselves, or through the functions that they call."""
+    changed = writes(body)
+    for call in (each for each in walk(body) if each.kind == "call"):
+        theirs = changed_by(call.detail.body)
+        passed = zip(call.values, call.detail.parameters, strict=True)
+        changed |= {value.detail for value, taken in passed if taken.shape and taken in theirs}
+        changed |= {each for each in theirs if each.life}
+    return changed
+
+
 def called_by(functions: Iterable[Function]) -> list[Function]:
     """Return some functions and all that they call, each after those that it calls."""
     ordered: dict[Function, None] = {}

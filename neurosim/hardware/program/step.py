@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -15,22 +17,37 @@ from neurosim.equations.span import Span
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.hardware.program.bounds import Bounds
 from neurosim.hardware.program.calls import Calls
-from neurosim.hardware.program.confidence import confidence
+from neurosim.hardware.program.confidence import (
+    Confidence,
+    Lesson,
+    confidence,
+    stored,
+)
 from neurosim.hardware.program.encoding import encoder
 from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.pruning import prune
 from neurosim.hardware.program.readings import reading_powers
+from neurosim.hardware.program.recall import Backup, disturbed, heeds_target
 from neurosim.hardware.program.statements import (
     Function,
     Statement,
     Storage,
     Writer,
     called_by,
+    changed_by,
     reads,
     writes,
 )
-from neurosim.hardware.program.values import Value, constant, equal, less, minimum, negated, select
-from neurosim.hardware.program.views import Layer, LayerPath, View
+from neurosim.hardware.program.values import (
+    Value,
+    constant,
+    equal,
+    less,
+    minimum,
+    negated,
+    select,
+)
+from neurosim.hardware.program.views import Layer, View
 from neurosim.hardware.program.window import WindowProgram, window_program
 from neurosim.learners.online import STALLED_ERRORS, OnlineLearner
 from neurosim.learners.traced import TRACED
@@ -48,6 +65,21 @@ LEARNING = "learning"
 """The detail of the ``if`` that holds the learning of a step."""
 
 
+class _Step(NamedTuple):
+    """An entry, how many of its statements come before any learning, and those that learn."""
+
+    function: Function
+    answered: int
+    learning: list[Statement]
+
+    @contextmanager
+    def behind_answer(self) -> Iterator[Writer]:
+        """Add statements meanwhile that run once the answer is known, and before any learning."""
+        writer = Writer(Function("", ""))
+        yield writer
+        self.function.body[self.answered : self.answered] = writer.body
+
+
 class Program:
     """A fitted fixed-point model, as functions on whole numbers.
 
@@ -63,14 +95,17 @@ class Program:
         ``predict`` and ``learn``. A regressor's takes its real target behind that one.
     encodes : bool, default False
         Whether to add ``encode``, or with a window to have ``push`` encode its features.
+    reports : bool, default True
+        Whether to add ``confidence``, which tells after a step how sure its answer was.
 
     Attributes
     ----------
     network : Network
         A copy, with all the room that the hardware has.
     entries : dict of str to Function
-        Each takes a sample and any target, and returns the answer. There may also be
-        ``end_batch`` and ``encode``, or in place of that a window's ``push`` and ``restart``.
+        Each takes a sample and any target, and returns the answer of a prediction, even if it goes
+        on to learn. There may also be ``confidence``, ``end_batch`` and ``encode``, or
+        in place of that a window's ``push`` and ``restart``.
     stage : Window, DelayLine or None
         The model's.
     window : WindowProgram or None
@@ -81,6 +116,11 @@ class Program:
         All of them, each after those that it calls.
     state, scratch, tables : list of Storage
         What lasts from step to step, working memory, and constant arrays.
+    decides_again : bool
+        Whether a step that learns decides twice: for its answer, and then with the target.
+    kept : list of Storage
+        Further working memory, for what a step must remember of its answer while it learns.
+    confidence : Confidence or None
     is_constant : bool
         Whether all weights are among the `tables`, as after ``with_constant_weights``.
     is_real, takes_target : bool
@@ -105,6 +145,7 @@ class Program:
         learn: bool = True,
         one_entry: bool = False,
         encodes: bool = False,
+        reports: bool = True,
     ) -> None:
         self.model, self.network = model, _with_room(model, capacity)
         self.stage = getattr(model, "stage_", None)
@@ -118,6 +159,9 @@ class Program:
         self.formats: dict[str, Any] = self.network.formats
         self.rate: Storage | None
         self.window: WindowProgram | None
+        self.confidence: Confidence | None
+        self.kept: list[Storage]
+        self._lesson: Lesson | None
         self.state: list[Storage] = []
         self.scratch: list[Storage] = []
         self.tables: list[Storage] = []
@@ -129,7 +173,7 @@ class Program:
             self.rate, self.rate_bits = self._rate() if self.learns else (None, 0)
             self.status = self._watch() if self.learns and self.classes and not one_entry else []
             try:
-                self.entries = {entry.name: entry for entry in self._entries(one_entry)}
+                self.entries = {entry.name: entry for entry in self._entries(one_entry, reports)}
             except UnsupportedError as error:
                 raise ValueError(f"{type(model).__name__} cannot be exported: {error}") from None
         self._add_front_end(encodes, has_window=isinstance(self.stage, Window) and not one_entry)
@@ -161,23 +205,47 @@ class Program:
         elif encode:
             self.entries["encode"] = encode
 
-    def _entries(self, one_entry: bool) -> list[Function]:
-        last = max(len(self.classes), 1) - 1
+    def _entries(self, one_entry: bool, reports: bool) -> list[Function]:
+        last, memories = max(len(self.classes), 1) - 1, self._calls.memories
+        self.confidence, self.kept, self._lesson = None, [], None
+        has_confidence = reports and not self.is_real
+        if has_confidence and self.learns and Lesson.suits(memories):
+            self._lesson = Lesson(memories)
         if one_entry:
-            step = self._step("step", RECALL, last if self.learns else RECALL)
-            self.confidence = None if self.is_real else confidence(self._calls.arithmetic)
-            return [step]
-        entries = [self._step("predict", RECALL, RECALL)]
-        if self.learns:
-            entries.append(self._step("learn", 0, last))
-            if "end_batch" in dir(self.network.parts.rule):
-                self._method(
-                    writer := Writer(Function("end_batch", "")), "rule", "end_batch", _UNITS
-                )
-                prune([writer.function])
-                entries += [writer.function] * bool(writer.body)
-        self.confidence = None if self.is_real else confidence(self._calls.arithmetic)
-        return [*entries, self.confidence.function] if self.confidence else entries
+            steps = [self._step("step", RECALL, last if self.learns else RECALL)]
+        else:
+            steps = [self._step("predict", RECALL, RECALL)]
+            if self.learns:
+                steps.append(self._step("learn", 0, last))
+        entries = [step.function for step in steps]
+        if self.learns and not one_entry and "end_batch" in dir(self.network.parts.rule):
+            writer = Writer(Function("end_batch", ""))
+            self._calls.method(writer, "rule", "end_batch", _UNITS)
+            prune([writer.function])
+            if writer.body:
+                entries.append(writer.function)
+        if has_confidence:
+            self.confidence = self._lasting_confidence(steps)
+            entries.append(self.confidence.function)
+        return entries
+
+    def _lasting_confidence(self, steps: list[_Step]) -> Confidence:
+        """Return a confidence that is still the answer's after the step has learned."""
+        measured = confidence(self._calls.arithmetic, self._lesson)
+        if self._lesson:
+            self.kept += self._lesson.members
+            with steps[0].behind_answer() as writer:
+                self._lesson.keep(writer, None)
+            return measured
+        sources = reads(measured.function.body)
+        if sources.isdisjoint(changed_by(steps[-1].learning)):
+            return measured
+        lasting, member = stored(measured)
+        self.kept.append(member)
+        for step in steps:
+            with step.behind_answer() as writer:
+                writer.assign(member, *writer.call(measured.function))
+        return lasting
 
     def _sample(self) -> Storage:
         form, width = self.formats["input"], self._calls.memories.sizes["FEATURES"]
@@ -195,9 +263,9 @@ class Program:
         self._calls.arithmetic.changed = changed
         return [changed, idle]
 
-    def _step(self, name: str, least: int, most: int) -> Function:
+    def _step(self, name: str, least: int, most: int) -> _Step:
         """Return a step for targets in some range."""
-        writer = Writer(Function(name, "", [self._sample()]))
+        writer, memories = Writer(Function(name, "", [self._sample()])), self._calls.memories
         target = constant(least)
         if least < most:
             target = writer.parameter("duty" if self.is_real else "target", least, most)
@@ -206,41 +274,64 @@ class Program:
             _, low, high = Span.of(self.formats["target"])
             wanted = writer.parameter("target", low, high, "target")
         seen = self._forward(writer)
-        winner = writer.named("winner", self._method(writer, "decision", "decide", _UNITS, target))
-        if self.is_real:
-            outputs = self._calls.memories.field("units", "outputs")
-            answer = writer.named("answer", outputs.read(constant(0)), outputs.signal)
+
+        decides_again = self.decides_again = most >= 0 and heeds_target(memories, most)
+        changing = disturbed(memories, writer.body) if decides_again else []
+        backups = [Backup.of(writer, memory) for memory in changing]
+        self.kept += [backup.copy for backup in backups if backup.copy.life]
+        winner = taught = self._decide(writer, "winner", constant(RECALL))
+        learning: list[Statement] = []
+        with writer.into(learning):
+            for backup in backups:
+                backup.restore(writer)
+            if decides_again:
+                taught = self._decide(writer, "taught", target.within(0, most))
+            if most >= 0:
+                self._learn(writer, seen, taught, wanted)
+
+        answer = writer.named("answer", self._answer(winner))
         if least < 0:
             self._rewind(writer, less(target, 0))
-        if most >= 0:
-            body = (
-                writer.body
-                if least >= 0
-                else writer.emit("if", less(RECALL, target), detail=LEARNING).body
-            )
-            with writer.into(body):
-                rate = self._step_rate(writer)
-                for changed in self.status[:1]:
-                    writer.assign(changed, 0)
-                x = seen["units"]
-                updated = self._method(writer, "rule", "learn", _UNITS, x, winner, wanted, rate)
-                self._backward(writer, seen, updated, rate)
-        labels = self.network.parts.fields(Labels) if self.classes else []
-        if labels:
-            winner = View.of(self._calls.memories.field(*labels[0][:2])).at(winner)
+        answered = len(writer.body)
+        if least >= 0:
+            writer.body += learning
+        elif most >= 0:
+            writer.emit("if", less(RECALL, target), body=learning, detail=LEARNING)
         if self.status and least >= 0:
-            (changed, idle), winner = self.status, writer.named("answer", winner)
-            more = minimum(idle.read() + negated(equal(winner, target)), idle.high)
-            writer.assign(idle, select(changed.read(), 0, more))
-        return writer.returning(answer if self.is_real else winner, "answer")
+            changed, idle = self.status
+            is_wrong = negated(equal(self._answer(taught), target))
+            writer.assign(
+                idle, select(changed.read(), 0, minimum(idle.read() + is_wrong, idle.high))
+            )
+        return _Step(writer.returning(answer, "answer"), answered, learning)
+
+    def _decide(self, writer: Writer, name: str, target: Value) -> Value:
+        return writer.named(name, self._calls.method(writer, "decision", "decide", _UNITS, target))
+
+    def _answer(self, winner: Value) -> Value:
+        """Return a regressor's output, or what a winner stands for."""
+        memories = self._calls.memories
+        if self.is_real:
+            return cast(Value, memories.field("units", "outputs").read(constant(0)))
+        labels = self.network.parts.fields(Labels) if self.classes else []
+        return View.of(memories.field(*labels[0].place)).at(winner) if labels else winner
+
+    def _learn(self, writer: Writer, seen: dict[str, View], winner: Value, target: Value) -> None:
+        if self._lesson:
+            self._lesson.keep(writer, winner)
+        rate = self._step_rate(writer)
+        for changed in self.status[:1]:
+            writer.assign(changed, 0)
+        given = _UNITS, seen["units"], winner, target, rate
+        self._backward(writer, seen, self._calls.method(writer, "rule", "learn", *given), rate)
 
     def _forward(self, writer: Writer) -> dict[str, View]:
         """Let each layer respond in turn, and return what each of them sees."""
-        x = self._method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
+        x = self._calls.method(writer, "inputs", "present", View.of(writer.function.parameters[0]))
         seen = {}
         for layer in self.network.parts.layer_names:
             seen[layer] = x
-            self._method(writer, layer, "respond", x)
+            self._calls.method(writer, layer, "respond", x)
             if layer != "units":
                 x = View.of(self._calls.memories.field(layer, "outputs"))
         return seen
@@ -254,12 +345,7 @@ class Program:
         with writer.into(writer.body if updated.low else writer.emit("if", updated).body):
             for following, layer in pairwise(["rule", *reversed(learning)]):
                 errors = View.of(memories.field(following, "input_errors"))
-                self._method(writer, layer, "learn_from", seen[layer], errors, rate)
-
-    def _method(self, writer: Writer, part: str, name: str, *arguments: Any) -> Any:
-        parts = self.network.parts
-        method, path = getattr(type(parts.part(part)), name), LayerPath(parts.scope_of(part))
-        return self._calls.call(writer, method, [Layer(part), path, *arguments], {})
+                self._calls.method(writer, layer, "learn_from", seen[layer], errors, rate)
 
     def _rewind(self, writer: Writer, predicts: Value) -> None:
         """Let a prediction leave the generators as it found them."""
@@ -284,9 +370,9 @@ class Program:
             if span.magnitude >= 2**63:
                 raise ValueError(f"learning_rate={rate:g} is far beyond rate ({form})")
         start = np.array(form.encode(rate) if code is None else code, np.int64)
-        stored = Storage("learning_rate", span.low, span.high, signal, (), Life.STATE, start)
-        stored.comment = f"{rate:g}, with {span.frac} fraction bits"
-        return stored, span.frac
+        held = Storage("learning_rate", span.low, span.high, signal, (), Life.STATE, start)
+        held.comment = f"{rate:g}, with {span.frac} fraction bits"
+        return held, span.frac
 
     def _step_rate(self, writer: Writer) -> Value:
         assert self.rate is not None
