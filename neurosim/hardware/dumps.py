@@ -1,12 +1,15 @@
 """Taking what a device has learned back into Python, and a model's state out to a core."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from neurosim.formats.generators import GENERATORS, XORSHIFT
+from neurosim.hardware.built_in import BuiltIn, built_in, difference
 from neurosim.hardware.c.saved_state import SavedState, sections
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.statements import Storage
@@ -17,21 +20,68 @@ from neurosim.network.growth import trim
 from neurosim.parts.fields import Life, Role
 
 
-def state_words(model: Any, *, capacity: int | None = None, learn: bool = True) -> dict[int, int]:
+class _Words(dict[int, int]):
+    """The words of a state, which know what is built into the core that they are for."""
+
+    core: BuiltIn
+
+
+def state_words(
+    model: Any, *, exported: Any = None, capacity: int | None = None, learn: bool = True
+) -> dict[int, int]:
     """Return the word for each address of a core's state port, to load a model into it.
 
     Parameters
     ----------
     model : Learner
-        With the shapes, the formats and any frozen layers of the one that was exported.
+        It may differ from the one that was exported only in what the state port holds.
+    exported : Learner, optional
+        The model from which the core was made. Without it nothing can be checked, and a warning
+        says so.
     capacity, learn
         As they were given to `export_verilog`.
 
     Returns
     -------
     dict of int to int
+
+    Raises
+    ------
+    ValueError
+        If the core cannot become the model, as it has other wiring, frozen layers, labels,
+        constants, shapes or formats, or another scale or window.
     """
-    return MemoryMap(Program(model, capacity, learn, one_entry=True)).words()
+    if exported is None:
+        warnings.warn(
+            "These words suit only a core with this model's formats, scale, constants, wiring and "
+            "frozen layers. Give exported=, the model from which the core was made, to have that "
+            "checked.",
+            stacklevel=2,
+        )
+        program = core = Program(model, capacity, learn, one_entry=True)
+    else:
+        core = Program(exported, capacity, learn, one_entry=True)
+        program = Program(model, _room_for(model, core), learn, one_entry=True)
+    words = _Words(MemoryMap(program).words())
+    words.core = built_in(program)
+    if core is not program and (cause := difference(built_in(core), words.core)):
+        raise ValueError(
+            f"the core cannot become this model, as they differ in {cause}, which the state port "
+            "cannot change: export this model as a new core, or go on from the exported one with "
+            "partial_fit"
+        )
+    return words
+
+
+def _room_for(model: Any, core: Program) -> int | None:
+    """Return the core's capacity, if the model has units that must fit into it."""
+    check_is_fitted(model)
+    if not (core.network.parts.grows and model.network_.parts.grows):
+        return None
+    units, room = len(model.network_.parts.units.weights), core.sizes["UNITS"].high
+    if units > room:
+        raise ValueError(f"the model has {units} categories, but the core has room for {room}")
+    return room
 
 
 def with_state(
@@ -42,7 +92,8 @@ def with_state(
     Parameters
     ----------
     model : Learner
-        The one that was exported, with the same layers frozen.
+        The one that was exported, with the same layers frozen. Saved bytes and the result of
+        `state_words` tell which that is, but plain bytes and words from a port do not.
     dump : bytes or mapping of int to int
         The bytes that ``NAME_save`` wrote, the plain bytes of a ``NAME_state`` from a little-endian
         processor, or the word at each address of a core's state port.
@@ -124,6 +175,8 @@ def _beyond_range(memory: Storage, code: int, low: int, high: int) -> ValueError
 
 
 def _from_words(program: Program, words: Mapping[int, int]) -> dict[Storage, np.ndarray]:
+    if isinstance(words, _Words) and (cause := difference(built_in(program), words.core)):
+        raise ValueError(f"the words are not of this model, as their core differs in {cause}")
     given, port = {}, MemoryMap(program)
     for memory in program.state:
         wanted = port.addresses(memory).ravel().tolist()

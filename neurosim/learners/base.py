@@ -245,7 +245,7 @@ class Learner(Reader):
                 return network, samples, None, None
         twin: Any = copy.copy(self)
         samples, targets = twin._read(X, y, first=False)
-        return twin._working_copy(), samples, targets, twin.stream_rate
+        return twin.working_copy(), samples, targets, twin.stream_rate
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, those of a ``device`` included, as in ``device__noise=0.1``."""
@@ -294,6 +294,10 @@ class Learner(Reader):
         twin.__dict__.update(copy.deepcopy(held, memo))
         return twin
 
+    def working_copy(self) -> Network:
+        """Return a copy of the network as `partial_fit` would go on with it."""
+        return self.network_.copy()
+
     def _rounded(self, precision: Precision) -> Network:
         network = self.network_.with_precision(precision)
         requests = network.blueprint.requests(precision)
@@ -305,9 +309,6 @@ class Learner(Reader):
                     best = narrowing.closest(table.value, form, request)
                     finer |= {name: reach(best)} if best != form else {}
         return self.network_.with_precision(precision, finer) if finer else network
-
-    def _working_copy(self) -> Network:
-        return self.network_.copy()
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -346,7 +347,7 @@ class Learner(Reader):
     def _recalling(self, X: Any) -> Iterator[tuple[Network, Samples]]:
         """Lend a copy of the network with some checked rows, and then report its overflows."""
         samples = self._read_queries(X)
-        network = self._working_copy()
+        network = self.working_copy()
         yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
         ranged = ["input", *network.blueprint.observed]

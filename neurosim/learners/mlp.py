@@ -158,10 +158,12 @@ class MLP(ClassifierMixin, MultiLayerNet):
     def _loss(self) -> str:
         if parameters.choice("loss", self.loss, ("auto", *LOSSES)) != "auto":
             return self.loss
+        if not isinstance(self.init, str):
+            return "log"
         # A net that errs on most rows has its least hinge loss where all sums are equal.
         sizes = self._hidden_sizes()
         is_wide = min(sizes) >= len(sizes) * len(self.classes_)
-        return "hinge" if is_wide and isinstance(self.init, str) else "log"
+        return "hinge" if is_wide else "log"
 
     def _class_sums(self, X: ArrayLike) -> np.ndarray:
         _, sums = self._recall(X, outputs=True)

@@ -113,8 +113,8 @@ class MultiLayerNet(OnlineLearner):
         rate = min(1 / mean, 8 / peak) / growth
         return power_of_two(min(rate, 2**-4))  # Larger steps kill units, if inputs are not centred.
 
-    def _working_copy(self) -> Network:
-        network = super()._working_copy()
+    def working_copy(self) -> Network:  # noqa: D102
+        network = super().working_copy()
         network.parts = _with_frozen(network.parts, self.frozen)
         return network
 
@@ -198,8 +198,8 @@ def _given_layers(init: Any) -> Layers:
     if not 1 <= len(layers) - 1 <= MOST_HIDDEN_LAYERS:
         raise ValueError(f"init must have 1 to {MOST_HIDDEN_LAYERS} hidden layers and a last layer")
     for place, (weights, biases) in enumerate(layers):
-        inputs = len(layers[place - 1][1]) if place else weights.shape[-1:] and weights.shape[-1]
-        if biases.ndim != 1 or not weights.size or weights.shape != (len(biases), inputs):
+        is_layer = weights.ndim == 2 and weights.size and biases.shape == (len(weights),)
+        if not is_layer or (place and weights.shape[1] != len(layers[place - 1][1])):
             raise ValueError(
                 f"in init, coefs[{place}] has shape {weights.T.shape} and intercepts[{place}] "
                 f"{biases.shape}, but they must be (inputs, units) and (units,), with an input "

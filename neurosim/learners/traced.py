@@ -239,7 +239,7 @@ class TRACED(ClassifierMixin, Learner):
                 check_constants(network)
             else:
                 changed = stream_checks.check_unchanged(self, self._settled, PREDICTION)
-                network, earlier = self._working_copy(), self.network_.datapath
+                network, earlier = self.working_copy(), self.network_.datapath
                 stream_checks.check_strays(self, samples)
             units, rule = _units_and_rule(network.parts)
             if len(self.classes_) > units.limit:
@@ -304,7 +304,7 @@ class TRACED(ClassifierMixin, Learner):
     def _rounded(self, precision: Precision) -> Network:
         return self._rebuilt(precision, *map(float, range_of(self.network_.extremes)))
 
-    def _working_copy(self) -> Network:
+    def working_copy(self) -> Network:  # noqa: D102
         network = self.network_
         if all(getattr(self, name) == self._settled[name] for name in PREDICTION):
             return network.copy()

@@ -92,6 +92,16 @@ def test_the_firmware_tells_that_learning_has_stalled(rate, stalled, tmp_path):
     assert after_learning(model, tmp_path, X, (Y + 1) % 3, shown) == stalled
 
 
+@pytest.mark.parametrize(("rate", "stalled"), [(2**-5, b"00"), (2**-20, b"01")])
+def test_errors_in_an_open_batch_are_no_stall(rate, stalled, tmp_path):
+    model = small("SingleLayerNet", scale="minmax", batch_size=500, learning_rate=rate)
+    with quiet():
+        model.set_params(precision={"input": "u8/8", "weight": "s10/6"}, epochs=0).fit(X, Y)
+    shown = 'printf("%d", model_has_stalled(&model));'
+    ended = f"{shown} model_end_batch(&model); {shown}"
+    assert after_learning(model, tmp_path, X, Y, ended) == stalled
+
+
 @pytest.mark.parametrize(("room", "full"), [(8, b"1"), (200, b"0")])
 def test_the_firmware_tells_that_its_memory_is_full(room, full, tmp_path):
     with quiet():

@@ -91,12 +91,12 @@ def test_a_lone_output_unit_tells_two_classes_apart(loss, dump_of, tmp_path):
 
 def test_a_frozen_layer_is_constant_and_has_no_backward_pass(tmp_path):
     model = trained()
-    all_words = ns.state_words(model)
+    all_words = ns.state_words(model, exported=model)
     header, source = ns.export_c(model.set_params(frozen=1), tmp_path)
     assert "hidden1_weights" not in header.read_text()
     assert re.search(r"static const \w+ hidden1_weights\S+ IN_FLASH", source.read_text())
     assert not re.search("hidden1_(error|delta|gain|step|learn)", source.read_text())
-    assert len(all_words) - len(ns.state_words(model)) == 10 * (13 + 1)
+    assert len(all_words) - len(ns.state_words(model, exported=model)) == 10 * (13 + 1)
     [core] = ns.export_verilog(model, tmp_path)
     assert "hidden1_weights_write_address" not in core.read_text()
     assert "hidden2_weights_write_address" in core.read_text()
@@ -154,4 +154,4 @@ def test_a_users_own_layers_and_tables_are_exported(learner, tmp_path):
     assert c_verdict(tmp_path) == "PASS"
     ns.export_verilog(model, tmp_path, lanes=2, test=NEW)
     assert icarus_verdict(tmp_path) == "PASS"
-    assert len(ns.state_words(model)) >= model.network_.weight_count
+    assert len(ns.state_words(model, exported=model)) >= model.network_.weight_count

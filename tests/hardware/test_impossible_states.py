@@ -52,7 +52,7 @@ def dump_of(model, kind, name=None, code=None):
 def test_a_code_beyond_its_memory_is_refused(file, name, code, kind):
     model = ns.load(FOLDER / f"{file}.npz")
     back = ns.with_state(model, dump_of(model, kind))
-    assert ns.state_words(back) == ns.state_words(model)
+    assert ns.state_words(back, exported=model) == ns.state_words(model, exported=model)
     with pytest.raises(ValueError, match=f"{name} holds {code}, which is beyond its range"):
         ns.with_state(model, dump_of(model, kind, name, code))
 
@@ -71,7 +71,7 @@ def test_a_code_that_fits_its_word_but_cannot_be_reached_is_refused(kind):
 @pytest.mark.parametrize("word", [-1, 0xFFFF, 0xFFFFFFFF])
 def test_erased_memory_is_refused_although_its_codes_fit(word):
     model = ns.load(FOLDER / "lms.npz")
-    for erased in dict.fromkeys(ns.state_words(model), word), b"\xff" * 64:
+    for erased in dict.fromkeys(ns.state_words(model, exported=model), word), b"\xff" * 64:
         with pytest.raises(ValueError, match="erased"):
             ns.with_state(model, erased)
 

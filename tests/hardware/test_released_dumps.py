@@ -17,6 +17,6 @@ def test_a_state_from_an_export_of_a_release_is_read(name, kind):
     learned = ns.with_state(model, given)
     assert learned.network_.parts.units.weights.tolist() == state["weights"]
     assert model.network_.parts.units.weights.tolist() != state["weights"]
-    assert ns.state_words(learned) == dict(state["words"])
+    assert ns.state_words(learned, exported=model) == dict(state["words"])
     with quiet():
         assert learned.predict(X).tolist() == state["answers"]

@@ -67,7 +67,7 @@ def test_a_stage_lasts_until_the_next_fit(stage, tmp_path):
         pickle.loads(pickle.dumps(model)),
         model.with_precision(12),
         model.with_faults(flipped=0.01, random_state=0),
-        ns.with_state(model, ns.state_words(model)),
+        ns.with_state(model, ns.state_words(model, exported=model)),
         model.partial_fit(X, y),
     ]
     assert [twin.stage_ for twin in twins] == [stage] * len(twins)

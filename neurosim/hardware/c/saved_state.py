@@ -78,6 +78,9 @@ class SavedState:
         digest = hashlib.sha256(repr(described).encode())
         for table in network.tables():  # Frozen ones too, as the others have learned to suit them.
             digest.update(table.value.astype("<i8").tobytes())
+        for constants in program.tables:  # Such as a Mark I's wiring, or the prototypes' labels.
+            if constants.origin:
+                digest.update(constants.start.astype("<i8").tobytes())
         self.identity = int.from_bytes(digest.digest()[:CHECK_BYTES], "little")
 
     def is_meant_by(self, data: bytes | bytearray) -> bool:

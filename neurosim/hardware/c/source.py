@@ -57,7 +57,7 @@ class Source:
         self.members = [
             *filter(None, [program.rate]),
             *program.state,
-            *program.status,
+            *((program.stalls.changed, program.stalls.idle) if program.stalls else ()),
             *program.scratch,
             *(program.window.members if program.window else ()),
             *program.kept,

@@ -28,6 +28,7 @@ from neurosim.hardware.program.memories import Memories, UnsupportedError
 from neurosim.hardware.program.pruning import prune
 from neurosim.hardware.program.readings import reading_powers
 from neurosim.hardware.program.recall import Backup, disturbed, heeds_target
+from neurosim.hardware.program.stalls import StallWatch
 from neurosim.hardware.program.statements import (
     Function,
     Statement,
@@ -43,13 +44,12 @@ from neurosim.hardware.program.values import (
     constant,
     equal,
     less,
-    minimum,
     negated,
-    select,
+    truth,
 )
 from neurosim.hardware.program.views import Layer, View
 from neurosim.hardware.program.window import WindowProgram, window_program
-from neurosim.learners.online import STALLED_ERRORS, OnlineLearner
+from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
 from neurosim.network.growth import resized
 from neurosim.network.network import Network
@@ -125,7 +125,7 @@ class Program:
         Whether all weights are among the `tables`, as after ``with_constant_weights``.
     is_real, takes_target : bool
         Whether targets and answers are real values, and whether there are targets at all.
-    status : list of Storage
+    stalls : StallWatch or None
         What tells firmware that learning has stalled.
     reading_powers : list of int
         ``encode`` takes each feature's reading times ten to this power.
@@ -136,6 +136,8 @@ class Program:
         The hidden layers whose weights and biases are among the `tables`.
     rate : Storage or None
         The learning rate, which has `rate_bits` fraction bits.
+    uses_rate : bool
+        Whether learning reads it. Fast learning in ART does not.
     """
 
     def __init__(
@@ -171,7 +173,8 @@ class Program:
             bounds.changed = False
             self._calls = Calls(memories := Memories(self.network, bounds))
             self.rate, self.rate_bits = self._rate() if self.learns else (None, 0)
-            self.status = self._watch() if self.learns and self.classes and not one_entry else []
+            watches = self.learns and self.classes and not one_entry
+            self.stalls = self._watch() if watches else None
             try:
                 self.entries = {entry.name: entry for entry in self._entries(one_entry, reports)}
             except UnsupportedError as error:
@@ -182,6 +185,9 @@ class Program:
         self.functions, self.sizes = called_by(self.entries.values()), memories.sizes
         self.frozen = memories.frozen
         self._sort_out(memories)
+        self.uses_rate = any(self.rate in reads(function.body) for function in self.functions)
+        if self.rate and not self.uses_rate:  # It keeps its place, for the layout of dumps.
+            self.rate.name, self.rate.comment = "unused", "this rule takes no learning rate"
 
     @property
     def output_span(self) -> Span:
@@ -218,12 +224,8 @@ class Program:
             if self.learns:
                 steps.append(self._step("learn", 0, last))
         entries = [step.function for step in steps]
-        if self.learns and not one_entry and "end_batch" in dir(self.network.parts.rule):
-            writer = Writer(Function("end_batch", ""))
-            self._calls.method(writer, "rule", "end_batch", _UNITS)
-            prune([writer.function])
-            if writer.body:
-                entries.append(writer.function)
+        if self.learns and not one_entry and self._has_batches:
+            entries += self._end_batch()
         if has_confidence:
             self.confidence = self._lasting_confidence(steps)
             entries.append(self.confidence.function)
@@ -251,17 +253,25 @@ class Program:
         form, width = self.formats["input"], self._calls.memories.sizes["FEATURES"]
         return Storage("sample", form.min_code, form.max_code, "input", (width,))
 
-    def _watch(self) -> list[Storage]:
-        """Return a flag that a weight has changed, and the count of errors since one last did."""
-        changed, idle = (
-            Storage(name, 0, most, life=Life.STATE, start=np.array(0), comment=comment)
-            for name, most, comment in (
-                ("changed", 1, "whether the latest step changed a weight"),
-                ("idle_errors", STALLED_ERRORS, "the errors in a row that changed no weight"),
-            )
-        )
-        self._calls.arithmetic.changed = changed
-        return [changed, idle]
+    def _watch(self) -> StallWatch:
+        watch = StallWatch(holds_updates=self._has_batches)
+        self._calls.arithmetic.changed = watch.changed
+        return watch
+
+    @property
+    def _has_batches(self) -> bool:
+        return "end_batch" in dir(self.network.parts.rule)
+
+    def _end_batch(self) -> list[Function]:
+        """Return the entry that applies held updates, if the rule ever holds any."""
+        writer = Writer(Function("end_batch", ""))
+        self._calls.method(writer, "rule", "end_batch", _UNITS)
+        prune([writer.function])
+        if not writer.body:
+            return []
+        if self.stalls:
+            self.stalls.count(writer, is_wrong=constant(0), is_applied=constant(1))
+        return [writer.function]
 
     def _step(self, name: str, least: int, most: int) -> _Step:
         """Return a step for targets in some range."""
@@ -297,12 +307,6 @@ class Program:
             writer.body += learning
         elif most >= 0:
             writer.emit("if", less(RECALL, target), body=learning, detail=LEARNING)
-        if self.status and least >= 0:
-            changed, idle = self.status
-            is_wrong = negated(equal(self._answer(taught), target))
-            writer.assign(
-                idle, select(changed.read(), 0, minimum(idle.read() + is_wrong, idle.high))
-            )
         return _Step(writer.returning(answer, "answer"), answered, learning)
 
     def _decide(self, writer: Writer, name: str, target: Value) -> Value:
@@ -320,10 +324,14 @@ class Program:
         if self._lesson:
             self._lesson.keep(writer, winner)
         rate = self._step_rate(writer)
-        for changed in self.status[:1]:
-            writer.assign(changed, 0)
+        if self.stalls:
+            writer.assign(self.stalls.changed, 0)
         given = _UNITS, seen["units"], winner, target, rate
-        self._backward(writer, seen, self._calls.method(writer, "rule", "learn", *given), rate)
+        updated = self._calls.method(writer, "rule", "learn", *given)
+        self._backward(writer, seen, updated, rate)
+        if self.stalls:
+            is_wrong = negated(equal(self._answer(winner), target))
+            self.stalls.count(writer, is_wrong, is_applied=truth(updated or constant(1)))
 
     def _forward(self, writer: Writer) -> dict[str, View]:
         """Let each layer respond in turn, and return what each of them sees."""
@@ -408,7 +416,7 @@ def _with_room(model: Any, capacity: int | None) -> Network:
     if isinstance(model, TRACED):
         raise ValueError("TRACED cannot be exported, as it needs a floating-point coprocessor")
     check_is_fitted(model)
-    network = model._working_copy()  # As partial_fit takes it, with any layers frozen.
+    network = model.working_copy()
     if not network.datapath.fixed:
         raise ValueError(
             "only a fixed-point model can be exported: train it with --precision (precision=), or "
