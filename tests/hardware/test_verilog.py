@@ -82,7 +82,7 @@ def test_a_synthesised_netlist_passes_with_its_weights_in_block_ram(tmp_path):
 def test_the_header_gives_the_cycles_that_the_bench_counts(lanes, tmp_path):
     [core, _] = ns.export_verilog(trained(), tmp_path, lanes=lanes, test=TEST)
     icarus_verdict(tmp_path)
-    stated = re.findall(r"To \w+: +at most (\d+)", core.read_text())
+    stated = re.findall(r"answers within (\d+)", core.read_text())
     assert stated == re.findall(r"(\d+) to", run(tmp_path, "vvp", "a.out"))
 
 

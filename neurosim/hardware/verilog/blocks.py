@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from neurosim.hardware.program.statements import Function, Statement, Storage
+from neurosim.hardware.program.statements import Statement, Storage
 from neurosim.hardware.program.values import (
     Value,
     bits_for,
@@ -23,6 +23,8 @@ from neurosim.hardware.program.values import (
 from neurosim.hardware.verilog.parities import CHAINED_LANES, leap
 
 ALWAYS = constant(1)
+BLOCK_COST = 64
+"""For how many written bits in logic Yosys would rather spend a block RAM of an iCE40."""
 
 
 def width(held: Value | Storage) -> int:
@@ -31,10 +33,14 @@ def width(held: Value | Storage) -> int:
 
 
 class Layout(NamedTuple):
-    """How a memory lies in words: so many `lanes` to a word, and each row from a new one."""
+    """How a memory lies in words: so many `lanes` to a word, and each row from a new one.
+
+    A delay line is a ring, whose newest word is at the address in `head`.
+    """
 
     memory: Storage
     lanes: int
+    head: Storage | None = None
 
     @property
     def row_words(self) -> int:
@@ -44,15 +50,16 @@ class Layout(NamedTuple):
     @property
     def depth(self) -> int:
         """All its words."""
+        if self.head:
+            return self.head.high + 1
         return self.row_words * (self.memory.lengths[0] if len(self.memory.shape) > 1 else 1)
 
     def is_block(self, is_written: bool) -> bool:
-        """Tell whether it goes into block RAM. The core decides that, and not synthesis."""
-        if self.memory.holds_weights:
-            return self.depth > 1
-        return self.depth >= 8 and self.depth * self.lanes * width(self.memory) >= (
-            128 if is_written else 1024
-        )
+        """Tell whether Yosys finds block RAM cheaper than logic on an iCE40. No core forces it."""
+        word_bits = self.lanes * width(self.memory)
+        blocks = max(-(-word_bits // 16), -(-self.depth * word_bits // 4096))
+        in_logic = self.depth * word_bits / (1 if is_written else 16)
+        return in_logic > BLOCK_COST * blocks + 2
 
     def address(self, unit: Sequence[Value], word: Value) -> Value:
         """Return the address of a word in a row."""
@@ -81,8 +88,8 @@ class Block:
     Attributes
     ----------
     name : str
-    layouts : dict of Storage to int
-        The lanes of the memories that have several.
+    layouts : dict of Storage to Layout
+        Those of the memories that have several lanes, or are rings.
     known : dict of Storage to Value
         What each variable that it assigns has become.
     stores : dict of Storage to Store
@@ -93,12 +100,10 @@ class Block:
     turns : int
         The most that such a loop takes.
     names : dict of Value to str
-    notes : dict of Function to None
-        The functions that it is made of.
     """
 
     name: str
-    layouts: dict[Storage, int]
+    layouts: dict[Storage, Layout]
     known: dict[Storage, Value] = field(default_factory=dict)
     stores: dict[Storage, Store] = field(default_factory=dict)
     condition: Value = ALWAYS
@@ -106,13 +111,12 @@ class Block:
     last_turn: Value | None = None
     turns: int = 1
     names: dict[Value, str] = field(default_factory=dict)
-    notes: dict[Function, None] = field(default_factory=dict)
     _made: dict[Any, Value] = field(default_factory=dict)
     _lane: tuple[Storage, Value, int] | None = None
 
     def layout(self, memory: Storage) -> Layout:
         """Return that of a memory."""
-        return Layout(memory, self.layouts.get(memory, 1))
+        return self.layouts.get(memory, Layout(memory, 1))
 
     def roots(self, live: Collection[Storage]) -> list[Value]:
         """Return all that it decides by, or writes to what is `live`."""
@@ -156,8 +160,8 @@ class Block:
         """Take in statements without loops. Both sides of a branch are computed."""
         for each in body:
             if each.kind == "note":
-                self.notes |= dict.fromkeys([each.detail] * (each.detail.comment != ""))
-            elif each.kind == "if":
+                continue
+            if each.kind == "if":
                 holds = self.value(each.values[0])
                 for side, flag in (each.body, holds), (each.other, negated(holds)):
                     self.run(side if flag.high else [], self.shared(both(enabled, flag)))
@@ -206,6 +210,8 @@ class Block:
             column = self.value(indices[-1])
             column = column % 2 ** width(column) if column.low < 0 else column
             word, lane = column // layout.lanes, column % layout.lanes
+        if layout.head:
+            word = (self.value(layout.head.read()) + word * layout.lanes) % layout.depth
         self.names.setdefault(
             address := self.shared(layout.address(unit, word)), f"{memory.name}_address"
         )
@@ -221,7 +227,8 @@ class Block:
         for bit in range((lanes - 1).bit_length()):
             pairs = (options[k : k + 2] for k in range(0, len(options), 2))
             options = [select((lane >> bit) % 2, pair[-1], pair[0]) for pair in pairs]
-        self.names.setdefault(element := self.shared(options[0]), f"{memory.name}_element")
+        part = f"lane{lane.low}" if lanes > 1 and lane.is_constant else "element"
+        self.names.setdefault(element := self.shared(options[0]), f"{memory.name}_{part}")
         return element
 
     def _store(

@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from neurosim.hardware.program.statements import Function, Statement, Storage, Writer
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.program.values import Value, bits_for, constant, equal, less, negated
+from neurosim.hardware.program.values import Value, bits_for, constant, less, negated
 from neurosim.hardware.program.views import View
 from neurosim.hardware.state import MemoryMap
-from neurosim.hardware.verilog.blocks import Layout, width
+from neurosim.hardware.verilog import delay_line
+from neurosim.hardware.verilog.blocks import Block, Layout, width
 from neurosim.hardware.verilog.flattening import Inlining
 from neurosim.hardware.verilog.keywords import KEYWORDS
-from neurosim.hardware.verilog.machine import Machine, cycles
+from neurosim.hardware.verilog.machine import Machine
 from neurosim.hardware.verilog.netlist import Netlist
-from neurosim.hardware.verilog.nets import Net
+from neurosim.hardware.verilog.nets import Net, expression
+from neurosim.hardware.verilog.state_port import StatePort
+from neurosim.hardware.verilog.timing import Timing
 from neurosim.parts.fields import Life
 
-_OWN = "clk rst waiting replying accessed accepted complete beat place unused".split()  # noqa: SIM905
+_OWN = (
+    *("clk", "rst", "age", "awake", "taking", "beat", "accepted", "complete", "loaded"),
+    *("stepping", "accessing", "idle", "abandoned", "port_first", "step_wanted", "access_wanted"),
+    *("step_starts", "step_ends", "access_starts", "access_ends", "replying", "accessed"),
+    *("place", "unused"),
+)
+"""The signals that the template declares."""
 
 
 def whole_bytes(bits: int) -> int:
@@ -41,8 +51,13 @@ class Core:
     ports : dict of str to (str, Net)
         The direction and the net of each.
     netlist : Netlist
-    cycles : dict of str to int
-        From a sample's first beat to the next sample's, to ``predict`` and to ``learn``.
+    cycles, typical_cycles : dict of str to int
+        From one answer to the next in a stream without stalls, to ``predict`` and to ``learn``. The
+        first are the worst case, if the core `is_bounded`.
+    latency : dict of str to int
+        The most cycles from the last beat to the answer, in a core that was idle.
+    is_bounded : bool
+        Whether the most rounds of every loop are known, as they are in all built-in learners.
     """
 
     def __init__(self, program: Program, name: str, lanes: int, reports: bool = False) -> None:
@@ -51,10 +66,12 @@ class Core:
         rows = [layer.weights.shape[1] for layer in program.network.parts.layers]
         self.lanes = min(lanes, max(features, *rows))
         self.beats = -(-features // self.lanes)
-        self.sample = replace(step.parameters[0], life=Life.SCRATCH)
+        room = self.lanes << (self.beats - 1).bit_length() if self.beats > 1 else features
+        halves = constant(2), constant(room)
+        self.sample = replace(step.parameters[0], life=Life.SCRATCH, shape=halves)
+        self._half = Storage("sample_half", 0, 1)
         self.target, self.wanted, *_ = *step.parameters[1:], None, None
         self.answer = Storage("answer", min(step.results[0].low, 0), max(step.results[0].high, 1))
-        self._word = Storage("state_word", 0, 2**self.map.word_bits - 1)
         self._unknown = Storage("is_unknown", 0, 1)
         self._reported = self._reports() if reports else {}
         self.netlist = Netlist([*KEYWORDS, *_OWN, name])
@@ -64,35 +81,65 @@ class Core:
         if name in (*_OWN, *self.ports):
             raise ValueError(f"name={name!r} is that of a signal in the core: give another")
 
-        writer = Writer(Function("core", ""))
-        given = [self.sample.row(constant(0)), *(each.read() for each in step.parameters[1:])]
+        body = self._step()
+        self.machine = machine = Machine(body, self.lanes)
+        machine.layouts.setdefault(self.sample, Layout(self.sample, min(self.lanes, features)))
+        for line in (each for each in program.state if each.origin == delay_line.ORIGIN):
+            lanes = self.lanes if line in machine.layouts else 1
+            machine.layouts[line] = delay_line.as_ring(line, lanes)
+            delay_line.push_in_place_of_shift(body, machine.layouts[line])
+        port = StatePort(program, self.map, machine.layouts)
+        idle, answered, accessed = fixed = [machine.new_block() for _ in range(3)]
+        first, route = machine.route(body, "step", answered)
+        idle.successors = [first, machine.route(port.body, "port", accessed)[0]]
+        outputs = [self.answer, port.word, *self._reported.values()]
+        self.schedules = machine.finish(outputs, fixed)
+        self._time(route)
+        self._connect(port, idle)
+        self.netlist.add(self.schedules, body)
+        self.step_ends, self.access_ends = (" || ".join(self.netlist.entries[b]) for b in fixed[1:])
+        registers = {"m_axis_tdata": self.answer, "state_rdata": port.word} | self._reported
+        self.outputs = {
+            name: self.netlist.register(held).part(0, self.ports[name][1].bits)
+            for name, held in registers.items()
+        }
+
+    def _step(self) -> list[Statement]:
+        """Return the statements of a step, on the half of the sample memory that is its own."""
+        writer, step = Writer(Function("core", "")), self.program.entries["step"]
+        sample = self.sample.row(self._half.read(), constant(0))
+        given = [sample, *(each.read() for each in step.parameters[1:])]
         Inlining(writer, step, given, [self.answer])
         self._report(writer)
-        self.machine = machine = Machine(writer.body, self.lanes)
-        machine.layouts[self.sample] = self.lanes
-        waiting, replying, accessed = fixed = list(
-            map(machine.new_block, ("waiting", "replying", "accessed"))
-        )
-        first, route = machine.route(writer.body, "step", replying)
-        waiting.successors = [first, machine.route(self._access(), "port", accessed)[0]]
-        self.schedules = machine.finish([self.answer, self._word, *self._reported.values()], fixed)
-        self.cycles = {
-            duty: self.beats + cycles(route, self.schedules, duty == "learn") + 1
-            for duty in ["predict", *["learn"] * program.learns]
-        }
-        for block, condition in zip(
-            waiting.successors, ("complete", "waiting && state_valid"), strict=True
-        ):
-            self.netlist.entries[block].append(condition)
-        self._receive()
-        self.netlist.add(self.schedules)
-        self.replies, self.accesses = (" || ".join(self.netlist.entries[b]) for b in fixed[1:])
-        self.answered = self.netlist.register(self.answer).part(
-            0, self.ports["m_axis_tdata"][1].bits
-        )
-        self.word_read = str(self.netlist.register(self._word))
+        return writer.body
 
-        self.reported = {p: str(self.netlist.register(v)) for p, v in self._reported.items()}
+    def _time(self, route: list[Any]) -> None:
+        """Count the cycles. A step and the next sample's beats go on side by side."""
+        self.cycles, self.typical_cycles, self.latency = {}, {}, {}
+        self.is_bounded = True
+        for duty in ("predict", "learn") if self.program.learns else ("predict",):
+            worst, typical = (
+                Timing(self.program, self.schedules, self.target, duty == "learn", is_worst)
+                for is_worst in (True, False)
+            )
+            self.latency[duty] = worst.cycles(route) + 2
+            self.cycles[duty] = max(worst.cycles(route), self.beats) + 1
+            self.typical_cycles[duty] = min(
+                max(typical.cycles(route), self.beats) + 1, self.cycles[duty]
+            )
+            self.is_bounded &= worst.is_bounded
+
+    def _connect(self, port: StatePort, idle: Block) -> None:
+        """Lead the input ports to the machine."""
+        netlist = self.netlist
+        for block, start in zip(idle.successors, ("step_starts", "access_starts"), strict=True):
+            netlist.entries[block].append(start)
+        self._receive()
+        self._receive_orders()
+        for name, held in port.request.items():  # A reset may take the request away too early.
+            if held in self.machine.live:
+                register = netlist.register(held).name
+                netlist.clocked.append(f"if (!accessing) {register} <= {self.ports[name][1]};")
 
     def _reports(self) -> dict[str, Storage]:
         """Return the register behind each port that comes with an answer."""
@@ -114,7 +161,7 @@ class Core:
         if "unknown_target" in reported:
             writer.assign(reported["unknown_target"], self._unknown.read() if self.target else 0)
         if "memory_full" in reported:
-            used = constant(program.network.parts.units.used.item())
+            used = constant(len(program.model.weights_))
             for memory in program.state:
                 if memory.origin == ("units", "used"):
                     used = View.of(memory).at(constant(0))
@@ -144,71 +191,68 @@ class Core:
             if bits < 0 or name.endswith(("valid", "ready")):
                 self.ports[name][1].used = 2 ** abs(bits) - 1
 
-    def _input(self, name: str) -> Value:
-        net = self.ports[name][1]
-        self.netlist.registers[variable := Storage(name, 0, 2**net.bits - 1)] = net
-        return variable.read()
+    def _limited(self, name: str, given: Net, held: Storage, overflow: str = "saturate") -> Net:
+        """Return a code from a port, brought into the range of what holds it."""
+        bits = width(held)
+        text, reach = given.part(0, bits), 2 ** (given.bits - given.signed)
+        limits = []
+        if overflow != "wrap" and held.high < reach - 1:
+            limits.append((held.high, [Net.constant(held.high), given]))
+        if overflow != "wrap" and given.signed and held.low > -reach:
+            limits.append((held.low, [given, Net.constant(held.low)]))
+        for limit, sides in limits:
+            beyond, _ = expression(Value("less", (), 0, 1), sides)
+            instead = Net.constant(0 if overflow == "zero" else limit)
+            text = f"({beyond}) ? {instead.part(0, bits)} : {text}"
+        return self.netlist.wire(name, text, bits)
 
-    def _access(self) -> list[Statement]:
-        """Return the statements that read or write one word of the state."""
-        writer = Writer(Function("port", ""))
-        writes, address, word = map(self._input, ("state_write", "state_address", "state_wdata"))
-        region, row, column = self.map.fields(address)
-        body = writer.body
-        if not self.program.state:  # Formats may be so narrow that no answer depends on any.
-            writer.assign(self._word, constant(0))
-        for place, memory in enumerate(self.program.state):
-            indices = [row, column][2 - len(memory.shape) :]
-            with writer.into(body):
-                is_last = memory is self.program.state[-1]
-                chosen = writer.emit("if", constant(1) if is_last else equal(region, place))
-            body = chosen.other
-            with writer.into(chosen.body):
-                access = writer.emit("if", writes)
-            with writer.into(access.body):
-                writer.assign(memory, *indices, word)
-            with writer.into(access.other):
-                writer.assign(self._word, memory.read(*indices))
-        return writer.body
+    def _field(self, name: str, port: str, first: int, bits: int, held: Storage) -> Net:
+        """Return some bits of an input port, with the sign of what will hold them."""
+        return self.netlist.wire(name, self.ports[port][1].part(first, bits), bits, held.low < 0)
 
     def _receive(self) -> None:
-        """Store each beat, and with the last one take the target and the rate."""
-        netlist, data, bits = self.netlist, self.ports["s_axis_tdata"][1], width(self.sample)
-        lanes = {
-            lane: (
-                Net.constant(1),
-                netlist.wire(f"feature{lane}", data.part(lane * self.slot, bits), bits),
+        """Store each beat in the half of the sample memory that no step is reading."""
+        layout, overflow = self.machine.layouts[self.sample], self.program.formats["input"].overflow
+        lanes = {}
+        for lane in range(layout.lanes):
+            first, name = lane * self.slot, f"feature{lane}"
+            given = self._field(f"{name}_given", "s_axis_tdata", first, self.slot, self.sample)
+            lanes[lane] = Net.constant(1), self._limited(name, given, self.sample, overflow)
+        half = self.netlist.register(self._half)
+        self.netlist.clocked.append(f"if (step_starts) {half.name} <= !{half};")
+        self.netlist.initial.append(f"{half.name} = 1'b0;")
+        spare = f"{{!{half}, beat}}" if self.beats > 1 else f"!{half}"
+        address = self.netlist.wire("sample_spare", spare, bits_for(0, layout.depth - 1))
+        self.netlist.stores[layout].append(("accepted", (address, lanes)))
+
+    def _receive_orders(self) -> None:
+        """Take the rate and the target with a sample's last beat."""
+        program, live = self.program, self.machine.live
+        for held, port, first in (
+            (program.rate, "learning_rate", 0),
+            (self.wanted, "s_axis_tuser", 1),
+        ):
+            if held and held in live:
+                given = self._field(f"{held.name}_given", port, first, width(held), held)
+                self._queue(held, str(self._limited(f"{held.name}_code", given, held)))
+        if not self.target:
+            return
+        user, bits, count = self.ports["s_axis_tuser"][1], width(self.target), len(program.classes)
+        known, target = "1'b1", f"{bits}'d0"
+        if count:
+            known = f"{user.part(1, self.target_bits + 1)} < {self.target_bits + 1}'d{count}"
+            target = user.part(1, bits)
+        if self.target in live:
+            self._queue(
+                self.target, f"{user.part(0, 1)} && {known} ? {target} : {{{bits}{{1'b1}}}}"
             )
-            for lane in range(self.lanes)
-        }
-        beat = Net("beat", bits_for(0, self.beats - 1))
-        netlist.stores[Layout(self.sample, self.lanes)].append(("accepted", (beat, lanes)))
-        if self.program.rate in self.machine.live:
-            rate = netlist.register(replace(self.program.rate, name="rate", life=None))
-            netlist.registers[self.program.rate] = rate
-            netlist.clocked.append(
-                f"if (complete) {rate.name} <= {self.ports['learning_rate'][1]};"
-            )
-        if self.wanted and self.wanted in self.machine.live:
-            wanted = self.ports["s_axis_tuser"][1].part(1, self.target_bits)
-            netlist.clocked.append(
-                f"if (complete) {netlist.register(self.wanted).name} <= {wanted};"
-            )
-        if self._unknown in self.machine.live:
-            user, bits = self.ports["s_axis_tuser"][1], self.target_bits + 1
-            beyond = f"{user.part(1, bits)} >= {bits}'d{len(self.program.classes)}"
-            unknown = netlist.register(self._unknown).name
-            netlist.clocked.append(f"if (complete) {unknown} <= {user.part(0, 1)} && {beyond};")
-        if self.target and self.target in self.machine.live:
-            user, target, count = (
-                self.ports["s_axis_tuser"][1],
-                netlist.register(self.target),
-                len(self.program.classes),
-            )
-            learns, given = user.part(0, 1), "1'b0"
-            if count:
-                given = f"{{1'b0, {user.part(1, self.target_bits)}}}"
-                learns += f" && {given} < {target.bits}'d{count}" * (count.bit_count() > 1)
-            netlist.clocked.append(
-                f"if (complete) {target.name} <= {learns} ? {given} : {{{target.bits}{{1'b1}}}};"
-            )
+        if self._unknown in live:
+            self._queue(self._unknown, f"{user.part(0, 1)} && !({known})")
+
+    def _queue(self, held: Storage, given: str) -> None:
+        """Keep what comes with a sample's last beat until its step starts, and then through it."""
+        netlist = self.netlist
+        register = netlist.registers[held] = netlist.register(replace(held, life=None))
+        netlist.declare(queued := netlist.net(f"next_{held.name}", register.bits))
+        netlist.clocked.append(f"if (complete) {queued.name} <= {given};")
+        netlist.clocked.append(f"if (step_starts) {register.name} <= {queued};")

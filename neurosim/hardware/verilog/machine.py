@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from neurosim.hardware.program.statements import Statement, Storage, reads, values_in, walk, writes
-from neurosim.hardware.program.step import LEARNING
 from neurosim.hardware.program.values import Value, both, constant, equal, less, select
-from neurosim.hardware.verilog.blocks import ALWAYS, Block, offset_from
+from neurosim.hardware.verilog.blocks import ALWAYS, Block, Layout, offset_from
 from neurosim.hardware.verilog.schedule import RecurrenceError, Schedule, ancestors
+from neurosim.hardware.verilog.timing import Branch, Jump, Loop, Scope
 
 _PLAIN = "assign", "add", "note"
-
-
-class Route(NamedTuple):
-    """Blocks and further routes that are run in turn, `turns` times, or else the `other` ones."""
-
-    steps: list[Any]
-    other: Sequence[Any] = ()
-    turns: int = 1
-    detail: Any = None
 
 
 class Machine:
@@ -35,15 +26,13 @@ class Machine:
     Attributes
     ----------
     blocks : list of Block
-    layouts : dict of Storage to int
-    searches : bool
-        Whether it has a loop without a known end.
+    layouts : dict of Storage to Layout
     """
 
     def __init__(self, statements: list[Statement], lanes: int) -> None:
-        self.lanes, self.blocks, self.searches = lanes, list[Block](), False
+        self.lanes, self.blocks = lanes, list[Block]()
         wide = (self._along_rows(each) for each in walk(statements) if each.kind == "for")
-        self.layouts = {memory: lanes for memories in wide for memory in memories}
+        self.layouts = {memory: Layout(memory, lanes) for memories in wide for memory in memories}
         self._targets: dict[Any, Block] = {}  # Where break, continue and leave go.
         self._steps: list[Any] = []
         self._name = "step"
@@ -53,13 +42,13 @@ class Machine:
         self.blocks.append(Block(name or self._name, self.layouts))
         return self.blocks[-1]
 
-    def route(self, statements: list[Statement], name: str, end: Block) -> tuple[Block, Route]:
+    def route(self, statements: list[Statement], name: str, end: Block) -> tuple[Block, list[Any]]:
         """Return the first block of some statements that lead to an `end`, and their route."""
         self._name, self._steps = name, []
         first = self._enter(self.new_block())
         self._run(statements)
         self._block.successors = [end]
-        return first, Route(self._steps)
+        return first, self._steps
 
     def _enter(self, block: Block) -> Block:
         self._block = block
@@ -91,21 +80,26 @@ class Machine:
                 self._block.name = self._block.name if self._block.known else self._name
             if each.kind in _PLAIN:
                 self._block.run([each])
+            elif each.kind == "together":  # Stores to the lanes of one word.
+                self._block.run(each.body)
             elif each.kind == "if":
                 self._branch(each)
             elif each.kind == "for":
                 self._count(each)
             elif each.kind == "while":
-                self.searches, head, end = True, self.new_block(), self.new_block()
+                head, end = self.new_block(), self.new_block()
                 self._block.successors = [head]
-                self._steps += self._loop(head, each.body, head, end)
+                self._steps.append(Loop(self._loop(head, each.body, head, end), each, head, end))
                 self._enter(end)
             elif each.kind == "scope":
                 end = self._targets[each] = self.new_block()
+                outer, self._steps = self._steps, []
                 self._run(each.body)
+                self._steps = [*outer, Scope(self._steps, end)]
                 self._go(end)
             else:
                 self._block.successors = [self._targets[each.detail or each.kind]]
+                self._steps.append(Jump(*self._block.successors))
                 self._block = Block("unreached", self.layouts)
                 return
 
@@ -125,8 +119,8 @@ class Machine:
             self.new_block(),
             zip(deciding.successors, (statement.body, statement.other), strict=True),
         )
-        first, second = [self._within(block, body, end) for block, body in sides]
-        self._steps.append(Route(first, second, detail=statement.detail))
+        routes = [self._within(block, body, end) for block, body in sides]
+        self._steps.append(Branch(routes, statement.detail))
         self._enter(end)
         return None
 
@@ -148,9 +142,8 @@ class Machine:
             again.condition = again.value(equal(counter.read(), last.read()))
             again.assign(counter, again.value(counter.read() + 1))
             again.successors = [end, first]
-            self._steps.append(
-                Route([*self._loop(first, loop.body, again, end), again], turns=turns)
-            )
+            steps = self._loop(first, loop.body, again, end)
+            self._steps.append(Loop(steps, loop, again, end, turns))
         before.condition, before.successors = before.shared(less(start, stop)), [first, end]
         self._enter(end)
 
@@ -177,7 +170,7 @@ class Machine:
             any(t.life for t in writes(opening)) or not row.values[1].is_constant
         ):
             return None
-        block = Block(self._name, self.layouts, notes=dict.fromkeys(list(before.notes)[-1:]))
+        block = Block(self._name, self.layouts)
         [counter], lanes = row.targets, self.lanes if self._along_rows(row) else 1
         block.turns = -(-(row.values[1].high - row.values[0].low) // lanes)
         if row is not loop or lanes > 1:
@@ -266,13 +259,3 @@ class Machine:
             reached |= dict.fromkeys(block.successors)
         self.live = live
         return {b: Schedule(b, live) for b in self.blocks if b in reached and b not in fixed}
-
-
-def cycles(step: Any, schedules: Mapping[Block, Schedule], learning: bool) -> int:
-    """Return the most cycles of a route or a block, with one turn of each ``while``."""
-    if isinstance(step, Block):
-        return schedules[step].depth + step.turns if step in schedules else 0
-    sides = [step.other] if step.detail == LEARNING and not learning else [step.steps, step.other]
-    return step.turns * max(
-        sum(cycles(each, schedules, learning) for each in side) for side in sides
-    )

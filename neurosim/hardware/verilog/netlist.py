@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.hardware.program.statements import Storage
+from neurosim.hardware.program.statements import Statement, Storage, walk
 from neurosim.hardware.program.values import Value, bits_for
 from neurosim.hardware.text import Names, comment
 from neurosim.hardware.verilog.blocks import Block, Layout, width
@@ -24,8 +24,10 @@ class Netlist:
 
     Attributes
     ----------
-    declarations, logic, resets, control, clocked, initial : list of str
-        The lines of each section. `control` has the pulses, for which `resets` has the zeros.
+    declarations, logic, control, clocked, initial : list of str
+        The lines of each section. `control` has the pulses.
+    equations : dict of str to str
+        What each function of the program computes, by its name.
     registers : dict of Storage to Net
     entries : dict of Block to list of str
         The conditions on which each block starts.
@@ -38,7 +40,8 @@ class Netlist:
     def __init__(self, reserved: Iterable[str]) -> None:
         self.names, self.nets = Names(reserved), list[Net]()
         self.declarations, self.logic, self.clocked = list[str](), list[str](), list[str]()
-        self.resets, self.control, self.initial = list[str](), list[str](), list[str]()
+        self.control, self.initial = list[str](), list[str]()
+        self.equations: dict[str, str] = {}
         self.registers: dict[Storage, Net] = {}
         self.entries: dict[Block, list[str]] = defaultdict(list)
         self.stores: dict[Layout, Choices] = defaultdict(list)
@@ -76,8 +79,10 @@ class Netlist:
                 )
         return self.registers[variable]
 
-    def add(self, schedules: Mapping[Block, Schedule]) -> None:
-        """Write all blocks, and then what they share."""
+    def add(self, schedules: Mapping[Block, Schedule], body: list[Statement]) -> None:
+        """Write all blocks, which are made from a `body`, and then what they share."""
+        functions = (each.detail for each in walk(body) if each.kind == "note")
+        self.equations = {each.name: each.comment for each in functions if each.comment}
         shared: dict[int, list[Value]] = defaultdict(list)
         for word in (v for each in schedules.values() for v in each.ports if v.kind == "word"):
             self.names.of(word.detail, word.detail.name)  # Before a wire takes that name.
@@ -107,11 +112,11 @@ class Netlist:
         for layout in dict.fromkeys(layout for layout, _ in self.reads):
             self._memory(layout)
 
-    def pulse(self, block: Block, depth: int) -> Net:
+    def pulse(self, block: Block, name: str, depth: int) -> Net:
         """Declare the register that has a bit for each of a block's stages."""
-        pulse = self._pulses[block] = self.net(f"in_{block.name}", depth + 1)
+        pulse = self._pulses[block] = self.net(f"in_{name}", depth + 1)
         self.declare(pulse)
-        self.resets.append(f"{pulse.name} <= {pulse.bits}'d0;")
+        self.initial.append(f"{pulse.name} = {pulse.bits}'d0;")
         return pulse
 
     def read(self, layout: Layout, port: int, when: str, address: Net) -> Net:
@@ -134,9 +139,8 @@ class Netlist:
         memory, bits = layout.memory, width(layout.memory)
         name, places = self.names.of(memory, memory.name), bits_for(0, layout.depth - 1)
         # No word is read while it is written, so synthesis need add no logic for that.
-        style = "block" if layout.is_block(bool(self.stores[layout])) else "registers"
         shape = f"[{layout.lanes * bits - 1}:0] {name} [0:{layout.depth - 1}]"
-        self.declarations.append(f'(* no_rw_check, ram_style = "{style}" *) reg {shape};')
+        self.declarations.append(f"(* no_rw_check *) reg {shape};")
         self.initial += _contents(name, layout)
         self.logic += ["", f"// The ports of {name}."]
         for (read, _), (word, users) in self.reads.items():
@@ -202,6 +206,9 @@ def _contents(name: str, layout: Layout) -> Iterator[str]:
         return
     rows = np.atleast_2d(memory.start)
     padded = np.pad(rows, ((0, 0), (0, -rows.shape[1] % layout.lanes))).reshape(-1, layout.lanes)
+    if layout.head:
+        taps = np.pad(memory.start, (0, layout.depth + layout.lanes))
+        padded = np.lib.stride_tricks.sliding_window_view(taps, layout.lanes)[: layout.depth]
     words = [
         f"{name}[{place}] = {packed(codes, bits)};" for place, codes in enumerate(padded.tolist())
     ]
@@ -221,7 +228,6 @@ class _BlockWriter:
 
     def __init__(self, netlist: Netlist, block: Block, schedule: Schedule) -> None:
         self.netlist, self.block, self.schedule = netlist, block, schedule
-        self.pulse = netlist.pulse(block, schedule.depth)
         self._nets: dict[tuple[Value, int], Net] = {}
         self._names = dict(block.names)
         for value in reversed(schedule.values):  # A value without a name leads to one that has.
@@ -231,16 +237,47 @@ class _BlockWriter:
                     operand, name.removesuffix(f"_{value.kind}") + f"_{operand.kind}"
                 )
 
+        equations = filter(None, map(self._equation, schedule.values))
+        name = block.name if schedule.is_loop else next(equations, block.name)
+        self.pulse = netlist.pulse(block, name, schedule.depth)
+
+    def _equation(self, value: Value) -> str:
+        """Return the function that a value is computed in, with whose name its own begins."""
+        if value.kind in ("constant", "variable"):
+            return ""
+        name = self._names[value]
+        owners = (each for each in self.netlist.equations if name.startswith(f"{each}_"))
+        return name if name in self.netlist.equations else max(owners, key=len, default="")
+
+    def _headings(self, stage: int, values: list[Value]) -> list[str]:
+        """Return the comment on a stage: its equations, and what it reads, multiplies and keeps."""
+        schedule, equations = self.schedule, self.netlist.equations
+        issued = [value for value, own in schedule.issues.items() if own == stage]
+        multiplied = [value for value, own in schedule.issues.items() if own == stage - 1]
+        multiplied = [value for value in multiplied if value.kind == "product"]
+        names = dict.fromkeys(filter(None, map(self._equation, [*values, *issued, *multiplied])))
+        deeds = {
+            "reads": [value.detail.name for value in issued if value.kind == "word"],
+            "multiplies for": [self._names[value] for value in multiplied[:1]],
+            "writes": [held.name for held, own in schedule.writes.items() if own == stage],
+        }
+        done = [f"{deed} {', '.join(dict.fromkeys(of))}" for deed, of in deeds.items() if of]
+        if stage == schedule.depth and self.block.successors[1:]:
+            done.append("chooses the next state")
+        lines = [f"Stage {stage} {'; '.join(done) or 'computes'}."]
+        for name in names or [self.block.name]:
+            lines += [f"  {name}: {equations[name]}"] if name in equations else []
+        return [f"// {comment(line)}" for line in lines]
+
     def write(self) -> None:
         netlist, block, schedule = self.netlist, self.block, self.schedule
-        kind = f"a pipeline of up to {block.turns} turns" if schedule.is_loop else "a state"
-        netlist.logic += [
-            "",
-            f"// {self.pulse.name}: {kind}, of depth {self.pulse.bits}.",
-        ]
-        netlist.logic += [f"// - {comment(f'{each.name}: {each.comment}')}" for each in block.notes]
-        for value in schedule.values:
-            self._nets[value, schedule.stages[value]] = self._define(value)
+        kind = f"a pipeline of up to {block.turns} turns" if block.turns > 1 else "a state"
+        netlist.logic += ["", f"// ---- {self.pulse.name}: {kind}, with a bit for each stage."]
+        for stage in range(max([schedule.depth, *schedule.stages.values()]) + 1):
+            values = [value for value in schedule.values if schedule.stages[value] == stage]
+            netlist.logic += self._headings(stage, values)
+            for value in values:
+                self._nets[value, stage] = self._define(value)
         for target, stage in schedule.writes.items():
             if target.shape:
                 address, lanes = block.stores[target]

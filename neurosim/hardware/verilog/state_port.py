@@ -1,0 +1,56 @@
+"""The statements that read or write one word of the state."""
+
+from collections.abc import Mapping
+
+from neurosim.hardware.program.statements import Function, Storage, Writer
+from neurosim.hardware.program.step import Program
+from neurosim.hardware.program.values import both, equal, less
+from neurosim.hardware.state import MemoryMap
+from neurosim.hardware.verilog import delay_line
+from neurosim.hardware.verilog.blocks import Layout
+
+
+class StatePort:
+    """An access. At an address that is not in the map, it writes nothing and reads zero.
+
+    Attributes
+    ----------
+    request : dict of str to Storage
+        The register that keeps each of the port's inputs.
+    word : Storage
+        What was read.
+    body : list of Statement
+    """
+
+    def __init__(
+        self, program: Program, map_: MemoryMap, layouts: Mapping[Storage, Layout]
+    ) -> None:
+        most = 2**map_.word_bits - 1
+        self.request = {
+            "state_write": Storage("port_writes", 0, 1),
+            "state_address": Storage("port_address", 0, 2**map_.address_bits - 1),
+            "state_wdata": Storage("port_code", 0, most),
+        }
+        self.word = Storage("state_word", 0, most)
+        writes, address, code = (held.read() for held in self.request.values())
+        region, row, column = map_.fields(address)
+        writer = Writer(Function("port", ""))
+        writer.assign(self.word, 0)
+        self.body = body = writer.body
+        for place, memory in enumerate(program.state):
+            rows, columns = (1, 1, *memory.lengths)[-2:]
+            is_mapped = both(equal(region, place), both(less(row, rows), less(column, columns)))
+            inside = [row.within(0, rows - 1), column.within(0, columns - 1)]
+            indices = inside[2 - len(memory.shape) :]
+            with writer.into(body):
+                chosen = writer.emit("if", is_mapped)
+            body = chosen.other
+            with writer.into(chosen.body):
+                access = writer.emit("if", writes)
+            with writer.into(access.body):
+                if memory.origin == delay_line.ORIGIN:
+                    delay_line.store_tap(writer, layouts[memory], indices[0], code)
+                else:
+                    writer.assign(memory, *indices, code)
+            with writer.into(access.other):
+                writer.assign(self.word, memory.read(*indices))
