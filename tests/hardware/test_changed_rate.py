@@ -42,3 +42,5 @@ def test_fast_learning_has_no_rate_to_change(rate, tmp_path):
     header = ns.export_c(model, tmp_path)[0].read_text()
     has_rate = [text in header for text in (" learning_rate;", "RATE_FRAC_BITS", "may be changed")]
     assert np.all(np.equal(has_rate, rate != 1))
+    [core] = ns.export_verilog(model, tmp_path)
+    assert ("ignores learning_rate" in core.read_text()) == (rate == 1)

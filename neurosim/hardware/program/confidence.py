@@ -63,7 +63,7 @@ class Lesson:
         self._memories, units = memories, memories.sizes["UNITS"].high
         self.used = _kept("answering_units", 0, units, "the units in use at the latest answer")
         self.unit = _kept("taught_unit", 0, units, "the unit that has learned since, if any")
-        self.total = _kept("taught_total", *_total_range(memories), "its earlier sum of weights")
+        self.total = _kept("taught_total", *_total_range(memories), "the taught unit's earlier sum")
         self.members = [self.used, self.unit, self.total]
 
     @staticmethod
