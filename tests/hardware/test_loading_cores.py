@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from exports import small
 from numpy.testing import assert_array_equal
-from support import quiet, split
+from support import needs, quiet, split
+from test_core_ports import Driven
 
 import neurosim as ns
 from neurosim.hardware.c.saved_state import SavedState
@@ -63,6 +64,20 @@ def test_a_model_that_was_trained_apart_loads(learner):
     old, wanted, new = (each.network_.parts.units.weights for each in (shipped, other, loaded))
     assert_array_equal(new, wanted)
     assert not np.array_equal(new, old)
+
+
+@needs("iverilog")
+def test_an_averaged_core_drops_its_means_when_another_model_is_loaded(tmp_path):
+    settings = dict(average=True, shuffle=True, epochs=9)
+    shipped = fitted("Perceptron", **settings)
+    other = fitted("Perceptron", (Y + 1) % 3, precision=shipped.precision_, **settings)
+    core, rows = Driven(shipped, tmp_path), X_TEST[:6]
+    samples = "".join(map(core.sample, shipped.precision_["input"].encode(rows / 8)))
+    loading = core.writing(ns.state_words(other, exported=shipped))
+    seen = core.run(f"{samples} pause(3000); {loading} {samples} pause(3000);")
+    before, after = shipped.predict(rows).tolist(), other.predict(rows).tolist()
+    assert before != after
+    assert seen["answer"][0].tolist() == before + after
 
 
 def test_more_categories_than_the_core_holds_are_refused():

@@ -194,6 +194,12 @@ class Program:
         """The codes of the units' outputs."""
         return Span.of(cast(Any, self.network.output_format))
 
+    def forget(self, writer: Writer) -> None:
+        """Clear the working registers, which may vouch for results from the state as it was."""
+        for memory in self.scratch:
+            if not memory.shape:
+                writer.assign(memory, 0)
+
     def _add_front_end(self, encodes: bool, has_window: bool) -> None:
         """Add the entries that lead from readings to a sample."""
         stage: Any = self.stage

@@ -48,6 +48,7 @@ class StatePort:
             with writer.into(chosen.body):
                 access = writer.emit("if", writes)
             with writer.into(access.body):
+                program.forget(writer)
                 if memory.origin == delay_line.ORIGIN:
                     delay_line.store_tap(writer, layouts[memory], indices[0], code)
                 else:
