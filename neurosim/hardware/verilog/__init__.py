@@ -7,12 +7,14 @@ from typing import Any
 from neurosim.hardware import writing
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.self_test import Rows, simulate
+from neurosim.hardware.verilog.axi import Wrapper
 from neurosim.hardware.verilog.core import Core
 from neurosim.hardware.verilog.netlist import packed
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.training import parameters
 
 MOST_LANES = 256
+BUSES = ("axi",)
 
 
 def export_verilog(
@@ -23,6 +25,7 @@ def export_verilog(
     learn: bool = True,
     test: Rows | None = None,
     *,
+    bus: str | None = None,
     capacity: int | None = None,
     force: bool = False,
 ) -> list[Path]:
@@ -45,27 +48,38 @@ def export_verilog(
         Rows for ``NAME_tb.v``, a bench that predicts and learns each with random stalls, checks
         every answer and the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
         With a window they are as for `export_c`.
+    bus : {"axi"}, optional
+        Also write ``NAME_axi.v``, a wrapper for a block design with AXI-Stream frames and AXI4-Lite
+        registers, and its register map ``NAME_map.json``. The core then has the further outputs
+        that the wrapper needs.
     capacity, force
         As for `export_c`.
 
     Returns
     -------
     list of Path
-        The core, and any bench.
+        The core, any bench, and any wrapper with its map.
     """
     endings = {".v": "core.v.j2"} | ({} if test is None else {"_tb.v": "bench.v.j2"})
+    if bus is not None:
+        parameters.choice("bus", bus, BUSES)
+        endings |= {"_axi.v": "axi.v.j2", "_map.json": "axi_map.json.j2"}
     files = writing.planned(folder, name, endings, force)
-    core = build_core(model, name, lanes, learn, capacity)
+    core = build_core(model, name, lanes, learn, capacity, reports=bus is not None)
+    wrapper = None if bus is None else Wrapper(core, name)
     given = None if test is None else simulate(core.program, test)
     return writing.write(
-        files, core.program, force, core=core, name=name, test=given, packed=packed
+        files, core.program, force, core=core, wrapper=wrapper, name=name, test=given, packed=packed
     )
 
 
-def build_core(model: Any, name: str, lanes: int, learn: bool, capacity: int | None) -> Core:
+def build_core(
+    model: Any, name: str, lanes: int, learn: bool, capacity: int | None, reports: bool = False
+) -> Core:
     """Check the options, and return the core of a model."""
     if isinstance(model, FuzzyCMeans):
         raise ValueError("FuzzyCMeans learns in passes over all rows, so it exports only as C")
     if parameters.count("lanes", lanes) > MOST_LANES:
         raise ValueError(f"lanes must be at most {MOST_LANES}, not {lanes}")
-    return Core(Program(model, capacity, learn, one_entry=True), name, int(lanes))
+    program = Program(model, capacity, learn, one_entry=True, reports=reports)
+    return Core(program, name, int(lanes), reports)
