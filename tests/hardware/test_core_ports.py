@@ -92,7 +92,7 @@ def lvq():
 
 def filter_of(taps):
     signal = np.random.default_rng(0).uniform(-1, 1, 100)
-    model = ns.LMS(precision=FORMATS | {"target": "s8/6"}, learning_rate=2**-6, epochs=1)
+    model = ns.LMS(precision=FORMATS | {"target": "s8/6"}, learning_rate=0.25, epochs=1)
     with quiet():
         return model.fit(ns.delay_line(signal, taps), np.roll(signal, 1) / 2)
 
@@ -232,3 +232,45 @@ def test_a_delay_line_is_nearly_free_and_keeps_the_newest_value_first(taps, lane
     )
     assert seen["word"][0].tolist() == list(range(5, 5 + taps))
     assert "A sample is one beat, with one input code" in (tmp_path / "model.v").read_text()
+
+
+@pytest.mark.parametrize(("learner", "units"), [("LVQ", 30), ("Perceptron", 10)])
+def test_with_a_lane_for_each_feature_a_prediction_takes_a_cycle_a_unit(learner, units, tmp_path):
+    rows = np.random.default_rng(0).uniform(-1, 1, (100, 16))
+    with quiet():
+        model = small(learner, precision=FORMATS, scale=None).fit(rows, np.arange(100) % 10)
+    core, codes = Driven(model, tmp_path, 16), np.round(rows[:20] * 64)
+    answers, cycles = core.run("".join(map(core.sample, codes)) + "pause(200);")["answer"]
+    assert answers.tolist() == model.predict(codes / 64).tolist()
+    assert np.diff(cycles).max() <= units + 2
+
+
+@pytest.mark.parametrize("learner", ["LVQ", "Perceptron", "LMS"])
+def test_overlapping_predictions_survive_stalls_accesses_and_learning(learner, tmp_path):
+    random = np.random.default_rng(0)
+    if learner == "LMS":
+        model, features = filter_of(4).with_delay_line(), 1
+    else:
+        with quiet():
+            model, features = small(learner, precision=FORMATS, scale="minmax").fit(X, Y), 4
+    core = Driven(model, tmp_path, 4)
+    targets = random.choice([None] * 15 + [0, 1, 2], 150)
+    samples = [core.sample(random.integers(0, 64, features), target) for target in targets]
+    ending = f"pause(600); {core.reading()} $finish;"
+    one_by_one = core.run("pause(120);".join(samples) + ending)
+    stalls = "forever begin m_axis_tready <= !m_axis_tready; pause(1 + ($random & 31)); end"
+    accesses = "repeat (9) begin pause(70); access(0, 0, 0); end"
+    crowded = core.run(f"fork {stalls} {accesses} begin {''.join(samples)} {ending} end join")
+    assert core.core.in_flight > 1
+    assert len(set(one_by_one["answer"][0])) > 1
+    assert crowded["answer"][0].tolist() == one_by_one["answer"][0].tolist()
+    assert crowded["word"][0, 9:].tolist() == one_by_one["word"][0].tolist()
+
+
+def test_a_reset_drops_all_overlapping_answers(lvq, tmp_path):
+    core = Driven(lvq, tmp_path, 4)
+    first, last = map(core.sample, lvq.network_.parts.units.weights[[0, -1]])
+    script = f"m_axis_tready <= 0; {first * 3} pause(n); rst <= 1; pause(1); rst <= 0;"
+    script += f"m_axis_tready <= 1; {last} pause(60);"
+    seen = core.run(f"for (n = 0; n < 30; n = n + 1) begin {script} end")
+    assert seen["answer"][0].tolist() == [2] * 30

@@ -99,6 +99,8 @@ class Block:
         If it is a pipelined loop, which starts a turn in each cycle: whether this is the last.
     turns : int
         The most that such a loop takes.
+    turns_vary : bool
+        Whether it may take fewer.
     names : dict of Value to str
     """
 
@@ -110,6 +112,7 @@ class Block:
     successors: list[Block] = field(default_factory=list)
     last_turn: Value | None = None
     turns: int = 1
+    turns_vary: bool = False
     names: dict[Value, str] = field(default_factory=dict)
     _made: dict[Any, Value] = field(default_factory=dict)
     _lane: tuple[Storage, Value, int] | None = None
@@ -118,11 +121,17 @@ class Block:
         """Return that of a memory."""
         return self.layouts.get(memory, Layout(memory, 1))
 
+    def sources(self, held: Storage) -> list[Value]:
+        """Return the values that its write to a variable or a memory takes."""
+        if not held.shape:
+            return [self.known[held]]
+        address, lanes = self.stores[held]
+        return [address, *itertools.chain(*lanes.values())]
+
     def roots(self, live: Collection[Storage]) -> list[Value]:
         """Return all that it decides by, or writes to what is `live`."""
-        found = [value for variable, value in self.known.items() if variable in live]
-        for memory, (address, lanes) in self.stores.items():
-            found += [address, *itertools.chain(*lanes.values())] * (memory in live)
+        written = (held for held in (*self.known, *self.stores) if held in live)
+        found = [value for held in written for value in self.sources(held)]
         return found + [
             flag for flag in (self.condition, self.last_turn) if flag and not flag.is_constant
         ]

@@ -10,7 +10,7 @@ from neurosim.hardware.program.step import Program
 from neurosim.hardware.program.values import Value, bits_for, constant, less, negated
 from neurosim.hardware.program.views import View
 from neurosim.hardware.state import MemoryMap
-from neurosim.hardware.verilog import delay_line
+from neurosim.hardware.verilog import delay_line, fusion, overlap
 from neurosim.hardware.verilog.blocks import Block, Layout, width
 from neurosim.hardware.verilog.flattening import Inlining
 from neurosim.hardware.verilog.keywords import KEYWORDS
@@ -25,7 +25,8 @@ _OWN = (
     *("clk", "rst", "age", "awake", "taking", "beat", "accepted", "complete", "loaded"),
     *("stepping", "accessing", "idle", "abandoned", "port_first", "step_wanted", "access_wanted"),
     *("step_starts", "step_ends", "access_starts", "access_ends", "replying", "accessed"),
-    *("place", "unused"),
+    *("place", "unused", "running", "due", "unread", "fresh", "earlier", "answers", "spacing"),
+    *("has_room", "may_follow", "answer_taken", "oldest"),
 )
 """The signals that the template declares."""
 
@@ -56,6 +57,9 @@ class Core:
         first are the worst case, if the core `is_bounded`.
     latency : dict of str to int
         The most cycles from the last beat to the answer, in a core that was idle.
+    in_flight : int
+        How many answers may be due at once. With more than one, predictions overlap, and their
+        `cycles` hold from the second of a run on.
     is_bounded : bool
         Whether the most rounds of every loop are known, as they are in all built-in learners.
     """
@@ -95,6 +99,9 @@ class Core:
         outputs = [self.answer, port.word, *self._reported.values()]
         self.schedules = machine.finish(outputs, fixed)
         self._time(route)
+        self.in_flight = 1
+        if self.beats == 1 and not reports:
+            self._overlap(idle.successors[0])
         self._connect(port, idle)
         self.netlist.add(self.schedules, body)
         self.step_ends, self.access_ends = (" || ".join(self.netlist.entries[b]) for b in fixed[1:])
@@ -103,6 +110,9 @@ class Core:
             name: self.netlist.register(held).part(0, self.ports[name][1].bits)
             for name, held in registers.items()
         }
+        if self.in_flight > 1:
+            oldest = replace(self.netlist.register(self.answer), name="oldest")
+            self.outputs["m_axis_tdata"] = oldest.part(0, self.ports["m_axis_tdata"][1].bits)
 
     def _step(self) -> list[Statement]:
         """Return the statements of a step, on the half of the sample memory that is its own."""
@@ -111,6 +121,7 @@ class Core:
         given = [sample, *(each.read() for each in step.parameters[1:])]
         Inlining(writer, step, given, [self.answer])
         self._report(writer)
+        fusion.search_while_responding(writer.body)
         return writer.body
 
     def _time(self, route: list[Any]) -> None:
@@ -119,7 +130,7 @@ class Core:
         self.is_bounded = True
         for duty in ("predict", "learn") if self.program.learns else ("predict",):
             worst, typical = (
-                Timing(self.program, self.schedules, self.target, duty == "learn", is_worst)
+                Timing(self.program, self.schedules, duty == "learn", is_worst)
                 for is_worst in (True, False)
             )
             self.latency[duty] = worst.cycles(route) + 2
@@ -128,6 +139,18 @@ class Core:
                 max(typical.cycles(route), self.beats) + 1, self.cycles[duty]
             )
             self.is_bounded &= worst.is_bounded
+
+    def _overlap(self, first: Block) -> None:
+        """Let predictions follow each other through the machine, if that is quicker."""
+        way = overlap.prediction_way(first, self.schedules, self.target)
+        if not way:
+            return
+        # The target is not among these, as it is the same in all predictions.
+        given = filter(None, (self.sample, self._half, self.program.rate, self.wanted))
+        least = overlap.interval([self.schedules[block] for block in way], given, self.answer)
+        if (cycles := max(least, self.beats + 1)) < self.cycles["predict"]:
+            self.cycles["predict"] = self.typical_cycles["predict"] = cycles
+            self.in_flight = -(-self.latency["predict"] // cycles)
 
     def _connect(self, port: StatePort, idle: Block) -> None:
         """Lead the input ports to the machine."""
@@ -228,6 +251,7 @@ class Core:
     def _receive_orders(self) -> None:
         """Take the rate and the target with a sample's last beat."""
         program, live = self.program, self.machine.live
+        self.both_predict = "1'b1"  # Whether the latest step and the next have no target.
         for held, port, first in (
             (program.rate, "learning_rate", 0),
             (self.wanted, "s_axis_tuser", 1),
@@ -243,16 +267,19 @@ class Core:
             known = f"{user.part(1, self.target_bits + 1)} < {self.target_bits + 1}'d{count}"
             target = user.part(1, bits)
         if self.target in live:
-            self._queue(
+            both = self._queue(
                 self.target, f"{user.part(0, 1)} && {known} ? {target} : {{{bits}{{1'b1}}}}"
             )
+            signs = (net.part(bits - 1, 1) for net in both)
+            self.both_predict = " && ".join(signs)
         if self._unknown in live:
             self._queue(self._unknown, f"{user.part(0, 1)} && !({known})")
 
-    def _queue(self, held: Storage, given: str) -> None:
+    def _queue(self, held: Storage, given: str) -> tuple[Net, Net]:
         """Keep what comes with a sample's last beat until its step starts, and then through it."""
         netlist = self.netlist
         register = netlist.registers[held] = netlist.register(replace(held, life=None))
         netlist.declare(queued := netlist.net(f"next_{held.name}", register.bits))
         netlist.clocked.append(f"if (complete) {queued.name} <= {given};")
         netlist.clocked.append(f"if (step_starts) {register.name} <= {queued};")
+        return queued, register

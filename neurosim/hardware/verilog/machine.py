@@ -136,6 +136,7 @@ class Machine:
         turns, end = stop.high - start.low, self.new_block()
         if first:
             first.successors = [end]
+            first.turns_vary = not (start.is_constant and stop.is_constant)
             self._steps.append(first)
         else:
             first, again = self.new_block(), self.new_block()

@@ -1,6 +1,5 @@
 """Cutting a block's logic into stages, each short enough for a fast clock."""
 
-import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -89,9 +88,9 @@ class Schedule:
             raise RecurrenceError
         self.writes = {variable: self._ready([value]) for variable, value in written.items()}
         self.writes |= {read.detail: stage for read, stage in self._starts.items()}
-        for memory, (address, lanes) in block.stores.items():
+        for memory in block.stores:
             if memory in live:
-                self.writes[memory] = self._ready([address, *itertools.chain(*lanes.values())])
+                self.writes[memory] = self._ready(block.sources(memory))
         deciding = [block.condition] * (not block.condition.is_constant)
         self.depth = max([self._ready(deciding), *self.writes.values()])
         if not self.is_loop:

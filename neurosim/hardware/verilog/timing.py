@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from neurosim.hardware.program.statements import Statement, Storage, reads, walk, writes
+from neurosim.hardware.program.statements import Statement, walk, writes
 from neurosim.hardware.program.step import LEARNING, Program
 from neurosim.hardware.verilog.blocks import Block, width
 from neurosim.hardware.verilog.schedule import Schedule
@@ -56,8 +56,6 @@ class Timing:
     ----------
     program : Program
     schedules : mapping of Block to Schedule
-    target : Storage or None
-        The variable that holds the sample's target.
     learns : bool
         Whether the step is one that learns.
     is_worst : bool
@@ -68,7 +66,6 @@ class Timing:
 
     program: Program
     schedules: Mapping[Block, Schedule]
-    target: Storage | None
     learns: bool
     is_worst: bool
     is_bounded: bool = True
@@ -128,13 +125,11 @@ class Timing:
         if _calls(loop, "next_wrong"):  # Each round but the last corrects a later unit.
             return 1 + (units if self.is_worst else min(units, TYPICAL_CORRECTIONS))
         if _calls(loop, "next_choice"):
-            if not (self.learns and self.is_worst):
+            if not (self._is_learning and self.is_worst):
                 return 1
             # After the categories with a wrong label, one round finds none, and in a full memory
             # another takes the highest choice.
-            if len(self.program.classes) < 2:
-                return 2
-            return units + 2 if self._is_learning or self.target in reads(loop.body) else 1
+            return 2 + (units if self.program.classes else 0)
         shifted = [held for held in writes(loop.body) if held.name == "logarithm_digits"]
         if shifted:  # Each round but the last moves the leading one up by a bit.
             return width(shifted[0])

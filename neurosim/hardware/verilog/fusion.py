@@ -1,0 +1,50 @@
+"""The search for a winner, moved into the loop that computes the outputs."""
+
+from dataclasses import replace
+
+from neurosim.hardware.program.statements import Statement, Storage, reads, writes
+from neurosim.hardware.program.values import Value, either, equal, remade
+from neurosim.parts.fields import Life
+
+_SEARCHES = "first_least", "first_greatest"
+
+
+def search_while_responding(body: list[Statement]) -> None:
+    """Let each unit's output meet the best so far at once, and not in a second pass."""
+    for place, note in enumerate(body):
+        if note.kind == "note" and note.detail.name in _SEARCHES:
+            earlier = [each for each in body[:place] if each.kind != "note"]
+            following = body[place + 1 : place + 4]
+            if earlier and _fused(earlier[-1], following):
+                del body[place + 1 : place + 4]
+                return
+
+
+def _fused(layer: Statement, search: list[Statement]) -> bool:
+    """Add a search, which is two starting values and a loop, to a layer's loop if it suits."""
+    if layer.detail != "layer" or [each.kind for each in search] != ["assign", "assign", "for"]:
+        return False
+    first, scan, store = search[1].values[0], search[2], layer.body[-1]
+    [unit], [scanned] = layer.targets, scan.targets
+    stops = layer.values[1], scan.values[1]
+    if not all(stop.is_constant for stop in stops) or stops[0].low != stops[1].low:
+        return False
+    if first.kind != "load" or store.targets != [first.detail] or len(store.values) != 2:
+        return False
+    if store.values[0].detail is not unit or first.operands[0].magnitude:
+        return False
+    [test], output = scan.body, store.values[1]
+    if first.detail in reads([store]):
+        return False
+
+    def moved(value: Value) -> Value:
+        if isinstance(value.detail, Storage):
+            return {first.detail: output, scanned: unit.read()}.get(value.detail, value)
+        return remade(value, list(map(moved, value.operands))) if value.operands else value
+
+    leads = either(equal(unit.read(), 0), moved(test.values[0]))
+    keeping = [replace(each, values=list(map(moved, each.values))) for each in test.body]
+    layer.body.append(Statement("if", [leads], body=keeping))
+    for kept in writes(keeping):
+        kept.life = Life.SCRATCH  # It now lasts from one row to the next.
+    return True
