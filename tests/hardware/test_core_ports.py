@@ -274,3 +274,10 @@ def test_a_reset_drops_all_overlapping_answers(lvq, tmp_path):
     script += f"m_axis_tready <= 1; {last} pause(60);"
     seen = core.run(f"for (n = 0; n < 30; n = n + 1) begin {script} end")
     assert seen["answer"][0].tolist() == [2] * 30
+
+
+def test_a_filter_with_a_lane_for_each_tap_learns_in_two_states(tmp_path):
+    core = Driven(filter_of(4), tmp_path, 4)
+    seen = core.run(f"repeat (8) begin {core.sample([9, 8, 7, 6], 20)} end pause(99);")
+    assert np.diff(seen["answer"][1]).max() <= 15
+    assert len(core.core.netlist.multipliers) == 4

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from neurosim.hardware.program.statements import Function, Statement, Storage, Writer
+from neurosim.hardware.program.statements import Function, Statement, Storage, Writer, writes
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.program.values import Value, bits_for, constant, less, negated
 from neurosim.hardware.program.views import View
@@ -86,9 +86,11 @@ class Core:
             raise ValueError(f"name={name!r} is that of a signal in the core: give another")
 
         body = self._step()
-        self.machine = machine = Machine(body, self.lanes)
+        lines = [each for each in program.state if each.origin == delay_line.ORIGIN]
+        rest = [each for each in body if writes([each]).isdisjoint(lines)]
+        self.machine = machine = Machine(rest, self.lanes)
         machine.layouts.setdefault(self.sample, Layout(self.sample, min(self.lanes, features)))
-        for line in (each for each in program.state if each.origin == delay_line.ORIGIN):
+        for line in lines:
             lanes = self.lanes if line in machine.layouts else 1
             machine.layouts[line] = delay_line.as_ring(line, lanes)
             delay_line.push_in_place_of_shift(body, machine.layouts[line])
@@ -120,8 +122,10 @@ class Core:
         sample = self.sample.row(self._half.read(), constant(0))
         given = [sample, *(each.read() for each in step.parameters[1:])]
         Inlining(writer, step, given, [self.answer])
+        fusion.answer_before_learning(writer.body)
         self._report(writer)
         fusion.search_while_responding(writer.body)
+        fusion.lone_output_in_register(writer.body)
         return writer.body
 
     def _time(self, route: list[Any]) -> None:

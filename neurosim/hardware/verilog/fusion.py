@@ -1,12 +1,36 @@
-"""The search for a winner, moved into the loop that computes the outputs."""
+"""Rewritings of a step's statements that hand results on sooner, and so save cycles."""
 
 from dataclasses import replace
 
-from neurosim.hardware.program.statements import Statement, Storage, reads, writes
+from neurosim.hardware.program.statements import Statement, Storage, reads, walk, writes
+from neurosim.hardware.program.step import LEARNING
 from neurosim.hardware.program.values import Value, either, equal, remade
 from neurosim.parts.fields import Life
 
 _SEARCHES = "first_least", "first_greatest"
+
+
+def answer_before_learning(body: list[Statement]) -> None:
+    """Keep the answer before a step learns, which saves it a state of its own at the end."""
+    *_, learning, answering = body
+    if learning.detail == LEARNING and reads([answering]).isdisjoint(writes([learning])):
+        body[-2:] = answering, learning
+
+
+def lone_output_in_register(body: list[Statement]) -> None:
+    """Make a variable of each working memory that has one element, as a filter's outputs have."""
+    lone = (held for held in writes(body) if held.life is Life.SCRATCH and held.lengths == (1,))
+    variables = {held: replace(held, shape=(), start=None) for held in lone}
+
+    def direct(value: Value) -> Value:
+        if value.kind == "load" and value.detail in variables:
+            return variables[value.detail].read().within(value.low, value.high)
+        return replace(value, operands=tuple(map(direct, value.operands)))
+
+    for each in walk(body):
+        each.values = list(map(direct, each.values))
+        if each.targets and each.targets[0] in variables:
+            each.targets, each.values = [variables[each.targets[0]]], each.values[-1:]
 
 
 def search_while_responding(body: list[Statement]) -> None:

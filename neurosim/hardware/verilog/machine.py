@@ -33,6 +33,9 @@ class Machine:
         self.lanes, self.blocks = lanes, list[Block]()
         wide = (self._along_rows(each) for each in walk(statements) if each.kind == "for")
         self.layouts = {memory: Layout(memory, lanes) for memories in wide for memory in memories}
+        loops = [each for each in walk(statements) if each.kind in ("for", "while")]
+        # Merging keeps values in chains of registers, which pays only where all is one word wide.
+        self._merged = set(loops) if all(map(self._has_one_turn, loops)) else set()
         self._targets: dict[Any, Block] = {}  # Where break, continue and leave go.
         self._steps: list[Any] = []
         self._name = "step"
@@ -70,7 +73,8 @@ class Machine:
 
     def _run(self, statements: list[Statement]) -> None:
         for each in statements:
-            touched = reads([Statement("", each.values)]) | set(each.targets)
+            whole = [each if each in self._merged else Statement("", each.values, each.targets)]
+            touched = reads(whole) | writes(whole)
             if not touched.isdisjoint(
                 self._block.stores
             ):  # A store takes effect with the block's end.
@@ -84,6 +88,8 @@ class Machine:
                 self._block.run(each.body)
             elif each.kind == "if":
                 self._branch(each)
+            elif each in self._merged:
+                self._only_turn(each)
             elif each.kind == "for":
                 self._count(each)
             elif each.kind == "while":
@@ -123,6 +129,23 @@ class Machine:
         self._steps.append(Branch(routes, statement.detail))
         self._enter(end)
         return None
+
+    def _has_one_turn(self, loop: Statement) -> bool:
+        """Tell whether a loop is over after one word of its rows, or after its only unit."""
+        if loop.kind != "for" or not all(end.is_constant for end in loop.values):
+            return False
+        if any(each.kind not in (*_PLAIN, "if", "for") for each in walk(loop.body)):
+            return False
+        start, stop = (end.low for end in loop.values)
+        return 0 < stop - start <= (self.lanes if self._along_rows(loop) else 1)
+
+    def _only_turn(self, loop: Statement) -> None:
+        """Take such a loop into the present block."""
+        if self._along_rows(loop):
+            self._block.run_lanes(loop, constant(0), self.lanes, ALWAYS)
+        else:
+            self._block.assign(loop.targets[0], loop.values[0])
+            self._run(loop.body)
 
     def _count(self, loop: Statement) -> None:
         [counter], before = loop.targets, self._block

@@ -122,9 +122,11 @@ class Schedule:
         users: Counter[Any] = Counter()
         for value in self.values:
             if value.kind == "product":
-                self.issues[value], self.ports[value] = self._ready(value.operands), users[None]
-                users[None] += 1
-                stage, delay = self.issues[value] + PRODUCT_STAGES, 1
+                stage = self._ready(value.operands)
+                user: Any = None if self.is_loop else (None, stage)  # A state's stages take turns.
+                self.issues[value], self.ports[value] = stage, users[user]
+                users[user] += 1
+                stage, delay = stage + PRODUCT_STAGES, 1
             elif value.kind == "word":
                 stage = self._ready(value.operands)
                 while users[value.detail, stage]:
