@@ -1,16 +1,16 @@
-"""Area, clock and cycles of cores, from Yosys and nextpnr: ``python bench/cores.py``."""
+"""Area and cycles of cores, from Yosys: ``python bench/cores.py``."""
 
 import warnings
 
-from joblib import Parallel, delayed
 from tables import made
 
 import neurosim as ns
+from neurosim.hardware.verilog import build_core
 
 X, y = made(600, 16, 10)
 FORMATS = {"input": "s8/6", "weight": "s8/6", "rate": "u8/8"}
 LFSR = FORMATS | {"weight": "s8/6:stochastic_lfsr"}
-CHIPS = ("ice40-up5k", 1), ("ice40-up5k", 4), ("ecp5-25k", 16)
+LANES = 1, 4, 16
 MODELS = {
     "LVQ1, 30 prototypes": ns.LVQ(precision=FORMATS),
     "The same with `stochastic_lfsr`": ns.LVQ(precision=LFSR),
@@ -26,16 +26,20 @@ MODELS = {
 }
 
 
-def cell(model, chip, lanes):
-    with warnings.catch_warnings(action="ignore"):
-        taken = ns.measure(model.set_params(random_state=0, epochs=2).fit(X, y), chip, lanes)
-    clock = f"{taken.mhz:.0f}" if taken.mhz else "too large"
-    return f"{taken.luts:,} / {taken.dsps} / {clock} / {taken.learn_cycles:,}"
+def cycles(model, lanes):
+    core = build_core(model, "model", lanes, True, None)
+    worst, typical = core.cycles["learn"], core.typical_cycles["learn"]
+    return f"{core.cycles['predict']:,} / {worst:,}" + (
+        f" ({typical:,})" if typical < worst else ""
+    )
 
 
 if __name__ == "__main__":
-    print("| LUTs / DSPs / MHz / cycles to learn |", *(f"{c}, lanes={n} |" for c, n in CHIPS))
-    print("|---|", "--:|" * len(CHIPS), sep="")
+    warnings.simplefilter("ignore")
+    print("| Learner | LUTs | DSPs | Block RAMs |", *(f"Cycles, lanes={n} |" for n in LANES))
+    print("|---|", "--:|" * (3 + len(LANES)), sep="")
     for name, model in MODELS.items():
-        cells = Parallel(-1)(delayed(cell)(model, *each) for each in CHIPS)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        model.set_params(random_state=0, epochs=2).fit(X, y)
+        taken = ns.measure(model, "ice40-up5k", route=False)
+        cells = taken.luts, taken.dsps, taken.block_rams, *(cycles(model, n) for n in LANES)
+        print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)

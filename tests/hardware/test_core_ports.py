@@ -281,3 +281,15 @@ def test_a_filter_with_a_lane_for_each_tap_learns_in_two_states(tmp_path):
     seen = core.run(f"repeat (8) begin {core.sample([9, 8, 7, 6], 20)} end pause(99);")
     assert np.diff(seen["answer"][1]).max() <= 15
     assert len(core.core.netlist.multipliers) == 4
+
+
+def test_a_count_beyond_the_memory_cannot_hang_the_stream(tmp_path):
+    with quiet():
+        model = small("FuzzyART", precision=8, scale="minmax", max_categories=5).fit(X)
+    core = Driven(model, tmp_path, 4)
+    [used] = (memory for memory in core.core.program.state if memory.name == "used")
+    address = core.core.map.addresses(used).item()
+    script = core.writing({address: 7}) + core.reading([address]) + core.sample([9] * 4, 0)
+    seen = core.run(f"{script} pause({core.core.latency['learn']});")
+    assert seen["word"][0].tolist() == [5]
+    assert len(seen["answer"][0]) == 1

@@ -18,9 +18,11 @@ def answer_before_learning(body: list[Statement]) -> None:
 
 
 def lone_output_in_register(body: list[Statement]) -> None:
-    """Make a variable of each working memory that has one element, as a filter's outputs have."""
-    lone = (held for held in writes(body) if held.life is Life.SCRATCH and held.lengths == (1,))
-    variables = {held: replace(held, shape=(), start=None) for held in lone}
+    """Make a variable of the outputs of a layer that has one unit, as a filter does."""
+    outputs = (held for held in writes(body) if held.origin[1:] == ("outputs",))
+    variables = {
+        held: replace(held, shape=(), start=None) for held in outputs if held.lengths == (1,)
+    }
 
     def direct(value: Value) -> Value:
         if value.kind == "load" and value.detail in variables:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -256,15 +257,17 @@ class _BlockWriter:
         multiplied = [value for value, own in schedule.issues.items() if own == stage - 1]
         multiplied = [value for value in multiplied if value.kind == "product"]
         names = dict.fromkeys(filter(None, map(self._equation, [*values, *issued, *multiplied])))
+        named = (self.block.names.get(value, "") for value in values if value.operands)
         deeds = {
+            "computes": [re.sub(r"_lane\d+$", "", name) for name in named if name],
             "reads": [value.detail.name for value in issued if value.kind == "word"],
-            "multiplies for": [self._names[value] for value in multiplied[:1]],
+            "multiplies for": [re.sub(r"_lane\d+$", "", self._names[v]) for v in multiplied],
             "writes": [held.name for held, own in schedule.writes.items() if own == stage],
         }
         done = [f"{deed} {', '.join(dict.fromkeys(of))}" for deed, of in deeds.items() if of]
         if stage == schedule.depth and self.block.successors[1:]:
             done.append("chooses the next state")
-        lines = [f"Stage {stage} {'; '.join(done) or 'computes'}."]
+        lines = [f"Stage {stage} {'; '.join(done) or 'carries on'}."]
         for name in names or [self.block.name]:
             lines += [f"  {name}: {equations[name]}"] if name in equations else []
         return [f"// {comment(line)}" for line in lines]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from neurosim.hardware.program.statements import Function, Storage, Writer
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.program.values import both, equal, less
+from neurosim.hardware.program.values import Value, both, equal, less, minimum
 from neurosim.hardware.state import MemoryMap
 from neurosim.hardware.verilog import delay_line
 from neurosim.hardware.verilog.blocks import Layout
@@ -52,6 +52,12 @@ class StatePort:
                 if memory.origin == delay_line.ORIGIN:
                     delay_line.store_tap(writer, layouts[memory], indices[0], code)
                 else:
-                    writer.assign(memory, *indices, code)
+                    writer.assign(memory, *indices, _held_by(memory, code))
             with writer.into(access.other):
                 writer.assign(self.word, memory.read(*indices))
+
+
+def _held_by(memory: Storage, code: Value) -> Value:
+    """Limit a count or a label to its range, since a step trusts it as an index."""
+    fills_its_bits = memory.low < 0 or (memory.high + 1).bit_count() == 1
+    return code if fills_its_bits else minimum(code, memory.high)
