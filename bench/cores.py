@@ -41,5 +41,5 @@ if __name__ == "__main__":
     for name, model in MODELS.items():
         model.set_params(random_state=0, epochs=2).fit(X, y)
         taken = ns.measure(model, "ice40-up5k", route=False)
-        cells = taken.luts, taken.dsps, taken.block_rams, *(cycles(model, n) for n in LANES)
+        cells = f"{taken.luts:,}", taken.dsps, taken.block_rams, *(cycles(model, n) for n in LANES)
         print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)

@@ -58,6 +58,14 @@ def test_many_lanes_draw_from_a_shift_register_in_one_leap(features, tmp_path):
     run(tmp_path, "verilator", "--lint-only", "-Wall", "model.v")
 
 
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_either_of_only_two_units_can_win(lanes, tmp_path):
+    model = fitted(small("LVQ", precision=8, scale="minmax", prototypes_per_class=1), X, Y > 0)
+    assert len(set(model.predict(TEST[0]))) == 2
+    ns.export_verilog(model, tmp_path, lanes=lanes, test=(TEST[0], TEST[1] > 0))
+    assert icarus_verdict(tmp_path) == "PASS"
+
+
 def test_a_planted_wrong_rounding_fails(tmp_path):
     right = trained(precision={"input": "u8/8", "weight": "s8/6"})
     ns.export_verilog(right, tmp_path, test=TEST)

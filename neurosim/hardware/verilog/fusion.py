@@ -19,7 +19,7 @@ def answer_before_learning(body: list[Statement]) -> None:
 
 def lone_output_in_register(body: list[Statement]) -> None:
     """Make a variable of the outputs of a layer that has one unit, as a filter does."""
-    outputs = (held for held in writes(body) if held.origin[1:] == ("outputs",))
+    outputs = (h for h in writes(body) if h.life is Life.SCRATCH and h.origin[1:] == ("outputs",))
     variables = {
         held: replace(held, shape=(), start=None) for held in outputs if held.lengths == (1,)
     }
@@ -51,7 +51,7 @@ def _fused(layer: Statement, search: list[Statement]) -> bool:
     if layer.detail != "layer" or [each.kind for each in search] != ["assign", "assign", "for"]:
         return False
     first, scan, store = search[1].values[0], search[2], layer.body[-1]
-    [unit], [scanned] = layer.targets, scan.targets
+    [unit] = layer.targets
     stops = layer.values[1], scan.values[1]
     if not all(stop.is_constant for stop in stops) or stops[0].low != stops[1].low:
         return False
@@ -65,11 +65,11 @@ def _fused(layer: Statement, search: list[Statement]) -> bool:
 
     def moved(value: Value) -> Value:
         if isinstance(value.detail, Storage):
-            return {first.detail: output, scanned: unit.read()}.get(value.detail, value)
+            return output if value.detail is first.detail else value
         return remade(value, list(map(moved, value.operands))) if value.operands else value
 
     leads = either(equal(unit.read(), 0), moved(test.values[0]))
-    keeping = [replace(each, values=list(map(moved, each.values))) for each in test.body]
+    keeping = [replace(search[0], values=[unit.read()]), replace(search[1], values=[output])]
     layer.body.append(Statement("if", [leads], body=keeping))
     for kept in writes(keeping):
         kept.life = Life.SCRATCH  # It now lasts from one row to the next.

@@ -179,6 +179,11 @@ class Netlist:
         return "".join(f"{' || '.join(conditions[text])} ? {text} : " for text in others) + last
 
     @property
+    def clears_memories(self) -> bool:
+        """Whether a loop gives some memory its starting words."""
+        return any(line.startswith("for (") for line in self.initial)
+
+    @property
     def unused(self) -> list[str]:
         """The nets that have bits which nothing reads, such as those that rounding drops."""
         return [net.name for net in self.nets if not net.is_all_used]
