@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -58,28 +59,29 @@ class Reader(BaseEstimator):
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
         """Check training rows; the `first` settle the features, the scale and the classes."""
-        X, y = self.as_rows(unmasked("X", X)), unmasked("y", y)
+        X, y = self.as_rows(unmasked("X", X)), _as_array(unmasked("y", y))
         if first:
             for stale in _OF_AN_EARLIER_FIT:
                 self.__dict__.pop(stale, None)
         if first and _is_table(X):
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
-        checked = self._is_plain(X)
+        plain = self._plain_rows(X)
+        checked = plain is not None
         if isinstance(self, RegressorMixin):
             if not (checked and _is_column(y, len(X)) and y.dtype.kind in "fiu"):
-                X, y = validate_data(self, X, y, reset=first, y_numeric=True, **_LATER)
+                plain, y = validate_data(self, X, y, reset=first, y_numeric=True, **_LATER)
             if y.dtype.kind not in "fiub" or max(y.max(), -1.0 * y.min()) > LARGEST["float64"]:
                 raise ValueError(f"y must hold real values within {LARGEST['float64']:g}")
             targets = np.ascontiguousarray(y, np.float64)
         elif not isinstance(self, ClassifierMixin):
-            X = X if checked else validate_data(self, X, reset=first, **_LATER)
-            targets = np.zeros(len(X), np.int64)
+            plain = plain if checked else validate_data(self, X, reset=first, **_LATER)
+            targets = np.zeros(len(plain), np.int64)
         else:
             if not (checked and _is_column(y, len(X))):
-                X, y = validate_data(self, X, y, reset=first, **_LATER)
+                plain, y = validate_data(self, X, y, reset=first, **_LATER)
             targets = self._targets(y, first, classes)
-        samples = Samples(X, self.scale) if first else self._later_rows(X)
+        samples = Samples(plain, self.scale) if first else self._later_rows(plain)
         if first:
             self.reading_decimals_ = decimals_of(samples)
         elif "reading_decimals_" in vars(self):  # Files of earlier releases have no such record.
@@ -89,23 +91,27 @@ class Reader(BaseEstimator):
     def _read_queries(self, X: Any) -> Samples:
         """Check rows for a fitted model to answer."""
         X = self.as_rows(unmasked("X", X))
-        if not (self.__sklearn_is_fitted__() and self._is_plain(X)):
+        if not self.__sklearn_is_fitted__() or (plain := self._plain_rows(X)) is None:
             check_is_fitted(self)
-            X = validate_data(self, X, reset=False, **_LATER)
+            plain = validate_data(self, X, reset=False, **_LATER)
         if not len(self.network_.parts.units.weights):  # A layer that grows starts so.
             raise ValueError("the model has no category yet, so it cannot answer: train it first")
-        return self._later_rows(X)
+        return self._later_rows(plain)
 
     def _later_rows(self, X: np.ndarray) -> Samples:
         samples = Samples(X, self.network_.blueprint.scaler)
         samples.check_width(self.network_.parts.inputs.width)
         return samples
 
-    def _is_plain(self, X: Any) -> bool:
-        """Tell whether rows need none of scikit-learn's checks, which outlast a short call."""
-        # A file's names stay with a model that was trained on it, but arrays are welcome too.
-        unnamed = "feature_names_in_" not in vars(self) or "columns_" in vars(self)
-        return unnamed and _is_table(X) and X.shape[1] == self.n_features_in_
+    def _plain_rows(self, X: Any) -> Any:
+        """Return rows as an array, or None if they need scikit-learn's checks, which are slow."""
+        if (names := vars(self).get("feature_names_in_")) is not None:
+            if type(X) is pd.DataFrame and X.columns.tolist() == list(names):
+                X = X.to_numpy()
+            # A file's names stay with a model that was trained on it, but arrays are welcome too.
+            elif "columns_" not in vars(self):
+                return None
+        return X if _is_table(X) and X.shape[1] == self.n_features_in_ else None
 
     def _known_targets(self, y: np.ndarray, classes: Any) -> np.ndarray | None:
         """Return the targets of known labels, or None if they need a closer look."""
@@ -123,7 +129,7 @@ class Reader(BaseEstimator):
                 raise ValueError("classes_ no longer has a label for each of the network's classes")
             if (targets := self._known_targets(y, classes)) is not None:
                 return targets
-        if y.dtype.kind not in "iubU":
+        if y.dtype.kind not in "iubU" and not _is_text(y):
             check_classification_targets(y)
         positions, labels = _factorize(y)
         if first:
@@ -180,8 +186,25 @@ def _is_table(X: Any) -> bool:
 
 
 def _is_column(y: Any, rows: int) -> bool:
-    plain = type(y) is np.ndarray and y.shape == (rows,)
-    return plain and (y.dtype.kind in "iubUS" or (y.dtype.kind == "f" and np.isfinite(y).all()))
+    if type(y) is not np.ndarray or y.shape != (rows,):
+        return False
+    return (
+        bool(np.isfinite(y).all())
+        if y.dtype.kind == "f"
+        else y.dtype.kind in "iubUS" or _is_text(y)
+    )
+
+
+def _is_text(y: np.ndarray) -> bool:
+    """Tell whether an array holds objects that are all strings, as a frame's text labels are."""
+    return y.dtype.kind == "O" and bool(infer_dtype(y, skipna=False) == "string")
+
+
+def _as_array(y: Any) -> Any:
+    """Return a list or a series as an array if it is a plain column, and else as it is."""
+    if type(y) in (list, pd.Series) and _is_column(column := np.asarray(y), len(y)):
+        return column
+    return y
 
 
 def takes_y(model: Any) -> bool:
