@@ -1,6 +1,6 @@
 """Training with binary points left open: find where they belong, and move them if need be."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
@@ -80,6 +80,7 @@ class Placement(Generic[Trained]):
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train = samples, train
         self._kept: list[Run] = [] if float_run is None else float_run
+        self._tried: dict[Any, Trained] = {}
         # Whether this fit has needed that run. What other fits have left must change no result.
         self.has_float_run = False
         self.requests = requests = blueprint.requests(precision)
@@ -89,11 +90,9 @@ class Placement(Generic[Trained]):
         named = [name for name, request in requests.items() if request.open_point]
         settled = blueprint.constants | blueprint.bounds
         self.open = [name for name in named + unnamed if fixed and name not in settled]
-        self.narrowable = [
-            table
-            for table in blueprint.parts.tables()
-            if table.signal in self.open and narrowing.may_narrow(requests.get(table.signal))
-        ]
+        few_bits = [name for name in self.open if narrowing.may_narrow(requests.get(name))]
+        tables = blueprint.parts.tables() if few_bits else []
+        self.narrowable = [table for table in tables if table.signal in few_bits]
         # A narrow copy of the weights is meant to clip the large ones.
         self.quantised = [name for name in requests if role_of(name) == "forward_weight"]
 
@@ -112,6 +111,8 @@ class Placement(Generic[Trained]):
 
     def expected(self) -> dict[str, Range]:
         """Return the range of the inputs, and of a float64 run, where open points need them."""
+        if not self.open:
+            return {}
         unknown = set(self.blueprint.stored) - {"input", "target", *self.known}
         ranges = self.known
         if unknown and set(self.open) - {"input", "target"}:
@@ -124,7 +125,7 @@ class Placement(Generic[Trained]):
                 trained = self.float_run.network.values(*table.place)
                 covering = place(request, range_of(trained))
                 expected[name] = reach(narrowing.closest(trained, covering, request))
-        return expected | {"input": range_of(self.samples.extremes)} if self.open else {}
+        return expected | {"input": range_of(self.samples.extremes)}
 
     def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
         """Train; while an open point overflows to the run's harm, make room and train again.
@@ -134,6 +135,11 @@ class Placement(Generic[Trained]):
         if self.precision is None:
             return self._train_in_float()
         expected = self.expected()
+        if count_errors and (guess := self._first_guess(expected)):
+            tried = self._try(expected, guess)
+            if tried and not (self.lags(tried) or self._overflowed(tried)):
+                self.narrowed = list(guess)
+                return tried
         run = first = self.train(Network(self.blueprint, self.precision, expected))
         if count_errors and (finer := self.narrow(run, expected, count_errors)) is not run:
             return finer
@@ -143,9 +149,13 @@ class Placement(Generic[Trained]):
                 return run
             reached |= {name: far.union(reached.get(name)) for name, far in beyond.items()}
             try:
-                run = self.train(Network(self.blueprint, self.precision, expected, reached))
+                moved = self.train(Network(self.blueprint, self.precision, expected, reached))
             except (DivergenceError, PrecisionError):
                 break
+            # Hidden layers that have been clipped may still learn more than with coarser steps.
+            if self.blueprint.parts.hidden and moved.errors[-1:] > run.errors[-1:]:
+                return run
+            run = moved
         # Drift that follows the point wherever it goes is only made worse by coarser steps.
         return first if self._overflowed(run) else run
 
@@ -155,11 +165,7 @@ class Placement(Generic[Trained]):
         """Return the run that ends best, of one and those with finer points for the weights."""
         if not (self.narrowable and run.errors and self.has_float_run):
             return run
-        formats: Any = run.network.formats
-        signals = [table.signal for table in self.narrowable]
-        # Among the many weights of hidden layers, a few large ones would set the point for all.
-        is_ample = min(formats[name].bits for name in signals) >= AMPLE_BITS
-        if is_ample and not self.blueprint.parts.hidden and not self.lags(run):
+        if self._are_ample(run.network.formats) and not self.lags(run):
             return run
 
         def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.
@@ -169,23 +175,10 @@ class Placement(Generic[Trained]):
 
         best, rows = run, len(self.samples)
         by_chance = 0 if self.blueprint.parts.hidden else LAG * rows  # One layer ends more by luck.
-        trained = [self.float_run.network.values(*table.place) for table in self.narrowable]
-        ever_finer = [
-            narrowing.finer(formats[name], self.requests[name], weights)
-            for name, weights in zip(signals, trained, strict=True)
-        ]
-        for forms in zip(*ever_finer, strict=True):  # The points of all tables move together.
+        for ranges in self._ever_finer(run.network.formats):
             if errors(best) <= errors(self.float_run) + SLACK * rows:
                 break
-            ranges = {}
-            for name, form in zip(signals, forms, strict=True):
-                ranges[name], bias = reach(form), beside(name, "bias")
-                follows = role_of(name) == "weight" and bias in self.open
-                if follows and formats[bias].point < form.point:
-                    ranges[bias] = reach(replace(formats[bias], frac_bits=form.point))
-            try:
-                tried = self.train(Network(self.blueprint, self.precision, {**expected, **ranges}))
-            except (DivergenceError, PrecisionError):
+            if not (tried := self._try(expected, ranges)):
                 break
             if errors(tried) < errors(best):
                 best, self.narrowed = tried, list(ranges)
@@ -193,6 +186,55 @@ class Placement(Generic[Trained]):
             elif errors(tried) > errors(best) + by_chance and _clips(tried.network):
                 break
         return best
+
+    def _try(self, expected: Mapping[str, Range], finer: dict[str, Range]) -> Trained | None:
+        """Train once with some finer ranges; there is no run if it diverges or does not fit."""
+        ranges = {**expected, **finer}
+        if (key := tuple(ranges.items())) not in self._tried:
+            try:
+                self._tried[key] = self.train(Network(self.blueprint, self.precision, ranges))
+            except (DivergenceError, PrecisionError):
+                return None
+        return self._tried[key]
+
+    def _are_ample(self, formats: Mapping[str, Any]) -> bool:
+        return all(formats[table.signal].bits >= AMPLE_BITS for table in self.narrowable)
+
+    def _ever_finer(self, formats: Mapping[str, Any]) -> Iterator[dict[str, Range]]:
+        """Yield the ranges that move the points of all tables together, a place at a time."""
+        signals = [table.signal for table in self.narrowable]
+        trained = [self.float_run.network.values(*table.place) for table in self.narrowable]
+        ever_finer = [
+            narrowing.finer(formats[name], self.requests[name], weights)
+            for name, weights in zip(signals, trained, strict=True)
+        ]
+        for forms in zip(*ever_finer, strict=True):
+            ranges = {}
+            for name, form in zip(signals, forms, strict=True):
+                ranges[name], bias = reach(form), beside(name, "bias")
+                follows = role_of(name) == "weight" and bias in self.open
+                if follows and formats[bias].point < form.point:
+                    ranges[bias] = reach(replace(formats[bias], frac_bits=form.point))
+            yield ranges
+
+    def _first_guess(self, expected: Mapping[str, Range]) -> dict[str, Range]:
+        """Return the ranges that a net with hidden layers tries first, if they are finer ones.
+
+        Among its many weights, a few large ones would set the point for all.
+        """
+        has_trained = self.has_float_run and self.float_run.errors
+        if not (self.blueprint.parts.hidden and self.narrowable and has_trained):
+            return {}
+        formats = self.blueprint.datapath(self.precision, expected, {}).formats
+        if not self._are_ample(formats):
+            return {}
+        trained = {t.signal: self.float_run.network.values(*t.place) for t in self.narrowable}
+        finest: dict[str, Range] = {}
+        for ranges in self._ever_finer(formats):
+            if not all(narrowing.holds_most(ranges[name], trained[name]) for name in trained):
+                break
+            finest = ranges
+        return finest
 
     def lags(self, run: Run) -> bool:
         """Tell whether a run ends with clearly more errors than the float64 run."""
@@ -212,6 +254,8 @@ class Placement(Generic[Trained]):
         return self.quantised + (self.narrowed if self.lags(run) else clamps)
 
     def _overflowed(self, run: Run) -> dict[str, Range]:
+        if not (self.open and run.network.datapath.total("overflows")):
+            return {}
         harmless = self.clamped(run)
         entries = {n: run.network.datapath.signal(n) for n in self.open if n not in harmless}
         return {n: Range(e["lowest"], e["highest"]) for n, e in entries.items() if e["overflows"]}

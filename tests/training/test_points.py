@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_classification
 from support import quiet, split
 
 import neurosim as ns
+from neurosim.training.passes import OnlineRun
 
 X, X_TEST, Y, Y_TEST = split("digits")
 
@@ -31,6 +32,43 @@ def test_the_point_is_chosen_by_where_training_ends():
             for seed in range(8)
         ]
     assert np.mean([model.score(new_rows, truth) for model in models]) > 0.85
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """Collect every run of training."""
+    made, follow = [], OnlineRun.follow
+
+    def noting(run, *arguments):
+        made.append(run)
+        follow(run, *arguments)
+
+    monkeypatch.setattr(OnlineRun, "follow", noting)
+    return made
+
+
+def hard_rows(classes):
+    return make_classification(
+        1500, 16, n_informative=12, n_classes=classes, class_sep=1.5, random_state=0
+    )
+
+
+def test_a_net_that_keeps_up_with_float64_trains_once_in_fixed_point(runs):
+    model = ns.MLP(precision=8, random_state=0).fit(X, Y)
+    in_float, _ = runs
+    assert model.score(X_TEST, Y_TEST) > 0.95
+    for table in model.network_.tables():
+        form, weights = model.precision_[table.signal], in_float.network.values(*table.place)
+        assert 0 < np.mean(abs(weights) > form.max_code * form.step) <= 0.1
+
+
+@pytest.mark.parametrize("options", [{"loss": "log"}, {"hidden": (32, 16)}])
+def test_a_net_that_lags_keeps_its_best_run_and_repeats_none(runs, options):
+    with quiet():
+        model = ns.MLP(precision=8, random_state=0, **options).fit(*hard_rows(20))
+    formats = [tuple(run.network.formats.values()) for run in runs[1:]]
+    assert len(set(formats)) == len(formats) > 1
+    assert model.errors_[-1] == min(run.errors[-1] for run in runs[1:])
 
 
 def test_rounding_lets_a_stray_weight_saturate():
