@@ -41,6 +41,10 @@ class Counters:
         """Return where in the `memory` one of a signal's `COUNTERS` is."""
         return self.rows[name] * WORDS + COUNTERS.index(counter)
 
+    def count_of(self, name: str, counter: str) -> int:
+        """Return one of a signal's `COUNTERS`."""
+        return int(self.memory.item(self.place(name, counter)))
+
     def counters(self, name: str) -> np.ndarray:
         """Return one signal's `COUNTERS` as a writable row."""
         first = self.rows[name] * WORDS

@@ -102,16 +102,16 @@ class Datapath(Counters):
         form, dtype = self.formats[signal], self.dtype(signal, rows=True)
         if self.build == "float64" or not np.size(values):
             return np.array(values, dtype)
+        nonzero = np.count_nonzero(values)
+        if self.fixed and not (nonzero or self.is_stochastic(signal)):  # As most biases start.
+            return np.zeros(np.shape(values), dtype)
         if isinstance(form, Float):
             outcome = form.outcome(values, self.next_draws(signal, np.shape(values)))
         elif (codes := form.nearest_codes(values)) is not None:
             kept = np.minimum(np.maximum(codes, form.min_code), form.max_code)
-            vanished = np.count_nonzero(values) - np.count_nonzero(codes)
-            for counter, n in (
-                ("underflows", vanished),
-                ("near_misses", np.count_nonzero(kept - codes)),
-            ):
-                self.memory[self.place(signal, counter)] += n
+            vanished = nonzero - np.count_nonzero(codes)
+            self.memory[self.place(signal, "underflows")] += vanished
+            self.memory[self.place(signal, "near_misses")] += np.count_nonzero(kept - codes)
             return np.asarray(kept, dtype)
         else:
             outcome = self.cast(signal, *split_reals(values), draws=True)

@@ -74,7 +74,15 @@ def read_precision(
 
     A plain word length or format covers the `stored` signals. The most specific entry wins.
     """
-    entries, requests = read_entries(precision), {}
+    entries = tuple(read_entries(precision).items())
+    return dict(_spread(entries, tuple(signals), tuple(stored)))
+
+
+@functools.lru_cache(1024)
+def _spread(
+    given: tuple[tuple[str, Request], ...], signals: tuple[str, ...], stored: tuple[str, ...]
+) -> dict[str, Request]:
+    entries, requests = dict(given), {}
     keys = {signal: _keys_for(signal, signal in stored) for signal in signals}
     known = {STORED, *(key for own in keys.values() for key in own)}
     if unknown := [name for name in entries if name not in known]:

@@ -136,9 +136,9 @@ class Blueprint:
 
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
-        _, used, known = self._listing
         if precision is None:
             return {}
+        _, used, known = self._listing
         asked = read_precision(precision, known, self.word_signals)
         if self.target_range and not {"bias", "last.bias", "*"} & set(read_entries(precision)):
             asked = _with_wide_bias(asked)

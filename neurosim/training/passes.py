@@ -131,8 +131,7 @@ class OnlineRun(Run):
 
     def changes(self) -> int:
         """Count the changes to learned values, which the sums of a batch are not."""
-        datapath = self.network.datapath
-        return sum(datapath.memory.item(datapath.place(name, "changes")) for name in self.ranges)
+        return sum(self.network.datapath.count_of(name, "changes") for name in self.ranges)
 
     @property
     def rounded_away(self) -> list[str]:

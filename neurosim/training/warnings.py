@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from fractions import Fraction
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -21,6 +20,7 @@ from neurosim.network.network import Network
 from neurosim.parts.device_weights import DeviceWeights
 from neurosim.parts.layers import IdealWeights
 from neurosim.parts.membership import Centroid
+from neurosim.training.divergence import FINITE
 
 RAILED = 0.1
 """The share of the weights at the ends of their format from which its range is at fault."""
@@ -100,10 +100,10 @@ def overflows(
 def _room(name: str, form: Format, datapath: Datapath) -> str:
     if not isinstance(form, Fixed):
         return f"it ends at {form.largest:g}, so give it more exponent bits, or set scale"
-    entry, scale = datapath.signal(name), Fraction(2) ** form.point
-    low, high = (Fraction(np.nan_to_num(entry[end])) * scale for end in ("lowest", "highest"))
+    entry = datapath.signal(name)
+    low, high = -_codes_up_to(-entry["lowest"], form), _codes_up_to(entry["highest"], form)
     signed = form.signed or low < 0
-    largest = max(math.ceil(high), form.max_code, -math.floor(low) - (form.overflow != "symmetric"))
+    largest = max(high, form.max_code, -low - (form.overflow != "symmetric"))
     bits = largest.bit_length() + signed
     whole = bits - form.point
     cure = f"it needs at least {whole} integer bit{'s' * (whole != 1)}{', sign included' * signed}"
@@ -115,16 +115,24 @@ def _room(name: str, form: Format, datapath: Datapath) -> str:
     return cure
 
 
+def _codes_up_to(value: float, form: Fixed) -> int:
+    """Return the least code, of any width, that reaches a value. Infinity counts as a float."""
+    finite = 0.0 if math.isnan(value) else min(max(value, FINITE.low), FINITE.high)
+    numerator, denominator = finite.as_integer_ratio()
+    return -(-(numerator << max(form.point, 0)) // (denominator << max(-form.point, 0)))
+
+
 def on_the_rails(network: Network, spare: Collection[str]) -> list[Fault]:
     """Describe weights that press against the ends of their format, a near miss at a time."""
     datapath, faults = network.datapath, []
-    for table in network.tables() if datapath.fixed else ():
+    any_clips = datapath.total("near_misses") > datapath.count_of("input", "near_misses")
+    for table in network.tables() if datapath.fixed and any_clips else ():
         name, weights, form = table.signal, table.value, network.formats[table.signal]
         # Prototypes rest at the ends of the data, and a device has stops of its own.
         has_sums = beside(name, "bias") in datapath.rows
         if name in spare or not (has_sums and isinstance(network.parts.device, IdealWeights)):
             continue
-        clips = datapath.memory.item(datapath.place(name, "near_misses"))
+        clips = datapath.count_of(name, "near_misses")
         if clips < weights.size or datapath.signal(name)["overflows"]:  # Those have their words.
             continue
         assert isinstance(form, Fixed)
@@ -173,7 +181,7 @@ def stall(datapath: Datapath, signals: Iterable[str]) -> list[Fault]:
 def stalled_tables(network: Network) -> list[Fault]:
     """Describe each table beside the layers' weights that has lost its updates, and stayed."""
     faults: list[Fault] = []
-    if not network.datapath.is_counted:
+    if not network.datapath.is_counted or network.datapath.total("lost_updates") < FEWEST_LOST:
         return faults
     for table in network.parts.further_tables():
         if table.signal in network.formats:
