@@ -17,9 +17,11 @@ from neurosim.parts.ellipsoids.grow_and_merge import (
     MERGED,
     GrowAndMerge,
     create,
+    find_axes,
+    follow_trends,
     join,
-    merge,
     nearest,
+    nearest_touching,
     take_mean,
     update,
 )
@@ -69,7 +71,11 @@ def take_turns(
     start: int,
     stop: int,
 ) -> tuple[int, int]:
-    """Take some turns of a phase; return how many rows are left in the pool, and the phase."""
+    """Take some turns of a phase; return how many rows are left in the pool, and the phase.
+
+    Numba compiles a helper again for each function above it. So this loop calls `find_axes`, which
+    holds the eigen-solver, itself.
+    """
     units, rule, samples, pool = borrow((parts.units, parts.rule, samples, pool))
     path = paths[0]
     batch, nobody = np.empty(len(pool), np.int64), np.zeros(len(units.weights), np.bool_)
@@ -84,7 +90,8 @@ def take_turns(
             spacing, least = rule.spacing[0], rule.least_radius
             rule.radii[label] = do.first_radius(path, spacing, len(pool), rule.delta, least)
             if full:
-                _make_room(path, units, rule)
+                host, smallest = _forced_pair(path, units)
+                find_axes(path, units, rule, join(path, units, rule, host, smallest))
         if phase == FEED or (phase == COVER and full):
             take_mean(path, rule, samples, pool if phase == FEED else pool[:1])
             unit = nearest(path, units, rule.mean, label, nobody)
@@ -101,8 +108,15 @@ def take_turns(
         pool = pool[:left]
         if taken:
             update(path, units, rule, unit, samples, batch[:taken])
+            find_axes(path, units, rule, unit)
+            follow_trends(path, units, rule, unit, taken)
         if phase == COVER or (phase == FEED and taken):
-            merge(path, units, rule, unit)
+            while True:
+                other = nearest_touching(path, units, rule, unit)
+                if other < 0:
+                    break
+                unit = join(path, units, rule, unit, other)
+                find_axes(path, units, rule, unit)
         else:
             phase += 1
     return len(pool), phase
@@ -121,8 +135,8 @@ def _add_gap(path: Path, rule: Any, samples: np.ndarray, pool: np.ndarray, own: 
 
 
 @outlined
-def _make_room(path: Path, units: Any, rule: Any) -> None:
-    """Merge the smallest neuron that has a classmate into the nearest of those."""
+def _forced_pair(path: Path, units: Any) -> tuple[int, int]:
+    """Return the nearest classmate of the smallest neuron that has one, and then that neuron."""
     skipped, smallest, host = np.zeros(units.used[0], np.bool_), -1, -1
     for unit in range(units.used[0]):
         if smallest < 0 or units.counts[unit] < units.counts[smallest]:
@@ -131,4 +145,4 @@ def _make_room(path: Path, units: Any, rule: Any) -> None:
             skipped[unit] = False
             if other >= 0:
                 smallest, host = unit, other
-    join(path, units, rule, host, smallest)
+    return host, smallest

@@ -30,7 +30,7 @@ def principal_axes(
     if portable or size <= JACOBI_FEATURES or not finite:
         variances, vectors = _jacobi(matrix)
     else:
-        variances, columns = np.linalg.eigh(matrix)
+        variances, columns = np.linalg.eigh(matrix.T)  # Already in the order of LAPACK.
         vectors = columns.T
     deviations, axes, taken = np.empty(size), np.empty((size, size)), np.zeros(size, np.bool_)
     for rank in range(size):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from neurosim.equations.terms import REAL, Term, greatest, maximum, minimum, root
-from neurosim.jit.inlining import inlined, outlined
+from neurosim.jit.inlining import inlined
 from neurosim.parts.ellipsoids.ellipsoid_signals import (
     MOST_RATIO,
     along,
@@ -46,7 +46,7 @@ def measure_offset(z: Term, x: Term, c: Term, v: Term) -> None:
     z[:] = offset(x - c - v)
 
 
-@compact(axis.row, offset.row)
+@compact(axis.row.each, offset.row)
 def project(u: Term, z: Term) -> Term:
     """Take the part of an offset along one axis: sum of u[k] * z[k]."""
     return projection(along.sum(u * z))
@@ -198,7 +198,7 @@ def least_count(units: EllipsoidUnits) -> int:
     return 1
 
 
-@outlined
+@inlined
 def score_of(
     path: Path, units: EllipsoidUnits, unit: int, ahead: Any, epsilon: Number, kept: np.ndarray
 ) -> Number:

@@ -148,8 +148,8 @@ def update(
     samples: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Let a neuron absorb a batch, and advance its trends."""
-    e, features, has_trends = rule.differences, samples.shape[1], units.counts[unit] > 1
+    """Let a neuron absorb a batch, and keep its earlier shape for `follow_trends`."""
+    e, features = rule.differences, samples.shape[1]
     take_mean(path, rule, samples, rows)
     fill(end_to_end(rule.scatter), 0)
     for row in rows:
@@ -158,18 +158,37 @@ def update(
             do.add_scatter(path, rule.scatter[i], e[i], e)
     for i in range(features):
         do.batch_covariance(path, rule.covariance[i], rule.scatter[i], len(rows))
-    center, axes, widths = units.weights[unit], units.axes[unit], units.widths[unit]
-    copy_into(rule.earlier_center, center)
-    copy_into(end_to_end(rule.earlier_axes), end_to_end(axes))
-    copy_into(rule.earlier_widths, widths)
+    copy_into(rule.earlier_center, units.weights[unit])
+    copy_into(end_to_end(rule.earlier_axes), end_to_end(units.axes[unit]))
+    copy_into(rule.earlier_widths, units.widths[unit])
     _absorb(path, units, rule, unit, len(rows), rule.mean, rule.covariance)
+    rule.events[UPDATED] += 1
+
+
+@outlined
+def find_axes(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, unit: int) -> None:
+    """Solve for a neuron's axes and widths, after an `update` or a `join`."""
+    step = rule.covariance_step
+    floor = rule.least_variance * step
+    widths, axes = principal_axes(units.covariances[unit], step, floor, rule.portable)
+    for i in range(len(axes)):
+        do.take_axis(path, units.axes[unit, i], axes[i])
+        widths[i] *= rule.deviations
+    do.take_widths(path, units.widths[unit], widths)
+
+
+@outlined
+def follow_trends(
+    path: Path, units: EllipsoidUnits, rule: GrowAndMerge, unit: int, rows: int
+) -> None:
+    """Blend the widths of a neuron that has just absorbed so many rows, and advance its trends."""
+    center, axes, widths = units.weights[unit], units.axes[unit], units.widths[unit]
     do.measure_step(path, units.offsets, center, rule.earlier_center)
     project(path, axes, units.offsets, out=units.projections)
     do.blend_widths(path, widths, rule.gamma, rule.earlier_widths, units.projections)
-    rule.events[UPDATED] += 1
-    if has_trends:
+    if units.counts[unit] - rows > 1:
         do.follow_step(path, units.displacements[unit], rule.alpha, units.offsets)
-        for i in range(features):
+        for i in range(len(axes)):
             align(path, rule.earlier_axes, axes[i], out=rule.cosines)
             growth = do.growth_of(
                 path, widths[i], rule.earlier_widths, rule.cosines, units.tiny, rule.most_growth
@@ -179,19 +198,15 @@ def update(
 
 
 @outlined
-def merge(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int) -> None:
-    """Let a neuron absorb those of its class that it touches, the nearest first."""
+def nearest_touching(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int) -> int:
+    """Return the nearest neuron of its class that a neuron touches, or -1."""
     visited = np.zeros(units.used[0], np.bool_)
     visited[a] = True
     while True:
         b = nearest(path, units, units.weights[a], units.labels[a], visited)
-        if b < 0:
-            return
+        if b < 0 or touches(rule, units, a, b):
+            return b
         visited[b] = True
-        if touches(rule, units, a, b):
-            a = join(path, units, rule, a, b)
-            for unit in range(len(visited)):
-                visited[unit] = unit == a
 
 
 @outlined
@@ -236,7 +251,7 @@ def _absorb(
     mean: np.ndarray,
     covariance: np.ndarray,
 ) -> None:
-    """Mix some samples' mean and covariance into a neuron's, and solve for its axes."""
+    """Mix some samples' mean and covariance into a neuron's."""
     units.counts[unit] += count
     e, mixed, f = (
         rule.differences,
@@ -247,12 +262,6 @@ def _absorb(
     do.move_center(path, units.weights[unit], f, e)
     for i in range(len(e)):
         do.mix_covariance(path, mixed[i], covariance[i], f, e[i], e)
-    floor = rule.least_variance * rule.covariance_step
-    widths, axes = principal_axes(mixed, rule.covariance_step, floor, rule.portable)
-    for i in range(len(e)):
-        do.take_axis(path, units.axes[unit, i], axes[i])
-        widths[i] *= rule.deviations
-    do.take_widths(path, units.widths[unit], widths)
 
 
 @inlined

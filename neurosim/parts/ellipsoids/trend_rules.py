@@ -12,7 +12,7 @@ from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits, least_coun
 from neurosim.parts.fields import Level, Number, Path, Scratch, Wire
 
 
-@compact(axis.row, axis.row)
+@compact(axis.row.each, axis.row)
 def align(u: Term, other: Term) -> Term:
     """Say how nearly parallel two axes are: |sum of u[k] * other[k]|."""
     return cosine(abs(alignment.sum(u * other)))
