@@ -2,18 +2,27 @@
 
 import math
 
+from llvmlite import ir
+
+from neurosim.equations.equation import Equation
 from neurosim.equations.terms import Term
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
 from neurosim.jit.codegen.counting import CountingEmitter
 from neurosim.jit.codegen.emitter import Emitter
 from neurosim.jit.codegen.lanes import DOUBLE, INT64, SINGLE, Cell, Value
 from neurosim.jit.codegen.rows import Chunk, count_up, total_rows
+from neurosim.jit.plans import Plan
 
 
 class DoubleEmitter(Emitter):
     """Every signal is float64, so a cast does nothing. No multiply and add are ever fused."""
 
     element = DOUBLE
+
+    def __init__(self, equation: Equation, plan: Plan, module: ir.Module) -> None:
+        super().__init__(equation, plan, module)
+        if plan.build == "float64" and plan.units_at_once > 2:
+            self.lanes = min(self.lanes, 8)  # Then four units' partial sums stay in registers.
 
     def literal(self, term: Term) -> Value:
         """Return the number itself."""
