@@ -17,6 +17,9 @@ from neurosim.jit.memory import lanes_for
 BLOCK = 256
 """A sum whose order may matter takes its terms this many at a time."""
 
+LONG_ROW = 48
+"""From this length on, a row that is stored pays for a second loop, without masks."""
+
 Terms = dict[Term, Constants]
 
 
@@ -32,6 +35,8 @@ class Plan(NamedTuple):
         How many values of a row are taken at a time.
     units_at_once : int
         How many units of a layer are.
+    long_rows : bool
+        Whether it stores rows of codes that are expected to be long.
     terms : tuple
         Each term's constants by name: what is compiled in, or the type of what is loaded.
     """
@@ -40,6 +45,7 @@ class Plan(NamedTuple):
     types: tuple[str, ...]
     lanes: int
     units_at_once: int
+    long_rows: bool
     terms: tuple[tuple[tuple[str, Any], ...], ...]
 
 
@@ -49,6 +55,8 @@ def plan_kernel(
     """Return an equation's plan, and the numbers that its kernel loads."""
     most = 8 if equation.compact else 32 if build == "float32" else 16
     rows = [known.lengths.get(a.signal, most) for a in equation.arguments if a.is_row and a.signal]
+    if any(a.is_row and a.kind == "real" for a in equation.arguments):
+        rows = [LONG_ROW]  # Readings are cast many rows at a time.
     lanes = lanes_for(max(rows, default=most), most)
     numbers, outline = [], []
     for constants in terms.values():
@@ -57,7 +65,11 @@ def plan_kernel(
         outline.append(tuple((n, type(v) if type(v) in (int, float) else v) for n, v in kept))
     units = 0 if equation.compact else units_of(equation, known)
     units_at_once = _units_at_once(equation, build, units, terms)
-    return Plan(build, types, lanes, units_at_once, tuple(outline)), numbers
+    if build == "integer" and units_at_once == 4 and units > 8 and min(rows, default=0) >= BLOCK:
+        units_at_once = (units + 1) // 2  # On such rows, a spare unit costs more than spare lanes.
+    stores_codes = build == "integer" and equation.target is not None and not equation.compact
+    long_rows = stores_codes and max(rows, default=0) >= LONG_ROW
+    return Plan(build, types, lanes, units_at_once, long_rows, tuple(outline)), numbers
 
 
 def units_of(equation: Equation, known: Expectations) -> int:
@@ -141,7 +153,10 @@ def fixed_terms(equation: Equation, analysis: Analysis, units: int) -> Terms:
     if equation.target in equation.index:
         result = equation.result
         running_sum = result.signal in analysis.additions and not _alters(terms[result])
-        terms[result] |= {"counts_changes": not running_sum} | _dead_zone(equation, analysis, terms)
+        terms[result] |= {"counts_changes": not running_sum}
+        if step := step_of(equation):
+            terms[result] |= _dead_zone(result, step, analysis, terms)
+            terms[result] |= _short_step(result, step, analysis, terms)
     return terms
 
 
@@ -180,25 +195,55 @@ def _ordered_sum(addend: Term, analysis: Analysis, shared: bool) -> Constants:
     }
 
 
-def _dead_zone(equation: Equation, analysis: Analysis, terms: Terms) -> Constants:
-    """Find the factors for which ``w + factor * row`` rounds back to ``w``, whatever the row.
+class Step(NamedTuple):
+    """What ``w[:] = weight(w + factor * row)`` adds: the `product`, and the same after any cast."""
+
+    added: Term
+    product: Term
+    factor: Term
+    row: Term
+
+
+def step_of(equation: Equation) -> Step | None:
+    """Return the step of an equation that stores a row, if it has that form."""
+    [exact] = equation.result.operands
+    if exact.operation != "add" or exact.operands[0] is not equation.target:
+        return None
+    added = exact.operands[1]
+    product = added.operands[0] if added.operation == "cast" else added
+    if product.operation != "multiply" or [o.row for o in product.operands] != [False, True]:
+        return None
+    return Step(added, product, *product.operands)
+
+
+def _dead_zone(result: Term, step: Step, analysis: Analysis, terms: Terms) -> Constants:
+    """Find the factors for which a step rounds back to the weight, whatever the row.
 
     The product may itself be rounded. Then the zone starts where it can no longer vanish.
     """
-    result, spans = equation.result, analysis.spans
-    [exact], form = result.operands, analysis.formats[result.signal]
-    if exact.operation != "add" or exact.operands[0] is not equation.target:
+    spans, form, own = analysis.spans, analysis.formats[result.signal], terms[step.added]
+    if "overflow" in own or "gain" in own or own.get("rounding") in GENERATORS:
         return {}
-    step = product = exact.operands[1]
-    if step.operation == "cast":
-        [product], own = step.operands, terms[step]
-        if "overflow" in own or "gain" in own or own.get("rounding") in GENERATORS:
-            return {}
-    if product.operation != "multiply" or [o.row for o in product.operands] != [False, True]:
-        return {}
-    row, drop = spans[product.operands[1]], spans[step].frac - form.point
+    row, drop = spans[step.row], spans[step.added].frac - form.point
     if drop < 2 or not form.rounding.startswith("nearest") or not row.magnitude:
         return {}
-    least = 1 << spans[product].frac - spans[step].frac
+    least = 1 << spans[step.product].frac - spans[step.added].frac
     most = (2 ** (drop - 1) - 1) * least // row.magnitude
     return {"dead_from": min(least, 2**63 - 1), "dead_to": min(most, 2**63 - 1)}
+
+
+def _short_step(result: Term, step: Step, analysis: Analysis, terms: Terms) -> Constants:
+    """Find the largest factor whose exact step fits 16 bits, once its last zeros are dropped.
+
+    A rate has room for a schedule, but is often a power of two. Only a signed rate is tried, as a
+    gain would fit in one step and not in the next, which no CPU can predict.
+    """
+    own, row = terms[result], analysis.spans[step.row]
+    drop = analysis.spans[step.product].frac - analysis.formats[result.signal].point
+    is_exact = step.added is step.product or not terms[step.added]
+    is_signed_rate = any(term.operation == "sign" for term in step.factor.walk())
+    if not (is_exact and is_signed_rate and 0 < row.magnitude < 2**15):
+        return {}
+    if own.get("drop") != drop or own["rounding"] in GENERATORS or own["code_lanes"] != "int16":
+        return {}
+    return {} if own["lanes"] == "int16" else {"short_to": (2**15 - 1) // row.magnitude}

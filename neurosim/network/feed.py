@@ -75,8 +75,10 @@ def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.
 
 def cast_targets(targets: np.ndarray, datapath: Datapath) -> np.ndarray:
     """Return the codes of real targets. NumPy is faster on pieces that stay in the cache."""
-    pieces = spans(len(targets), 2**14)
-    return np.concatenate([datapath.load("target", targets[piece]) for piece in pieces])
+    codes = np.empty(len(targets), np.int64 if datapath.fixed else np.float64)
+    for piece in spans(len(targets), 2**14):
+        codes[piece] = datapath.load("target", targets[piece])
+    return codes
 
 
 def _scaled_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:

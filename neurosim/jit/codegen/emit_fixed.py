@@ -2,6 +2,7 @@
 
 import operator
 from abc import ABC
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial, reduce
 
@@ -141,18 +142,23 @@ class IntegerArithmetic(CountingEmitter, ABC):
 
     def _round(self, term: Term, exact: Value, remainder: Value, chunk: Chunk) -> Value:
         floor, mode = exact >> self.constant(term, "drop"), self.fact(term, "rounding")
-        if mode == "floor":
-            return floor
         if mode in GENERATORS:
             below = exact >> self.constant(term, "dither_right")
             below = (below << self.constant(term, "dither_left")).to(INT32) & 2**DRAW_BITS - 1
             return floor + (below + self.draw(term, chunk) >> DRAW_BITS).to(floor.element)
+        return self._nudged(term, floor, remainder, partial(self.constant, term))
+
+    def _nudged(
+        self, term: Term, floor: Value, remainder: Value, constant: Callable[[str], Value]
+    ) -> Value:
+        """Round without a generator, given the bits that are kept and those that are dropped."""
+        if (mode := self.fact(term, "rounding")) == "floor":
+            return floor
         if mode == "nearest_even":
             nudge = floor & 1
         else:
-            nudge = (exact >> exact.element.width - 1) & self.constant(term, "negative_nudge")
-        nudged = remainder + self.constant(term, "nudge") + nudge
-        return floor + nudged.carry_out(self.constant(term, "drop"))
+            nudge = (floor >> floor.element.width - 1) & constant("negative_nudge")
+        return floor + (remainder + constant("nudge") + nudge).carry_out(constant("drop"))
 
     def _overflow(self, term: Term, code: Value) -> Value:
         below = self.constant(term, "below").to(code.element)

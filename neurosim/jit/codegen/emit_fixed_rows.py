@@ -1,6 +1,7 @@
 """The ways to sum and to store rows of codes, of which the plan names one."""
 
 import operator
+from collections.abc import Callable
 from functools import partial, reduce
 
 from llvmlite import ir
@@ -8,7 +9,7 @@ from numba.core import cgutils
 
 from neurosim.equations.terms import Term
 from neurosim.jit.codegen.emit_fixed import IntegerArithmetic
-from neurosim.jit.codegen.lanes import INT16, INT32, INT64, Cell, Value, size_of
+from neurosim.jit.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value, size_of
 from neurosim.jit.codegen.rows import (
     Array,
     Chunk,
@@ -18,7 +19,7 @@ from neurosim.jit.codegen.rows import (
     masked_chunks,
     total_rows,
 )
-from neurosim.jit.plans import BLOCK
+from neurosim.jit.plans import BLOCK, step_of
 
 _PARTIAL_BYTES = 32  # Wider partial sums of eight units would not stay in registers.
 
@@ -112,13 +113,23 @@ class IntegerEmitter(IntegerArithmetic):
         total.set(narrow.get().to(INT64))
 
     def store_row(self, target: Term, term: Term) -> None:
-        """Write a term into a row, unless its factor is too small to move any value."""
+        """Write a term into a row, by the quickest way that the factor of its step allows."""
         store = partial(super().store_row, target, term)
-        if not self.fact(term, "dead_to"):
-            return store()
-        step = term.operands[0].operands[1]
-        factor, row = (step.operands[0] if step.operation == "cast" else step).operands
-        size = abs(self.value(factor, self.single))
+        if self.fact(term, "short_to"):
+            store = partial(self._store_if_short, target, term, store)
+        if self.fact(term, "dead_to"):
+            store = partial(self._store_unless_dead, target, term, store)
+        store()
+
+    def _step(self) -> tuple[Value, Term]:
+        step = step_of(self.equation)
+        assert step is not None
+        return self.value(step.factor, self.single), step.row
+
+    def _store_unless_dead(self, target: Term, term: Term, store: Callable[[], None]) -> None:
+        """Only count, if the factor is too small to move any value."""
+        factor, row = self._step()
+        size = abs(factor)
         is_dead = (size >= self.constant(term, "dead_from")) | size.equals(0)
         is_dead &= size <= self.constant(term, "dead_to")
         with self.builder.if_else(is_dead.ir) as (dead, alive):
@@ -131,7 +142,27 @@ class IntegerEmitter(IntegerArithmetic):
                     )
             with alive:
                 store()
-        return None
+
+    def _store_if_short(self, target: Term, term: Term, store: Callable[[], None]) -> None:
+        """Work in 16 bits if the step fits them, without the zeros that end its factor."""
+        (factor, row), given = self._step(), partial(self.constant, term)
+        zeros = factor.call("cttz", BIT(0)).minimum(given("drop") - 1)
+        factor, drop, nudge = factor >> zeros, given("drop") - zeros, given("nudge") >> zeros
+        negative_nudge = (given("nudge") + given("negative_nudge") >> zeros) - nudge
+        shorter = {"drop": drop, "nudge": nudge, "negative_nudge": negative_nudge}
+        is_short = (abs(factor) <= given("short_to")) & (drop < 16)
+        with self.builder.if_else(is_short.ir) as (short, long):
+            with short:
+                for chunk in self.stored_chunks(self.length(term)):
+                    step = self.value(row, chunk).to(INT16) * factor
+                    floor = self.value(target, chunk).to(INT16) + (step >> drop)
+                    remainder = step & (given("remainder") >> zeros)
+                    code = self._nudged(term, floor, remainder, shorter.__getitem__)
+                    self._inexact = remainder.differs(0)
+                    chunk.values[term] = self._limit(term, code, chunk)
+                    self.store(target, term, chunk)
+            with long:
+                store()
 
 
 def _widened(pairs: Value) -> Value:

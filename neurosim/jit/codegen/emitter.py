@@ -109,8 +109,10 @@ class Emitter(ABC):
     def _units(self) -> Iterator[Chunk]:
         if (count := self.units) is None:
             yield Chunk()
-        elif self.plan.units_at_once > 1:
-            yield from masked_chunks(count, self.plan.units_at_once)
+        elif (group := self.plan.units_at_once) > 1:
+            for first in count_up(count.constant(0), count, group):
+                lanes = 1 << (group - 1).bit_length()
+                yield Chunk(lanes, first, (count - first).minimum(group), True, idle=lanes - group)
         else:
             yield from (Chunk(start=n, unit=n) for n in count_up(count.constant(0), count))
 
@@ -158,7 +160,13 @@ class Emitter(ABC):
         loop = masked_chunks if lossy or self.equation.compact else chunks
         wide = lossy and any(f.get("lanes") == "int64" for f in own)  # Registers would run out.
         lanes = min(self.lanes, 8) if wide and terms[0].operation == "cast" else self.lanes
+        if lossy and not wide and terms[-1] is self.equation.target:
+            return self.stored_chunks(self.length(*terms))
         return loop(self.length(*terms), lanes, self.single.unit)
+
+    def stored_chunks(self, length: Value) -> Iterator[Chunk]:
+        """Loop over a row that is stored through casts which may lose something."""
+        return masked_chunks(length, self.lanes, self.single.unit)
 
     def array(self, term: Term, chunk: Chunk | None = None) -> Array:
         """Return an argument that was passed as an array, or of a table the row in a chunk."""

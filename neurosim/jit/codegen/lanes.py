@@ -171,6 +171,12 @@ class Value:
         """Combine the upper half of the lanes with the lower, until at most so many are left."""
         return self if self.lanes <= lanes else combine(*self.halves()).halved_to(lanes, combine)
 
+    def registers(self) -> list[Value]:
+        """Split truth values into pieces that each come from one comparison of 32 bytes."""
+        if self.lanes * self.compared <= 32:
+            return [self]
+        return [piece for half in self.halves() for piece in half.registers()]
+
     def bits(self) -> Value:
         """Return truth values as an integer, with a bit for each lane."""
         if self.lanes * self.compared > 32:  # Packing registers together would take longer.
@@ -224,6 +230,14 @@ class Cell:
         """Make a variable with a first value."""
         cell = cls(value.builder, cgutils.alloca_once(value.builder, value.ir.type), value.ir.type)
         cell.set(value)
+        return cell
+
+    @classmethod
+    def zeroed(cls, builder: ir.IRBuilder, kind: ir.Type) -> Cell:
+        """Make a variable that is zero when the function starts."""
+        cell = cls(builder, pointer := cgutils.alloca_once(builder, kind), kind)
+        with builder.goto_entry_block():
+            builder.store(kind(None), pointer)
         return cell
 
     @classmethod

@@ -55,7 +55,9 @@ class Chunk:
     count: Any = 1
     partial: bool = False  # Whether some lanes may lie past the end.
     unit: Any = None  # Whose rows they are, when an equation is applied to a whole layer.
+    idle: int = 0  # How many of the last lanes are never in use.
     values: dict[Term, Value] = field(default_factory=dict)
+    tallies: dict[tuple[str, str, int], Cell] | None = None  # Counts kept lane by lane.
 
     def mask(self, element: ir.Type) -> Value | None:
         """Tell which lanes are in use, in the form that suits values of some type."""
@@ -145,9 +147,9 @@ def chunks(length: Value, lanes: int, unit: Any = None) -> Iterator[Chunk]:
         yield Chunk(lanes, whole, length - whole, True, unit)
 
 
-def masked_chunks(length: Value, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+def masked_chunks(length: Value, lanes: int, unit: Any = None, first: Any = 0) -> Iterator[Chunk]:
     """Yield once, inside a loop in which any vector may be the last. That is half the code."""
-    for start in count_up(length.constant(0), length, lanes):
+    for start in count_up(length.beside(first)[1], length, lanes):
         yield Chunk(lanes, start, (length - start).minimum(lanes), True, unit)
 
 
@@ -167,7 +169,7 @@ def total_rows(
     for first in range(0, len(owners), together):
         sums = [(unit, Cell.holding(zeros)) for unit in owners[first : first + together]]
         for chunk in loop():
-            for unit, partial in sums:
+            for unit, partial in sums[: len(owners) - units.idle - first]:
                 partial.set(partial.get() + addition(replace(chunk, unit=unit, values={})))
         vectors += [partial.get().halved_to(len(owners)) for _, partial in sums]
     totals = _fold_each(vectors)

@@ -7,10 +7,11 @@ from typing import Any
 from neurosim.jit.codegen.lanes import ANCHOR_BITS, BIT, DOUBLE, INT64, Cell, Value, size_of
 from neurosim.jit.codegen.rows import Array, chunks, count_up, masked_chunks
 
-Test = Callable[[Value, Value], Value]
-"""Gives a bit for each lane of a vector, from it and its position in the row."""
+Test = Callable[[Value], Value]
+"""Gives a bit for each lane of a vector."""
 
 _PLACE_BITS, _AHEAD_BYTES = 11, 4096
+_TESTED = 16  # Most layers have no more units, and so their outputs are tested without a loop.
 
 
 def fill(row: Array, value: Value, lanes: int = 16) -> None:
@@ -111,9 +112,7 @@ def widen(ends: Array, table: Array, lanes: int = 8) -> None:
 def list_reaching(row: Array, level: Value, but: Value, positions: Array) -> Value:
     """List the positions of the elements that reach a level, `but` one; return their number."""
     listed = Cell.holding(row.shape[0].constant(0))
-    for block, found in _blocks(
-        row, listed.get(), lambda s, _: (s.to(level.element) >= level).bits()
-    ):
+    for block, found in _blocks(row, lambda s: (s.to(level.element) >= level).bits()):
         found &= ~_bit(but - block)
         bits, first = Cell.holding(found), listed.get()
         listed.set(first + found.call("ctpop"))
@@ -137,7 +136,7 @@ def first_extreme(extreme: Callable[..., Value], row: Array, lanes: int = 8) -> 
             values = chunk.filled(row.cell(chunk.start, lanes).get(), first)
             best.set(extreme(values, best.get()))
         wanted = best.get().fold(extreme)
-        found = _first_where(row, zero, lambda values, _: values.equals(wanted).bits())
+        found = _first_where(row, zero, lambda values: values.equals(wanted).bits())
         position.set((found < length).choose(found, 0))  # A NaN equals nothing.
     return position.get()
 
@@ -166,13 +165,21 @@ def next_wrong(
     row: Array, start: Value, firing: Value, low: Value, high: Value, ties: Value
 ) -> Value:
     """Return the position of the next output on the wrong side of its level, or the length."""
+    [length], high = row.shape, high.to(row.element)
+    is_there = (firing >= 0) & (firing < length)
+    too_low = row.cell(is_there.choose(firing, 0)).get() <= low
 
-    def wrong(values: Value, first: Value) -> Value:
-        above = (values > high).bits() | values.equals(high).bits() & ties * -1
-        bit = _bit(firing - first) & 2**values.lanes - 1
-        return above & ~bit | (values <= low).bits() & bit
+    def above(values: Value) -> Value:
+        if values.floating:
+            return (values > high).bits() | values.equals(high).bits() & ties * -1
+        return (values > high - ties).bits()
 
-    return _first_where(row, start, wrong)
+    def mended(bits: Value, block: Value) -> Value:
+        bit = _bit(firing - block)
+        bits |= (high - ties > high).to(INT64) * -1  # Every code reaches the lowest level of all.
+        return bits & ~bit | bit * (too_low & is_there).to(INT64).disguised()
+
+    return _first_where(row, start, above, mended)
 
 
 def _bit(place: Value) -> Value:
@@ -180,26 +187,37 @@ def _bit(place: Value) -> Value:
     return (place & -64).equals(0).to(INT64) << (place & 63)
 
 
-def _first_where(row: Array, start: Value, test: Test) -> Value:
-    """Return the first position from `start` on that passes a test, or else the length."""
+def _first_where(row: Array, start: Value, test: Test, mended: Any = lambda bits, _: bits) -> Value:
+    """Return the first position from `start` on that passes a test, or else the length.
+
+    The bits of each block may be `mended`, given where the block starts.
+    """
     position = Cell.holding(row.shape[0])
-    for block, bits in _blocks(row, start & -64, test):
+    for block in count_up(start & -_TESTED, row.shape[0], _TESTED):
+        bits = mended(_passing(row, block, test), block) & 2**_TESTED - 1
         left = bits & start.constant(-1) << (start - block).maximum(0)
-        here = left.equals(0).choose(row.shape[0], block + left.call("cttz", BIT(0)))
+        none = left.equals(0).to(INT64).disguised()  # Or LLVM would branch on it.
+        here = block + left.call("cttz", BIT(0)) | none << 62
         position.set(here.minimum(position.get()))
     return position.get()
 
 
-def _blocks(row: Array, start: Value, test: Test, lanes: int = 8) -> Iterator[tuple[Value, Value]]:
+def _blocks(row: Array, test: Test) -> Iterator[tuple[Value, Value]]:
     """Yield, inside a loop, where 64 values start and a bit for each that passes a test.
 
     So many are gathered before any branch looks at them, as it could not guess them.
     """
-    zero = start.constant(0)
-    for block in count_up(start, row.shape[0], 64):
+    zero = row.shape[0].constant(0)
+    for block in count_up(zero, row.shape[0], 64):
         bits, count = Cell.holding(zero), (row.shape[0] - block).minimum(64)
-        for offset in count_up(zero, count, lanes):
-            bits.set(
-                bits.get() | test(row.cell(block + offset, lanes).get(), block + offset) << offset
-            )
+        for offset in count_up(zero, count, _TESTED):
+            bits.set(bits.get() | _passing(row, block + offset, test) << offset)
         yield block, bits.get() & zero.constant(-1).carry_out(zero.constant(64) - count)
+
+
+def _passing(row: Array, first: Value, test: Test) -> Value:
+    """Test `_TESTED` values. A load that spanned two of a kernel's stores would wait for both."""
+    bits, lanes = first.constant(0), min(32 // size_of(row.element), 8)
+    for offset in range(0, _TESTED, lanes):
+        bits |= test(row.cell(first + offset, lanes).get()).disguised() << offset
+    return bits

@@ -1,0 +1,63 @@
+"""The quick ways through a step give the codes and the counters of the slow model."""
+
+import numpy as np
+import pytest
+import slow
+from numpy.testing import assert_array_equal
+from strategies import assert_counts_equal
+from support import quiet
+
+import neurosim as ns
+from neurosim.formats.rounding import LIMITS
+
+
+def assert_perceptron_is_exact(precision, rate, units, width, rows=12, margin=0):
+    random = np.random.default_rng(width)
+    X, init = random.uniform(-1, 1, (rows, width)), random.uniform(-1, 1, (units, width))
+    X[::2, ::3], init[:, ::4], y = 0, 0, random.permutation(rows) % units
+    model = ns.Perceptron(init=init, learning_rate=rate, margin=margin, precision=precision)
+    with quiet():
+        model.set_params(epochs=1, shuffle=False, random_state=0).fit(X, y)
+    chip = slow.Chip(model.precision_, seed=0)
+    weights, biases = slow.perceptron(chip, X, y, init, rate, 0, margin, True, 1)
+    assert_array_equal(model.coef_, weights)
+    assert_array_equal(model.intercept_, biases)
+    assert_counts_equal(model, chip)
+
+
+@pytest.mark.parametrize("rounding", sorted({"floor", *LIMITS}))
+@pytest.mark.parametrize("width", [5, 53])
+def test_steps_round_alike_whether_or_not_they_fit_16_bits(rounding, width):
+    precision = {"input": "s8/7", "weight": f"s6/5:{rounding}", "bias": "s8/5", "rate": "u24/20"}
+    # With these inputs, a step fits up to an odd factor of 255, and up to 15 bits to drop.
+    for rate in 4, 2**-2, 3 / 16, 255 / 2**10, 257 / 2**10, 255 / 2**13, 255 / 2**14, 0.1:
+        assert_perceptron_is_exact(precision, rate, 3, width, rows=6)
+
+
+@pytest.mark.parametrize("weight", ["s6/5:wrap", "u6/5", "s14/5", "s16/15", "s8/7:stochastic"])
+def test_long_rows_count_every_event(weight):
+    assert_perceptron_is_exact({"input": "s8/7", "weight": weight, "bias": "s8/5"}, 0.25, 3, 64)
+
+
+def test_a_row_may_have_more_events_than_16_bits_count():
+    width = 2**16 + 21
+    X, precision = np.ones((2, width)), {"input": "s8/4", "weight": "s8/4"}
+    model = ns.Perceptron(init="zeros", learning_rate=0.25, margin=0, precision=precision)
+    with quiet():
+        model.set_params(epochs=1, shuffle=False, fit_intercept=False).fit(X * [[1], [2]], [1, 0])
+    assert_array_equal(model.coef_, np.full((1, width), -0.25))
+    assert model.network_.datapath.counts("changes")["weight"] == 2 * width
+
+
+@pytest.mark.parametrize("units", [9, 10, 11, 12])
+def test_long_rows_are_summed_for_every_unit(units):
+    assert_perceptron_is_exact(
+        {"input": "s8/7", "weight": "s8/6", "bias": "s8/5"}, 0.25, units, 259
+    )
+
+
+@pytest.mark.parametrize("margin", [None, 0, 0.5])
+@pytest.mark.parametrize("units", [15, 16, 17, 33, 70])
+def test_every_wrong_unit_is_found(units, margin):
+    precision = {"input": "s3/1", "weight": "s4/2", "bias": "s4/2"}  # So that outputs tie.
+    assert_perceptron_is_exact(precision, 0.5, units, 2, rows=units, margin=margin)
