@@ -24,8 +24,12 @@ import neurosim as ns
 def compiled(source, X, units, passes):
     """Compile a loop for some sizes, and return a call that takes its further arrays."""
     sizes = dict(ROWS=len(X), WIDTH=X.shape[1], UNITS=units, PASSES=passes)
-    options = ["-O3", "-march=haswell", "-fassociative-math", "-fno-signed-zeros"]
-    options += ["-fno-trapping-math", *(f"-D{name}={size}" for name, size in sizes.items())]
+    options = [
+        "-O3",
+        "-fno-strict-aliasing",
+        "-march=haswell",
+        *(f"-D{name}={size}" for name, size in sizes.items()),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         library, path = Path(folder) / "limit.so", Path(__file__).parent / source
         subprocess.run(["gcc", "-shared", "-fPIC", *options, path, "-o", library], check=True)
