@@ -1,4 +1,4 @@
-"""Race the 8-bit perceptron against AVX2 by hand: ``python -m native.perceptron_limit [FOLDER]``.
+"""Race the perceptron and LMS against AVX2 by hand: ``python -m native.step_limits [FOLDER]``.
 
 Run it in ``bench``. The folder holds the public file of pendigits; without it, the rows are made.
 """
@@ -14,6 +14,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import filters
 import numpy as np
 import tables
 import workloads
@@ -26,6 +27,15 @@ import neurosim as ns
 RATE = 2**-4
 
 
+def compiled(source, settings):
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "limit.so"
+        options = ["-shared", "-fPIC", "-O3", "-march=haswell", "-o", library]
+        options += [f"-D{name}={n}" for name, n in settings.items()]
+        subprocess.run([program("gcc"), *options, SOURCES / source], check=True)
+        return ctypes.CDLL(str(library))
+
+
 def by_hand(X, y, formats, epochs):
     """Return a call that trains on codes, and gives the weights."""
     x, w, b = (formats[name].frac_bits for name in ("input", "weight", "bias"))
@@ -33,20 +43,7 @@ def by_hand(X, y, formats, epochs):
     settings = dict(ROWS=len(X), WIDTH=codes.shape[1], UNITS=y.max() + 1, EPOCHS=epochs)
     settings |= dict(DROP=x - w - int(math.log2(RATE)), BIAS_SHIFT=x + w - b)
     settings["BIAS_STEP"] = int(RATE * 2**b)
-    with tempfile.TemporaryDirectory() as folder:
-        library, source = Path(folder) / "perceptron.so", SOURCES / "perceptron_avx2.c"
-        command = [
-            program("gcc"),
-            "-shared",
-            "-fPIC",
-            "-O3",
-            "-march=haswell",
-            source,
-            "-o",
-            library,
-        ]
-        subprocess.run(command + [f"-D{name}={n}" for name, n in settings.items()], check=True)
-        train = ctypes.CDLL(str(library)).train
+    train = compiled("perceptron_avx2.c", settings).train
 
     def run():
         weights, biases = np.zeros((16, codes.shape[1]), np.int16), np.zeros(16, np.int32)
@@ -70,6 +67,21 @@ def contest(name, X, y, epochs):
     print(Row(limit, theirs, Check(True, "")).line(name))
 
 
+def filter_contest(taps):
+    signal, target = filters.echo(taps, filters.SAMPLES)
+    settings = dict(TAPS=taps, SAMPLES=len(signal), RATE_SHIFT=-int(math.log2(filters.RATE)))
+    library, line = compiled("lms_avx2.c", settings), np.pad(signal[::-1], (0, taps - 1))
+
+    def run():
+        outputs = np.empty_like(target)
+        library.filter(line.ctypes, target.ctypes, outputs.ctypes)
+        return outputs
+
+    contenders = {"AVX2 by hand": run, "Q15": filters.ours(signal, target, taps, filters.Q15)}
+    limit, ours = race(contenders).values()
+    print(Row(ours, limit, same(ours.result * 2**15, limit.result, "codes")).line(f"{taps} taps"))
+
+
 def main():
     warnings.simplefilter("ignore")
     sets = tables.load(sys.argv[1] if sys.argv[1:] else None)
@@ -79,6 +91,8 @@ def main():
     contest("pendigits", X, y, 10)
     contest("digits", *sets["digits"], 10)
     contest("20,000 × 784", *workloads.multiclass(), 5)
+    for taps in 16, 64, 256:
+        filter_contest(taps)
 
 
 if __name__ == "__main__":
