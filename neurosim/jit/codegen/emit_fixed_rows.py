@@ -115,7 +115,7 @@ class IntegerEmitter(IntegerArithmetic):
     def store_row(self, target: Term, term: Term) -> None:
         """Write a term into a row, by the quickest way that the factor of its step allows."""
         store = partial(super().store_row, target, term)
-        if self.fact(term, "short_to"):
+        if self.fact(term, "short_to") and self.plan.long_rows:  # Short rows gain nothing.
             store = partial(self._store_if_short, target, term, store)
         if self.fact(term, "dead_to"):
             store = partial(self._store_unless_dead, target, term, store)
