@@ -20,6 +20,7 @@ from neurosim.hardware import chips
 from neurosim.hardware.chips.firmware_formulas import WINDOW
 
 FITTED, JUDGED = range(160), range(1000, 1050)
+CORES_FITTED, CORES_JUDGED = range(64), range(1000, 1012)  # Synthesis is slow.
 WINDOWS_FITTED, WINDOWS_JUDGED = range(2000, 2060), range(3000, 3020)
 PRICES = files(chips) / "prices.json"
 SETTINGS = {
@@ -72,6 +73,14 @@ def windowed(random):
         return model.set_params(random_state=0).fit(cut.X, cut.y).with_stage(window)
 
 
+def seeds_for(target, has_windows):
+    """Return the seeds of the designs that prices are fitted to, and of those that judge them."""
+    if has_windows:
+        return WINDOWS_FITTED, WINDOWS_JUDGED
+    is_fpga = "luts" in ns.TARGETS[target].capacity
+    return (CORES_FITTED, CORES_JUDGED) if is_fpga else (FITTED, JUDGED)
+
+
 def measured(seed, target):
     model, options = design(seed, target)
     return ns.measure(model, target, route=False, **options).figures
@@ -116,16 +125,17 @@ if __name__ == "__main__":
     parser.add_argument("--keep", help="a folder for measurements, while the exports stay the same")
     parser.add_argument("--windows", action="store_true", help="for microcontrollers only")
     given = parser.parse_args()
-    fitted, judged = (WINDOWS_FITTED, WINDOWS_JUDGED) if given.windows else (FITTED, JUDGED)
     measure = delayed(Memory(given.keep, verbose=0).cache(measured))
     with Parallel(-1) as parallel:
         for target in given.targets if given.fit else ():
             prices = json.loads(PRICES.read_text())
             own = prices.setdefault(ns.TARGETS[target].architecture, {})
+            fitted, _ = seeds_for(target, given.windows)
             fit(target, fitted, parallel(measure(seed, target) for seed in fitted), own)
             PRICES.write_text(json.dumps(prices, indent=1) + "\n")
         print(
             "| Target | Figure | Designs | Right | Within 20% | Worst |\n|---|---|--:|--:|--:|--:|"
         )
         for target in given.targets:
+            _, judged = seeds_for(target, given.windows)
             judge(target, judged, parallel(measure(seed, target) for seed in judged))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from neurosim.formats.parse import parse_format
     from neurosim.hardware.c import export_c
     from neurosim.hardware.chips import estimate, measure
-    from neurosim.hardware.chips.targets import TARGETS
+    from neurosim.hardware.chips.targets import FPGA, TARGETS, Microcontroller
     from neurosim.hardware.dumps import state_words, with_state
     from neurosim.hardware.vectors.golden import export_vectors
     from neurosim.hardware.vectors.verification import verify
@@ -52,6 +52,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "FPGA",
     "LEARNERS",
     "LMS",
     "LVQ",
@@ -69,6 +70,7 @@ __all__ = [
     "FuzzyCMeans",
     "MLPRegressor",
     "MarkI",
+    "Microcontroller",
     "Novelty",
     "OnlineLearner",
     "Perceptron",
@@ -128,7 +130,7 @@ _HOMES = {
     "errors": ("DivergenceError", "PrecisionError", "PrecisionWarning"),
     "hardware.dumps": ("state_words", "with_state"),
     "hardware.chips": ("estimate", "measure"),
-    "hardware.chips.targets": ("TARGETS",),
+    "hardware.chips.targets": ("TARGETS", "FPGA", "Microcontroller"),
     "learners.lms": ("LMS",),
     "stages.delay": ("DelayLine", "delay_line"),
     "stages.window": ("Window",),

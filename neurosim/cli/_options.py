@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from neurosim.data.tables import Table
 
 REPORT = "report.html"
-TARGET_HELP = "cortex-m0, cortex-m4, atmega328p, ice40-up5k or ecp5-25k."
+TARGET_HELP = "cortex-m0, cortex-m4, atmega328p, ice40-up5k, ecp5-25k or artix7-35t."
 
 
 @dataclass(frozen=True)

@@ -131,8 +131,8 @@ def test_rows_without_labels_say_nothing_of_learning():
 
 def test_a_state_that_was_read_back_and_has_grown_fits_the_same_core():
     shipped = trained("FuzzyARTMAP", rows=X[:60], labels=Y[:60])
-    words = ns.state_words(shipped)
+    words = ns.state_words(shipped, exported=shipped)
     grown = ns.with_state(shipped, words).partial_fit(X[60:], Y[60:])
     assert len(grown.weights_) > len(shipped.weights_)
-    assert (later := ns.state_words(grown)).keys() == words.keys()
+    assert (later := ns.state_words(grown, exported=shipped)).keys() == words.keys()
     assert (ns.with_state(shipped, later).weights_ == grown.weights_).all()

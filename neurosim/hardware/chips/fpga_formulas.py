@@ -13,15 +13,39 @@ from neurosim.hardware.verilog.core import Core
 _SHAPES = {  # A block RAM's depths and widths, with the bits that one write enable covers.
     "ice40": ((256, 16, 1), (512, 8, 8), (1024, 4, 4), (2048, 2, 2)),
     "ecp5": ((512, 36, 9), (1024, 18, 9), (2048, 9, 9), (4096, 4, 4), (8192, 2, 2), (16384, 1, 1)),
+    "xc7": ((512, 36, 9), (1024, 18, 9), (2048, 9, 9), (4096, 4, 4), (8192, 2, 2), (16384, 1, 1)),
 }
-_DSP_BITS = {"ice40": 16, "ecp5": 18}
+_DSPS = {  # The bits of a block's two factors, and the fewest bits of a product that gets a block.
+    "ice40": (16, 16, 11),
+    "ecp5": (18, 18, 1),
+    "xc7": (25, 18, 9),
+}
+_BLOCK_COSTS = {"ice40": 64, "ecp5": 128, "xc7": 129}
+"""What Yosys takes a block RAM to cost, where a bit in flip-flops costs one."""
+_LUT_RAMS = {"ice40": (), "ecp5": ((16, 4, 4),), "xc7": ((32, 6, 8), (64, 3, 8))}
+"""The depths, widths and costs of the small memories that LUTs can be."""
+_ROM_BITS = {"ice40": 16, "ecp5": 16, "xc7": 64}
+"""The constant bits that one LUT holds."""
 
 
 def block_rams(core: Core, family: str) -> int:
     """Return the block RAMs. Each read port has a copy of its memory."""
-    netlist = core.netlist
-    read = (layout for layout, _ in netlist.reads if layout.is_block(bool(netlist.stores[layout])))
-    return sum(_blocks(layout, bool(netlist.stores[layout]), family) for layout in read)
+    memories = [(layout, bool(core.netlist.stores[layout])) for layout, _ in core.netlist.reads]
+    return sum(_blocks(*each, family) for each in memories if _home(*each, family)[0] == "block")
+
+
+def _home(layout: Layout, is_written: bool, family: str) -> tuple[str, float]:
+    """Return the cheapest place for a memory, which is where Yosys puts it, and its cost there."""
+    word_bits = layout.lanes * width(layout.memory)
+    bits = layout.depth * word_bits
+    costs: list[tuple[str, float]] = [
+        ("small_ram", bits) if is_written else ("small_rom", bits / _ROM_BITS[family]),
+        ("block", _BLOCK_COSTS[family] * _blocks(layout, is_written, family) + 2),
+    ]
+    for depth, each, cost in _LUT_RAMS[family] if is_written else ():
+        cells = math.ceil(layout.depth / depth) * math.ceil(word_bits / each)
+        costs.append(("lut_ram", cells * cost))
+    return min(costs, key=lambda place: place[1])
 
 
 def _blocks(layout: Layout, is_written: bool, family: str) -> int:
@@ -57,17 +81,18 @@ def _multiplications(core: Core) -> list[tuple[int, int, int]]:
 
 def _tiles(first: int, second: int, used: int, family: str) -> tuple[int, int]:
     """Return the DSPs of a multiplication, and the pairs of bits that are left to logic."""
-    size = _DSP_BITS[family]
+    wide_port, narrow_port, fewest = _DSPS[family]
+    narrow, wide = sorted([min(first, used), min(second, used)])
 
-    def pieces(bits: int) -> list[tuple[int, int]]:
+    def pieces(bits: int, size: int) -> list[tuple[int, int]]:
         return [(start, min(bits - start, size)) for start in range(0, bits, size)]
 
     dsps = cells = 0
     for (low_a, a), (low_b, b) in itertools.product(
-        pieces(min(first, used)), pieces(min(second, used))
+        pieces(wide, wide_port), pieces(narrow, narrow_port)
     ):
         wanted = min(a + b, used - low_a - low_b)
-        if min(a, b) >= 2 and wanted >= (11 if family == "ice40" else 1):
+        if min(a, b) >= 2 and wanted >= fewest:
             dsps += 1
         elif wanted > 0:
             cells += min(a, wanted) * min(b, wanted)
@@ -114,9 +139,12 @@ def logic_counts(core: Core, family: str) -> dict[str, float]:
     for layout, port in netlist.reads:
         is_written = bool(netlist.stores[layout])
         bits = layout.depth * layout.lanes * width(layout.memory)
-        if not layout.is_block(is_written):
-            counts["small_ram" if is_written else "small_rom"] += bits
-            counts["register"] += bits * is_written * (not port) + bits // layout.depth
+        home, cost = _home(layout, is_written, family)
+        if home != "block":
+            counts[home] += math.ceil(cost)
+            counts["register"] += bits // layout.depth
+        if home == "small_ram" and not port:
+            counts["register"] += bits
     for each in _multiplications(core):
         blocks, cells = _tiles(*each, family)
         counts.update(cell=cells, joined=max(blocks - 1, 0))

@@ -43,11 +43,13 @@ class FPGA:
     Attributes
     ----------
     name : str
-    family : {"ice40", "ecp5"}
+    family : {"ice40", "ecp5", "xc7"}
         Whose formulas and tools apply.
     luts, flip_flops, block_rams, dsps : int
     flags : tuple of str
-        Those of nextpnr.
+        Those of nextpnr, which does not route the xc7 family.
+    clock_mhz : float
+        The clock at which a design's samples a second are counted.
     """
 
     name: str
@@ -57,6 +59,7 @@ class FPGA:
     block_rams: int
     dsps: int
     flags: tuple[str, ...]
+    clock_mhz: float = 24
 
     @property
     def architecture(self) -> str:
@@ -79,7 +82,9 @@ TARGETS: dict[str, Target] = {
         Microcontroller("cortex-m4", "cortex-m4", 2**16, 2**18, ("-mcpu=cortex-m4", *_ARM)),
         Microcontroller("atmega328p", "avr", 2**11, 2**15, ("-mmcu=atmega328p", "-Os")),
         FPGA("ice40-up5k", "ice40", 5280, 5280, 30, 8, ("--up5k", "--package", "sg48")),
-        FPGA("ecp5-25k", "ecp5", 24288, 24288, 56, 28, ("--25k", "--package", "CABGA381")),
+        FPGA("ecp5-25k", "ecp5", 24288, 24288, 56, 28, ("--25k", "--package", "CABGA381"), 50),
+        # Its 50 block RAMs of 36 kbit count as 100 of 18 kbit.
+        FPGA("artix7-35t", "xc7", 20800, 41600, 100, 90, (), 100),
     )
 }
 """Each target by its name. A Cortex-M comes with many sizes of memory, so those are a choice."""
@@ -90,7 +95,8 @@ def read_target(target: str | Target) -> Target:
     if isinstance(target, Microcontroller):
         parameters.choice("core", target.core, ("cortex-m0", "cortex-m4", "avr"))
     elif isinstance(target, FPGA):
-        parameters.choice("family", target.family, ("ice40", "ecp5"))
+        parameters.choice("family", target.family, ("ice40", "ecp5", "xc7"))
+        parameters.number("clock_mhz", target.clock_mhz, above=0)
     else:
         return TARGETS[parameters.choice("target", str(target).lower(), TARGETS)]
     return target

@@ -23,8 +23,6 @@ from neurosim.hardware.program.values import (
 from neurosim.hardware.verilog.parities import CHAINED_LANES, leap
 
 ALWAYS = constant(1)
-BLOCK_COST = 64
-"""For how many written bits in logic Yosys would rather spend a block RAM of an iCE40."""
 
 
 def width(held: Value | Storage) -> int:
@@ -53,13 +51,6 @@ class Layout(NamedTuple):
         if self.head:
             return self.head.high + 1
         return self.row_words * (self.memory.lengths[0] if len(self.memory.shape) > 1 else 1)
-
-    def is_block(self, is_written: bool) -> bool:
-        """Tell whether Yosys finds block RAM cheaper than logic on an iCE40. No core forces it."""
-        word_bits = self.lanes * width(self.memory)
-        blocks = max(-(-word_bits // 16), -(-self.depth * word_bits // 4096))
-        in_logic = self.depth * word_bits / (1 if is_written else 16)
-        return in_logic > BLOCK_COST * blocks + 2
 
     def address(self, unit: Sequence[Value], word: Value) -> Value:
         """Return the address of a word in a row."""
