@@ -25,7 +25,24 @@ def _size(text: str, thousand: int = 1024) -> int:
 @option("--ram", metavar="BYTES", type=_size, help="The most for the model: 4k, or else 3/4.")
 @option("--flash", metavar="BYTES", type=_size, help="The same for flash.")
 @option("--luts", metavar="N", type=lambda text: _size(text, 1000), help="The same for an FPGA.")
-@option("--lanes", default=1, help="For an FPGA: how many inputs to take in each clock cycle.")
+@option(
+    "--samples-per-second",
+    metavar="N",
+    type=lambda text: _size(text, 1000),
+    help="For an FPGA: how many samples the core must take in a second, such as 5k.",
+)
+@option(
+    "--clock",
+    metavar="MHZ",
+    type=float,
+    help="For an FPGA: the clock at which those are counted; by default the target's usual one.",
+)
+@option(
+    "--lanes",
+    metavar="N",
+    type=int,
+    help="For an FPGA: how many inputs to take in a cycle; by default as few as are fast enough.",
+)
 @option("--learn/--no-learn", default=True, help="Whether the design goes on learning on the chip.")
 @option("--real", is_flag=True, help="The label is a real value to follow, as with --taps.")
 @option(
@@ -41,7 +58,14 @@ def _size(text: str, thousand: int = 1024) -> int:
 )
 @shared.scale_option
 @shared.study_options(test_size=0.2)
-def command(data: Data, study: shared.Study, real: bool, scale: str | None, **options: Any) -> None:
+def command(
+    data: Data,
+    study: shared.Study,
+    real: bool,
+    scale: str | None,
+    clock: float | None,
+    **options: Any,
+) -> None:
     """Choose the best learner that fits a chip, and write its model, its code and a report.
 
     DATA is a file, or iris, wine, digits or breast-cancer. Rows without labels, as with
@@ -55,8 +79,13 @@ def command(data: Data, study: shared.Study, real: bool, scale: str | None, **op
     from neurosim.study.design.chip_design import check_folder
 
     shared.protect(data.source, study.test)
+    chip = read_target(options["target"])
+    if clock is not None:
+        if not isinstance(chip, FPGA):
+            raise ValueError(f"--clock is for FPGAs, and {chip.name} is a microcontroller")
+        options["target"] = replace(chip, clock_mhz=clock)
     if study.out is not None:
-        check_folder(study.out, isinstance(read_target(options["target"]), FPGA), study.force)
+        check_folder(study.out, isinstance(chip, FPGA), study.force)
     data = replace(data, real=real or bool(data.taps), optional_label=data.no_label)
     table, judging = study.read(data, pretrain=None)
     options |= judging | study.running() | {"real": real}

@@ -22,6 +22,7 @@ from neurosim.study.design.candidates import (
     REGRESSORS,
     Budget,
     Family,
+    cycle_limit,
     detectors,
     limits_for,
 )
@@ -52,7 +53,8 @@ def design(
     ram: int | None = None,
     flash: int | None = None,
     luts: int | None = None,
-    lanes: int = 1,
+    lanes: int | None = None,
+    samples_per_second: float | None = None,
     learn: bool = True,
     groups: ArrayLike | None = None,
     window: int | None = None,
@@ -84,8 +86,11 @@ def design(
         The most bytes that the model may take of a microcontroller; by default three quarters.
     luts : int, optional
         The most lookup tables that the model may take of an FPGA; by default all.
-    lanes : int, default 1
-        How many inputs a Verilog core takes in each clock cycle.
+    lanes : int, optional
+        How many inputs a Verilog core takes in each clock cycle. By default it has the fewest with
+        which it is fast enough.
+    samples_per_second : float, optional
+        How many samples a Verilog core must take in a second, at the target's ``clock_mhz``.
     learn : bool, default True
         Whether the design is to go on learning on the chip. One that only predicts keeps its
         weights in flash, and so can be larger.
@@ -118,7 +123,8 @@ def design(
     """
     chip = read_target(target)
     limits = limits_for(chip, ram_bytes=ram, flash_bytes=flash, luts=luts)
-    budget = Budget(chip, limits, lanes, parameters.flag("learn", learn))
+    limits |= cycle_limit(chip, samples_per_second, parameters.flag("learn", learn))
+    budget = Budget(chip, limits, lanes, learn)
     families = _families(X, y, real or taps is not None, normal, false_alarms)
     first = families[0].learner(**families[0].start(scale, is_signal=taps is not None))
     judging: Any = dict(scoring=scoring, test_size=test_size, test=test, normal=normal)
@@ -134,7 +140,9 @@ def design(
     if chosen is None:
         raise ValueError(why_nothing_ships(tried, budget))
     options: Any = dict(target=target, ram=ram, flash=flash, luts=luts, lanes=lanes, learn=learn)
-    options |= dict(real=real, false_alarms=false_alarms, scale=scale)
+    options |= dict(
+        samples_per_second=samples_per_second, real=real, false_alarms=false_alarms, scale=scale
+    )
     call = spell_call(design, Code("X"), Code("y"), **options | whole.options)
     origin, table = Origin(f"result = {call}", [0]), table_of(tried, chosen.entry)
     log = _first_readings(whole, X, y, groups)
@@ -208,6 +216,6 @@ def _search(
         tried = search.entries(families, kinds)
         chosen = choose(search, tried, whole, seen.score, budget)
     if chosen is None and any(entry.fault == CANNOT_LEARN for entry in tried):
-        seen.target = budget._replace(learns=False)
+        seen.target = budget.only_predicting()
         return _search(whole, seen.subset(np.arange(len(seen.X))), families, scale, running)
     return chosen, tried

@@ -1,8 +1,8 @@
 """The learners among which a design is chosen, and the sizes of each that fit a budget."""
 
-import bisect
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from neurosim.hardware.chips import best_known, estimate
 from neurosim.hardware.chips.resources import WORDS, Resources
 from neurosim.hardware.chips.targets import FPGA, Target
+from neurosim.hardware.verilog import MOST_LANES
 from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
 from neurosim.learners.lms import LMS
 from neurosim.learners.lvq import LVQ
@@ -129,8 +130,9 @@ class Budget(NamedTuple):
     ----------
     chip : Microcontroller or FPGA
     limits : dict of str to int
-    lanes : int
-        How many inputs a Verilog core takes in each clock cycle.
+    lanes : int or None
+        How many inputs a Verilog core takes in each clock cycle. None stands for the fewest with
+        which it is fast enough.
     learns : bool
         Whether the export goes on learning. Otherwise its weights are constants.
     stage : Window, DelayLine or None
@@ -138,22 +140,53 @@ class Budget(NamedTuple):
 
     chip: Target
     limits: dict[str, int]
-    lanes: int = 1
+    lanes: int | None = None
     learns: bool = True
     stage: Any = None
+
+    def only_predicting(self) -> "Budget":
+        """Return the same budget for a design that does not learn."""
+        limits = {name.replace("learn", "predict"): most for name, most in self.limits.items()}
+        return self._replace(limits=limits, learns=False)
 
     def as_exported(self, model: Any) -> Any:
         """Return a fitted model with its stage, and with constant weights if it is not to learn."""
         model = model if self.stage is None else model.with_stage(self.stage)
         return model if self.learns else model.with_constant_weights()
 
+    def lanes_for(self, model: Any) -> int:
+        """Return a fitted model's lanes: the given ones, or the fewest that are fast enough."""
+        return self._with_lanes(model)[0]
+
     def estimate(self, model: Any) -> Resources:
         """Return what a fitted model takes, by formula."""
-        return estimate(self.as_exported(model), self.chip, self.lanes)
+        return self._with_lanes(model)[1]
+
+    def _with_lanes(self, model: Any) -> tuple[int, Resources]:
+        duty = "learn_cycles" if self.learns else "predict_cycles"
+        network, exported = model.network_, self.as_exported(model)
+        if self.lanes is not None or duty not in self.limits:
+            return self.lanes or 1, estimate(exported, self.chip, self.lanes or 1)
+        widest = min(max(layer.weights.shape[1] for layer in network.parts.layers), MOST_LANES)
+        # A lane takes a weight in a cycle, and twice the lanes are at most twice as fast.
+        needed = network.weight_count / self.limits[duty]
+        while True:
+            lanes = min(2 ** max(math.ceil(math.log2(needed)), 0), widest)
+            taken = estimate(exported, self.chip, lanes)
+            needed = lanes * taken.figures[duty] / self.limits[duty]
+            if taken.beyond(self.limits) != [duty] or needed > widest:
+                return lanes, taken
 
     def measure(self, model: Any) -> Resources:
         """Return what a fitted model takes, by the chip's tools if they are installed."""
-        return best_known(self.as_exported(model), self.chip, self.lanes)
+        return best_known(self.as_exported(model), self.chip, self.lanes_for(model))
+
+    def holds(self, taken: Resources) -> bool:
+        """Tell whether a model keeps to the limits, and meets the clock if its speed is asked."""
+        is_timed = any(name.endswith("cycles") for name in self.limits)
+        if is_timed and taken.mhz is not None and taken.mhz < cast(FPGA, self.chip).clock_mhz:
+            return False
+        return not taken.beyond(self.limits)
 
     def excess(self, figures: Mapping[str, float]) -> tuple[float, str]:
         """Return the greatest share of a limit that some figures take, and of which."""
@@ -180,7 +213,11 @@ class Budget(NamedTuple):
                 model.fit(X[rows], None if y is None else y[rows])
             return bool(self.estimate(rounds.given_to(model)).beyond(self.limits))
 
-        size = least + max(bisect.bisect(range(least, most + 1), False, key=is_too_large) - 1, 0)
+        # Each probe builds an export, so the largest size is found only to a thirtieth.
+        size, too_large = (least, most) if is_too_large(most) else (most, most)
+        while too_large - size > max(size // 30, 1):
+            middle = max(round(math.sqrt(size * too_large)), size + 1)
+            size, too_large = (size, middle) if is_too_large(middle) else (middle, too_large)
         return list(dict.fromkeys(max(int(size * share), least) for share in shares))
 
 
@@ -200,3 +237,14 @@ def limits_for(chip: Target, **given: int | None) -> dict[str, int]:
         if most > chip.capacity[name] and not chip.architecture.startswith("cortex"):
             raise ValueError(f"{chip.name} has only {chip.capacity[name]:,} {WORDS[name]}")
     return limits
+
+
+def cycle_limit(chip: Target, samples_per_second: float | None, learns: bool) -> dict[str, int]:
+    """Return the most cycles that a core may take for a sample, if its speed is asked."""
+    if samples_per_second is None:
+        return {}
+    if not isinstance(chip, FPGA):
+        raise ValueError(f"samples_per_second is for FPGAs, and {chip.name} is a microcontroller")
+    hertz = 1e6 * chip.clock_mhz
+    wanted = parameters.number("samples_per_second", samples_per_second, above=0, most=hertz)
+    return {"learn_cycles" if learns else "predict_cycles": int(hertz / wanted)}

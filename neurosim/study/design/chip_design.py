@@ -80,6 +80,8 @@ class ChipDesign(Result):
         lowers that of the training rows. They are None for a design that only predicts.
     resources : Resources
         Measured where the tools are installed, and else estimated.
+    lanes : int
+        How many inputs the Verilog core takes in each clock cycle.
     budget : dict of str to int
     table : DataFrame
         Each ``learner`` and ``model`` that was tried, its ``units``, ``frozen`` layers, ``bits``
@@ -109,7 +111,8 @@ class ChipDesign(Result):
         self.forgetting = found.outcome and found.outcome.forgetting
         self.resources, self.budget, self.table = choice.taken, budget.limits, table
         self.self_test = "No self-test has been run."
-        self._found, self._search_score, self._lanes = found, seen.score, budget.lanes
+        self.lanes = budget.lanes_for(choice.trial.model)
+        self._found, self._search_score = found, seen.score
         self._text = DesignText(choice, found, whole, seen, origin, was_to_learn)
         self._files, self._log = list[Path](), log
         origin.method = self._text.method()
@@ -148,9 +151,7 @@ class ChipDesign(Result):
         test: Any = self._log or self._found.test_rows(most_rows)
         with collect_faults():
             if is_fpga:
-                paths = export_verilog(
-                    self.model, folder, lanes=self._lanes, test=test, force=force
-                )
+                paths = export_verilog(self.model, folder, lanes=self.lanes, test=test, force=force)
             else:
                 paths = export_c(self.model, folder, test=test, force=force)
         self.self_test = _run_self_test(paths, len(test[0]))

@@ -143,7 +143,7 @@ def _final_fit(entry: Entry, whole: Experiment, score: Score, budget: Budget) ->
         if plan is not None:
             shipped = replace(whole.altered(trial, plan.setting.given_to), faults=trial.faults)
         taken = budget.measure(shipped.model)
-        entry.figures, entry.fits, entry.fault = taken.figures, not taken.beyond(budget.limits), ""
+        entry.figures, entry.fits, entry.fault = taken.figures, budget.holds(taken), ""
         if entry.fits:
             return Choice(entry, shipped, plan, taken, own_score)
     return None

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 from neurosim.hardware.chips.resources import WORDS
+from neurosim.hardware.chips.targets import FPGA
 from neurosim.learners.normal_rows import NOVEL, normal_rows
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Advice, Origin
@@ -64,7 +65,8 @@ class DesignText:
         )
         limits = self._seen.target.limits
         shares = [f"{taken.figures[n]:,} of {most:,} {WORDS[n]}" for n, most in limits.items()]
-        sentences = [f"It takes {listing(shares)}.", self._window(), self._confirmed_score()]
+        sentences = [f"It takes {listing(shares)}.", self._speed(), self._window()]
+        sentences.append(self._confirmed_score())
         if self._score.of_classes:
             sentences.append(self._recalls())
         else:
@@ -132,6 +134,23 @@ class DesignText:
         return (
             f"The design was chosen and trained on {len(self._seen.X):,} {self._rows}. Its score "
             f"is from {len(self._found.rows):,} other {self._rows}, which nothing else has seen."
+        )
+
+    def _speed(self) -> str:
+        taken = self._choice.taken
+        if not isinstance(chip := taken.target, FPGA):
+            return ""
+        mhz = min(chip.clock_mhz, taken.mhz or math.inf)
+        verb, cycles = "learns", taken.learn_cycles
+        if cycles is None:
+            verb, cycles = "predicts", taken.predict_cycles
+        lanes = _counted(self._seen.target.lanes_for(self._model), "lane")
+        routed = "The core has not been routed, so check that it meets that clock."
+        if taken.mhz:
+            routed = f"Routed by itself, the core runs at up to {taken.mhz:g} MHz."
+        return (
+            f"With {lanes} and a clock of {mhz:g} MHz, it {verb} at least "
+            f"{int(1e6 * mhz / (cycles or 1)):,} samples a second. {routed}"
         )
 
     def _window(self) -> str:

@@ -14,6 +14,7 @@ from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.formats.names import layer_of, role_of
 from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
 from neurosim.stages.window import Window
+from neurosim.study.design.factors import factor_bits
 from neurosim.study.design.field_trials import FieldTrials, Order, Outcome
 from neurosim.study.design.rare_classes import WeightedAccuracy
 from neurosim.study.evaluator import LEAD
@@ -42,21 +43,25 @@ class FieldSetting(NamedTuple):
     def given_to(self, model: Any) -> Any:
         """Return a copy of a trained model that gives the same answers, and learns in this way.
 
-        Like a device, it takes rows in their order, and clips readings beyond its scale.
+        Like a device, it takes rows in their order, and clips readings beyond its scale. Its
+        learning rule multiplies only narrow signals.
         """
         model = copy.copy(model).set_params(shuffle=False)
         model.clips_strays_ = True
         if self.rate is not None:
             model.set_params(learning_rate=self.rate)
-        formats, stored = model.precision_, {}
+        formats = model.precision_
+        named: dict[str, Any] = {
+            own_name(name, formats): bits for name, bits in factor_bits(model.network_).items()
+        }
         for name, form in formats.items():
             is_learned = role_of(name) in ("weight", "bias")
             if is_learned and self.is_stochastic and _learns(model, name):
-                stored[own_name(name, formats)] = str(replace(form, rounding="stochastic"))
+                named[own_name(name, formats)] = str(replace(form, rounding="stochastic"))
             elif is_learned or name in model.network_.blueprint.word_signals:
-                stored[own_name(name, formats)] = str(form)
+                named[own_name(name, formats)] = str(form)
         with collect_faults():
-            return model.with_precision(stored)
+            return model.with_precision(named)
 
 
 class FieldPlan(NamedTuple):

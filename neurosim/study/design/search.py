@@ -14,7 +14,13 @@ from neurosim.stages.delay import DelayLine
 from neurosim.study import tuning
 from neurosim.study.candidates import mean
 from neurosim.study.design.candidates import Budget, Family, widths_for
-from neurosim.study.design.field_settings import FieldPlan, held_groups, plans_from, try_settings
+from neurosim.study.design.field_settings import (
+    FieldPlan,
+    FieldSetting,
+    held_groups,
+    plans_from,
+    try_settings,
+)
 from neurosim.study.design.rare_classes import RepeatingSetup
 from neurosim.study.evaluator import LEAD, Evaluator
 from neurosim.study.experiment import Experiment, Rows, Trial
@@ -177,7 +183,7 @@ def _resources(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, 
     if trial.error:
         return {}
     budget, network = experiment.target, trial.model.network_
-    taken = budget.estimate(trial.model)
+    taken = budget.estimate(FieldSetting(None, False).given_to(trial.model))
     bits = sum(table.value.size * network.formats[table.signal].bits for table in network.tables())
     memory = taken.ram_bytes if budget.learns else taken.flash_bytes
     fits = not taken.beyond(budget.limits)

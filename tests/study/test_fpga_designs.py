@@ -1,0 +1,46 @@
+"""Designs for FPGAs: their lanes, their speed and their multipliers."""
+
+import re
+
+import numpy as np
+import pytest
+from support import needs, quiet, split
+
+import neurosim as ns
+from neurosim.hardware.verilog import build_core
+from neurosim.study.design import candidates
+from neurosim.study.design.field_settings import FieldSetting
+
+X, X_TEST, Y, Y_TEST = split("wine")
+
+
+@needs("yosys")
+@needs("iverilog")
+def test_a_design_has_the_fewest_lanes_that_are_fast_enough(tmp_path, monkeypatch):
+    monkeypatch.setattr("neurosim.study.design.CLASSIFIERS", candidates.CLASSIFIERS[:1])
+    monkeypatch.setattr("neurosim.study.design.search.widths_for", lambda chip: (8,))
+    result = ns.design(X, Y, target="artix7-35t", samples_per_second=1.6e6, test=(X_TEST, Y_TEST))
+    most = 100e6 / 1.6e6
+    assert result.lanes > 1
+    assert ns.estimate(result.model, "artix7-35t", result.lanes // 2).learn_cycles > most
+    assert result.resources.learn_cycles <= most
+    assert result.resources.source == "Yosys"
+    promised = re.search(r"learns at least ([\d,]+) samples a second", repr(result))[1]
+    assert int(promised.replace(",", "")) >= 1.6e6
+    result.export(tmp_path)
+    assert f"with {result.lanes} lanes" in (tmp_path / "model.v").read_text("utf-8")
+
+
+@pytest.mark.parametrize("learner", [ns.SingleLayerNet, ns.LMS, ns.MLP])
+def test_a_shipped_model_answers_alike_and_has_narrow_multipliers(learner):
+    with quiet():
+        model = learner(precision=8, scale="minmax", epochs=3, random_state=0).fit(X, Y)
+    shipped = FieldSetting(None, False).given_to(model)
+    assert np.array_equal(shipped.predict(X_TEST), model.predict(X_TEST))
+    multipliers = build_core(shipped, "model", 1, True, None).netlist.multipliers
+    assert max(factor.bits for _, factors in multipliers for factor in factors) <= 17
+
+
+def test_samples_a_second_are_refused_for_a_microcontroller():
+    with pytest.raises(ValueError, match="samples_per_second is for FPGAs"):
+        ns.design(X, Y, target="cortex-m0", samples_per_second=100)
