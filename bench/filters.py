@@ -52,6 +52,6 @@ def against_padasip(taps):
     yield Row(own, peer, same(own.result, peer.result, "outputs", 1e-9), faster=50)
 
 
-FASTER = {16: 1, 64: 1.5, 256: 2.5}
+FASTER = {16: 1, 64: 2, 256: 3}
 CONTESTS = {f"lms-{taps}-arm": partial(against_arm, taps, FASTER[taps]) for taps in FASTER}
 CONTESTS |= {f"lms-{taps}-padasip": partial(against_padasip, taps) for taps in FASTER}

@@ -1,5 +1,7 @@
-"""Time neurosim beside its peers: ``python bench/speed.py [CONTEST ...]``.
+"""Time neurosim beside its peers: ``python bench/speed.py [--data FOLDER] [CONTEST ...]``.
 
+The folder holds the public files of sonar, pendigits and letter. Without it, data of their shapes
+are made, and marked with a star.
 Names may hold wildcards, as in ``'lvq*'``. A contest whose peer is missing is skipped by name.
 The exit status is 1 if a peer computed another result; a missed target is only marked.
 """
@@ -16,19 +18,25 @@ import contests
 import filters
 import layers
 import overheads
+import real_data
+import start_up
 import streams
+import tables
+import tools
 from timing import HEADING, MissingPeerError, vector_unit
 
 import neurosim as ns
 
 CONTESTS = contests.CONTESTS | filters.CONTESTS | streams.CONTESTS | overheads.CONTESTS
-CONTESTS |= layers.CONTESTS
+CONTESTS |= layers.CONTESTS | real_data.CONTESTS | tools.CONTESTS | start_up.CONTESTS
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"contests: {', '.join(CONTESTS)}")
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="CONTEST")
-    patterns = parser.parse_args().patterns
+    parser.add_argument("--data", metavar="FOLDER")
+    options = parser.parse_args()
+    patterns, tables.FOLDER = options.patterns, options.data
     for pattern in patterns:
         if not any(fnmatch(name, pattern) for name in CONTESTS):
             parser.error(f"no contest matches {pattern!r}: choose from {', '.join(CONTESTS)}")

@@ -1,4 +1,4 @@
-"""Time first fits from an empty cache, and whole commands: ``python bench/start_up.py``."""
+"""First fits from an empty cache, and whole commands, in seconds from start to exit."""
 
 import os
 import shlex
@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+
+from timing import Timed
 
 import neurosim as ns
 
@@ -19,7 +21,6 @@ print(time.perf_counter() - start)
 """
 SWEEP = "sweep digits --model lvq --bits 2-16 --out"
 COMMANDS = [
-    f"{SWEEP} cold",
     f"{SWEEP} warm",
     "--help",
     "train digits --model lvq --precision 8 --out model.npz",
@@ -36,14 +37,24 @@ def python(folder, *arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, **options).stdout
 
 
-if __name__ == "__main__":
+def seconds_of(folder, command):
+    start = time.perf_counter()
+    python(folder, "-m", "neurosim", *shlex.split(command))
+    return time.perf_counter() - start
+
+
+def first_fits():
     for learner in ns.LEARNERS.values():
-        for precision in None, 8:
-            with tempfile.TemporaryDirectory() as cache:
-                seconds = float(python(cache, "-c", FIRST_FIT.format(learner, precision)))
-            print(f"{seconds:5.1f} s  {learner}(precision={precision}).fit", flush=True)
+        with tempfile.TemporaryDirectory() as cache:
+            seconds = float(python(cache, "-c", FIRST_FIT.format(learner, 8)))
+        yield Timed(f"{learner}, 8 bits", seconds, most=8 if learner == "TRACED" else 4)
+
+
+def commands():
     with tempfile.TemporaryDirectory() as cache:
+        yield Timed("sweep, empty cache", seconds_of(cache, f"{SWEEP} cold"), most=10)
         for command in COMMANDS:
-            start = time.perf_counter()
-            python(cache, "-m", "neurosim", *shlex.split(command))
-            print(f"{time.perf_counter() - start:5.1f} s  neurosim {command}", flush=True)
+            yield Timed(command.split()[0], seconds_of(cache, command))
+
+
+CONTESTS = {"first-fits": first_fits, "commands": commands}

@@ -31,5 +31,5 @@ def traced(features, target):
 
 
 CONTESTS = {
-    f"traced-{d}": partial(traced, d, target) for d, target in ((2, 10), (16, 4), (64, 1.5))
+    f"traced-{d}": partial(traced, d, target) for d, target in ((2, 15), (16, 5), (64, 1.5))
 }

@@ -1,5 +1,6 @@
 """The data sets that users bring: from a folder of the public files, or made in their shapes."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from sklearn.preprocessing import minmax_scale
 
 import neurosim as ns
 
+FOLDER = None
+"""Where the public files are, if the command was told."""
 BUILT_IN = {"iris": "iris", "breast cancer": "breast_cancer", "digits": "digits"}
 FILES = {  # A pattern for the file's name, and its rows, features and classes.
     "sonar": ("sonar*", (208, 60, 2)),
@@ -44,3 +47,12 @@ def load(folder=None, more=False, noisy=False):
         else:
             sets[f"{name}*"] = made(*shape)
     return sets
+
+
+@functools.cache
+def real():
+    return load(FOLDER)
+
+
+def pendigits():
+    return next(rows for name, rows in real().items() if name.startswith("pendigits"))

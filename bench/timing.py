@@ -103,10 +103,34 @@ class Row:
         else:
             ratio = self.peer.cost / self.ours.cost
             target = f"≥ {self.faster:g}×" + " MISS" * (ratio < self.faster) if self.faster else ""
-        scale = {"ms": 1e3, "MB": 1e-6}[self.unit]
-        ours, peer = (f"{side.cost * scale:,.1f} {self.unit}" for side in (self.ours, self.peer))
+        ours, peer = (_spelled(side.cost, self.unit) for side in (self.ours, self.peer))
         return (
             f"| {contest:<21} | {self.ours.name:<24} | {ours:>9} | {self.peer.name:<22} "
             f"| {peer:>9} | {ratio:>6.2f}× | {target:<14} "
             f"| {'' if self.check.passed else 'DIFFERENT: '}{self.check.text} |"
         )
+
+
+@dataclass
+class Timed:
+    """What has no peer, and may have to take at `most` so many seconds."""
+
+    name: str
+    seconds: float
+    most: float | None = None
+    check = Check(True, "")
+
+    def line(self, contest):
+        target = f"≤ {self.most:g} s" if self.most else ""
+        if self.most and self.seconds > self.most:
+            target += " MISS"
+        return (
+            f"| {contest:<21} | {self.name:<24} | {self.seconds:>7.2f} s | {'':<22} | {'':>9} "
+            f"| {'':>7} | {target:<14} | |"
+        )
+
+
+def _spelled(cost, unit):
+    if unit == "MB":
+        return f"{cost / 1e6:,.1f} MB"
+    return f"{cost * 1e3:,.1f} ms" if cost >= 1e-3 else f"{cost * 1e6:.0f} µs"
