@@ -122,8 +122,12 @@ class DesignText:
         if isinstance(entry.setup, RepeatingSetup):
             how.append("with the rows of rare classes repeated")
         trained = f", trained {', '.join(how)}" if how else ""
+        features = []
+        if isinstance(window := self._whole.stage, Window):
+            features.append(f"The model's inputs are {listing(window.feature_names)}.")
         return [
             *self._beside_the_baseline(),
+            *features,
             f"The model is {spell(entry.model.set_params(random_state=0))}{trained}.",
             f"{self._choice.taken}.",
             *(fault.text for fault in self._choice.trial.faults),
@@ -159,7 +163,7 @@ class DesignText:
         kept, offered = window.feature_names, len(window.features) * len(window.channel_names)
         which = f"all {offered} features"
         if len(kept) < offered:
-            which = f"the {len(kept)} of {offered} features that pay: {listing(kept)}"
+            which = f"the {len(kept)} of {offered} features that pay"
         return (
             f"It answers every {window.hop:,} readings, from a window of {window.length:,}, of "
             f"which it computes {which}."
