@@ -17,6 +17,7 @@ from fnmatch import fnmatch
 import contests
 import filters
 import layers
+import limits
 import overheads
 import real_data
 import start_up
@@ -28,7 +29,8 @@ from timing import HEADING, MissingPeerError, vector_unit
 import neurosim as ns
 
 CONTESTS = contests.CONTESTS | filters.CONTESTS | streams.CONTESTS | overheads.CONTESTS
-CONTESTS |= layers.CONTESTS | real_data.CONTESTS | tools.CONTESTS | start_up.CONTESTS
+CONTESTS |= layers.CONTESTS | real_data.CONTESTS | limits.CONTESTS
+CONTESTS |= tools.CONTESTS | start_up.CONTESTS
 
 
 def main():
