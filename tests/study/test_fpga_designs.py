@@ -1,6 +1,7 @@
 """Designs for FPGAs: their lanes, their speed and their multipliers."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,3 +45,14 @@ def test_a_shipped_model_answers_alike_and_has_narrow_multipliers(learner):
 def test_samples_a_second_are_refused_for_a_microcontroller():
     with pytest.raises(ValueError, match="samples_per_second is for FPGAs"):
         ns.design(X, Y, target="cortex-m0", samples_per_second=100)
+
+
+def test_a_core_that_misses_the_clock_does_not_ship(monkeypatch):
+    def routed_slowly(model, chip, lanes):
+        return replace(ns.estimate(model, chip, lanes), mhz=10.0)
+
+    monkeypatch.setattr("neurosim.study.design.CLASSIFIERS", candidates.CLASSIFIERS[:1])
+    monkeypatch.setattr("neurosim.study.design.search.widths_for", lambda chip: (8,))
+    monkeypatch.setattr(candidates, "best_known", routed_slowly)
+    with pytest.raises(ValueError, match="meets the clock: the fastest runs at 10 MHz"):
+        ns.design(X, Y, target="ice40-up5k", samples_per_second=1000)

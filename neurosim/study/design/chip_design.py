@@ -107,8 +107,8 @@ class ChipDesign(Result):
         budget, found = seen.target, Confirmation(choice, whole, seen.score)
         self.model, self.score = budget.as_exported(choice.trial.model), choice.trial.score
         self.interval, self.learns = found.interval, choice.plan is not None
-        self.gain = found.outcome and found.outcome.gain
-        self.forgetting = found.outcome and found.outcome.forgetting
+        self.gain = None if found.outcome is None else found.outcome.gain
+        self.forgetting = None if found.outcome is None else found.outcome.forgetting
         self.resources, self.budget, self.table = choice.taken, budget.limits, table
         self.self_test = "No self-test has been run."
         self.lanes = budget.lanes_for(choice.trial.model)
@@ -247,8 +247,8 @@ class ChipDesign(Result):
     def _overview(self) -> pd.DataFrame:
         shown, score = self._alternatives, self._search_score
         verdicts = np.select(
-            [shown["chosen"], ~shown["fits"], shown["fault"] != ""],
-            ["chosen", "too large", shown["fault"]],
+            [shown["chosen"], shown["fault"] != "", ~shown["fits"]],
+            ["chosen", shown["fault"], "over the budget"],
             "fits",
         )
         names = ["learner", "units", "bits"]

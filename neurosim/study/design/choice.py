@@ -25,6 +25,7 @@ MOST_SHORTFALL = 2
 """By so many tolerances a final fit may score less on its own rows than it did in the search."""
 MOST_WEAR = 2
 """How many points, or decibels, long learning on the training rows may cost their score."""
+MISSES_CLOCK = "misses the clock"
 DOUBT = 1.3
 """What the formula puts so far over a budget of flash or LUTs may fit when it is measured."""
 
@@ -89,6 +90,9 @@ def why_nothing_ships(tried: list[Entry], budget: Budget) -> str:
     """Say why no entry was chosen, and what the user can do."""
     if not tried:
         return "no learner can be trained on these rows: check the scale"
+    if any(entry.fault == MISSES_CLOCK for entry in tried):
+        fastest = max(entry.figures["mhz"] for entry in tried if entry.fault == MISSES_CLOCK)
+        return f"no core that was routed meets the clock: the fastest runs at {fastest:g} MHz"
     if any(entry.fits for entry in tried):
         return (
             "every model that fits gives one answer for all rows, or fails to train: check that "
@@ -146,6 +150,8 @@ def _final_fit(entry: Entry, whole: Experiment, score: Score, budget: Budget) ->
         entry.figures, entry.fits, entry.fault = taken.figures, budget.holds(taken), ""
         if entry.fits:
             return Choice(entry, shipped, plan, taken, own_score)
+        if not taken.beyond(budget.limits):
+            entry.fault = MISSES_CLOCK
     return None
 
 
