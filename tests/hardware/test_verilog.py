@@ -112,9 +112,9 @@ def test_the_state_at_the_port_goes_back_into_python(learner, tmp_path):
     lines = re.findall(r"^(\d+) (\d+)$", run(tmp_path, "vvp", "a.out"), re.MULTILINE)
     words = {int(address): int(word) for address, word in lines}
     back = ns.with_state(model, words)
-    assert ns.state_words(model) != words
+    assert ns.state_words(model, exported=model) != words
     capacity = {"capacity": 2 * len(model.weights_)} if learner == "FuzzyARTMAP" else {}
-    assert ns.state_words(back, **capacity) == words
+    assert ns.state_words(back, exported=model, **capacity) == words
     with quiet():
         model.partial_fit(X_TEST, Y_TEST)
     assert_array_equal(back.network_.parts.units.weights, model.network_.parts.units.weights)

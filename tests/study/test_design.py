@@ -71,6 +71,7 @@ def test_whole_numbers_may_be_values_to_follow():
         result = ns.design(rows, echo, target="cortex-m0", scale=None, **options)
         assert isinstance(result.model, ns.LMS)
         assert result.score > 30
+        assert result.learns
 
 
 @needs("qemu-arm")

@@ -110,7 +110,7 @@ def test_a_design_that_cannot_learn_is_not_shipped_as_one_that_can():
         patch.setattr("neurosim.study.design.field_settings.MOST_FORGETTING", -100)
         result = ns.design(rows, labels, target="cortex-m0", ram=50, n_jobs=1)
     assert (result.learns, result.gain, result.resources.learn_instructions) == (False, None, None)
-    assert "No model within the budget passed the field trials" in repr(result)
+    assert "No good model within the budget passed the field trials" in repr(result)
 
 
 @needs("gcc")

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_a_design_has_the_fewest_lanes_that_are_fast_enough(tmp_path, monkeypatc
     assert f"with {result.lanes} lanes" in (tmp_path / "model.v").read_text("utf-8")
 
 
-@pytest.mark.parametrize("learner", [ns.SingleLayerNet, ns.LMS, ns.MLP])
+@pytest.mark.parametrize("learner", [ns.SingleLayerNet, partial(ns.LMS, rule="lms"), ns.MLP])
 def test_a_shipped_model_answers_alike_and_has_narrow_multipliers(learner):
     with quiet():
         model = learner(precision=8, scale="minmax", epochs=3, random_state=0).fit(X, Y)

@@ -29,6 +29,7 @@ from neurosim.study.design.candidates import (
 from neurosim.study.design.chip_design import ChipDesign
 from neurosim.study.design.choice import Choice, choose, why_nothing_ships
 from neurosim.study.design.features import paying_columns, with_columns
+from neurosim.study.design.field_settings import unit_of
 from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy, has_rare_class
 from neurosim.study.design.search import CANNOT_LEARN, Entry, Search, table_of
 from neurosim.study.evaluator import CHOOSING_SEEDS, evaluating
@@ -41,6 +42,8 @@ from neurosim.training import parameters
 
 FEW_ROWS = 3000
 """With fewer rows than this, one split says little and costs little, so the search takes more."""
+FAR_BETTER = 10
+"""A design gives up learning for a score that is higher by so many points, or decibels."""
 SEARCH_TEST_SIZE = 0.25
 SELF_TEST_WINDOWS, SELF_TEST_READINGS = 100, 5000
 
@@ -215,7 +218,8 @@ def _search(
         search = Search(evaluator, scale, seeds)
         tried = search.entries(families, kinds)
         chosen = choose(search, tried, whole, seen.score, budget)
-    if chosen is None and any(entry.fault == CANNOT_LEARN for entry in tried):
+    to_beat = -np.inf if chosen is None else chosen.score + FAR_BETTER * unit_of(seen.score)
+    if any(entry.fault == CANNOT_LEARN and entry.expected_score > to_beat for entry in tried):
         seen.target = budget.only_predicting()
         return _search(whole, seen.subset(np.arange(len(seen.X))), families, scale, running)
     return chosen, tried

@@ -80,8 +80,8 @@ class DesignText:
             why = ""
             if self._was_to_learn:
                 why = (
-                    "No model within the budget passed the field trials: at every rate, learning "
-                    "either changed too little or cost too much of what was known. "
+                    "No good model within the budget passed the field trials: at every rate, "
+                    "learning either changed too little or cost too much of what was known. "
                 )
             return Advice(
                 "The design only predicts.",

@@ -22,6 +22,10 @@ def factor_bits(network: Network) -> dict[str, int]:
     untouched = {*signals_of(blueprint.forward), *blueprint.word_signals, *blueprint.stored}
     most = max(USUAL_BITS, network.formats["weight"].bits + SPARE_BITS)
     equations = [each for listed in blueprint.learning.values() for each in in_use(listed)]
+    for term in (term for equation in equations for term in equation.terms):
+        # A quotient's worst case says nothing of its usual size, and its width is bounded already.
+        if any(operand.inexact for operand in term.operands):
+            untouched.add(term.signal)
     factors = [
         name
         for equation in equations
