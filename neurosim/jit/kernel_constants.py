@@ -43,7 +43,7 @@ def fixed_constants(term: Term, analysis: Analysis) -> Constants:
             shift = span.frac - operands[0].frac if operands[0].magnitude else 0
             return constants | _shifts(span.frac - form.point, shift)
         case "multiply" if term.row:
-            return {"lanes": integer_type(span)} | _halves(span, *operands)
+            return {"lanes": integer_type(span)} | _halves(term, span, *operands)
         case "absolute" if term.row:
             return {"lanes": integer_type(span, *operands)}
         case "add" | "subtract" | "minimum" | "maximum" | "greater" | "choose":
@@ -107,14 +107,16 @@ def _shifts(first: int, second: int) -> Constants:
     return {name: n for name, n in (("first_shift", first), ("second_shift", second)) if n}
 
 
-def _halves(product: Span, first: Span, second: Span) -> Constants:
+def _halves(term: Term, product: Span, first: Span, second: Span) -> Constants:
     """Say how each factor of a 64-bit product fits 32 bits, which is all that SIMD multiplies."""
     if integer_type(product) != "int64":
         return {}
     if integer_type(first, second) != "int64":
         return {"first_half": "signed", "second_half": "signed"}
     factors = ("first_half", first), ("second_half", second)
-    return {name: "unsigned" for name, span in factors if span.low >= 0 and span.high < 2**32}
+    halves = {name: "unsigned" for name, span in factors if span.low >= 0 and span.high < 2**32}
+    is_signed_row = second.low < 0 and integer_type(second) != "int64"
+    return halves | {"second_raised": is_signed_row and not term.operands[0].row}
 
 
 def _cast_lanes(exact: Span, form: Fixed) -> Constants:
@@ -129,7 +131,7 @@ def _cast_lanes(exact: Span, form: Fixed) -> Constants:
 
 def _cast_constants(exact: Span, form: Fixed) -> Constants:
     drop, gain = max(exact.frac - form.point, 0), max(form.point - exact.frac, 0)
-    constants = _rounding_constants(drop, form.rounding) if drop else {}
+    constants = rounding_constants(drop, form.rounding) if drop else {}
     constants |= {"gain": min(gain, 63)} if gain else {}
     return constants if exact.within(form) else constants | _overflow_constants(gain, form)
 
@@ -154,7 +156,8 @@ def _overflow_constants(gain: int, form: Fixed) -> Constants:
     return constants
 
 
-def _rounding_constants(drop: int, mode: str) -> Constants:
+def rounding_constants(drop: int, mode: str) -> Constants:
+    """Return what a kernel needs to round away so many bits."""
     step = 1 << min(drop, 63)
     constants = {"drop": min(drop, 63), "remainder": step - 1}
     if mode in GENERATORS:

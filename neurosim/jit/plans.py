@@ -11,7 +11,12 @@ from neurosim.equations.terms import Term
 from neurosim.formats.floating import float32
 from neurosim.formats.generators import GENERATORS
 from neurosim.jit.builds import integer_type
-from neurosim.jit.kernel_constants import Constants, fixed_constants, float_constants
+from neurosim.jit.kernel_constants import (
+    Constants,
+    fixed_constants,
+    float_constants,
+    rounding_constants,
+)
 from neurosim.jit.memory import lanes_for
 
 BLOCK = 256
@@ -19,6 +24,9 @@ BLOCK = 256
 
 LONG_ROW = 48
 """From this length on, a row that is stored pays for a second loop, without masks."""
+
+SHORT_DROP = 15
+"""A step in 16-bit lanes is scaled so that rounding drops this many bits."""
 
 Terms = dict[Term, Constants]
 
@@ -37,6 +45,8 @@ class Plan(NamedTuple):
         How many units of a layer are.
     long_rows : bool
         Whether it stores rows of codes that are expected to be long.
+    by_columns : bool
+        Whether it stores the rows of a layer side by side, which needs casts that lose nothing.
     terms : tuple
         Each term's constants by name: what is compiled in, or the type of what is loaded.
     """
@@ -46,6 +56,7 @@ class Plan(NamedTuple):
     lanes: int
     units_at_once: int
     long_rows: bool
+    by_columns: bool
     terms: tuple[tuple[tuple[str, Any], ...], ...]
 
 
@@ -69,7 +80,9 @@ def plan_kernel(
         units_at_once = (units + 1) // 2  # On such rows, a spare unit costs more than spare lanes.
     stores_codes = build == "integer" and equation.target is not None and not equation.compact
     long_rows = stores_codes and max(rows, default=0) >= LONG_ROW
-    return Plan(build, types, lanes, units_at_once, long_rows, tuple(outline)), numbers
+    stores_layer = equation.is_layered and equation.target is not None
+    by_columns = stores_layer and not any(map(_alters, terms.values()))
+    return Plan(build, types, lanes, units_at_once, long_rows, by_columns, tuple(outline)), numbers
 
 
 def units_of(equation: Equation, known: Expectations) -> int:
@@ -154,7 +167,7 @@ def fixed_terms(equation: Equation, analysis: Analysis, units: int) -> Terms:
         result = equation.result
         running_sum = result.signal in analysis.additions and not _alters(terms[result])
         terms[result] |= {"counts_changes": not running_sum}
-        if step := step_of(equation):
+        if not running_sum and (step := step_of(equation)):
             terms[result] |= _dead_zone(result, step, analysis, terms)
             terms[result] |= _short_step(result, step, analysis, terms)
     return terms
@@ -233,17 +246,37 @@ def _dead_zone(result: Term, step: Step, analysis: Analysis, terms: Terms) -> Co
 
 
 def _short_step(result: Term, step: Step, analysis: Analysis, terms: Terms) -> Constants:
-    """Find the largest factor whose exact step fits 16 bits, once its last zeros are dropped.
+    """Find the factors whose steps fit 16-bit lanes, where one cast does all the rounding.
 
-    A rate has room for a schedule, but is often a power of two. Only a signed rate is tried, as a
-    gain would fit in one step and not in the next, which no CPU can predict.
+    Only a signed rate, which is often a power of two, or a gain of at most 16 bits is tried. A
+    wider gain would fit in one step and not in the next, which no CPU can predict.
     """
-    own, row = terms[result], analysis.spans[step.row]
-    drop = analysis.spans[step.product].frac - analysis.formats[result.signal].point
-    is_exact = step.added is step.product or not terms[step.added]
+    spans, weights = analysis.spans, Span.of(analysis.formats[result.signal])
+    rounder = result if "rounding" in terms[result] else step.added
+    own, drop = terms[rounder], spans[step.product].frac - weights.frac
+    if own.get("drop") != drop or own["rounding"] in GENERATORS or own["lanes"] == "int16":
+        return {}
+    # The general loop may repeat a vector, and would count or draw for the row twice.
+    other_casts = [*step.row.walk(), *([step.added] if rounder is result else [])]
+    if any(_alters(terms[term]) for term in other_casts) or not spans[step.row].magnitude:
+        return {}
     is_signed_rate = any(term.operation == "sign" for term in step.factor.walk())
-    if not (is_exact and is_signed_rate and 0 < row.magnitude < 2**15):
+    if integer_type(spans[step.row], weights) != "int16":
         return {}
-    if own.get("drop") != drop or own["rounding"] in GENERATORS or own["code_lanes"] != "int16":
+    if not is_signed_rate and integer_type(spans[step.factor]) != "int16":
         return {}
-    return {} if own["lanes"] == "int16" else {"short_to": (2**15 - 1) // row.magnitude}
+    form, left, right = analysis.formats[rounder.signal], SHORT_DROP - drop, drop - SHORT_DROP
+    most = (2**14 - 1 << max(right, 0)) >> max(left, 0)
+    if rounder is not result:  # No step may overflow the update's format.
+        most = min(most, (min(form.max_code, -form.min_code) << drop) // spans[step.row].magnitude)
+    rounding = rounding_constants(SHORT_DROP, form.rounding)
+    return {
+        "short_to": min(most, 2**63 - 1),
+        "short_left": max(left, 0),
+        "short_right": max(right, 0),
+        "short_nudge": rounding.get("nudge", 0),
+        "short_negative_nudge": rounding.get("negative_nudge", 0),
+        # A sum that sticks at an end of int16 may have passed it.
+        "short_low": max(weights.low, 1 - 2**15),
+        "short_high": min(weights.high, 2**15 - 2),
+    }

@@ -1,6 +1,7 @@
 """Telling from their values that rows hold one signal, so that its taps are treated alike."""
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 FEWEST_REPEATS = 8
 """Among fewer values, those of a table may repeat along its diagonals by chance."""
@@ -22,6 +23,8 @@ def holds_delay_lines(X: np.ndarray, fewest_repeats: int = FEWEST_REPEATS) -> bo
 
 def newest_first(X: np.ndarray) -> np.ndarray:
     """Return the signal of a delay line backwards, so that each row is a slice of it."""
+    if X.strides[0] == -X.strides[1]:  # The rows are such slices already.
+        return as_strided(X[-1], (sum(X.shape) - 1,), X.strides[1:], writeable=False)
     return np.concatenate([X[::-1, 0], X[0, 1:]])
 
 

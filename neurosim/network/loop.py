@@ -18,8 +18,7 @@ from neurosim.parts.signals import target as target_signal
 
 MOST_OPERATIONS = 2**24
 """The work of one compiled call, which Ctrl-C waits for: a tenth of a second at the slowest."""
-AHEAD, CACHED_VALUES = 8, 2**14
-"""A sample is asked for so many steps before its turn, if there are more values than that."""
+CACHED_VALUES, LONG_ROW = 2**14, 128
 ERRORS, UPDATES, LOSS = range(3)
 
 
@@ -121,6 +120,22 @@ def scheduled_rate(plan: PassPlan, epoch: int, step: int) -> float:
     return plan.rates[epoch] * (plan.steps_left - step) / plan.steps_planned
 
 
+@inlined
+def not_negative(index: int) -> int:
+    """Return an index so that the compiler sees it never counts backwards from an array's end."""
+    return index & (2**62 - 1)
+
+
+@inlined
+def steps_ahead(feed: Feed, plan: PassPlan) -> int:
+    """Return how many steps before its turn a sample is fetched from memory, or 0 for none."""
+    if feed.codes.size <= CACHED_VALUES:
+        return 0
+    if feed.codes.shape[1] > LONG_ROW:
+        return 2
+    return 8 if len(plan.shuffler) else 0  # The CPU itself fetches short rows that come in order.
+
+
 @part_method
 def present(inputs: Any, path: Path, sample: np.ndarray) -> np.ndarray:
     """Return what the units see of a sample."""
@@ -172,7 +187,8 @@ def run(
     inputs, units, decision, rule, device, hidden, hidden_devices = parts
     path, last_path = paths[0], paths[len(hidden)]
     order, answers, learning = log.order, plan.answers, len(plan.rates) > 0
-    last_ahead = len(order) - AHEAD if len(plan.shuffler) and feed.codes.size > CACHED_VALUES else 0
+    ahead = steps_ahead(feed, plan)
+    last_ahead = len(order) - ahead if ahead else 0
     r, no_class = path.number, 0 if learning else RECALL
     while step < stop:
         epoch, first = step // len(order), step % len(order)
@@ -184,15 +200,16 @@ def run(
                 log.counters[epoch, word] = memory[word]
         observed = min(first - first % plan.interval + plan.interval, len(order))
         last, errors, updates, lost = min(observed, first + stop - step), 0, 0, 0.0
-        for position in range(first, last):
+        for position in range(not_negative(first), last):
             if plan.rewinds:
                 rewind(path)
             if position < last_ahead:
-                prefetch(feed.codes, order[position + AHEAD])
-                prefetch(plan.targets, order[position + AHEAD])
+                coming = order[not_negative(position + ahead)]
+                prefetch(feed.codes, coming)
+                prefetch(plan.targets, coming)
             if learning and (position == first or not plan.steady):
                 r = cast_rate(path, scheduled_rate(plan, epoch, step + position - first))
-            row = order[position]
+            row = not_negative(order[position])
             target = plan.targets[row] if learning else RECALL
             presented = present(inputs, path, sample_of(path, feed, row))
             x = forward(hidden, paths, presented)

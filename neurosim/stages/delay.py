@@ -94,8 +94,8 @@ class DelayLine:
         return cls(plain["taps"])
 
     def _rows(self, signal: np.ndarray) -> np.ndarray:
-        padded = np.concatenate([np.zeros(self.taps - 1), signal])
-        return sliding_window_view(padded, self.taps)[:, ::-1]
+        backwards = np.concatenate([signal[::-1], np.zeros(self.taps - 1)])  # As loops take it.
+        return sliding_window_view(backwards, self.taps)[::-1]
 
 
 def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
@@ -118,7 +118,7 @@ def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
     >>> delay_line([1, 2, 3], 2).tolist()
     [[1.0, 0.0], [2.0, 1.0], [3.0, 2.0]]
     """
-    return DelayLine(taps).cut(signal).X
+    return DelayLine(taps)._rows(_signal(signal))
 
 
 def _signal(readings: ArrayLike) -> np.ndarray:

@@ -13,12 +13,9 @@ from neurosim.equations.terms import Term
 from neurosim.formats.generators import CONGRUENTIAL, DRAW_BITS, XORSHIFT
 from neurosim.jit.codegen.emit_functions import constant_table, look_up
 from neurosim.jit.codegen.emitter import Emitter
-from neurosim.jit.codegen.lanes import BIT, DOUBLE, INT16, INT32, INT64, Cell, Value
-from neurosim.jit.codegen.rows import Chunk, count_up, masked_chunks
+from neurosim.jit.codegen.lanes import BIT, DOUBLE, INT32, INT64, Cell, Value
+from neurosim.jit.codegen.rows import Chunk
 from neurosim.jit.record import SIGNAL
-
-_FREQUENT = "underflows", "changes", "lost_updates"  # The others are counted behind a branch.
-_MOST_TALLIED = 2**15  # So many values leave room in each 16-bit lane of a tally.
 
 
 class CountingEmitter(Emitter, ABC):
@@ -55,20 +52,6 @@ class CountingEmitter(Emitter, ABC):
         with self.builder.if_then(bits.differs(0).ir, likely=False):
             yield
 
-    def stored_chunks(self, length: Value) -> Iterator[Chunk]:
-        """Loop over a row. The whole vectors of a long one add to the counters only once."""
-        whole, lanes, unit = length.constant(0), self.lanes, self.single.unit
-        if self.plan.long_rows:
-            whole = length.minimum(_MOST_TALLIED) & -lanes
-            tallies: dict[tuple[str, str, int], Cell] = {}
-            for start in count_up(length.constant(0), whole, lanes):
-                yield Chunk(lanes, start, whole.constant(lanes), False, unit, tallies=tallies)
-            for (signal, counter, _), tally in tallies.items():
-                cell = self.register(signal, counter)
-                cell.set(cell.get() + tally.get().to(INT32).fold(operator.add))
-                tally.set(tally.get() & 0)
-        yield from masked_chunks(length, lanes, unit, whole)
-
     def store(self, target: Term, term: Term, chunk: Chunk) -> None:
         """Write a chunk, counting the updates that took effect and those that rounding lost."""
         if self.fact(term, "counts_changes"):
@@ -83,24 +66,18 @@ class CountingEmitter(Emitter, ABC):
         self, term: Term, counter: str, flags: Value, chunk: Chunk, unless: Value | None = None
     ) -> None:
         """Add the true flags to one of a signal's counters."""
-        if chunk.tallies is not None and counter in _FREQUENT and flags.lanes:
-            happened = flags if unless is None else flags & ~unless
-            for piece in happened.registers():
-                kind = ir.VectorType(INT16 if piece.compared == 2 else INT32, piece.lanes)
-                if (key := (term.signal, counter, kind.count)) not in chunk.tallies:
-                    chunk.tallies[key] = Cell.zeroed(self.builder, kind)
-                chunk.tallies[key].set(chunk.tallies[key].get() + piece)
-        elif term.operation != "addend":
+        if term.operation != "addend":
             bits = chunk.in_use(flags)
-            self.count_bits(term, counter, bits if unless is None else bits & ~chunk.in_use(unless))
+            bits = bits if unless is None else bits & ~chunk.in_use(unless)
+            self.add_to(term, counter, bits.call("ctpop"))
         elif counter in self._events:
             happened = flags if unless is None else flags & ~unless
             self._events[counter].set(self._events[counter].get() | happened)
 
-    def count_bits(self, term: Term, counter: str, bits: Value) -> None:
-        """Add the set bits of an integer to one of a signal's counters."""
+    def add_to(self, term: Term, counter: str, number: Value) -> None:
+        """Add a number to one of a signal's counters."""
         cell = self.register(term.signal, counter)
-        cell.set(cell.get() + bits.call("ctpop"))
+        cell.set(cell.get() + number)
 
     def draw(self, term: Term, chunk: Chunk) -> Value:
         """Return the next draws of a signal, one for each lane in use."""

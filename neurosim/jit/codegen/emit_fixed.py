@@ -63,6 +63,8 @@ class IntegerArithmetic(CountingEmitter, ABC):
             if half := self.fact(term, name):
                 wide = operands[place].to(INT64).spread(max(each.lanes for each in operands))
                 operands[place] = wide << 32 >> 32 if half == "signed" else wide.zero_extended()
+        if self.fact(term, "second_raised"):
+            return operands[1].times(operands[0].to(INT64))
         return super().operate(term, operands, element)
 
     def _cast_reals(self, term: Term, chunk: Chunk) -> Value:

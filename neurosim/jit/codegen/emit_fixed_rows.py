@@ -1,7 +1,6 @@
-"""The ways to sum and to store rows of codes, of which the plan names one."""
+"""The ways to sum rows of codes, of which the plan names one."""
 
 import operator
-from collections.abc import Callable
 from functools import partial, reduce
 
 from llvmlite import ir
@@ -9,23 +8,22 @@ from numba.core import cgutils
 
 from neurosim.equations.terms import Term
 from neurosim.jit.codegen.emit_fixed import IntegerArithmetic
-from neurosim.jit.codegen.lanes import BIT, INT16, INT32, INT64, Cell, Value, size_of
+from neurosim.jit.codegen.lanes import INT16, INT32, INT64, Cell, Value, size_of
 from neurosim.jit.codegen.rows import (
     Array,
     Chunk,
     Tile,
-    chunks,
     count_up,
     masked_chunks,
     total_rows,
 )
-from neurosim.jit.plans import BLOCK, step_of
+from neurosim.jit.plans import BLOCK
 
 _PARTIAL_BYTES = 32  # Wider partial sums of eight units would not stay in registers.
 
 
-class IntegerEmitter(IntegerArithmetic):
-    """Emit sums and stores of rows."""
+class SumEmitter(IntegerArithmetic):
+    """Emit sums of rows."""
 
     def add_row(self, addend: Term, total: Cell) -> None:
         """Add a row to the sum of one unit, or of several at once."""
@@ -111,58 +109,6 @@ class IntegerEmitter(IntegerArithmetic):
         for terms in tile.columns(length):
             self.add(addend, narrow, units.filled(terms))
         total.set(narrow.get().to(INT64))
-
-    def store_row(self, target: Term, term: Term) -> None:
-        """Write a term into a row, by the quickest way that the factor of its step allows."""
-        store = partial(super().store_row, target, term)
-        if self.fact(term, "short_to") and self.plan.long_rows:  # Short rows gain nothing.
-            store = partial(self._store_if_short, target, term, store)
-        if self.fact(term, "dead_to"):
-            store = partial(self._store_unless_dead, target, term, store)
-        store()
-
-    def _step(self) -> tuple[Value, Term]:
-        step = step_of(self.equation)
-        assert step is not None
-        return self.value(step.factor, self.single), step.row
-
-    def _store_unless_dead(self, target: Term, term: Term, store: Callable[[], None]) -> None:
-        """Only count, if the factor is too small to move any value."""
-        factor, row = self._step()
-        size = abs(factor)
-        is_dead = (size >= self.constant(term, "dead_from")) | size.equals(0)
-        is_dead &= size <= self.constant(term, "dead_to")
-        with self.builder.if_else(is_dead.ir) as (dead, alive):
-            with dead:
-                for chunk in chunks(self.length(term), self.lanes, self.single.unit):
-                    lost = chunk.in_use(self.value(row, chunk).differs(0)) * size.differs(0)
-                    self.count_bits(term, "lost_updates", lost)
-                    self.count_bits(
-                        term, "underflows", lost & self.value(target, chunk).equals(0).bits()
-                    )
-            with alive:
-                store()
-
-    def _store_if_short(self, target: Term, term: Term, store: Callable[[], None]) -> None:
-        """Work in 16 bits if the step fits them, without the zeros that end its factor."""
-        (factor, row), given = self._step(), partial(self.constant, term)
-        zeros = factor.call("cttz", BIT(0)).minimum(given("drop") - 1)
-        factor, drop, nudge = factor >> zeros, given("drop") - zeros, given("nudge") >> zeros
-        negative_nudge = (given("nudge") + given("negative_nudge") >> zeros) - nudge
-        shorter = {"drop": drop, "nudge": nudge, "negative_nudge": negative_nudge}
-        is_short = (abs(factor) <= given("short_to")) & (drop < 16)
-        with self.builder.if_else(is_short.ir) as (short, long):
-            with short:
-                for chunk in self.stored_chunks(self.length(term)):
-                    step = self.value(row, chunk).to(INT16) * factor
-                    floor = self.value(target, chunk).to(INT16) + (step >> drop)
-                    remainder = step & (given("remainder") >> zeros)
-                    code = self._nudged(term, floor, remainder, shorter.__getitem__)
-                    self._inexact = remainder.differs(0)
-                    chunk.values[term] = self._limit(term, code, chunk)
-                    self.store(target, term, chunk)
-            with long:
-                store()
 
 
 def _widened(pairs: Value) -> Value:

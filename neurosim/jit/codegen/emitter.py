@@ -81,15 +81,18 @@ class Emitter(ABC):
     def emit(self) -> ir.Function:
         """Emit the equation, for one unit or for a layer, and return the kernel."""
         result, target, returned = self.equation.result, self.equation.target, self.number(0)
-        for units in self._units():
-            self.single = units
-            if target is not None:
-                self.hoist(result)
-                self.store_row(target, result)
-            elif self.equation.is_layered:
-                self._put_out(self.value(result, self.single))
-            else:
-                returned = self.value(result, self.single)
+        if self.plan.by_columns and target is not None:
+            self._store_columns(target, result)
+        else:
+            for units in self._units():
+                self.single = units
+                if target is not None:
+                    self.hoist(result)
+                    self.store_row(target, result)
+                elif self.equation.is_layered:
+                    self._put_out(self.value(result, self.single))
+                else:
+                    returned = self.value(result, self.single)
         self.builder.ret(returned.to(self.kernel.function_type.return_type).ir)
         return self.kernel
 
@@ -153,20 +156,19 @@ class Emitter(ABC):
             length = length.minimum(other)
         return length
 
-    def chunks(self, *terms: Term) -> Iterator[Chunk]:
-        """Loop over the rows of some terms. A loop whose casts may lose something stands once."""
+    def chunks(self, *terms: Term, first: Value | int = 0) -> Iterator[Chunk]:
+        """Loop over the rows of some terms, from the `first` value on.
+
+        Casts that may lose something take much code, so their loop stands once, with masks,
+        unless it stores long rows.
+        """
         own = [self.facts.get(term, {}) for whole in terms for term in whole.walk() if term.row]
         lossy = any("rounding" in f or "overflow" in f for f in own if "order" not in f)
-        loop = masked_chunks if lossy or self.equation.compact else chunks
         wide = lossy and any(f.get("lanes") == "int64" for f in own)  # Registers would run out.
         lanes = min(self.lanes, 8) if wide and terms[0].operation == "cast" else self.lanes
-        if lossy and not wide and terms[-1] is self.equation.target:
-            return self.stored_chunks(self.length(*terms))
-        return loop(self.length(*terms), lanes, self.single.unit)
-
-    def stored_chunks(self, length: Value) -> Iterator[Chunk]:
-        """Loop over a row that is stored through casts which may lose something."""
-        return masked_chunks(length, self.lanes, self.single.unit)
+        is_long = self.plan.long_rows and not wide and terms[-1] is self.equation.target
+        loop = masked_chunks if (lossy and not is_long) or self.equation.compact else chunks
+        return loop(self.length(*terms), lanes, self.single.unit, first)
 
     def array(self, term: Term, chunk: Chunk | None = None) -> Array:
         """Return an argument that was passed as an array, or of a table the row in a chunk."""
@@ -178,10 +180,19 @@ class Emitter(ABC):
             return array[self.among.cell(chunk.unit.minimum(self.units - 1)).get()]
         return array[chunk.unit]
 
-    def store_row(self, target: Term, term: Term) -> None:
-        """Write a term into a row."""
-        for chunk in self.chunks(term, target):
+    def store_row(self, target: Term, term: Term, first: Value | int = 0) -> None:
+        """Write a term into a row, from its `first` value on."""
+        for chunk in self.chunks(term, target, first=first):
             self.store(target, term, chunk)
+
+    def _store_columns(self, target: Term, term: Term) -> None:
+        """Write the same chunk of every unit's row in turn, so that shared rows are read once."""
+        rows = [each for each in self.equation.terms if each.operation == "argument" and each.row]
+        for chunk in self.chunks(term, target):
+            shared = {row: self.value(row, chunk) for row in rows if not self.array(row).stride}
+            for units in self._units():
+                self.single = units
+                self.store(target, term, replace(chunk, unit=units.unit, values=dict(shared)))
 
     def store(self, target: Term, term: Term, chunk: Chunk) -> None:
         """Write a chunk of a term into a row."""

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 from neurosim.equations.equation import Equation
 from neurosim.jit import caching
 from neurosim.jit.codegen.emit_floats import DoubleEmitter, RoundedEmitter, SingleEmitter
-from neurosim.jit.codegen.emit_long_sums import LongSumEmitter
+from neurosim.jit.codegen.emit_steps import StepEmitter
 from neurosim.jit.codegen.emitter import Emitter
 from neurosim.jit.codegen.lanes import INT64
 from neurosim.jit.plans import Plan
@@ -24,7 +24,7 @@ EMITTERS: dict[str, type[Emitter]] = {
     "float64": DoubleEmitter,
     "float32": SingleEmitter,
     "rounded": RoundedEmitter,
-    "integer": LongSumEmitter,
+    "integer": StepEmitter,
 }
 
 _kernels: dict[tuple[str, Plan], tuple[int, Any]] = {}  # The address, and what owns the code.

@@ -185,6 +185,14 @@ class Value:
         bits = self.builder.bitcast(self.ir, ir.IntType(self.lanes)) if self.lanes else self.ir
         return self.new(self.builder.zext(bits, INT64))
 
+    def times(self, factor: Value) -> Value:
+        """Multiply signed 32-bit lanes by a factor. Vector units do so fastest without a sign."""
+        with self.builder.goto_entry_block():  # In plain sight, LLVM would undo all this.
+            offset = self.new(INT64(2**31)).disguised()
+        return (self.to(INT64) + offset).zero_extended() * factor - (
+            factor.lane(0) << 31
+        ).disguised()
+
     def disguised(self) -> Value:
         """Return an int64 as one of which LLVM knows nothing, and so cannot rewrite."""
         kind = ir.FunctionType(INT64, [INT64])
@@ -230,14 +238,6 @@ class Cell:
         """Make a variable with a first value."""
         cell = cls(value.builder, cgutils.alloca_once(value.builder, value.ir.type), value.ir.type)
         cell.set(value)
-        return cell
-
-    @classmethod
-    def zeroed(cls, builder: ir.IRBuilder, kind: ir.Type) -> Cell:
-        """Make a variable that is zero when the function starts."""
-        cell = cls(builder, pointer := cgutils.alloca_once(builder, kind), kind)
-        with builder.goto_entry_block():
-            builder.store(kind(None), pointer)
         return cell
 
     @classmethod

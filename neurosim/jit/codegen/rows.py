@@ -57,7 +57,6 @@ class Chunk:
     unit: Any = None  # Whose rows they are, when an equation is applied to a whole layer.
     idle: int = 0  # How many of the last lanes are never in use.
     values: dict[Term, Value] = field(default_factory=dict)
-    tallies: dict[tuple[str, str, int], Cell] | None = None  # Counts kept lane by lane.
 
     def mask(self, element: ir.Type) -> Value | None:
         """Tell which lanes are in use, in the form that suits values of some type."""
@@ -138,11 +137,16 @@ def count_up(start: Value, stop: Value, step: Value | int = 1) -> Iterator[Value
     last_block.terminator.set_metadata("llvm.loop", loop)
 
 
-def chunks(length: Value, lanes: int, unit: Any = None) -> Iterator[Chunk]:
+def whole_chunks(length: Value, lanes: int, unit: Any = None, first: Any = 0) -> Iterator[Chunk]:
+    """Yield once, inside a loop over the whole vectors of a row."""
+    for start in count_up(length.beside(first)[1], length & -lanes, lanes):
+        yield Chunk(lanes, start, length.constant(lanes), False, unit)
+
+
+def chunks(length: Value, lanes: int, unit: Any = None, first: Any = 0) -> Iterator[Chunk]:
     """Yield twice: inside a loop over whole vectors, then for the rest of a row."""
+    yield from whole_chunks(length, lanes, unit, first)
     whole = length & -lanes
-    for start in count_up(length.constant(0), whole, lanes):
-        yield Chunk(lanes, start, whole.constant(lanes), False, unit)
     with length.builder.if_then((whole < length).ir):
         yield Chunk(lanes, whole, length - whole, True, unit)
 
@@ -172,15 +176,15 @@ def total_rows(
             for unit, partial in sums[: len(owners) - units.idle - first]:
                 partial.set(partial.get() + addition(replace(chunk, unit=unit, values={})))
         vectors += [partial.get().halved_to(len(owners)) for _, partial in sums]
-    totals = _fold_each(vectors)
+    totals = fold_each(vectors)
     return totals if units.lanes else totals.lane(0)
 
 
-def _fold_each(vectors: list[Value]) -> Value:
+def fold_each(vectors: list[Value]) -> Value:
     """Return a vector of the sums of several vectors, each added by halves as in `Value.fold`."""
     lanes, half = vectors[0].lanes, len(vectors) // 2
     if len(vectors) > lanes:
-        return _fold_each(vectors[:half]).pick(range(2 * half), _fold_each(vectors[half:]))
+        return fold_each(vectors[:half]).pick(range(2 * half), fold_each(vectors[half:]))
     while (
         half
     ):  # Of two vectors, the first keeps the lower half of each block and the second the upper.

@@ -1,6 +1,7 @@
 """Instructions for the `primitives` that go once through a roomy array."""
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -51,8 +52,8 @@ def repeat(table: Array, values: Array, lanes: int = 4) -> None:
             table[row].cell(start, lanes).set(value)
 
 
-def prefetch(array: Array, index: Value, most_bytes: int = 512) -> None:
-    """Ask for an element, or for the start of a row: a long one sets off the CPU's prefetching."""
+def prefetch(array: Array, index: Value, most_bytes: int = 2**13) -> None:
+    """Ask for an element, or for as much of a row as the first cache can spare room for."""
     if array.stride is None:
         return array.cell(index).prefetch()
     size, row = size_of(array.element), array[index]
@@ -122,22 +123,28 @@ def list_reaching(row: Array, level: Value, but: Value, positions: Array) -> Val
     return listed.get()
 
 
-def first_extreme(extreme: Callable[..., Value], row: Array, lanes: int = 8) -> Value:
+def first_extreme(extreme: Callable[..., Value], row: Array, lanes: int = 4) -> Value:
     """Return the position of a row's least or greatest element, the first among equals."""
     [length], zero = row.shape, row.shape[0].constant(0)
-    first, position = row.cell(zero).get(), Cell.holding(zero)
-    fits = zero.differs(0)
+    position, fits = Cell.holding(zero), zero.differs(0)
     if row.element == INT64:
         packed, fits = _first_extreme_code(extreme, row)
         position.set(packed)
     with zero.builder.if_then((~fits).ir):
-        best = Cell.holding(first.spread(lanes))
-        for chunk in masked_chunks(length, lanes):
+        first, is_better = (
+            row.cell(zero).get(),
+            operator.gt if extreme is Value.maximum else operator.lt,
+        )
+        # Each lane keeps its best value, and where that was, as a float for the sake of `minimum`.
+        best, found = Cell.holding(first.spread(lanes)), Cell.holding(zero.to(DOUBLE).spread(lanes))
+        places = Cell.holding(zero.to(DOUBLE).constant([float(lane) for lane in range(lanes)]))
+        for chunk in chunks(length, lanes):
             values = chunk.filled(row.cell(chunk.start, lanes).get(), first)
+            found.set(is_better(values, best.get()).choose(places.get(), found.get()))
             best.set(extreme(values, best.get()))
-        wanted = best.get().fold(extreme)
-        found = _first_where(row, zero, lambda values: values.equals(wanted).bits())
-        position.set((found < length).choose(found, 0))  # A NaN equals nothing.
+            places.set(places.get() + lanes)
+        is_worse = is_better(best.get().fold(extreme), best.get())  # Never, if the first is NaN.
+        position.set(is_worse.choose(places.get(), found.get()).fold(Value.minimum).to(INT64))
     return position.get()
 
 
@@ -174,32 +181,20 @@ def next_wrong(
             return (values > high).bits() | values.equals(high).bits() & ties * -1
         return (values > high - ties).bits()
 
-    def mended(bits: Value, block: Value) -> Value:
+    position, fails_to_fire = Cell.holding(length), (too_low & is_there).to(INT64).disguised()
+    reaches_all = (high - ties > high).to(INT64) * -1  # Every code reaches the lowest level of all.
+    for block in count_up(start & -_TESTED, length, _TESTED):
         bit = _bit(firing - block)
-        bits |= (high - ties > high).to(INT64) * -1  # Every code reaches the lowest level of all.
-        return bits & ~bit | bit * (too_low & is_there).to(INT64).disguised()
-
-    return _first_where(row, start, above, mended)
+        wrong = (_passing(row, block, above) | reaches_all) & ~bit | bit * fails_to_fire
+        left = wrong & 2**_TESTED - 1 & start.constant(-1) << (start - block).maximum(0)
+        none = left.equals(0).to(INT64).disguised()  # Or LLVM would branch on it.
+        position.set((block + left.call("cttz", BIT(0)) | none << 62).minimum(position.get()))
+    return position.get()
 
 
 def _bit(place: Value) -> Value:
     """Return a word with one bit set, or none if its place is outside."""
     return (place & -64).equals(0).to(INT64) << (place & 63)
-
-
-def _first_where(row: Array, start: Value, test: Test, mended: Any = lambda bits, _: bits) -> Value:
-    """Return the first position from `start` on that passes a test, or else the length.
-
-    The bits of each block may be `mended`, given where the block starts.
-    """
-    position = Cell.holding(row.shape[0])
-    for block in count_up(start & -_TESTED, row.shape[0], _TESTED):
-        bits = mended(_passing(row, block, test), block) & 2**_TESTED - 1
-        left = bits & start.constant(-1) << (start - block).maximum(0)
-        none = left.equals(0).to(INT64).disguised()  # Or LLVM would branch on it.
-        here = block + left.call("cttz", BIT(0)) | none << 62
-        position.set(here.minimum(position.get()))
-    return position.get()
 
 
 def _blocks(row: Array, test: Test) -> Iterator[tuple[Value, Value]]:
