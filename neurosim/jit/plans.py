@@ -80,7 +80,9 @@ def plan_kernel(
         units_at_once = (units + 1) // 2  # On such rows, a spare unit costs more than spare lanes.
     stores_codes = build == "integer" and equation.target is not None and not equation.compact
     long_rows = stores_codes and max(rows, default=0) >= LONG_ROW
-    stores_layer = equation.is_layered and equation.target is not None
+    stores_layer = (
+        equation.target is not None and equation.arguments[equation.target.value].per_unit
+    )
     by_columns = stores_layer and not any(map(_alters, terms.values()))
     return Plan(build, types, lanes, units_at_once, long_rows, by_columns, tuple(outline)), numbers
 

@@ -29,14 +29,53 @@ def assert_perceptron_is_exact(precision, rate, units, width, rows=12, margin=0)
 @pytest.mark.parametrize("width", [5, 53])
 def test_steps_round_alike_whether_or_not_they_fit_16_bits(rounding, width):
     precision = {"input": "s8/7", "weight": f"s6/5:{rounding}", "bias": "s8/5", "rate": "u24/20"}
-    # With these inputs, a step fits up to an odd factor of 255, and up to 15 bits to drop.
-    for rate in 4, 2**-2, 3 / 16, 255 / 2**10, 257 / 2**10, 255 / 2**13, 255 / 2**14, 0.1:
+    # With these formats, a step fits if the rate is under 2 and a multiple of 2**-13.
+    for rate in 4, 2, 2 - 2**-13, 2**-2, 3 / 16, 255 / 2**13, 255 / 2**14, 0.1:
         assert_perceptron_is_exact(precision, rate, 3, width, rows=6)
 
 
 @pytest.mark.parametrize("weight", ["s6/5:wrap", "u6/5", "s14/5", "s16/15", "s8/7:stochastic"])
 def test_long_rows_count_every_event(weight):
     assert_perceptron_is_exact({"input": "s8/7", "weight": weight, "bias": "s8/5"}, 0.25, 3, 64)
+
+
+@pytest.mark.parametrize(
+    ("update", "weight"),
+    [
+        ("s17/15:floor", "s16/15"),
+        ("s14/15:nearest_even", "s16/15:wrap"),
+        ("s17/15:toward_zero", "s16/15"),
+        ("s32/30", "s16/15:nearest_away"),
+    ],
+)
+def test_a_narrow_gain_steps_exactly_up_to_the_ends_of_16_bits(update, weight):
+    random = np.random.default_rng(0)
+    X, init = random.uniform(-1, 1, (12, 50)), random.uniform(-0.1, 0.1, (3, 50))
+    X[::2, ::3], X[1::2, 5], init[:, ::4], y = 0, -1, 0, np.arange(12) % 3
+    init[1, 20], init[2, 40] = 0.999, -0.999  # The second and the third vector overflow.
+    precision = dict.fromkeys(["input", "bias", "gain"], "s16/15")
+    precision |= {"update": update, "weight": weight}
+    for rate in 2**-15, 2**-6, 0.5:
+        model = ns.SingleLayerNet(activation="linear", init=init, learning_rate=rate, epochs=1)
+        with quiet():
+            model.set_params(precision=precision, shuffle=False, random_state=0).fit(X, y)
+        chip = slow.Chip(model.precision_, seed=0)
+        weights, _ = slow.single_layer(chip, X, y, init, rate, "linear", None, 1, True, 1)
+        assert_array_equal(model.coef_, weights)
+        assert_counts_equal(model, chip)
+
+
+@pytest.mark.parametrize("precision", [None, "float32"])
+@pytest.mark.parametrize("units", [3, 4, 7, 21])
+def test_the_first_of_equal_float_outputs_wins(units, precision):
+    random = np.random.default_rng(units)
+    X, init = (random.integers(-1, 2, (rows, 3)).astype(float) for rows in (200, units))
+    y = np.arange(200) % units
+    linear = ns.Perceptron(init=init, epochs=0, fit_intercept=False, precision=precision)
+    assert_array_equal(linear.fit(X, y).predict(X), (X @ init.T).argmax(axis=1))
+    nearest = ns.LVQ(init=init, init_labels=np.arange(units), epochs=0, precision=precision)
+    distances = np.square(X[:, None] - init).sum(axis=2)
+    assert_array_equal(nearest.fit(X, y).predict(X), distances.argmin(axis=1))
 
 
 def test_a_row_may_have_more_events_than_16_bits_count():

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from llvmlite import ir
 
 from neurosim.equations.terms import Term
 from neurosim.formats.generators import CONGRUENTIAL, DRAW_BITS, XORSHIFT
