@@ -7,6 +7,7 @@ prediction: the lowest score; outside the two best, their trends decide, and ins
 
 import math
 from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -22,7 +23,8 @@ from neurosim.network.blueprint import Blueprint, range_of
 from neurosim.network.constant_checks import check_constants
 from neurosim.network.feed import cast_rows
 from neurosim.network.scaling import Samples, Scale
-from neurosim.network.traced_loop import learn_chunk
+from neurosim.network.traced_loop import answer, learn_chunk
+from neurosim.network.workbench import Workbench
 from neurosim.parts.ellipsoids.ellipsoid_signals import bounds
 from neurosim.training import parameters, stream_checks, warnings
 
@@ -235,29 +237,50 @@ class TRACED(ClassifierMixin, Learner):
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first, classes)
             if first:
-                network, earlier, changed = self._start(samples, targets, room), None, True
-                check_constants(network)
+                source, changed = self._start(samples, targets, room), True
+                check_constants(source)
             else:
                 changed = stream_checks.check_unchanged(self, self._settled, PREDICTION)
-                network, earlier = self.working_copy(), self.network_.datapath
+                source = self.working_copy() if changed else self.network_
                 stream_checks.check_strays(self, samples)
-            units, rule = _units_and_rule(network.parts)
-            if len(self.classes_) > units.limit:
-                raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
-            if network.datapath.fixed and len(samples) > rule.moment_rows:
-                raise ValueError(f"a chunk holds at most {rule.moment_rows:,} rows in fixed point")
-            learn_chunk(network, cast_rows(samples, network.datapath, network.extremes), targets)
-            units, rule = _units_and_rule(network.parts)  # Growth has replaced them.
-            if not (network.datapath.fixed or math.isfinite(units.widths.sum())):
-                raise DivergenceError("the widths are beyond this float's range: scale the inputs")
-            self.network_, self.events_ = network, Events(*rule.events[:3].tolist())
-            if changed:
-                self._settled = self.get_params(deep=False)
-            found = warnings.overflows(network.datapath, earlier)
+            network = self._after_chunk(source, samples, targets)
+            found = warnings.overflows(network.datapath, None if first else self.network_.datapath)
             if first:
                 found += warnings.crushed_inputs(network)
+            if changed:
+                self._settled = self.get_params(deep=False)
+            _, rule = _units_and_rule(network.parts)
+            self.network_, self.events_ = network, Events(*rule.events.tolist()[:3])
         warnings.report(found, stacklevel=3)
         return self
+
+    def _after_chunk(self, source: Network, samples: Samples, targets: np.ndarray) -> Network:
+        """Return the network that another becomes by learning a chunk."""
+        units, rule = _units_and_rule(source.parts)
+        if len(self.classes_) > units.limit:
+            raise ValueError(f"max_neurons={units.limit} is too few for a neuron in each class")
+        if source.datapath.fixed and len(samples) > rule.moment_rows:
+            raise ValueError(f"a chunk holds at most {rule.moment_rows:,} rows in fixed point")
+        bench = Workbench.take(source)
+        running = bench.network
+        learn_chunk(running, cast_rows(samples, running.datapath, running.extremes), targets)
+        network = bench.result(source)
+        units, _ = _units_and_rule(network.parts)
+        if not (network.datapath.fixed or math.isfinite(range_of(units.widths).high)):
+            raise DivergenceError("the widths are beyond this float's range: scale the inputs")
+        return network
+
+    def _recall(self, X: Any, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        samples = self._read_queries(X)
+        source = self.network_ if self._predicts_as_settled() else self.working_copy()
+        bench = Workbench.take(source)
+        answers = answer(bench.network, samples, outputs)
+        # New readings beyond the range of the training rows are clipped as a matter of course.
+        clipped = ["input"] if getattr(source.formats["input"], "saturates", False) else []
+        found = warnings.overflows(bench.network.datapath, self.network_.datapath, spare=clipped)
+        bench.put_back(source)
+        warnings.report(found, stacklevel=3)
+        return answers
 
     def _start(self, samples: Samples, targets: np.ndarray, room: float) -> Network:
         blueprint = self._blueprint(samples, targets, None)
@@ -304,9 +327,12 @@ class TRACED(ClassifierMixin, Learner):
     def _rounded(self, precision: Precision) -> Network:
         return self._rebuilt(precision, *map(float, range_of(self.network_.extremes)))
 
+    def _predicts_as_settled(self) -> bool:
+        return bool(attrgetter(*PREDICTION)(self) == itemgetter(*PREDICTION)(self._settled))
+
     def working_copy(self) -> Network:  # noqa: D102
         network = self.network_
-        if all(getattr(self, name) == self._settled[name] for name in PREDICTION):
+        if self._predicts_as_settled():
             return network.copy()
         twin = self._rebuilt(self._settled["precision"], *network.blueprint.declared["input"][:2])
         twin.datapath.signals[:], twin.stuck = network.datapath.signals, network.stuck

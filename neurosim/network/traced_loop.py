@@ -1,21 +1,25 @@
-"""The loop of TRACED over one class's rows of a chunk, which are its pool."""
+"""The loops of TRACED: one learns a chunk, and one answers rows.
+
+A chunk is learned class by class. The rows of a class that no neuron has taken yet are its pool.
+"""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from neurosim.jit.inlining import outlined
-from neurosim.jit.primitives import borrow
+from neurosim.jit.primitives import borrow, rewind
 from neurosim.network.dispatch import call_compiled
-from neurosim.network.growth import resize, trim
-from neurosim.network.loop import MOST_OPERATIONS
+from neurosim.network.feed import Feed, sample_in
+from neurosim.network.growth import resize
+from neurosim.network.layer_steps import respond
+from neurosim.network.loop import MOST_OPERATIONS, decide
 from neurosim.network.network import Network
-from neurosim.network.scaling import spans
+from neurosim.network.scaling import Samples
 from neurosim.parts.ellipsoids import learning_equations as do
 from neurosim.parts.ellipsoids.grow_and_merge import (
     MERGED,
-    GrowAndMerge,
     create,
     find_axes,
     follow_trends,
@@ -25,11 +29,10 @@ from neurosim.parts.ellipsoids.grow_and_merge import (
     take_mean,
     update,
 )
-from neurosim.parts.fields import Path
+from neurosim.parts.fields import RECALL, Path
 from neurosim.parts.layers import Parts
-from neurosim.parts.protocols import Growing
 
-MEASURE, FIRST, FEED, COVER = range(4)
+MEASURE, FIRST, FEED, COVER, DONE = range(5)
 """A new class's spacing and first neuron; feeding the neurons; covering the rest with new ones."""
 SPARE_NEURONS = 4
 
@@ -37,79 +40,121 @@ SPARE_NEURONS = 4
 def learn_chunk(
     network: Network, samples: np.ndarray, targets: np.ndarray, probe: Any = None
 ) -> None:
-    """Learn the cast rows of a chunk, class by class; on a `probe`, in plain Python."""
-    features, known = samples.shape[1], set(cast(Growing, network.parts.units).labels.tolist())
+    """Learn the cast rows of a chunk, leaving spare neurons; on a `probe`, in plain Python."""
     loop: Any = partial(call_compiled, take_turns, network.datapath)
-    loop = partial(take_turns, [probe]) if probe else loop
-    cast(GrowAndMerge, network.parts.rule).events[: MERGED + 1] = 0
-    for label in sorted(set(targets.tolist())):
-        pool, phase = (targets == label).nonzero()[0], FEED if label in known else FIRST
-        # Each call is short, so that Ctrl-C is answered and the neurons get room.
-        turns = max(MOST_OPERATIONS // (len(pool) * features + 30 * features**3), 1)
-        if phase == FIRST:
-            cast(GrowAndMerge, network.parts.rule).spacing[0] = 0
-            for rows in spans(len(pool), max(MOST_OPERATIONS // (len(pool) * features), 1)):
-                loop(network.parts, samples, pool, label, MEASURE, rows.start, rows.stop)
-        while True:
-            left, phase = loop(network.parts, samples, pool, label, phase, 0, turns)
-            if not left:
-                break
-            pool, units = pool[:left], cast(Growing, network.parts.units)
-            if units.used[0] == len(units.weights):
-                resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
-    trim(network)
-    network.impose_faults()
+    if probe:
+        loop = partial(take_turns, [probe])
+    pool, batch = np.empty(len(targets), np.int64), np.empty(len(targets), np.int64)
+    phase, progress = MEASURE, [-1, 0, 0]
+    while True:
+        phase, *progress = loop(network.parts, samples, targets, pool, batch, phase, *progress)
+        if phase == DONE:
+            return
+        units: Any = network.parts.units
+        if units.used[0] == len(units.weights):
+            resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
+
+
+def answer(network: Network, samples: Samples, scores: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's winner and, if asked, every neuron's score as a real value."""
+    units: Any = network.parts.units
+    datapath, count = network.datapath, units.used.item()
+    winners = np.empty(len(samples), np.int64)
+    codes = np.empty((len(samples), count if scores else 0), units.outputs.dtype)
+    if datapath.draws:
+        datapath.signals["rewound_state"] = datapath.signals["state"]
+    for rows, block in samples.blocks(MOST_OPERATIONS // units.axes.size):
+        feed = Feed.of(block, datapath, network.extremes)
+        given = feed, datapath.draws, winners[rows], codes[rows]
+        call_compiled(answer_rows, datapath, network.parts, *given)
+    return winners, network.output_format.decode(codes) if scores else codes
+
+
+def answer_rows(
+    paths: Any, parts: Parts, feed: Feed, rewinds: bool, winners: np.ndarray, scores: np.ndarray
+) -> None:
+    """Fill in each row's winner, and as many scores as there are columns for."""
+    units, decision, feed = borrow((parts.units, parts.decision, feed))
+    path = paths[0]
+    for row in range(len(winners)):
+        if rewinds:  # An answer must not depend on the rows before it.
+            rewind(path)
+        respond(units, path, feed.codes[sample_in(path, feed, row, 0)])
+        winners[row] = decide(decision, path, units, RECALL)
+        for unit in range(scores.shape[1]):
+            scores[row, unit] = units.outputs[unit]
 
 
 def take_turns(
     paths: Any,
     parts: Parts,
     samples: np.ndarray,
+    targets: np.ndarray,
     pool: np.ndarray,
-    label: int,
+    batch: np.ndarray,
     phase: int,
-    start: int,
-    stop: int,
-) -> tuple[int, int]:
-    """Take some turns of a phase; return how many rows are left in the pool, and the phase.
+    label: int,
+    left: int,
+    measured: int,
+) -> tuple[int, int, int, int]:
+    """Go on with a chunk until it is `DONE`, a neuron needs room, or Ctrl-C has waited enough.
+
+    The last four arguments say how far it has got, and are returned as they then are: the class
+    `label` is in a `phase`, so many rows are `left` in its `pool`, and so many were `measured`.
 
     Numba compiles a helper again for each function above it. So this loop calls `find_axes`, which
     holds the eigen-solver, itself.
     """
-    units, rule, samples, pool = borrow((parts.units, parts.rule, samples, pool))
-    path = paths[0]
-    batch, nobody = np.empty(len(pool), np.int64), np.zeros(len(units.weights), np.bool_)
-    for turn in range(start, stop):
+    units, rule, samples, pool, batch = borrow((parts.units, parts.rule, samples, pool, batch))
+    path, features, work = paths[0], samples.shape[1], 0
+    nobody = np.zeros(len(units.weights), np.bool_)
+    if label < 0:
+        for event in range(MERGED + 1):
+            rule.events[event] = 0
+    while work < MOST_OPERATIONS:
+        if not left:
+            label, left = _next_pool(targets, label, pool)
+            if not left:
+                return DONE, label, left, measured
+            phase, measured, rule.spacing[0] = MEASURE, 0, 0
+            for unit in range(units.used[0]):
+                if units.labels[unit] == label:
+                    phase = FEED
+            work += len(targets)
+        work += left * features
         if phase == MEASURE:
-            _add_gap(path, rule, samples, pool, turn)
+            _add_gap(path, rule, samples, pool[:left], measured)
+            measured += 1
+            phase = FIRST if measured == left else MEASURE
             continue
         full, fresh = units.used[0] == units.limit, 0
-        if not len(pool) or (phase != FEED and units.used[0] == len(units.weights) and not full):
+        if phase != FEED and units.used[0] == len(units.weights) and not full:
             break
         if phase == FIRST:
             spacing, least = rule.spacing[0], rule.least_radius
-            rule.radii[label] = do.first_radius(path, spacing, len(pool), rule.delta, least)
+            rule.radii[label] = do.first_radius(path, spacing, left, rule.delta, least)
             if full:
                 host, smallest = _forced_pair(path, units)
                 find_axes(path, units, rule, join(path, units, rule, host, smallest))
-        if phase == FEED or (phase == COVER and full):
-            take_mean(path, rule, samples, pool if phase == FEED else pool[:1])
+        forced = phase == COVER and full
+        if phase == FEED or forced:
+            take_mean(path, rule, samples, pool[: 1 if forced else left])
             unit = nearest(path, units, rule.mean, label, nobody)
         else:
             unit, fresh = create(path, units, rule, samples[pool[0]], label), 1
-        taken, left, forced = 0, 0, phase == COVER and full
-        for position in range(fresh, len(pool)):
+        rows, taken, left = left, 0, 0
+        for position in range(fresh, rows):
             row = pool[position]
             distance = do.from_center(path, samples[row], units.weights[unit])
             if do.escapes(path, distance, rule.radii[label]) and (position or not forced):
                 pool[left], left = row, left + 1
             else:
                 batch[taken], taken = row, taken + 1
-        pool = pool[:left]
         if taken:
             update(path, units, rule, unit, samples, batch[:taken])
             find_axes(path, units, rule, unit)
             follow_trends(path, units, rule, unit, taken)
+        work += (taken + 30 * features) * features * features
         if phase == COVER or (phase == FEED and taken):
             while True:
                 other = nearest_touching(path, units, rule, unit)
@@ -119,7 +164,20 @@ def take_turns(
                 find_axes(path, units, rule, unit)
         else:
             phase += 1
-    return len(pool), phase
+    return phase, label, left, measured
+
+
+@outlined
+def _next_pool(targets: np.ndarray, last: int, pool: np.ndarray) -> tuple[int, int]:
+    """List the rows of the next class after the `last`; return that class and their number."""
+    label, count = last, 0
+    for row in range(len(targets)):
+        if targets[row] > last and (not count or targets[row] < label):
+            label, count = targets[row], 0
+        if targets[row] == label and label > last:
+            pool[count] = row
+            count += 1
+    return label, count
 
 
 @outlined
