@@ -19,22 +19,27 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.parts.ellipsoids import learning_equations as do
 from neurosim.parts.ellipsoids.grow_and_merge import (
+    CREATED,
     MERGED,
+    UPDATED,
     create,
     find_axes,
     follow_trends,
     join,
     nearest,
+    nearest_to_mean,
     nearest_touching,
-    take_mean,
     update,
 )
-from neurosim.parts.fields import RECALL, Path
+from neurosim.parts.fields import RECALL, Number, Path
 from neurosim.parts.layers import Parts
 
 MEASURE, FIRST, FEED, COVER, DONE = range(5)
 """A new class's spacing and first neuron; feeding the neurons; covering the rest with new ones."""
-SPARE_NEURONS = 4
+NO_CLASS = -1
+"""The `label` of a chunk that has not begun."""
+SPARE_NEURONS = 16
+"""Most streams never need more, and so the arrays grow only once."""
 
 
 def learn_chunk(
@@ -45,14 +50,12 @@ def learn_chunk(
     if probe:
         loop = partial(take_turns, [probe])
     pool, batch = np.empty(len(targets), np.int64), np.empty(len(targets), np.int64)
-    phase, progress = MEASURE, [-1, 0, 0]
-    while True:
-        phase, *progress = loop(network.parts, samples, targets, pool, batch, phase, *progress)
-        if phase == DONE:
-            return
+    phase, progress = MEASURE, [NO_CLASS, 0, 0]
+    while phase != DONE:
         units: Any = network.parts.units
         if units.used[0] == len(units.weights):
             resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
+        phase, *progress = loop(network.parts, samples, targets, pool, batch, phase, *progress)
 
 
 def answer(network: Network, samples: Samples, scores: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +64,7 @@ def answer(network: Network, samples: Samples, scores: bool) -> tuple[np.ndarray
     datapath, count = network.datapath, units.used.item()
     winners = np.empty(len(samples), np.int64)
     codes = np.empty((len(samples), count if scores else 0), units.outputs.dtype)
-    if datapath.draws:
+    if datapath.draws:  # Every row meets the generators as they are now.
         datapath.signals["rewound_state"] = datapath.signals["state"]
     for rows, block in samples.blocks(MOST_OPERATIONS // units.axes.size):
         feed = Feed.of(block, datapath, network.extremes)
@@ -77,7 +80,7 @@ def answer_rows(
     units, decision, feed = borrow((parts.units, parts.decision, feed))
     path = paths[0]
     for row in range(len(winners)):
-        if rewinds:  # An answer must not depend on the rows before it.
+        if rewinds:
             rewind(path)
         respond(units, path, feed.codes[sample_in(path, feed, row, 0)])
         winners[row] = decide(decision, path, units, RECALL)
@@ -107,19 +110,15 @@ def take_turns(
     """
     units, rule, samples, pool, batch = borrow((parts.units, parts.rule, samples, pool, batch))
     path, features, work = paths[0], samples.shape[1], 0
-    nobody = np.zeros(len(units.weights), np.bool_)
-    if label < 0:
-        for event in range(MERGED + 1):
-            rule.events[event] = 0
+    if label == NO_CLASS:
+        rule.events[CREATED] = rule.events[UPDATED] = rule.events[MERGED] = 0
     while work < MOST_OPERATIONS:
         if not left:
             label, left = _next_pool(targets, label, pool)
             if not left:
                 return DONE, label, left, measured
-            phase, measured, rule.spacing[0] = MEASURE, 0, 0
-            for unit in range(units.used[0]):
-                if units.labels[unit] == label:
-                    phase = FEED
+            phase = FEED if _has_neuron(units, label) else MEASURE
+            measured = rule.spacing[0] = 0
             work += len(targets)
         work += left * features
         if phase == MEASURE:
@@ -127,7 +126,7 @@ def take_turns(
             measured += 1
             phase = FIRST if measured == left else MEASURE
             continue
-        full, fresh = units.used[0] == units.limit, 0
+        full = units.used[0] == units.limit
         if phase != FEED and units.used[0] == len(units.weights) and not full:
             break
         if phase == FIRST:
@@ -136,20 +135,13 @@ def take_turns(
             if full:
                 host, smallest = _forced_pair(path, units)
                 find_axes(path, units, rule, join(path, units, rule, host, smallest))
-        forced = phase == COVER and full
+        forced, first = phase == COVER and full, 0
         if phase == FEED or forced:
-            take_mean(path, rule, samples, pool[: 1 if forced else left])
-            unit = nearest(path, units, rule.mean, label, nobody)
+            unit = nearest_to_mean(path, units, rule, label, samples, pool[: 1 if forced else left])
         else:
-            unit, fresh = create(path, units, rule, samples[pool[0]], label), 1
-        rows, taken, left = left, 0, 0
-        for position in range(fresh, rows):
-            row = pool[position]
-            distance = do.from_center(path, samples[row], units.weights[unit])
-            if do.escapes(path, distance, rule.radii[label]) and (position or not forced):
-                pool[left], left = row, left + 1
-            else:
-                batch[taken], taken = row, taken + 1
+            unit, first = create(path, units, rule, samples[pool[0]], label), 1
+        center, radius = units.weights[unit], rule.radii[label]
+        left, taken = _capture(path, center, radius, samples, pool[:left], batch, first, forced)
         if taken:
             update(path, units, rule, unit, samples, batch[:taken])
             find_axes(path, units, rule, unit)
@@ -181,13 +173,50 @@ def _next_pool(targets: np.ndarray, last: int, pool: np.ndarray) -> tuple[int, i
 
 
 @outlined
+def _has_neuron(units: Any, label: int) -> bool:
+    found = False
+    for unit in range(units.used[0]):
+        found |= units.labels[unit] == label
+    return found
+
+
+@outlined
+def _capture(
+    path: Path,
+    center: np.ndarray,
+    radius: Number,
+    samples: np.ndarray,
+    pool: np.ndarray,
+    batch: np.ndarray,
+    first: int,
+    forced: bool,
+) -> tuple[int, int]:
+    """Move the rows within a radius from the pool to the batch; return how many each then has.
+
+    Rows before the `first` are dropped. If `forced`, the pool's first row moves wherever it lies.
+    """
+    left = taken = 0
+    for position in range(first, len(pool)):
+        row = pool[position]
+        escapes = do.escapes(path, do.from_center(path, samples[row], center), radius)
+        if escapes and (position or not forced):
+            pool[left], left = row, left + 1
+        else:
+            batch[taken], taken = row, taken + 1
+    return left, taken
+
+
+@outlined
 def _add_gap(path: Path, rule: Any, samples: np.ndarray, pool: np.ndarray, own: int) -> None:
     """Add the distance from one row of the pool to the nearest other, if there is one."""
     least, found = rule.spacing[0], False
-    for other in range(len(pool)):
-        if other != own:
-            distance = do.between_rows(path, samples[pool[own]], samples[pool[other]])
-            least, found = min(least, distance) if found else distance, True
+    for others in pool[:own], pool[own + 1 :]:
+        for start in range(0, len(others), len(rule.distances)):
+            rows = others[start : start + len(rule.distances)]
+            distances = rule.distances[: len(rows)]
+            do.between_rows(path, samples[pool[own]], samples, out=distances, among=rows)
+            for distance in distances:
+                least, found = min(least, distance) if found else distance, True
     if found:
         rule.spacing[0] = do.add_gap(path, rule.spacing[0], least)
 

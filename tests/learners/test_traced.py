@@ -8,6 +8,7 @@ import slow
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial import KDTree
 from slow import ROUND
 from strategies import formats, problems
 from support import REFERENCE, fitted, quiet
@@ -319,3 +320,12 @@ def test_memory_does_not_grow_with_the_stream():
         model.partial_fit(chunk, labels)
         sizes.append(len(pickle.dumps(model)) - 300 * len(model.neurons_))
     assert sizes[-1] < sizes[5] + 500
+
+
+@pytest.mark.parametrize("precision", [None, 24])
+@pytest.mark.parametrize("rows", [2, 129, 300])
+def test_the_first_radius_is_the_mean_distance_to_the_nearest_row(rows, precision):
+    X = np.random.default_rng(0).normal(size=(2 * rows, 3))
+    model = ns.TRACED(delta=1, N0=1, precision=precision).fit(X, [0, 1] * rows)
+    gaps = [KDTree(own).query(own, k=2)[0][:, 1].mean() for own in (X[::2], X[1::2])]
+    assert_allclose(model.radii_, gaps, rtol=1e-4)

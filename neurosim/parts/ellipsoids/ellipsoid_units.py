@@ -133,7 +133,7 @@ def center_score(r: Term) -> Term:
 class EllipsoidUnits(NamedTuple):
     """Neurons that output a score, which is at most zero inside them. Start with `none`.
 
-    A neuron's axes are rows.
+    A neuron's axes are rows. The fields before `used` are those with an entry for each neuron.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -210,12 +210,9 @@ def score_of(
     project(path, units.axes[unit], z, out=units.projections)
     measure_extents(path, units.extents, units.widths[unit], e, epsilon)
     count_widths(path, q, units.projections, units.extents, units.most_ratio)
-    thinnest = -1
     for i in range(len(q)):
         if not kept[i]:
             q[i] = 0
-        elif thinnest < 0 or units.extents[i] < units.extents[thinnest]:
-            thinnest = i
     if order == 2:
         r = stretch_2(path, q)
     elif order == 1:
@@ -225,6 +222,10 @@ def score_of(
     if units.by_center:
         return center_score(path, r)
     if r <= 0:
+        thinnest = -1
+        for i in range(len(q)):
+            if kept[i] and (thinnest < 0 or units.extents[i] < units.extents[thinnest]):
+                thinnest = i
         return depth_score(path, units.extents[thinnest])
     if order == 2:
         size = length_2(path, z)

@@ -22,10 +22,12 @@ from neurosim.parts.fields import (
     Wire,
 )
 from neurosim.parts.format_roles import Ceiling, IsFixed, Nearest, StepSize, Tiny
-from neurosim.parts.signals import difference, weight
+from neurosim.parts.signals import difference, output, weight
 from neurosim.parts.usage import Equations
 
 CREATED, UPDATED, MERGED = range(3)
+ROWS_AT_ONCE = 128
+"""The distances to so many rows are measured in one call."""
 SPARSE_FEATURES = 4
 """From this many features on, neurons with too few samples to fill the space always merge."""
 
@@ -56,6 +58,7 @@ class GrowAndMerge(NamedTuple):
     width_step: Annotated[float, StepSize(own.width)]
     # Working memory.
     spacing: Annotated[np.ndarray, Wire(own.spacing)]
+    distances: Annotated[np.ndarray, Wire(output)]
     moments: Annotated[np.ndarray, Wire(own.moment)]
     mean: Annotated[np.ndarray, Wire(weight)]
     differences: Annotated[np.ndarray, Wire(difference)]
@@ -73,7 +76,7 @@ class GrowAndMerge(NamedTuple):
         """Return the rule for chunks of up to so many rows; `constants` run from r to gamma."""
         fields: list[Any] = [np.zeros(classes), np.zeros(3, np.int64), *constants]
         fields += [constants[1] * math.sqrt(epsilon), epsilon, 1e300, own.MOST_GROWTH, 1.0]
-        fields += [rows] * 3 + [False] + [1.0] * 4 + [np.zeros(1)]
+        fields += [rows] * 3 + [False] + [1.0] * 4 + [np.zeros(1), np.zeros(ROWS_AT_ONCE)]
         return cls(*fields, *[np.zeros(features)] * 6, *[np.zeros((features, features))] * 3)
 
     def learn(
@@ -131,12 +134,26 @@ def create(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, x: np.ndarray,
 
 
 @outlined
-def take_mean(path: Path, rule: GrowAndMerge, samples: np.ndarray, rows: np.ndarray) -> None:
+def _take_mean(path: Path, rule: GrowAndMerge, samples: np.ndarray, rows: np.ndarray) -> None:
     """Leave the mean of some rows in the rule's `mean`."""
     fill(rule.moments, 0)
     for row in rows:
         do.add_sample(path, rule.moments, samples[row])
     do.batch_mean(path, rule.mean, rule.moments, len(rows))
+
+
+@outlined
+def nearest_to_mean(
+    path: Path,
+    units: EllipsoidUnits,
+    rule: GrowAndMerge,
+    label: int,
+    samples: np.ndarray,
+    rows: np.ndarray,
+) -> int:
+    """Return the neuron of a class that is nearest to the mean of some rows."""
+    _take_mean(path, rule, samples, rows)
+    return nearest(path, units, rule.mean, label, np.zeros(units.used[0], np.bool_))
 
 
 @outlined
@@ -149,15 +166,13 @@ def update(
     rows: np.ndarray,
 ) -> None:
     """Let a neuron absorb a batch, and keep its earlier shape for `follow_trends`."""
-    e, features = rule.differences, samples.shape[1]
-    take_mean(path, rule, samples, rows)
+    e = rule.differences
+    _take_mean(path, rule, samples, rows)
     fill(end_to_end(rule.scatter), 0)
     for row in rows:
         do.deviate(path, e, samples[row], rule.mean)
-        for i in range(features):
-            do.add_scatter(path, rule.scatter[i], e[i], e)
-    for i in range(features):
-        do.batch_covariance(path, rule.covariance[i], rule.scatter[i], len(rows))
+        do.add_scatter(path, rule.scatter, e, e)
+    do.batch_covariance(path, rule.covariance, rule.scatter, len(rows))
     copy_into(rule.earlier_center, units.weights[unit])
     copy_into(end_to_end(rule.earlier_axes), end_to_end(units.axes[unit]))
     copy_into(rule.earlier_widths, units.widths[unit])
@@ -253,15 +268,10 @@ def _absorb(
 ) -> None:
     """Mix some samples' mean and covariance into a neuron's."""
     units.counts[unit] += count
-    e, mixed, f = (
-        rule.differences,
-        units.covariances[unit],
-        do.share_of(path, count, units.counts[unit]),
-    )
+    e, f = rule.differences, do.share_of(path, count, units.counts[unit])
     do.separate(path, e, mean, units.weights[unit])
     do.move_center(path, units.weights[unit], f, e)
-    for i in range(len(e)):
-        do.mix_covariance(path, mixed[i], covariance[i], f, e[i], e)
+    do.mix_covariance(path, units.covariances[unit], covariance, f, e, e)
 
 
 @inlined

@@ -43,7 +43,7 @@ def from_center(x: Term, c: Term) -> Term:
     return squared_gap(x, c)
 
 
-@compact(input_.row, input_.row)
+@compact(input_.row, input_.row.listed)
 def between_rows(x: Term, other: Term) -> Term:
     """Measure between two samples: sum of (x[k] - other[k])^2."""
     return squared_gap(x, other)
@@ -100,15 +100,15 @@ def deviate(e: Term, x: Term, b: Term) -> None:
     e[:] = difference(x - b)
 
 
-@compact(scatter.row, difference, difference.row)
+@compact(scatter.row.each, difference.each, difference.row)
 def add_scatter(sums: Term, own: Term, e: Term) -> None:
-    """Add one row of a deviation's outer product: sums[k] += own * e[k]."""
+    """Add a deviation's outer product, row by row: sums[k] += own * e[k]."""
     sums[:] = scatter(sums + product(own * e))
 
 
-@compact(covariance.row, scatter.row, COUNT)
+@compact(covariance.row.each, scatter.row.each, COUNT)
 def batch_covariance(c: Term, sums: Term, k: Term) -> None:
-    """Take one row of the covariance of k samples: c = sums / k."""
+    """Take the covariance of k samples: c = sums / k."""
     c[:] = covariance(sums / k)
 
 
@@ -133,9 +133,9 @@ def move_center(c: Term, f: Term, e: Term) -> None:
     c[:] = weight(c + update(f * e))
 
 
-@compact(covariance.row, covariance.row, share, difference, difference.row)
+@compact(covariance.row.each, covariance.row.each, share, difference.each, difference.row)
 def mix_covariance(c: Term, theirs: Term, f: Term, own: Term, e: Term) -> None:
-    """Mix one row of two covariances: c += f * (theirs - c + (1 - f) * own * e)."""
+    """Mix two covariances, row by row: c += f * (theirs - c + (1 - f) * own * e)."""
     c[:] = covariance(c + f * (theirs - c + between((1 - f) * product(own * e))))
 
 

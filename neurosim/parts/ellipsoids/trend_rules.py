@@ -81,7 +81,8 @@ def _pair_axes(path: Path, rules: TrendRules, axes_a: np.ndarray, axes_b: np.nda
         kept[0, i] = kept[1, i] = False
     if features == 2:  # These are equal in theory, and rounding must not break the tie.
         cosines[1, 1], cosines[1, 0] = cosines[0, 0], cosines[0, 1]
-    for _ in range(rules.kept_axes):
+    pairs = 0
+    while pairs < rules.kept_axes:
         best_i = best_j = -1
         for i in range(features):
             for j in range(0 if kept[0, i] else features):
@@ -89,13 +90,16 @@ def _pair_axes(path: Path, rules: TrendRules, axes_a: np.ndarray, axes_b: np.nda
                 if free and (best_i < 0 or cosines[i, j] > cosines[best_i, best_j]):
                     best_i, best_j = i, j
         if best_i < 0:
-            best_i, best_j = _last_free(kept[0]), _last_free(kept[1])
+            break
         kept[0, best_i] = kept[1, best_j] = True
+        pairs += 1
+    for neuron in range(2):
+        _keep_thinnest(kept[neuron], rules.kept_axes - pairs)
 
 
 @inlined
-def _last_free(kept: np.ndarray) -> int:
-    index = len(kept) - 1
-    while kept[index]:
-        index -= 1
-    return index
+def _keep_thinnest(kept: np.ndarray, missing: int) -> None:
+    for index in range(len(kept) - 1, -1, -1):
+        if missing and not kept[index]:
+            kept[index] = True
+            missing -= 1
