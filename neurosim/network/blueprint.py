@@ -12,8 +12,8 @@ from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range
 from neurosim.formats.names import beside, role_of
 from neurosim.formats.precision import Precision, Request, read_entries, read_precision
-from neurosim.network.feed import cast_input
-from neurosim.network.loop import cast_rate, cast_target
+from neurosim.network.feed import cast_input, cast_target
+from neurosim.network.loop import cast_rate
 from neurosim.network.scaling import Scaler
 from neurosim.network.table_devices import TableDevices
 from neurosim.parts.fields import Additions, Constant, Learned, Observed, Statistic

@@ -9,9 +9,9 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import REAL, Term
 from neurosim.jit.inlining import inlined
 from neurosim.jit.memory import may_read_past, roomy_zeros
-from neurosim.network.scaling import Samples, no_extremes, spans
+from neurosim.network.scaling import Samples, Scaler, no_extremes
 from neurosim.parts.fields import Path
-from neurosim.parts.signals import input_
+from neurosim.parts.signals import input_, target
 
 SLOTS = 32
 """How many samples a loop may hold at once, where it casts them itself."""
@@ -22,6 +22,12 @@ _NO_ROWS = np.broadcast_to(np.empty((0, 0)), (0, 0))  # Read-only, as rows in it
 def cast_input(x: Term, scaled: Term) -> None:
     """Take in a sample."""
     x[:] = input_(scaled)
+
+
+@equation(target.row, REAL.row)
+def cast_target(t: Term, wanted: Term) -> None:
+    """Take in real targets."""
+    t[:] = target(wanted)
 
 
 class Feed(NamedTuple):
@@ -74,11 +80,13 @@ def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.
 
 
 def cast_targets(targets: np.ndarray, datapath: Datapath) -> np.ndarray:
-    """Return the codes of real targets. NumPy is faster on pieces that stay in the cache."""
-    codes = np.empty(len(targets), np.int64 if datapath.fixed else np.float64)
-    for piece in spans(len(targets), 2**14):
-        codes[piece] = datapath.load("target", targets[piece])
-    return codes
+    """Return the codes of real targets, or in floating point their rounded values."""
+    if datapath.build == "float64":
+        return np.array(targets, np.float64)
+    codes = roomy_zeros((len(targets), 1), datapath.dtype("target", rows=True))
+    kernel = datapath.design.kernels[0].blocks[cast_target], datapath.memory
+    Samples(targets[:, None], Scaler()).convert(no_extremes(1), "float64", codes, kernel)
+    return codes[:, 0]
 
 
 def _scaled_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:

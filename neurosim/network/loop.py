@@ -14,7 +14,6 @@ from neurosim.network.shuffling import shuffle
 from neurosim.parts.fields import RECALL, Learned, Number, Observed, Path
 from neurosim.parts.layers import Parts, fields_of
 from neurosim.parts.signals import rate
-from neurosim.parts.signals import target as target_signal
 
 MOST_OPERATIONS = 2**24
 """The work of one compiled call, which Ctrl-C waits for: a tenth of a second at the slowest."""
@@ -104,12 +103,6 @@ class Log(NamedTuple):
 def cast_rate(scheduled: Term) -> Term:
     """Take in a step's learning rate."""
     return rate(scheduled)
-
-
-@equation(REAL)
-def cast_target(wanted: Term) -> Term:
-    """Take in a real target."""
-    return target_signal(wanted)
 
 
 @inlined

@@ -12,10 +12,10 @@ from neurosim.datapath.datapath import Datapath
 from neurosim.datapath.interpreter import Call, Cast, LayerProbe, Probe, casts_for, each_cast
 from neurosim.datapath.ownership import Owner, Ownership, Split
 from neurosim.formats.names import LAST, layer_of
-from neurosim.network.feed import cast_input
+from neurosim.network.feed import cast_input, cast_target
 from neurosim.network.layer_steps import backward, forward, settle_hidden
 from neurosim.network.listing import idle_signals
-from neurosim.network.loop import cast_rate, cast_target
+from neurosim.network.loop import cast_rate
 from neurosim.parts.fields import RECALL, Wire
 from neurosim.parts.layers import Parts
 
@@ -97,7 +97,10 @@ class Step:
         self.target = target
         if target is not None:
             settle()
-            self.target = target = cast_target(probe, target) if is_real else target
+            if is_real:
+                codes = np.empty(1, datapath.dtype("target", rows=True))
+                cast_target(probe, codes, np.array([target], np.float64))
+                self.target = target = codes.item()
             self.rate = None if rate is None else cast_rate(probe, rate)
             settle()
             updated = parts.rule.learn(paths[-1], parts.units, x, self.winner, target, self.rate)
