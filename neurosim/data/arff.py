@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.cell_grid import Grid
 from neurosim.data.cells import count, quote
 from neurosim.data.contents import check_shape
 
@@ -35,7 +35,7 @@ def arff_grid(text: str) -> Grid:
     check_shape(len(lines) - len(names), len(names))
     # A sparse row leaves out zeros, and the first value of a nominal attribute.
     omitted = [(nominal.get(index) or ["0"])[0] for index in range(len(names))]
-    cells = np.empty((len(lines) - len(names), len(names)), TEXT)
+    cells = np.empty((len(lines) - len(names), len(names)), object)
     numbers: list[int] = []
     for number, tokens in rows:
         values = list(map(_unquoted, tokens))

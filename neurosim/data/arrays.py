@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from neurosim.data import contents
-from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.cell_grid import Grid
 from neurosim.data.cells import is_target_name, listing
 from neurosim.data.contents import check_bytes, check_shape, check_zip, open_contents
 
@@ -167,7 +167,7 @@ def _grid(samples: np.ndarray, labels: np.ndarray | None = None) -> Grid:
     rows = len(samples)
     matrix = _usable(samples).reshape(rows, -1)
     check_shape(*matrix.shape)
-    numbers = None if matrix.dtype.kind == "T" else matrix
+    numbers = None if matrix.dtype == object else matrix
     grid = Grid(list(matrix.T), np.arange(1, rows + 1), None, matrix=numbers)
     if labels is None:
         return grid
@@ -184,4 +184,7 @@ def _usable(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind not in "SUTM":
         raise ValueError(f"it holds {array.dtype} values: save real numbers or text")
     native = array.astype(array.dtype.newbyteorder("="))
-    return np.strings.strip(native.astype(str).astype(TEXT))
+    texts = np.strings.strip(native.astype(str)).astype(object)
+    if "\0" in "".join(texts.flat):
+        raise ValueError("its text has a NUL character in it")
+    return texts

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from neurosim.data.body import Body
 from neurosim.data.cells import fold
-
-TEXT = np.dtypes.StringDType()  # It takes a quarter of the memory of Python's strings.
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Grid:
     Attributes
     ----------
     columns : list of ndarray of shape (rows,)
-        Each column as text without padding, or as the numbers of an array.
+        Each column as strings, which may have padding, or as numbers with NaN for gaps.
     lines : ndarray of shape (rows,)
         The line on which each row starts.
     names : list of str or None
@@ -40,6 +39,8 @@ class Grid:
         The array of numbers of which the first `columns` are views.
     stored : ndarray of shape (rows, columns) or None
         The value of each cell that a sheet stores as a number, and NaN for the others.
+    body : Body or None
+        The rows of a text file, which have the text of the `columns` that are numbers.
     """
 
     columns: list[np.ndarray]
@@ -53,6 +54,7 @@ class Grid:
     is_measured: bool = False
     matrix: np.ndarray | None = None
     stored: np.ndarray | None = None
+    body: Body | None = None
 
     def without(self, rows: np.ndarray, note: str) -> "Grid":
         """Return the grid of a text file or a sheet without the rows that a mask selects."""

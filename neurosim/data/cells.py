@@ -3,10 +3,12 @@
 import re
 import shlex
 import unicodedata
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 BLANK = frozenset({"", "?"})
 # What programs write for a value that they lack.
@@ -17,7 +19,7 @@ UNSAVED = "#unsaved formula"
 UNSAVED_FIX = "open the workbook in Excel or LibreOffice, recalculate it and save it"
 NO_VALUE |= {UNSAVED}
 # These mark a gap among numbers, but are fair names for classes.
-_MISSING = NO_VALUE | {"na", "none"}
+MISSING = NO_VALUE | {"na", "none"}
 _LABEL_NAME = re.compile(
     r"((true|target|output|class) )?(class(es)?|labels?|targets?|category|species|ground truth)"
     r"( (id|name|no|index))?|y true"
@@ -31,6 +33,7 @@ _NUMBER = {
     )
     for decimal, thousands, fraction in [(".", ",", r"\.\d*"), (",", ".", r",\d+")]
 }
+_SAME_DIGITS = str.maketrans("23456789", "1" * 8)
 _TO_PYTHON = {
     ".": str.maketrans("−", "-", "," + _SPACERS),
     ",": str.maketrans("−,", "-.", "." + _SPACERS),
@@ -39,7 +42,7 @@ _TO_PYTHON = {
 
 def is_missing(cell: str) -> bool:
     """Tell whether a cell stands for a number that is not there."""
-    return cell.lower() in _MISSING
+    return cell.lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
@@ -69,6 +72,16 @@ def is_target_name(name: str | None) -> bool:
     return is_label_name(name) or fold(name or "") in ("y", "d", "desired")
 
 
+def forms_of(cells: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's place among the different forms, in which the digits 1 to 9 are alike.
+
+    Even a million time stamps have few forms, so it is quick to test each.
+    """
+    forms = "\0".join(cells).translate(_SAME_DIGITS).split("\0")
+    codes, distinct = pd.factorize(np.array(forms, object))
+    return codes, distinct.tolist()
+
+
 def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
     """Convert cells to float64, with NaN for each that is not a number."""
     joined = "".join(cells)
@@ -86,18 +99,22 @@ def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
     return np.array([values.get(cell, np.nan) for cell in cells])
 
 
-def find_decimal(cells: np.ndarray, lines: np.ndarray, separator: str) -> str:
-    """Return the decimal mark that the numbers prove, and refuse if they leave it open."""
+def find_decimal(cells_with: Callable[[str], Iterable[tuple[str, int]]], separator: str) -> str:
+    """Return the decimal mark that the numbers prove, and refuse if they leave it open.
+
+    `cells_with` yields the cells that have a mark in them, each with its line.
+    """
     proofs: dict[str, str] = {}
     doubt = None
     for mark in ",.":
-        for row, column in islice(np.argwhere(np.strings.find(cells, mark) >= 0), 20_000):
-            cell = cells[row, column]
+        for cell, line in islice(cells_with(mark), 20_000):
             fits = [decimal for decimal, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
             if len(fits) == 2:
-                doubt = doubt or f"{quote(cell)} on line {lines[row]}"
+                doubt = doubt or f"{quote(cell)} on line {line}"
             elif fits and fits[0] not in proofs:
-                proofs[fits[0]] = f"{quote(cell)} on line {lines[row]}"
+                proofs[fits[0]] = f"{quote(cell)} on line {line}"
+            if mark in proofs:  # A cell that proves the other mark is among those that have it.
+                break
         # Points set off thousands only in files that show commas or semicolons.
         if not (proofs or doubt or separator == ";"):
             return "."

@@ -47,20 +47,21 @@ def is_clock(values: np.ndarray, name: str | None) -> bool:
     A sorted measurement also rises, but by uneven steps. So the fewer the rows, the more
     evidence it takes besides: even steps, the size of a Unix time, or the name of a clock.
     """
-    levels, repeats = np.unique(values, return_counts=True)
+    levels = np.unique(values)
     if len(values) < 3 or len(levels) < 2:
         return False
     words, steps = name_words(name), np.diff(values)
     named = names_a_clock(name)
     # A clock may wrap, or start again with each recording, but far more seldom than it ticks.
-    fewer, more = sorted([int((steps > 0).sum()), int((steps < 0).sum())])
+    fewer, more = sorted([int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))])
     one_way = fewer * 9 <= more
     unix = any(1e9 <= levels[0] / unit < levels[-1] / unit < 2.2e9 for unit in (1, 1e3, 1e6, 1e9))
     if _STAMPS.intersection(words) or (unix and (named or (one_way and more > 3))):
         return True
     if _PLAIN_TIME.fullmatch(" ".join(words)) and len(levels) > len(values) / 2:  # In any order.
         return True
-    even = _is_even(np.diff(levels))
+    # Levels count only where each occurs once, or where they never turn back.
+    even = (len(levels) == len(values) or not fewer) and _is_even(np.diff(levels))
     if named and (one_way or (len(levels) == len(values) >= 10 and even)):
         return True
     if named and len(levels) > 3 and _is_even(steps):
@@ -71,7 +72,8 @@ def is_clock(values: np.ndarray, name: str | None) -> bool:
         return True
     if len(levels) >= max(_ROWS_FOR_EVEN_STEPS, len(values) / 5) and _is_even(steps):
         return True
-    if not fewer and len(levels) >= 10 and even and _is_even(repeats):  # Slower than the rows.
+    is_slow = not fewer and len(levels) >= 10 and even  # It ticks more slowly than the rows come.
+    if is_slow and _is_even(np.unique(values, return_counts=True)[1]):
         return True
     return len(values) >= _ROWS_FOR_ANY_STEPS and fewer * 50 <= more > 0.9 * len(steps)
 
@@ -83,7 +85,7 @@ def counts_readings(values: np.ndarray, name: str | None) -> bool:
         return False
     if names_a_clock(name):
         return bool((steps > 0).sum() > 2 * (steps < 0).sum())
-    return bool(np.median(steps) > 0 and _is_even(steps) and _is_steady(steps))
+    return bool(_is_even(steps) and np.median(steps) > 0 and _is_steady(steps))
 
 
 def _is_steady(steps: np.ndarray) -> bool:
@@ -94,5 +96,8 @@ def _is_steady(steps: np.ndarray) -> bool:
 
 def _is_even(steps: np.ndarray) -> bool:
     """Tell whether most steps are near the usual one, which allows for jitter and pauses."""
-    usual = np.median(steps)
+    if max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) < 0.75 * len(steps):
+        return False  # As for most measurements, which are spared the sorting.
+    middle = np.sort(steps)[(len(steps) - 1) // 2 : len(steps) // 2 + 1]
+    usual = middle.mean()  # Sorting is quicker than np.median.
     return bool(usual and np.mean(np.abs(steps - usual) <= abs(usual) / 2) >= 0.8)

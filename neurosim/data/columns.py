@@ -1,19 +1,24 @@
 """What a column holds: measurements, classes, ids or times."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.cell_grid import Grid
 from neurosim.data.cells import (
     BLANK,
     NO_VALUE,
     count,
     fold,
+    forms_of,
     is_missing,
+    is_number,
     listing,
     name_words,
     option,
@@ -66,51 +71,93 @@ class Column:
         return self.index - len(names) if str(self.index) in names else self.index
 
     @property
-    def is_array(self) -> bool:
-        """Whether the file holds the column as an array of numbers."""
-        return self.grid.columns[self.index].dtype.kind != "T"
+    def is_parsed(self) -> bool:
+        """Whether the grid holds the column as numbers, so that its text takes time to get."""
+        return self.grid.columns[self.index].dtype != object
+
+    @cached_property
+    def _coded(self) -> tuple[np.ndarray, np.ndarray]:
+        values, body = self.grid.columns[self.index], self.grid.body
+        if self.is_parsed and body:
+            values = body.texts([self.index])[self.index][np.isin(body.lines, self.grid.lines)]
+        elif self.is_parsed:
+            exact = {"i": np.int64, "u": np.uint64, "b": np.uint8}
+            values = values.astype(exact.get(values.dtype.kind, np.float64))
+        codes, distinct = pd.factorize(values, use_na_sentinel=values.dtype == object)
+        texts = np.fromiter(map(str.strip, map(str, distinct.tolist())), object)
+        if (texts != distinct).any():  # Cells that differ only in their padding are the same.
+            merged, texts = pd.factorize(texts)
+            codes = merged[codes]
+        return codes, texts
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """The text of the cells. That of an array serves only labels and messages."""
-        values = self.grid.columns[self.index]
-        if not self.is_array:
-            return values
-        exact = {"i": np.int64, "u": np.uint64, "b": np.uint8}.get(values.dtype.kind, np.float64)
-        return values.astype(exact).astype(TEXT)
+        """The text of the cells, without padding."""
+        return self._coded[1][self.codes]
+
+    def cell(self, row: int) -> str:
+        """Return the text of one cell."""
+        if self.is_parsed and self.grid.body:
+            return self.grid.body.row(self.grid.lines[row])[self.index]
+        return self.texts[self.codes[row]]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """The place of each cell among the `texts`."""
+        return self._coded[0]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The different cells, in the order in which they first occur."""
+        return self._coded[1].tolist()
+
+    @cached_property
+    def _forms(self) -> tuple[np.ndarray, list[str]]:
+        return forms_of(self.texts)
+
+    def where(self, test: Callable[[str], object]) -> np.ndarray:
+        """Tell which cells pass a test that does not tell the digits 1 to 9 apart."""
+        codes, forms = self._forms
+        return np.array([bool(test(form)) for form in forms])[codes][self.codes]
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """The value of each cell, or NaN."""
-        if self.is_array:
-            return self.grid.columns[self.index].astype(np.float64)
+        if self.is_parsed:
+            return self.grid.columns[self.index].astype(np.float64, copy=False)
+        if not any(map(is_number, self._forms[1])):
+            return np.full(len(self.codes), np.nan)
         if self.grid.stored is None:
-            return to_numbers(self.cells.tolist(), self.grid.decimal)
+            return to_numbers(self.texts, self.grid.decimal)[self.codes]
         numbers = self.grid.stored[:, self.index].copy()
         written = np.isnan(numbers)
         numbers[written] = to_numbers(self.cells[written].tolist(), self.grid.decimal)
         return numbers
 
     @cached_property
+    def finite(self) -> np.ndarray:
+        """The numbers that are finite."""
+        is_finite = np.isfinite(self.numbers)
+        return self.numbers if is_finite.all() else self.numbers[is_finite]
+
+    @cached_property
     def words(self) -> np.ndarray:
         """Which cells are neither a finite number nor missing."""
-        if self.is_array:
+        if self.is_parsed:
             return np.isinf(self.grid.columns[self.index])
-        words = ~np.isfinite(self.numbers)
-        words[words] = [not is_missing(cell) for cell in self.cells[words].tolist()]
-        return words
+        return ~np.isfinite(self.numbers) & ~self.where(is_missing)
 
     @cached_property
     def meanings(self) -> dict[str, float]:
         """The number for each word, if all are truth values or numbers in the same wrapping."""
-        if self.is_array or not self.words.any():
+        if self.is_parsed or not self.words.any():
             return {}
-        words = list(set(self.cells[self.words].tolist()))
+        words = [self.texts[code] for code in pd.unique(self.codes[self.words]).tolist()]
         if all(word.lower() in _TRUTHS for word in words):
             return {word: _TRUTHS[word.lower()] for word in words}
-        parts = [match for match in map(_WRAPPED.fullmatch, words) if match]
+        parts: list[Any] = list(takewhile(bool, map(_WRAPPED.fullmatch, words)))
         # Beside plain numbers, "5k" may be on another scale.
-        if len(parts) < len(words) or np.isfinite(self.numbers).any():
+        if len(parts) < len(words) or len(self.finite):
             return {}
         bare = [part[2] for part in parts]
         values = to_numbers(bare, self.grid.decimal)
@@ -127,7 +174,8 @@ class Column:
         note = f"read {self} as numbers, such as {self.meanings[words[0]]:g} for {quote(words[0])}"
         self.words[:] = False
         self.is_text, self.meanings = False, {}
-        vars(self).pop("is_whole", None)
+        for name in "finite", "is_whole":
+            vars(self).pop(name, None)
         return note
 
     @property
@@ -140,33 +188,36 @@ class Column:
     @cached_property
     def is_text(self) -> bool:
         """Whether the column is one of words, rather than of numbers with some slips."""
-        if self.is_array:
+        if self.is_parsed:
             return False
-        if numbers := np.isfinite(self.numbers).sum():
-            return bool(self.words.sum() > numbers)
+        if len(self.finite):
+            return bool(self.words.sum() > len(self.finite))
         return not self.is_empty
 
     @property
     def is_empty(self) -> bool:
         """Whether every cell is blank."""
-        if self.is_array:
+        if self.is_parsed:
             return self.index not in self.grid.finite_columns and bool(np.isnan(self.numbers).all())
-        return all(cell in BLANK for cell in self.cells)
+        return BLANK.issuperset(self.texts)
 
     @cached_property
     def is_whole(self) -> bool:
         """Whether every number is whole."""
-        return not (self.numbers[np.isfinite(self.numbers)] % 1).any()
+        return bool((self.finite == np.floor(self.finite)).all())
 
     @cached_property
     def distinct(self) -> int:
         """The number of different cells, without the blank ones."""
-        return len(set(self.cells.tolist()) - BLANK)
+        # Among many values, it no longer matters that one may be spelled in two ways.
+        if self.is_parsed and (many := len(np.unique(self.finite))) > _FEW_CLASSES:
+            return many
+        return len(self.texts) - sum(blank in self.texts for blank in BLANK)
 
     @cached_property
     def is_dates(self) -> bool:
         """Whether the column is one of dates or times of day."""
-        words = self.cells[self.words][:200].tolist()
+        words = [self.cell(row) for row in np.flatnonzero(self.words)[:200].tolist()]
         return self.is_text and sum(bool(DATE.fullmatch(cell)) for cell in words) * 2 > len(words)
 
     @property
@@ -180,29 +231,30 @@ class Column:
 
     def text_gaps(self, known: Collection[str], *, kept: bool) -> np.ndarray:
         """Tell which text labels are missing. ``NA`` is not, nor is a `known` class."""
-        cells, marks = self.cells.tolist(), BLANK if kept else NO_VALUE
-        absent = {cell for cell in set(cells).difference(known) if cell.lower() in marks}
-        return np.array([cell in absent for cell in cells])
+        marks = BLANK if kept else NO_VALUE
+        return self.where(lambda cell: cell.lower() in marks and cell not in known)
 
     def first(self, rows: np.ndarray) -> str:
         """Point to the first of the cells that a mask selects."""
-        row = rows.argmax()
-        value = quote(self.cells[row]) if self.cells[row] else "an empty cell"
-        return f"{value} on line {self.grid.lines[row]}"
+        cell = self.cell(row := int(rows.argmax()))
+        return f"{quote(cell) if cell else 'an empty cell'} on line {self.grid.lines[row]}"
 
     def labels(self, rows: np.ndarray, *, as_text: bool = False) -> np.ndarray:
         """Return the rows that a mask selects as int64 if that loses nothing, else as text."""
-        cells, numbers = self.cells[rows].tolist(), self.numbers[rows]
+        codes, numbers = self.codes[rows], self.numbers[rows]
+        texts = np.where(np.bincount(codes, minlength=len(self.texts)), self._coded[1], "")
         exact = self.is_whole and (np.abs(numbers) < 2**53).all()
-        if as_text or not exact or any(re.match(r"0\d", cell) for cell in set(cells)):
-            return np.array(cells, dtype=str)
+        if as_text or not exact or any(re.match(r"0\d", text) for text in texts):
+            return texts.astype(str)[codes]
         return numbers.astype(np.int64)
 
     def why_not_classes(self, *, named: bool) -> str | None:
         """Say why this is no label; one that the user `named` gets the benefit of a doubt."""
-        values = [cell for cell in self.cells.tolist() if cell not in BLANK]
-        rows, distinct = len(values), len(set(values))
+        rows, distinct = len(self.numbers), self.distinct
+        if len(self.finite) < rows:
+            rows -= int(self.where(BLANK.__contains__).sum())
         if distinct < 2:
+            values = [text for text in self.texts if text not in BLANK]
             return f"it has one class only, {quote(values[0])}" if values else "it is empty"
         if self.is_dates and not named:
             return "it tells the time"
@@ -225,12 +277,12 @@ class Column:
     @property
     def may_be_groups(self) -> bool:
         """Whether the column may say from which person or recording each row comes."""
-        repeats = 1 < self.distinct <= len(self.cells) / 2
+        repeats = 1 < self.distinct <= len(self.numbers) / 2
         return repeats and (self.is_named_id or (self.is_text and not self.is_dates))
 
     def looks_like_id(self) -> bool:
         """Tell whether the numbers name the rows rather than measure them."""
-        values = self.numbers[np.isfinite(self.numbers)]
+        values = self.finite
         if len(values) < 2 or not self.is_whole or values.min() < 0:
             return False
         distinct = len(np.unique(values)) / len(values)
@@ -251,18 +303,23 @@ class Column:
         """Tell whether the numbers give the time or the order of rows, `consecutive` or not."""
         if self.is_text:
             return False
-        values = self.numbers[np.isfinite(self.numbers)]
+        values = self.finite
         return is_clock(values, self.name) or (consecutive and counts_readings(values, self.name))
 
     def looks_like_words(self) -> bool:
         """Tell whether the numbers may be bare hexadecimal or binary, as 010 and 1e2 may."""
-        if self.is_array:
+        if (self.is_parsed and not self.grid.body) or not self.is_whole:
             return False
-        lengths = np.strings.str_len(self.cells)
-        if lengths.min() != lengths.max() or lengths[0] < 3:
+        first = self.cell(0)
+        if len(first) < 3 or not first.isalnum():
             return False
-        cells = set(self.cells.tolist())
-        if len(cells) < 2 or not any(re.match(r"0\d", cell) for cell in cells):
+        # Integers have no "e", so they could only be binary. That spares fetching their text.
+        if self.grid.columns[self.index].dtype.kind == "i" and (self.finite % 10 > 1).any():
+            return False
+        cells = self.texts
+        if len(cells) < 2 or len(set(map(len, cells))) > 1:
+            return False
+        if not any(re.match(r"0\d", cell) for cell in cells):
             return False
         digits = set("".join(cells).lower())
         return digits <= set("01") or ("e" in digits and digits <= set("0123456789e"))

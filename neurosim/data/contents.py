@@ -48,6 +48,12 @@ def check_bytes(size: int) -> None:
         raise ValueError(f"its contents are beyond the limit of {MAX_BYTES:,} bytes")
 
 
+def check_lines(lines: int) -> None:
+    """Refuse a text of too many lines, before they take up memory."""
+    if lines > MAX_LINES:
+        raise ValueError(f"the file is beyond the limit of {MAX_LINES:,} lines")
+
+
 def check_shape(rows: int, columns: int) -> None:
     """Refuse a table that is too large."""
     if rows > MAX_LINES or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
@@ -72,7 +78,7 @@ def open_contents(path: Path) -> tuple[IO[bytes], str]:
         check_bytes(path.stat().st_size)
         if suffix == ".zip":
             return _unzip(path)
-        if suffix in (".npy", ".npz", ".mat"):  # A copy of their bytes would double the memory.
+        if suffix not in _PACKED and path.is_file():  # A copy would double the memory.
             return path.open("rb"), suffix
         with _PACKED.get(suffix, open)(path, "rb") as file:
             return _read(file), Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
@@ -108,8 +114,6 @@ def decode(data: bytes, encoding: str) -> str:
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise ValueError(f"line {line} has a NUL character, so {not_text}")
-    if text.count("\n") > MAX_LINES:
-        raise ValueError(f"the file is beyond the limit of {MAX_LINES:,} lines")
     return unicodedata.normalize("NFC", text).removeprefix("\ufeff")
 
 

@@ -12,10 +12,12 @@ import numpy as np
 from neurosim.data import arrays
 from neurosim.data.arff import arff_grid
 from neurosim.data.cell_grid import Grid
-from neurosim.data.contents import check_shape, decode, open_contents
+from neurosim.data.contents import check_lines, check_shape, decode, open_contents
 from neurosim.data.layout import text_grid
 from neurosim.data.reading import Reading
 from neurosim.data.workbooks import read_sheet, workbook_grid
+
+_LIBSVM = ".libsvm", ".svm", ".svmlight"
 
 
 def read_grid(path: str | os.PathLike, reading: Reading) -> Grid:
@@ -41,10 +43,12 @@ def read_grid(path: str | os.PathLike, reading: Reading) -> Grid:
             with _read_as("IDX"):
                 return arrays.idx_grid(file, Path(path), reading.labelled)
         text = decode(file.read(), reading.encoding)
+    if suffix in (".arff", *_LIBSVM):
+        check_lines(text.count("\n"))
     if suffix == ".arff":
         with _read_as("ARFF"):
             return arff_grid(text)
-    if suffix in (".libsvm", ".svm", ".svmlight"):
+    if suffix in _LIBSVM:
         with _read_as("LIBSVM"):
             return arrays.libsvm_grid(text)
     return text_grid(text, reading)

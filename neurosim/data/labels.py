@@ -1,6 +1,6 @@
 """Finding the column of classes where the user names none."""
 
-from collections import Counter
+import numpy as np
 
 from neurosim.data.cells import is_label_name
 from neurosim.data.columns import Column
@@ -53,8 +53,8 @@ def has_label(columns: list[Column]) -> bool:
     if len(columns) < 2 or not _may_be_classes(last):
         return False
     # A coarse sensor also gives a few whole numbers, but it seldom stays at one of them.
-    commonest = Counter(last.cells.tolist()).most_common(1)[0][1]
-    return last.distinct <= _HANDFUL or commonest * 2 > len(last.cells)
+    commonest = int(np.bincount(last.codes).max())
+    return last.distinct <= _HANDFUL or commonest * 2 > len(last.codes)
 
 
 def _may_be_classes(column: Column) -> bool:
@@ -62,7 +62,7 @@ def _may_be_classes(column: Column) -> bool:
 
 
 def _repeats_classes(column: Column) -> bool:
-    return _may_be_classes(column) and column.distinct < len(column.cells)
+    return _may_be_classes(column) and column.distinct < len(column.numbers)
 
 
 def _mostly_classes(columns: list[Column]) -> bool:

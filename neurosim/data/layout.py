@@ -1,17 +1,17 @@
 """Finding the table in a text file or a sheet: its separator, its header and its rows."""
 
-import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from functools import partial
+from itertools import islice, pairwise
 from statistics import median_low, mode
-from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.data.cell_grid import TEXT, Grid
+from neurosim.data.body import Body, Lines, Row, split
+from neurosim.data.cell_grid import Grid
 from neurosim.data.cells import (
     count,
     find_decimal,
@@ -32,7 +32,7 @@ _SAMPLE_ROWS = 200
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _LIBSVM_ROW = re.compile(r"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+.\deE]+)+\s*(#.*)?")
 # What a serial terminal puts before each line, as in "14:02:11.003 -> " or "[14:02:11] ".
-_STAMP = r"^(\[[^\]]*\d:\d\d:\d\d[^\]]*\]:?+|([-\d]+ )?\d+:\d\d:[\d.,:]++{}) *+(?![,;\t])"
+_STAMP = r"^(\[[^\]\n]*\d:\d\d:\d\d[^\]\n]*\]:?+|([-\d]+ )?\d+:\d\d:[\d.,:]++{}) *+(?![,;\t])"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-–%°].?|\S+/\S+|[kMGmcµμun]?(m[23²³]?|g|s|V|A|W|N|Pa|Hz|l|L|Ohm|Ω|bar)"
@@ -41,81 +41,52 @@ _UNIT = re.compile(
 )
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-    place: int  # Among all rows, empty or not. A row may take several lines.
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-
 def text_grid(text: str, reading: Reading) -> Grid:
     """Split text into a rectangle of cells, working out each option that is None."""
-    lines = _COLOUR.sub("", text).rstrip("\n").split("\n")
-    if max(map(len, lines)) > MAX_LINE_LENGTH:
+    lines = Lines.of_text(_COLOUR.sub("", text) if "\x1b" in text else text)
+    if np.diff(lines.starts).max() > MAX_LINE_LENGTH + 1:
         raise ValueError(f"a line is beyond the limit of {MAX_LINE_LENGTH:,} characters")
     _refuse_other_formats(lines)
     given = None if reading.separator is None else _check_separator(reading.separator)
     lines, notes = _without_framing(lines, given)
-    separator = given or _find_separator(lines)
-    if separator != " ":  # Splitting takes many times the memory, so count first.
-        check_shape(len(lines), text.count(separator) // len(lines) // (1 + (separator == "\t")))
-    grid = _grid(_split(lines, separator), len(lines), separator, reading)
+    grid = _grid(lines, given or _find_separator(lines), reading)
     return replace(grid, notes=notes + grid.notes)
 
 
 def sheet_grid(rows: list[list[str]], stored: np.ndarray, reading: Reading) -> Grid:
     """Find the table among the cells of a sheet, of which those that are numbers are `stored`."""
-    numbered = (_Row(place + 1, cells, place) for place, cells in enumerate(rows))
-    return _grid(numbered, len(rows), ",", reading, stored)
+    return _grid(Lines.of_rows(rows), ",", reading, stored)
 
 
-def _without_framing(lines: list[str], separator: str | None) -> tuple[list[str], list[str]]:
+def _without_framing(lines: Lines, separator: str | None) -> tuple[Lines, list[str]]:
     """Take off what stands around most lines and would cling to their first or last reading."""
     sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
     notes = []
     # Without an arrow or a known separator, "14:02:11 1,5" may well be a time and one reading.
-    stamp = re.compile(_STAMP.format(r"( *-?>| (?=-?\d))" if separator == "," else r" *-?>"))
+    stamp = re.compile(_STAMP.format(r"( *-?>| (?=-?\d))" if separator == "," else r" *-?>"), re.M)
     if sum(bool(stamp.match(line)) for line in sample) * 2 > len(sample):
-        bare = [stamp.sub("", line) for line in lines]
+        bare = (stamp.sub("", line) for line in lines)
         if (separator or _find_separator(bare)) != " ":  # Between spaces, a stamp is a column.
-            lines = bare
+            lines = Lines.of_text(stamp.sub("", lines.data.decode()))
             notes.append("left out the time stamp before each line")
     ended = sum(line.rstrip().endswith(";") and line.count(";") == 1 for line in sample)
     if separator != ";" and ended * 2 > len(sample):
-        lines = [line.rstrip().removesuffix(";") if ";" in line else line for line in lines]
+        lines = Lines.of_text(re.sub(r";[^\S\n]*\n", "\n", lines.data.decode()))
         notes.append("left out the semicolon that ends each line")
     return lines, notes
 
 
-def _grid(
-    every_row: Iterable[_Row],
-    most: int,
-    separator: str,
-    reading: Reading,
-    stored: np.ndarray | None = None,
-) -> Grid:
+def _grid(lines: Lines, separator: str, reading: Reading, stored: np.ndarray | None = None) -> Grid:
     header, decimal = reading.header, reading.decimal
-    filled: list[bool] = []
-
-    def with_cells() -> Iterator[_Row]:
-        for row in every_row:
-            filled.append(any(row.cells))
-            if filled[-1]:
-                yield row
-
-    rows = with_cells()
     sample = []
-    for row in islice(rows, _SAMPLE_ROWS):
+    for row in islice((row for row in split(lines, separator) if any(row.cells)), _SAMPLE_ROWS):
         check_shape(1, len(row.filled))
         sample.append(row)
     if not sample:
         raise ValueError("the file is empty")
 
     width = _find_width(sample, separator)
-    check_shape(most, width)
+    check_shape(len(lines), width)
     sample = [_fit(row, width, separator) for row in sample]
     radixes = next((row for row in sample if RADIX_LINE.match(row.cells[0])), None)
     if radixes and len(radixes.cells) == width:
@@ -133,35 +104,59 @@ def _grid(
         where = f"line{'s' * (len(skipped) > 1)} {listing([row.line for row in skipped])}"
         notes.append(f"skipped {where} above the data ({quote(' '.join(skipped[0].filled))})")
 
-    body = chain(sample[start:], (_fit(row, width, separator) for row in rows))
-    cells, line_numbers = _stack(body, width, most)
-    if radixes:
-        convert_words(cells, line_numbers, radixes.cells)
-        notes.append(f"read each column in the radix that line {radixes.line} gives")
+    def mend(row: Row) -> list[str]:
+        if len((row := _fit(row, width, separator)).cells) != width:
+            raise _ragged(row, width)
+        return row.cells
+
+    above = heading or (sample[start - 1] if start else None)
+    body = Body(lines, sample[start - 1].last_line if start else 0, separator, width, mend)
+    # The rows between the header and the data, such as units, count as rows that were left out.
+    between = sample[start - 1].place - above.place if above else 0
+    filled = np.append(np.zeros(between, bool), body.filled)
     if stored is not None:
-        stored = stored[line_numbers - 1, :width]
+        stored = stored[body.lines - 1, :width]
         if radixes:  # A sheet takes the hexadecimal word 10 for ten.
             stored[stored % 1 == 0] = np.nan
     if decimal is None:
-        written = cells if stored is None else np.where(np.isnan(stored), cells, "")
-        decimal = find_decimal(written, line_numbers, separator)
+        decimal = find_decimal(partial(_written_with, body, stored), separator)
         if decimal == ",":
             if separator == " " and not heading and reading.separator is None:
                 _check_lone_comma(sample[start])
             notes.append("read commas as decimal marks")
+    # A capture's words and a sheet's merged cells are rewritten, so those are all read as text.
+    texts = _likely_labels([mend(row) for row in sample[start:]])
+    columns = body.columns(decimal, range(width) if radixes or stored is not None else texts)
+    if radixes:
+        convert_words(columns, body.lines, radixes.cells)
+        notes.insert(bool(skipped), f"read each column in the radix that line {radixes.line} gives")
     names = None
     if heading:
         names = [
             " ".join(name.split()) or f"unnamed {index}" for index, name in enumerate(heading.cells)
         ]
-    is_data = np.array(filled)
-    is_data[: sample[start].place] = False
-    above = heading or (sample[start - 1] if start else None)
-    is_data = is_data[above.place + 1 if above else 0 :]
-    return Grid(list(cells.T), line_numbers, names, decimal, notes, is_data, stored=stored)
+    return Grid(columns, body.lines, names, decimal, notes, filled, stored=stored, body=body)
 
 
-def _check_lone_comma(row: _Row) -> None:
+def _written_with(body: Body, stored: np.ndarray | None, mark: str) -> Iterator[tuple[str, int]]:
+    """Yield the cells that have a mark, and their lines, but for a sheet's own numbers."""
+    for cell, row, index in body.cells_with(mark):
+        if stored is None or np.isnan(stored[row, index]):
+            yield cell, body.lines[row]
+
+
+def _likely_labels(sample: list[list[str]]) -> list[int]:
+    """Return the columns whose text will be asked for, which saves parsing them twice."""
+    width = len(sample[0])
+    return [
+        index
+        for index, cells in enumerate(map(set, zip(*sample, strict=True)))
+        if not any(map(is_number, cells))
+        or (len(cells) * 4 < len(sample) and index in (0, width - 2, width - 1))
+    ]
+
+
+def _check_lone_comma(row: Row) -> None:
     """Doubt a line such as ``ADC: 484,52``, whose comma may part two readings."""
     *before, last = row.cells
     if before and ":" in "".join(before) and not any(map(is_number, before)):
@@ -171,9 +166,9 @@ def _check_lone_comma(row: _Row) -> None:
         )
 
 
-def _refuse_other_formats(lines: list[str]) -> None:
+def _refuse_other_formats(lines: Lines) -> None:
     """Name a format that would pass for a table with titles or with columns of text."""
-    sample = [line[:2000].strip() for line in lines[:_SAMPLE_ROWS] if line[:1] not in "#%"]
+    sample = [line[:2000].strip() for line in islice(lines, _SAMPLE_ROWS) if line[:1] not in "#%"]
     if any(line.lower().startswith(("@relation", "@attribute")) for line in sample):
         raise ValueError("this is an ARFF file: end its name in .arff")
     whole = (line.rpartition(" ")[0] if len(line) > 1900 else line for line in sample)
@@ -188,7 +183,7 @@ def _check_separator(separator: str) -> str:
     return separator
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(lines: Iterable[str]) -> str:
     """Choose the separator that leaves the most text as numbers."""
     sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
 
@@ -196,8 +191,8 @@ def _find_separator(lines: list[str]) -> str:
         total = 0
         for line in sample:
             with suppress(ValueError):
-                for _, cells, _ in _split([line[:2000]], separator):
-                    total += (len(cells) > 1) * sum(map(len, filter(is_number, cells)))
+                for _, cells, *_ in split([line[:2000]], separator):
+                    total += sum(map(len, filter(is_number, cells))) if len(cells) > 1 else 0
         # Spaces also occur inside labels, so they must win clearly.
         return total / 2 if separator == " " else total
 
@@ -205,33 +200,12 @@ def _find_separator(lines: list[str]) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _split(lines: list[str], separator: str) -> Iterator[_Row]:
-    """Yield the rows, without the padding of their cells."""
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    start = 0
-    try:
-        for place, cells in enumerate(reader):
-            if reader.line_num > start + 1:
-                # A stray quote would swallow the rows below it. Strict reading finds that, but
-                # also refuses padding after a quote, so it is kept for rows of several lines.
-                span = lines[start : reader.line_num]
-                list(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
-            yield _Row(start + 1, list(map(str.strip, cells)), place)
-            start = reader.line_num
-    except csv.Error as error:
-        raise ValueError(
-            f"line {start + 1} has an unclosed quote or an overlong cell ({error})"
-        ) from None
-
-
-def _typical(sample: list[_Row]) -> list[_Row]:
+def _typical(sample: list[Row]) -> list[Row]:
     """Return rows from far enough down to be data rather than titles."""
     return sample[len(sample) // 2 :][:30]
 
 
-def _find_width(sample: list[_Row], separator: str) -> int:
+def _find_width(sample: list[Row], separator: str) -> int:
     widths = [len(row.cells) for row in _typical(sample)]
     filled = {len(row.filled) for row in _typical(sample)}
     if separator == "\t" and len(set(widths)) > 1 and len(filled) == 1:
@@ -242,7 +216,7 @@ def _find_width(sample: list[_Row], separator: str) -> int:
     return width
 
 
-def _fit(row: _Row, width: int, separator: str) -> _Row:
+def _fit(row: Row, width: int, separator: str) -> Row:
     """Take from a long row the cells that hold nothing."""
     if len(row.cells) <= width:
         return row
@@ -253,7 +227,7 @@ def _fit(row: _Row, width: int, separator: str) -> _Row:
     return row if any(row.cells[width:]) else row._replace(cells=row.cells[:width])
 
 
-def _find_header(sample: list[_Row], width: int, header: bool | None) -> tuple[_Row | None, int]:
+def _find_header(sample: list[Row], width: int, header: bool | None) -> tuple[Row | None, int]:
     """Return the row of names, if any, and the position of the first row of data."""
     start = _find_data(sample, width)
     # Titles fill few cells, whereas names fill most; groups and units repeat themselves.
@@ -290,7 +264,7 @@ def _find_header(sample: list[_Row], width: int, header: bool | None) -> tuple[_
     return None, start
 
 
-def _find_data(sample: list[_Row], width: int) -> int:
+def _find_data(sample: list[Row], width: int) -> int:
     """Return the position of the first row that has numbers where later rows do."""
     typical = [row for row in _typical(sample) if len(row.cells) == width]
     columns = zip(*(row.cells for row in typical), strict=True)
@@ -317,7 +291,7 @@ def _find_data(sample: list[_Row], width: int) -> int:
     raise ValueError(f"found no rows of numbers: line {last.line} has {listing(last.cells)}")
 
 
-def _is_below_names(row: _Row, above: _Row, data: list[_Row]) -> bool:
+def _is_below_names(row: Row, above: Row, data: list[Row]) -> bool:
     """Tell whether a line of words is units or spoilt data, rather than names under a title."""
     if above.cells == row.cells or any(map(is_label_name, row.cells)):
         return False
@@ -337,13 +311,13 @@ def _is_below_names(row: _Row, above: _Row, data: list[_Row]) -> bool:
     )
 
 
-def _is_units(row: _Row, data: list[_Row]) -> bool:
+def _is_units(row: Row, data: list[Row]) -> bool:
     """Tell a row of units from a spoilt row of data, which has a number or a known label."""
     seen = {cell for each in data for cell in each.filled}
     return not any(is_number(cell) or cell in seen for cell in row.filled)
 
 
-def _counts_up(row: _Row) -> bool:
+def _counts_up(row: Row) -> bool:
     """Tell whether a row runs like 0, 1, 2 or 400, 410, 420, 430, as numbered columns do."""
     numbers = [float(cell) for cell in row.cells if cell.isdecimal()]
     if len(numbers) < len(row.filled) - 1:
@@ -352,21 +326,8 @@ def _counts_up(row: _Row) -> bool:
     return numbers == [0, 1, 2] or (len(numbers) > 3 and len(steps) == 1 and min(steps) > 0)
 
 
-def _ragged(row: _Row, width: int) -> ValueError:
+def _ragged(row: Row, width: int) -> ValueError:
     return ValueError(
         f"line {row.line} has {count(len(row.cells), 'cell')} ({listing(row.cells)}) "
         f"where other rows have {width}"
     )
-
-
-def _stack(rows: Iterable[_Row], width: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    cells = np.empty((most, width), TEXT)
-    lines: list[int] = []
-    for row in rows:
-        if len(row.cells) != width:
-            raise _ragged(row, width)
-        cells[len(lines)] = row.cells
-        lines.append(row.line)
-    if not lines:
-        raise ValueError("the file has a header but no rows of data")
-    return cells[: len(lines)], np.array(lines)

@@ -13,11 +13,11 @@ _PREFIXES = {16: "0x", 8: "0o", 2: "0b"}
 _AS_WRITTEN = ("ASCII", "REAL")
 
 
-def convert_words(cells: np.ndarray, lines: np.ndarray, radixes: list[str]) -> None:
+def convert_words(columns: list[np.ndarray], lines: np.ndarray, radixes: list[str]) -> None:
     """Rewrite each word in decimal, in place. One with an unknown digit becomes missing."""
     for index, written in enumerate(radixes):
         radix = RADIX_LINE.sub("", written).upper()
-        words = cells[:, index].tolist()
+        words = [word.strip() for word in columns[index]]
         if radix in _AS_WRITTEN or not any(words):
             continue
         if radix not in _BASES:
@@ -40,4 +40,4 @@ def convert_words(cells: np.ndarray, lines: np.ndarray, radixes: list[str]) -> N
                     f"{radix}, as the line of radixes says: mend one or the other"
                 )
             values[word] = "?" if set(bare) & set("xzu") else str(int(bare, base))
-        cells[:, index] = [values.get(word, "") for word in words]
+        columns[index] = np.array([values.get(word, "") for word in words], object)

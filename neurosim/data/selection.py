@@ -194,7 +194,7 @@ class Selection:
         fixes = [f"{option('label', better.key)} for {better}"] if better else []
         if not label.why_not_classes(named=True):
             fixes.append(f"{option('label', label.key)} if these are classes")
-        elif (named or not better) and label.is_whole and len(set(label.cells)) > 1:
+        elif (named or not better) and label.is_whole and len(label.texts) > 1:
             fixes.append(f"{spell('keep', [label])} if these are classes")
         fixes.append("--no-label (labelled=False) if there is none")
         self.problems.append(
@@ -205,7 +205,7 @@ class Selection:
     def check_first_row(self, known: Collection[str] = ()) -> None:
         """Doubt a header that names a class, and a first row that stands alone."""
         if not self.grid.names and self._first_row_stands_out():
-            cells = listing([column.cells[0] for column in self.columns])
+            cells = listing([column.cell(0) for column in self.columns])
             self.problems.append(
                 f"line {self.grid.lines[0]} ({cells}) is unlike "
                 f"the rest, so it may be column names or data: {HEADER_FIX}"
@@ -214,18 +214,18 @@ class Selection:
         if not self.label or self.is_real or self.grid.is_measured:
             return
         if names := self.grid.names:
-            if any(map(is_number, names)) and self.label.name in self.label.cells.tolist():
+            if any(map(is_number, names)) and self.label.name in self.label.texts:
                 self.problems.append(
                     f"the header ({listing(names)}) may be a row of data: {HEADER_FIX}"
                 )
             return
-        first, *rest = self.label.cells.tolist()
-        if not self.label.words[0] or first in rest or first in known or not rest:
+        first, others = self.label.cell(0), len(self.rows) - 1
+        if not self.label.words[0] or first in known or not others:
             return
-        if (
+        if self.label.codes[1:].all() and (
             is_label_name(first)
             or not self.label.words[1:].any()
-            or len(rest) >= 4 * len(set(rest))
+            or others >= 4 * (len(self.label.texts) - 1)
         ):
             self.problems.append(
                 f"line {self.grid.lines[0]} may be column names or data, as no other row has the "
@@ -296,7 +296,7 @@ class Selection:
             kept = label in self.kept
             as_text = text_labels or label.is_text or kept
             gaps[label] = label.text_gaps(known, kept=kept) if as_text else label.gaps()
-            if (long := np.strings.str_len(label.cells) > _LONGEST_LABEL).any():
+            if (long := label.where(lambda cell: len(cell) > _LONGEST_LABEL)).any():
                 self.problems.append(
                     f"the label {label.first(long)} is beyond {_LONGEST_LABEL} characters"
                 )
@@ -324,7 +324,7 @@ class Selection:
                     f"cells are missing in {lost} ({where}): "
                     f"give {option('missing', 'drop')} to leave such rows out"
                 )
-                if column is label and label.cells[rows.argmin()] not in BLANK:
+                if column is label and label.cell(int(rows.argmin())) not in BLANK:
                     self.problems[-1] += f", or {spell('keep', [label])} if it is a class"
             self.notes.append(f"dropped {lost} with missing cells")
         if self.problems:
@@ -339,10 +339,8 @@ class Selection:
         matrix, indexes = self.grid.matrix, [column.index for column in self.features]
         shape = int(rows.sum()), len(indexes)
         if matrix is None or max(indexes) >= matrix.shape[1]:
-            X = np.empty(shape)
-            for place, column in enumerate(self.features):
-                X[:, place] = column.numbers[rows]
-            return X
+            X = np.stack([column.numbers for column in self.features], axis=1)
+            return X if rows.all() else X[rows]
         if rows.all() and indexes == list(range(matrix.shape[1])):
             return np.require(matrix, np.float64, ["C", "W"])
         if matrix.itemsize == 8 and matrix.flags.carray:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from neurosim.data.cells import listing
 from neurosim.data.columns import Column
@@ -28,12 +29,12 @@ _FEWEST_WHOLE_ROWS = 10  # Small whole numbers equal a mean or an extreme more o
 
 def summary_rows(columns: list[Column]) -> np.ndarray:
     """Tell which rows are summaries. A name or a place suggests one, and arithmetic decides."""
-    size = len(columns[0].cells)
+    size = len(columns[0].grid.lines)
     named = _rows_by_name(columns)
     is_plain = np.ones(size, bool)
     is_plain[[row for rows in named.values() for row in rows]] = False
     plain = np.flatnonzero(is_plain)
-    group = np.cumsum(~is_plain)[plain]
+    group = plain - np.arange(len(plain))  # How many named rows are above each.
 
     def sums_up(row: int, statistics: list[Callable]) -> bool:
         numbers = np.array([column.numbers[row] for column in columns])
@@ -62,7 +63,7 @@ def summary_rows(columns: list[Column]) -> np.ndarray:
             continue
         if any(_is_beyond(column, row, plain) for column in columns):
             raise ValueError(
-                f"line {columns[0].grid.lines[row]} ({listing([c.cells[row] for c in columns])}) "
+                f"line {columns[0].grid.lines[row]} ({listing([c.cell(row) for c in columns])}) "
                 "looks like totals, but not of the rows above: delete it, or rename its class"
             )
     return found
@@ -72,12 +73,12 @@ def _rows_by_name(columns: list[Column]) -> dict[str, list[int]]:
     """Return the rows that bear each name of a statistic."""
     named: dict[str, set[int]] = {}
     for column in columns:
-        rows = np.flatnonzero(column.words).tolist()
-        words = column.cells[column.words].tolist()
-        matches = {word: _NAME.search(word) for word in set(words)}
-        for row, word in zip(rows, words, strict=True):
-            if match := matches[word]:
-                named.setdefault(match[0].lower(), set()).add(row)
+        if column.is_parsed:
+            continue
+        rows = np.flatnonzero(column.where(_NAME.search) & column.words)
+        for code, own in pd.Series(rows).groupby(column.codes[rows]):
+            if match := _NAME.search(column.texts[code]):
+                named.setdefault(match[0].lower(), set()).update(own.tolist())
     ordered = {name: sorted(rows) for name, rows in named.items()}
     # The rows of a class run on from one to the next, as summaries of one kind seldom do.
     return {name: rows for name, rows in ordered.items() if (np.diff(rows) == 1).sum() < 2}
@@ -89,6 +90,9 @@ def _footer(columns: list[Column], rows: np.ndarray) -> np.ndarray:
     def sums_up(row: int, above: np.ndarray) -> bool:
         # Chance could give one sum or one mean, so it takes a second sign.
         is_apart = any(_stands_apart(column, row, above) for column in columns)
+        some = above[:: 1 + len(above) // 2000]
+        if not (is_apart or any(_is_beyond(column, row, some) for column in columns)):
+            return False  # This spares a long table its sums.
         sums = _hits(columns, row, above, np.sum)
         if sum(sums) * 2 <= len(sums):
             means = _hits(columns, row, above, np.mean)
@@ -108,7 +112,7 @@ def _is_beyond(column: Column, row: int, others: np.ndarray) -> bool:
 
 def _stands_apart(column: Column, row: int, others: np.ndarray) -> bool:
     """Tell whether a cell is a word or a blank that is new to a column which is not one of ids."""
-    if not np.isnan(column.numbers[row]) or (column.cells == column.cells[row])[others].any():
+    if not np.isnan(column.numbers[row]) or (column.codes == column.codes[row])[others].any():
         return False
     return not column.is_text or column.distinct < len(others)
 
@@ -120,7 +124,7 @@ def _hits(columns: list[Column], row: int, others: np.ndarray, statistic: Callab
         value, values = column.numbers[row], column.numbers[others]
         values = values[np.isfinite(values)]
         if np.isfinite(value) and len(values) > 1 and (values != value).any():
-            mantissa, _, exponent = column.cells[row].lower().partition("e")
+            mantissa, _, exponent = column.cell(row).lower().partition("e")
             places = len(mantissa.partition(column.grid.decimal)[2])
             rounding = 0 if exponent else 0.5 * 10.0**-places
             with np.errstate(over="ignore", invalid="ignore"):

@@ -59,6 +59,7 @@ def workbook_grid(sheet: Sheet, reading: Reading) -> Grid:
         top, end = np.searchsorted(grid.lines, [area.min_row, area.max_row + 1])
         index = area.min_col - 1
         if end > top + 1 and grid.lines[top] == area.min_row and index < len(grid.columns):
+            grid.columns[index] = np.require(grid.columns[index], requirements="W")
             grid.columns[index][top:end] = grid.columns[index][top]
             if grid.stored is not None:
                 grid.stored[top:end, index] = grid.stored[top, index]
