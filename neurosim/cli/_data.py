@@ -13,7 +13,6 @@ from neurosim.cli._decorators import Decorator, gathered, option
 
 if TYPE_CHECKING:
     from neurosim.data.tables import Table
-    from neurosim.stages.cut import Cut
     from neurosim.stages.delay import DelayLine
     from neurosim.stages.window import Window
 
@@ -50,13 +49,9 @@ class Data:
     @property
     def stage(self) -> Window | DelayLine | None:
         """The stage that the options ask for, not yet fitted."""
-        if self.window is None and self.hop is not None:
-            raise ValueError("--hop is the step from one window to the next, so it needs --window")
-        if self.window is not None and self.taps is not None:
-            raise ValueError("give --window or --taps, not both")
-        if self.window is not None:
-            return ns.Window(self.window, self.hop)
-        return None if self.taps is None else ns.DelayLine(self.taps)
+        from neurosim.stages.options import stage_of
+
+        return stage_of(self.window, self.hop, self.taps, flag="--")
 
     @property
     def arguments(self) -> list[str]:
@@ -165,14 +160,6 @@ def fit_stage(stage: Window | DelayLine | None, table: Table) -> Window | DelayL
     return stage and stage.fit(pd.DataFrame(table.X, columns=table.feature_names, copy=False))
 
 
-def cut_table(table: Table, stage: Window | DelayLine) -> Cut:
-    """Return the samples that a fitted stage makes of a table's readings."""
-    if isinstance(stage, ns.DelayLine):
-        return stage.cut(table.X, table.y, table.groups)
-    is_real = table.y is not None and table.y.dtype.kind == "f"
-    return stage.cut(table.X, table.y, table.groups, regression=is_real)
-
-
 def describe_windows(window: Window, table: Table) -> str:
     """Say in a note what a window has made of a file."""
     from neurosim.data.cells import count
@@ -188,7 +175,8 @@ def staged(table: Table, stage: Window | DelayLine | None) -> Table:
     """Return the table of the rows that a fitted stage makes of a table's readings."""
     if stage is None:
         return table
-    cut = cut_table(table, stage)
+    is_real = table.y is not None and table.y.dtype.kind == "f"
+    cut = stage.cut(table.X, table.y, table.groups, regression=is_real)
     if isinstance(stage, ns.Window):
         table = replace(table, feature_names=stage.feature_names, present=None, starts=cut.starts)
     return replace(table, X=cut.X, y=cut.y, groups=cut.groups)

@@ -7,9 +7,10 @@ import click
 import numpy as np
 from sklearn.base import is_outlier_detector
 
-from neurosim.data.cells import count, listing
+from neurosim.data.cells import count
 from neurosim.data.tables import Table
-from neurosim.learners.normal_rows import NOVEL, normal_label
+from neurosim.learners.normal_rows import NOVEL
+from neurosim.study.inputs import check_normal
 from neurosim.study.scores import Score
 
 
@@ -25,7 +26,7 @@ def remember_normal(model: Any, normal: Any) -> None:
 
 def announce_normal(table: Table, wanted: Any) -> Any:
     """Return the label of the rows that a detector is to learn from, and say which it is."""
-    normal = choose_normal(table, wanted)
+    normal = check_normal(np.asarray(table.y), wanted)
     rows = int(np.count_nonzero(table.y == normal))
     click.echo(
         f"  took the label {normal!r} for normal, and learns from its {count(rows, 'row')} alone"
@@ -36,20 +37,6 @@ def announce_normal(table: Table, wanted: Any) -> Any:
 def only_normal(table: Table, normal: Any) -> Table:
     """Return the rows that have the `normal` label, or all rows if there is none."""
     return table if normal is None else rows_where(table, table.y == normal)
-
-
-def choose_normal(table: Table, wanted: Any) -> Any:
-    """Return the label of a table's normal rows: the `wanted` one, or else the likeliest."""
-    if table.y is None:
-        return None
-    labels = {str(label): label for label in np.unique(table.y).tolist()}
-    name = str(normal_label(table.y) if wanted is None else wanted)
-    if name not in labels:
-        raise ValueError(
-            f"no row of {table.source} has the normal label {name!r}: give --normal with one of "
-            f"{listing(list(labels))}"
-        )
-    return labels[name]
 
 
 def rows_where(table: Table, chosen: np.ndarray) -> Table:
@@ -71,7 +58,7 @@ def verdict(model: Any, table: Table, answers: np.ndarray, rows: str, normal: An
 def _alarms(table: Table, is_novel: np.ndarray, rows: str, normal: Any) -> str:
     if table.y is None:
         return f"the detector calls {is_novel.mean():.1%} of the {rows} novel"
-    normal = choose_normal(table, None) if normal is None else normal
+    normal = check_normal(table.y, None) if normal is None else normal
     is_normal = table.y.astype(str) == str(normal)
     kinds = {f"with the normal label {normal!r}": is_normal, "with other labels": ~is_normal}
     shares = [

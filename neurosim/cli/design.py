@@ -74,9 +74,10 @@ def command(
     import pandas as pd
 
     from neurosim.cli._models import remember_columns
-    from neurosim.cli._scoring import choose_normal, remember_normal
+    from neurosim.cli._scoring import remember_normal
     from neurosim.hardware.chips.targets import FPGA, read_target
     from neurosim.study.design.chip_design import check_folder
+    from neurosim.study.inputs import check_normal
 
     shared.protect(data.source, study.test)
     chip = read_target(options["target"])
@@ -97,7 +98,7 @@ def command(
     study.note_origin(result, data, table)
     if study.out is not None:
         remember_columns(result.model, table)
-        if options["normal"] is not None:
-            remember_normal(result.model, choose_normal(table, options["normal"]))
+        if table.y is not None and options["normal"] is not None:
+            remember_normal(result.model, check_normal(table.y, options["normal"]))
         result.export(study.out, force=study.force)
     study.show(result)

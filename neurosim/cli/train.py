@@ -25,11 +25,7 @@ from neurosim.cli._values import read_precision, read_setting
     help="Round the trained model to these formats, for a chip that only predicts.",
 )
 @option("--chunk-size", type=click.IntRange(1), help="Learn the rows in order, so many at a time.")
-@option(
-    "--normal",
-    metavar="LABEL",
-    help="For --model novelty: the label of the rows to learn from; by default the commonest.",
-)
+@shared.normal_option
 @option("--test", metavar="FILE", help="Also score the model on these rows.")
 @option(
     "--out",

@@ -51,6 +51,15 @@ def column_of(name: str, values: ArrayLike | None, rows: int) -> np.ndarray | No
     return column.ravel()
 
 
+def window_starts(bounds: np.ndarray, length: int, hop: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the recording and the first row of each window, from the `recording_bounds`."""
+    counts = (np.diff(bounds) - length) // hop + 1
+    recordings = np.repeat(np.arange(len(counts)), counts)
+    earlier_windows = np.cumsum(counts) - counts
+    places = np.arange(len(recordings)) - earlier_windows[recordings]
+    return recordings, bounds[recordings] + places * hop
+
+
 def recording_bounds(rows: int, *columns: Any) -> np.ndarray:
     """Return the first row of each run in which no column changes, and then the number of rows."""
     changes = np.zeros(rows - 1, bool)

@@ -53,7 +53,12 @@ class DelayLine:
         return self
 
     def cut(
-        self, readings: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        readings: ArrayLike,
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        regression: bool | None = None,
     ) -> Cut:
         """Return a sample for each reading. The line starts silent, and again in each recording.
 
@@ -63,6 +68,8 @@ class DelayLine:
             In the order in which they were taken.
         y, groups : array_like of shape (rows,), optional
             Each row's target and group. A new recording starts wherever the group changes.
+        regression : bool, optional
+            Taken as by `Window.cut`. It changes nothing, as no value of `y` ends a recording here.
 
         Returns
         -------

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array
 
 from neurosim.network.scaling import Samples
-from neurosim.stages.cut import Cut, column_of, recording_bounds
+from neurosim.stages.cut import Cut, column_of, recording_bounds, window_starts
 from neurosim.stages.whole_readings import power_of_ten, to_whole
 from neurosim.stages.window_channels import Channel, fit_channels, highest_top
 from neurosim.stages.window_features import STATISTICS, Total, feature_of, level_of
@@ -129,11 +129,7 @@ class Window:
         labels = None if parameters.flag("regression", regression) else y
         bounds = recording_bounds(len(X), labels, groups)
         self._check_lengths(bounds, labels, groups)
-        counts = (np.diff(bounds) - self.length) // self.hop + 1
-        recordings = np.repeat(np.arange(len(counts)), counts)
-        earlier_windows = np.cumsum(counts) - counts
-        places = np.arange(len(recordings)) - earlier_windows[recordings]
-        starts = bounds[recordings] + places * self.hop
+        recordings, starts = window_starts(bounds, self.length, self.hop)
         return Cut(
             self._features(X, starts),
             None if y is None else y[starts + self.length - 1],

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import normal_label
 from neurosim.study.order import memory_of
+from neurosim.study.scores import Score
 from neurosim.study.splits import Groups, Signal, Splitter, Stretches
 from neurosim.training.frames import by_name, unmasked
 
@@ -116,8 +117,17 @@ def check_normal(labels: np.ndarray, normal: Any) -> Any:
     # A command line gives the label as text.
     if not (own := [label for label in present if wanted in (label, str(label))]):
         known = ", ".join(map(repr, present[:10]))
-        raise ValueError(f"no training row has the normal label {wanted!r}: they have {known}")
+        raise ValueError(
+            f"no training row has the normal label {wanted!r}: "
+            f"give --normal (normal=) with one of {known}"
+        )
     return own[0]
+
+
+def telling_labels(y: np.ndarray | None, score: Score) -> np.ndarray | None:
+    """Return labels, or None if all are normal, which a useless detector would get right."""
+    is_all_normal = score.of_novelty and y is not None and (y == score.normal).all()
+    return None if is_all_normal else y
 
 
 def splitter_for(

@@ -11,6 +11,7 @@ from sklearn.base import is_outlier_detector, is_regressor
 from neurosim.learners.base import Learner
 from neurosim.stages.cut import Cut, column_of
 from neurosim.stages.delay import DelayLine
+from neurosim.stages.options import stage_of
 from neurosim.stages.window import Window
 from neurosim.study import inputs
 from neurosim.study.experiment import Experiment
@@ -33,7 +34,7 @@ def experiment_of(
     kind: type[Experiment] = Experiment
     if chunk_size is not None:
         kind, options["chunk_size"] = StreamExperiment, chunk_size
-    if (stage := _stage_of(window, hop, taps)) is None:
+    if (stage := stage_of(window, hop, taps)) is None:
         return kind(model, X, y, groups, **options)
     inputs.check_learner(model, y)
     names = [name for name in ("test", "pretrain") if options.get(name) is not None]
@@ -54,20 +55,8 @@ def experiment_of(
     return kind.from_cut(model, _cut(stage, model, X, y, groups), stage, **options)
 
 
-def _stage_of(window: int | None, hop: int | None, taps: int | None) -> Window | DelayLine | None:
-    if window is None and hop is not None:
-        raise ValueError("hop is the step from one window to the next, so it needs a window")
-    if window is not None and taps is not None:
-        raise ValueError("give a window or taps, not both")
-    if window is not None:
-        return Window(window, hop)
-    return None if taps is None else DelayLine(taps)
-
-
 def _cut(stage: Window | DelayLine, model: Learner, X: Any, y: Any, groups: Any) -> Cut:
     groups = None if groups is None else inputs.check_groups(groups, len(X))
-    if isinstance(stage, DelayLine):
-        return stage.cut(X, y, groups)
     return stage.cut(X, y, groups, regression=is_regressor(model))
 
 

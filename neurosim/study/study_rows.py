@@ -252,9 +252,7 @@ class StudyRows:
         return self.y is None and not self.score.of_novelty
 
     def _telling(self, y: np.ndarray | None) -> np.ndarray | None:
-        """Return labels, or None if all are normal, which a useless detector would get right."""
-        is_all_normal = self.score.of_novelty and y is not None and (y == self.score.normal).all()
-        return None if is_all_normal else y
+        return inputs.telling_labels(y, self.score)
 
     def _blocks(self, seed: int) -> np.ndarray:
         if self.test is None:

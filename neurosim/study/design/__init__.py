@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from neurosim.network.delay import is_delay_line
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import Code, spell_call
 from neurosim.reports.report import Origin
+from neurosim.stages.cut import column_of, recording_bounds, window_starts
 from neurosim.stages.window import Window
 from neurosim.study.design.candidates import (
     CLASSIFIERS,
@@ -28,7 +29,7 @@ from neurosim.study.design.candidates import (
 )
 from neurosim.study.design.chip_design import ChipDesign
 from neurosim.study.design.choice import Choice, choose, why_nothing_ships
-from neurosim.study.design.features import paying_columns, with_columns
+from neurosim.study.design.features import next_fewer, paying_columns, with_columns
 from neurosim.study.design.field_settings import unit_of
 from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy, has_rare_class
 from neurosim.study.design.search import CANNOT_LEARN, Entry, Search, table_of
@@ -37,6 +38,7 @@ from neurosim.study.evidence import SeedPlan
 from neurosim.study.experiment import Experiment
 from neurosim.study.inputs import OtherRows
 from neurosim.study.runs import Setup
+from neurosim.study.scores import Score
 from neurosim.study.staging import experiment_of
 from neurosim.training import parameters
 
@@ -138,6 +140,9 @@ def design(
     for experiment in _with_fewer_features(whole, running):
         seen = _seen_rows(experiment, budget._replace(stage=experiment.stage))
         chosen, tried = _search(experiment, seen, families, scale, running)
+        if _learning_costs_much(chosen, tried, seen.score):
+            seen = _seen_rows(experiment, seen.target.only_predicting())
+            chosen, tried = _search(experiment, seen, families, scale, running)
         if chosen or any(entry.fits for entry in tried):
             break
     if chosen is None:
@@ -166,9 +171,11 @@ def _first_readings(whole: Experiment, X: Any, y: Any, groups: Any) -> Rows | No
     """Return the readings of a log's first few windows, from which a self-test starts."""
     if not isinstance(window := whole.stage, Window):
         return None
-    ends = window.cut(X, y, groups, regression=whole.score.of_values).starts + window.length
+    y, groups = column_of("y", y, len(X)), column_of("groups", groups, len(X))
+    bounds = recording_bounds(len(X), None if whole.score.of_values else y, groups)
+    ends = window_starts(bounds, window.length, window.hop)[1] + window.length
     stop = ends[:SELF_TEST_WINDOWS][ends[:SELF_TEST_WINDOWS] <= ends[0] + SELF_TEST_READINGS][-1]
-    labels, groups = (None if each is None else np.asarray(each)[:stop] for each in (y, groups))
+    labels, groups = (None if each is None else each[:stop] for each in (y, groups))
     return np.asarray(X)[:stop], labels, groups
 
 
@@ -192,15 +199,19 @@ def _seed_plan(seen: Experiment) -> SeedPlan:
     return SeedPlan(10 if len(seen.X) < FEW_ROWS or seen.groups is not None else 3)
 
 
-def _with_fewer_features(whole: Experiment, running: dict[str, Any]) -> list[Experiment]:
-    """Return the experiment with the features that pay, and then with ever fewer."""
+def _with_fewer_features(whole: Experiment, running: dict[str, Any]) -> Iterator[Experiment]:
+    """Yield the experiment with the features that pay, and fewer for as long as nothing fits."""
     # Nothing tells in which features a detector's later anomalies will show.
     if not isinstance(whole.stage, Window) or whole.score.of_novelty:
-        return [whole]
+        yield whole
+        return
     seen = _seen_rows(whole, whole.target)
     with evaluating(seen, _seed_plan(seen), None, **running) as evaluator:
-        kept = paying_columns(evaluator)
-    return [with_columns(whole, columns) for columns in kept]
+        columns = paying_columns(evaluator)
+    while columns:
+        yield with_columns(whole, columns)
+        with evaluating(seen, _seed_plan(seen), None, **running) as evaluator:
+            columns = next_fewer(evaluator, columns)
 
 
 def _search(
@@ -217,9 +228,10 @@ def _search(
     with evaluating(seen, plan, None, **running) as evaluator:
         search = Search(evaluator, scale, seeds)
         tried = search.entries(families, kinds)
-        chosen = choose(search, tried, whole, seen.score, budget)
-    to_beat = -np.inf if chosen is None else chosen.score + FAR_BETTER * unit_of(seen.score)
-    if any(entry.fault == CANNOT_LEARN and entry.expected_score > to_beat for entry in tried):
-        seen.target = budget.only_predicting()
-        return _search(whole, seen.subset(np.arange(len(seen.X))), families, scale, running)
-    return chosen, tried
+        return choose(search, tried, whole, seen.score, budget), tried
+
+
+def _learning_costs_much(chosen: Choice | None, tried: list[Entry], score: Score) -> bool:
+    """Tell whether a model that cannot learn safely is far better than the one that can."""
+    to_beat = -np.inf if chosen is None else chosen.score + FAR_BETTER * unit_of(score)
+    return any(entry.fault == CANNOT_LEARN and entry.expected_score > to_beat for entry in tried)

@@ -104,7 +104,7 @@ class ChipDesign(Result):
         log: Rows | None,
     ) -> None:
         super().__init__(whole, whole.baseline([choice.trial.seed]), origin)
-        budget, found = seen.target, Confirmation(choice, whole, seen.score)
+        budget, found = choice.budget, Confirmation(choice, whole, seen.score)
         self.model, self.score = budget.as_exported(choice.trial.model), choice.trial.score
         self.interval, self.learns = found.interval, choice.plan is not None
         self.gain = None if found.outcome is None else found.outcome.gain

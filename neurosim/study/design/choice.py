@@ -43,6 +43,8 @@ class Choice(NamedTuple):
     taken : Resources
     score : float
         What can be hoped for: no more than in the search, nor than on the rows of the fit.
+    budget : Budget
+        The one that it keeps to, which may be that of a design that only predicts.
     """
 
     entry: Entry
@@ -50,6 +52,7 @@ class Choice(NamedTuple):
     plan: FieldPlan | None
     taken: Resources
     score: float
+    budget: Budget
 
 
 def choose(
@@ -149,7 +152,7 @@ def _final_fit(entry: Entry, whole: Experiment, score: Score, budget: Budget) ->
         taken = budget.measure(shipped.model)
         entry.figures, entry.fits, entry.fault = taken.figures, budget.holds(taken), ""
         if entry.fits:
-            return Choice(entry, shipped, plan, taken, own_score)
+            return Choice(entry, shipped, plan, taken, own_score, budget)
         if not taken.beyond(budget.limits):
             entry.fault = MISSES_CLOCK
     return None

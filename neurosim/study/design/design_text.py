@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
+from neurosim.data.cells import count
 from neurosim.hardware.chips.resources import WORDS
 from neurosim.hardware.chips.targets import FPGA
 from neurosim.learners.normal_rows import NOVEL, normal_rows
@@ -61,9 +62,9 @@ class DesignText:
         of_which = f" ({hidden} of them hidden)" if hidden else ""
         headline = (
             f"The design fits {taken.target.name}: {type(self._model).__name__} with "
-            f"{_counted(entry.units, 'unit')}{of_which}, at {entry.setup.precision} bits."
+            f"{count(entry.units, 'unit')}{of_which}, at {entry.setup.precision} bits."
         )
-        limits = self._seen.target.limits
+        limits = self._choice.budget.limits
         shares = [f"{taken.figures[n]:,} of {most:,} {WORDS[n]}" for n, most in limits.items()]
         sentences = [f"It takes {listing(shares)}.", self._speed(), self._window()]
         sentences.append(self._confirmed_score())
@@ -148,7 +149,7 @@ class DesignText:
         verb, cycles = "learns", taken.learn_cycles
         if cycles is None:
             verb, cycles = "predicts", taken.predict_cycles
-        lanes = _counted(self._seen.target.lanes_for(self._model), "lane")
+        lanes = count(self._choice.budget.lanes_for(self._model), "lane")
         routed = "The core has not been routed, so check that it meets that clock."
         if taken.mhz:
             routed = f"Routed by itself, the core runs at up to {taken.mhz:g} MHz."
@@ -174,7 +175,7 @@ class DesignText:
         interval = ""
         if all(map(math.isfinite, found.interval)):
             interval = f" (95% interval: {' to '.join(map(score.spell, found.interval))})"
-        of_groups = f" of {_counted(len(found.groups), 'group')}" if found.groups else ""
+        of_groups = f" of {count(len(found.groups), 'group')}" if found.groups else ""
         text = (
             f"Its {score.name} is {score.spell(self._choice.trial.score)}{interval}, on "
             f"{len(found.rows):,} {self._rows}{of_groups} that neither its training nor its choice "
@@ -257,7 +258,3 @@ class DesignText:
             f"So the design was chosen by {score.name}, in which rare rows count for more. On that "
             f"scale it scores {score.spell(own)}. {beside}",
         ]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -41,13 +41,14 @@ class ColumnsSetup(Setup):
         return super().trial(with_columns(experiment, self.columns), seed)
 
 
-def ever_fewer(evaluator: Evaluator) -> Iterator[tuple[tuple[int, ...], float]]:
-    """Yield ever smaller sets of columns, each with a float64 multi-layer net's score on it.
+def ever_fewer(
+    evaluator: Evaluator, columns: tuple[int, ...]
+) -> Iterator[tuple[tuple[int, ...], float]]:
+    """Yield some columns and then ever fewer, each time with a float64 multi-layer net's score.
 
     Each step drops the columns that the model leans on least, so of two that say the same, one
     stays. That is found on the training rows, and the scores are from other rows.
     """
-    columns = tuple(range(evaluator.experiment.X.shape[1]))
     learner = MLPRegressor if evaluator.experiment.score.of_values else MLP
     while columns:
         setup = ColumnsSetup(learner=learner, measure=_importances, columns=columns)
@@ -60,22 +61,21 @@ def ever_fewer(evaluator: Evaluator) -> Iterator[tuple[tuple[int, ...], float]]:
         columns = tuple(columns[place] for place in sorted(kept))
 
 
-def paying_columns(evaluator: Evaluator) -> list[tuple[int, ...]]:
-    """Return the fewest columns that score as well as any, and then ever smaller sets.
-
-    A design falls back on the smaller ones where no model fits beside the larger.
-    """
-    steps = list(ever_fewer(evaluator))
-    if not steps:
-        return [tuple(range(evaluator.experiment.X.shape[1]))]
+def paying_columns(evaluator: Evaluator) -> tuple[int, ...]:
+    """Return the fewest columns that score as well as any."""
+    best, kept = -np.inf, tuple(range(evaluator.experiment.X.shape[1]))
     # A few groups cannot show that a far smaller set is as good, so the first loss ends the drops.
-    best, kept = -np.inf, 0
-    for place, (_, score) in enumerate(steps):
+    for columns, score in ever_fewer(evaluator, kept):
         best = max(best, score)
         if score < best - LEAD * evaluator.tolerance:
             break
-        kept = place
-    return [columns for columns, _ in steps[kept:]]
+        kept = columns
+    return kept
+
+
+def next_fewer(evaluator: Evaluator, columns: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the next smaller set of columns, which is empty if there is none."""
+    return next((fewer for fewer, _ in ever_fewer(evaluator, columns) if fewer != columns), ())
 
 
 def _importances(experiment: Experiment, setup: Any, trial: Trial) -> dict[str, Any]:

@@ -7,6 +7,7 @@ and sees one class for a long while before it sees the next.
 from __future__ import annotations
 
 import copy
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from neurosim.learners.normal_rows import normal_rows
+from neurosim.study.inputs import telling_labels
 from neurosim.study.scores import Score
 from neurosim.study.splits import Split
 
@@ -104,37 +106,38 @@ class FieldTrials:
     def __init__(
         self, model: Any, split: Split, groups: np.ndarray | None, order: Order, score: Score
     ) -> None:
-        self._order, self._score = order, score
+        self._model, self._groups, self._order, self._score = model, groups, order, score
         self._trained = Samples(split.X_train, split.y_train)
-        new = Samples(split.X_test, split.y_test)
-        groups = np.zeros(len(new.X)) if groups is None else groups
-        self.visits = [
-            self._visit(new.at(np.flatnonzero(groups == group)))
+        self._new = Samples(split.X_test, split.y_test)
+        self._old = self._trained.at(_evenly(len(self._trained.X)))
+        self._old_score = self._score_of(model, self._old)
+
+    @cached_property
+    def _visits(self) -> list[tuple[Visit, float]]:
+        """Each new group's visit, and the score of its tested rows before any learning."""
+        groups = np.zeros(len(self._new.X)) if self._groups is None else self._groups
+        visits = [
+            self._visit(self._new.at(np.flatnonzero(groups == group)))
             for group in pd.unique(groups)[:MOST_VISITS]
         ]
-        self.visits = [visit for visit in self.visits if len(visit.tested.X)]
-        self._old = self._trained.at(_evenly(len(self._trained.X)))
-        self._drift, self._drift_loss = self._drifted(model, new.at(_evenly(len(new.X))))
-        self._old_score = self._score_of(model, self._old)
-        self._drift_score = self._score_of(model, self._drift.tested)
-        self.scores_before = [self._score_of(model, visit.tested) for visit in self.visits]
+        return [(v, self._score_of(self._model, v.tested)) for v in visits if len(v.tested.X)]
 
     @property
     def learned_rows(self) -> int:
         """How many rows a device learns in a visit, on average."""
-        return round(np.mean([len(visit.learned.X) for visit in self.visits] or 0))
+        return round(np.mean([len(visit.learned.X) for visit, _ in self._visits] or 0))
 
     def outcome(self, model: Any) -> Outcome:
         """Let copies of the trained model learn, each at its own ``learning_rate``."""
         gains, losses = [], []
-        for visit, before in zip(self.visits, self.scores_before, strict=True):
+        for visit, before in self._visits:
             later = self._after(model, visit.learned)
             gains.append(self._score_of(later, visit.tested) - before)
             losses.append(self._old_score - self._score_of(later, self._old))
-        adapted = self._after(model, self._drift.learned)
-        regained = self._score_of(adapted, self._drift.tested) - self._drift_score
+        drift, drift_score, drift_loss = self._drift
+        regained = self._score_of(self._after(model, drift.learned), drift.tested) - drift_score
         gain, forgetting = float(np.mean(gains or 0)), float(np.mean(losses or 0))
-        return Outcome(gain, forgetting, self._drift_loss, regained)
+        return Outcome(gain, forgetting, drift_loss, regained)
 
     def wear(self, model: Any) -> float:
         """Return how far long learning on the training rows lowers their score.
@@ -170,8 +173,10 @@ class FieldTrials:
             return rows
         return rows.at(np.argsort(rows.y, kind="stable"))
 
-    def _drifted(self, model: Any, new: Samples) -> tuple[Visit, float]:
-        """Return a visit with drifted sensors, and what the drift costs a model that stays."""
+    @cached_property
+    def _drift(self) -> tuple[Visit, float, float]:
+        """A visit with drifted sensors, the score there of a model that stays, and its loss."""
+        model, new = self._model, self._new.at(_evenly(len(self._new.X)))
         lesson = self._as_met(self._old.at(np.arange(MOST_ROWS) % len(self._old.X)))
         signs = np.random.default_rng(0).choice([-1, 1], lesson.X.shape[1])
         # Unlike the standard deviation, this is not swayed by rare huge values.
@@ -184,10 +189,10 @@ class FieldTrials:
             return Samples(rows.X + offset * signs * spreads, rows.y)
 
         for offset in OFFSETS:
-            loss = before - self._score_of(model, drift(new, offset))
-            if loss >= CLEAR_LOSS * self._score.tolerance(None):
+            after = self._score_of(model, drift(new, offset))
+            if before - after >= CLEAR_LOSS * self._score.tolerance(None):
                 break
-        return Visit(drift(lesson, offset), drift(new, offset)), loss
+        return Visit(drift(lesson, offset), drift(new, offset)), after, before - after
 
     def _after(self, model: Any, rows: Samples) -> Any:
         """Return a copy of a model that has learned those of some rows which it can be taught."""
@@ -199,9 +204,7 @@ class FieldTrials:
         return later.partial_fit(rows.X, rows.y) if len(rows.X) else later
 
     def _score_of(self, model: Any, rows: Samples) -> float:
-        truth = rows.y
-        if self._score.of_novelty and truth is not None and (truth == self._score.normal).all():
-            truth = None  # Outliers are then made up, or a detector that passes all would be best.
+        truth = telling_labels(rows.y, self._score)
         return self._score(model, rows.X, truth, model.predict(rows.X))
 
 
