@@ -15,6 +15,7 @@ from neurosim.data.contents import check_lines
 
 _SPELLINGS = {case(word) for word in MISSING for case in (str.lower, str.upper)} | {"NaN", "None"}
 _LONGEST_INDENT = 40
+_MOST_PASSES = 8
 _BLOCK = 1 << 20  # So many bytes are compared at a time, which keeps the results in the cache.
 
 
@@ -117,9 +118,11 @@ class Body:
         self, lines: Lines, first: int, separator: str, width: int, mend: Callable[[Row], list[str]]
     ) -> None:
         self._width, self._separator = width, separator if separator.isascii() else ","
+        self._split: dict[int, list[str]] = {}
+        self._texts: dict[int, np.ndarray] = {}
         data = lines.data.replace(b"\t", b" ") if separator == " " else lines.data
         starts, sizes = lines.starts, np.diff(lines.starts)
-        is_odd = _odd_lines(data, starts, separator, width)
+        is_odd, hides = _survey(data, starts, separator, width)
         begins_row = np.ones(len(lines), bool)
         pieces: list[bytes | memoryview] = []
         view, done = memoryview(data), first
@@ -138,19 +141,21 @@ class Body:
         indexes = indexes[self.filled]
         if not len(indexes):
             raise ValueError("the file has a header but no rows of data")
-        self.lines, self._was_odd = indexes + 1, is_odd[indexes]
+        self.lines, self._may_hide = indexes + 1, (is_odd | hides)[indexes]
         data = b"".join([*pieces, view[starts[done] :]]) if pieces else data
         sizes = np.append(0, np.cumsum(sizes[indexes]))
         self._rows = Lines(data, sizes + (len(data) - sizes[-1]))
 
     def row(self, line: int) -> list[str]:
         """Return the cells of the row that starts on a line."""
-        return self._cells(int(np.searchsorted(self.lines, line)))
+        if line not in self._split:
+            self._split[line] = self._cells(int(np.searchsorted(self.lines, line)))
+        return self._split[line]
 
     def cells_with(self, mark: str) -> Iterator[tuple[str, int, int]]:
         """Yield each cell that has a character in it, with its row and its column."""
         is_quoted = mark == self._separator
-        for row in np.flatnonzero(self._was_odd).tolist() if is_quoted else self._having(mark):
+        for row in np.flatnonzero(self._may_hide).tolist() if is_quoted else self._having(mark):
             for index, cell in enumerate(self._cells(row)):
                 if mark in cell:
                     yield cell, row, index
@@ -170,13 +175,19 @@ class Body:
             for index in numeric
             if columns[index].dtype.kind not in "if" or not np.isfinite(columns[index]).any()
         ]
-        again = self.texts(unparsed) if unparsed else {}
-        return [again.get(index, values) for index, values in enumerate(columns)]
+        self._read_texts(unparsed)
+        return [self._texts.get(index, values) for index, values in enumerate(columns)]
 
-    def texts(self, indexes: list[int]) -> dict[int, np.ndarray]:
-        """Return the text of some columns, which may have padding."""
-        frame = self._parse(indexes, dtype=object, na_filter=False)
-        return {index: frame[index].to_numpy() for index in indexes}
+    def text(self, index: int) -> np.ndarray:
+        """Return the text of a column, which may have padding."""
+        if index not in self._texts:  # Each pass splits all cells, so there must be few.
+            self._read_texts([index] if len(self._texts) < _MOST_PASSES else range(self._width))
+        return self._texts[index]
+
+    def _read_texts(self, indexes: Collection[int]) -> None:
+        if indexes:
+            frame = self._parse(indexes, dtype=object, na_filter=False)
+            self._texts |= {index: frame[index].to_numpy() for index in indexes}
 
     def _cells(self, row: int) -> list[str]:
         reader = csv.reader([self._rows[row]], delimiter=self._separator, skipinitialspace=True)
@@ -208,26 +219,38 @@ class Body:
             )
 
 
-def _odd_lines(data: bytes, starts: np.ndarray, separator: str, width: int) -> np.ndarray:
-    """Tell which lines may be anything but one row of `width` cells, not all of them empty."""
+def _survey(
+    data: bytes, starts: np.ndarray, separator: str, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tell which lines are odd, and which have a separator between quotes.
+
+    A line is odd if it may be anything but one row of `width` cells, not all of them empty.
+    """
     if not separator.isascii():  # pandas splits at single bytes.
-        return np.ones(len(starts) - 1, bool)
+        return np.ones(len(starts) - 1, bool), np.ones(len(starts) - 1, bool)
     characters, ends = np.frombuffer(data, np.uint8), starts[1:] - 1
     splits = _bits(characters[:-1], separator)
     if separator == " ":  # Only the last space of a run between two cells counts.
         splits &= ~(_bits(characters[1:], " ") | _bits(characters[1:], "\n"))
-    counts = np.diff(_count_before(splits, starts))
+    hidden, is_odd = np.zeros(len(ends), int), np.diff(starts) > csv.field_size_limit()
+    if b'"' in data:
+        quotes = np.flatnonzero(characters == ord('"'))
+        firsts = quotes.searchsorted(starts)
+        is_unpaired = np.diff(firsts) % 2 == 1
+        lines = np.repeat(np.arange(len(ends)), np.diff(firsts))
+        quotes, lines = quotes[~is_unpaired[lines]], lines[~is_unpaired[lines]][::2]
+        between = _count_before(splits, quotes[1::2]) - _count_before(splits, quotes[::2])
+        hidden = np.bincount(lines, between, len(ends)).astype(int)
+        # A quote within a cell, as in 5", opens nothing.
+        is_stray = ~np.isin(characters[quotes[::2] - 1], list(f'{separator}"\n'.encode()))
+        is_odd[lines[is_stray & (hidden[lines] > 0)]] = True
+        is_odd |= is_unpaired
+    counts = np.diff(_count_before(splits, starts)) - hidden
     if separator == " ":
         counts -= characters[starts[:-1]] == ord(" ")
     else:
         counts -= (counts == width) & (characters[ends - 1] == ord(separator))
-    is_odd = (counts != width - 1) | (np.diff(starts) > csv.field_size_limit())
-
-    if b'"' in data:  # Quotes that pair up between two separators hide neither one nor a line end.
-        quotes = np.flatnonzero(characters == ord('"'))
-        lines = ends.searchsorted(quotes)
-        cells = _count_before(splits, quotes) + lines
-        is_odd[lines[np.bincount(cells)[cells] % 2 == 1]] = True
+    is_odd |= counts != width - 1
 
     is_content = np.array(
         [32 < code < 127 and chr(code) not in '"' + separator for code in range(256)]
@@ -236,7 +259,7 @@ def _odd_lines(data: bytes, starts: np.ndarray, separator: str, width: int) -> n
     for offset in range(1, _LONGEST_INDENT):
         empty = empty[~is_content[characters[np.minimum(starts[empty] + offset, ends[empty])]]]
     is_odd[empty] = True
-    return is_odd
+    return is_odd, hidden > 0
 
 
 def _blocks(characters: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -79,7 +79,7 @@ class Column:
     def _coded(self) -> tuple[np.ndarray, np.ndarray]:
         values, body = self.grid.columns[self.index], self.grid.body
         if self.is_parsed and body:
-            values = body.texts([self.index])[self.index][np.isin(body.lines, self.grid.lines)]
+            values = body.text(self.index)[np.isin(body.lines, self.grid.lines)]
         elif self.is_parsed:
             exact = {"i": np.int64, "u": np.uint64, "b": np.uint8}
             values = values.astype(exact.get(values.dtype.kind, np.float64))
@@ -311,7 +311,7 @@ class Column:
         if (self.is_parsed and not self.grid.body) or not self.is_whole:
             return False
         first = self.cell(0)
-        if len(first) < 3 or not first.isalnum():
+        if len(first) < 3 or not first.isalnum() or self.gaps().any():
             return False
         # Integers have no "e", so they could only be binary. That spares fetching their text.
         if self.grid.columns[self.index].dtype.kind == "i" and (self.finite % 10 > 1).any():

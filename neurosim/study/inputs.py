@@ -11,6 +11,7 @@ from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.utils import check_array, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
+from neurosim.data.cells import listing
 from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import normal_label
 from neurosim.study.order import memory_of
@@ -116,7 +117,7 @@ def check_normal(labels: np.ndarray, normal: Any) -> Any:
     present = pd.unique(labels).tolist()
     # A command line gives the label as text.
     if not (own := [label for label in present if wanted in (label, str(label))]):
-        known = ", ".join(map(repr, present[:10]))
+        known = listing(present, 10)
         raise ValueError(
             f"no training row has the normal label {wanted!r}: "
             f"give --normal (normal=) with one of {known}"
