@@ -44,7 +44,8 @@ _UNIT = re.compile(
 def text_grid(text: str, reading: Reading) -> Grid:
     """Split text into a rectangle of cells, working out each option that is None."""
     lines = Lines.of_text(_COLOUR.sub("", text) if "\x1b" in text else text)
-    if np.diff(lines.starts).max() > MAX_LINE_LENGTH + 1:
+    long = np.flatnonzero(np.diff(lines.starts) > MAX_LINE_LENGTH).tolist()  # In bytes.
+    if any(len(lines[index]) > MAX_LINE_LENGTH for index in long):
         raise ValueError(f"a line is beyond the limit of {MAX_LINE_LENGTH:,} characters")
     _refuse_other_formats(lines)
     given = None if reading.separator is None else _check_separator(reading.separator)
