@@ -13,6 +13,8 @@ from typing import Any
 
 import numba
 
+from neurosim.jit.pipelines import KernelCompiler, LoopCompiler
+
 OPTIONS = {"error_model": "numpy", "fastmath": False}
 LOCK = threading.RLock()
 """Held while anything compiles, so that threads do not each compile the same."""
@@ -39,7 +41,10 @@ def renamed(
 def cfunc(function: Any, signature: Any) -> Any:
     """Compile a C function."""
     return _on_disk(
-        function, lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(function)
+        function,
+        lambda cache: numba.cfunc(signature, cache=cache, pipeline_class=KernelCompiler, **OPTIONS)(
+            function
+        ),
     )
 
 
@@ -55,7 +60,9 @@ def compile_loop(
     twin = renamed(
         function, function.__name__, names, list(map(str, signature)), packages=_OF_LOOPS
     )
-    jit = functools.partial(numba.njit, twin, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
+    jit = functools.partial(
+        numba.njit, twin, nogil=True, no_cfunc_wrapper=True, pipeline_class=LoopCompiler, **OPTIONS
+    )
     with LOCK:
         key = twin.__qualname__, signature
         if key not in _loops:
