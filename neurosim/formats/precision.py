@@ -44,7 +44,7 @@ def read_entries(precision: Precision) -> dict[str, Request]:
     if isinstance(precision, dict | Mapping):
         entries = {name: _read_entry(v, name) for name, v in precision.items()}
     else:
-        entries = {STORED: _read_entry(precision)}
+        entries = {STORED: _read_entry(precision, STORED)}
     if STORED in entries:
         entries = dict.fromkeys(STORED_SIGNALS, entries[STORED]) | entries
     floating = [name for name, entry in entries.items() if isinstance(entry.format, Float)]
@@ -74,15 +74,19 @@ def read_precision(
 
     A plain word length or format covers the `stored` signals. The most specific entry wins.
     """
-    entries = tuple(read_entries(precision).items())
-    return dict(_spread(entries, tuple(signals), tuple(stored)))
+    if precision is None:
+        return {}
+    given = precision if isinstance(precision, dict | Mapping) else {STORED: precision}
+    if not set(map(type, given.values())) <= {int, str, Fixed, Float}:
+        read_entries(precision)  # Refuses what has no hash, or only equals a number of bits.
+    return dict(_spread(tuple(given.items()), tuple(signals), tuple(stored)))
 
 
 @functools.lru_cache(1024)
 def _spread(
-    given: tuple[tuple[str, Request], ...], signals: tuple[str, ...], stored: tuple[str, ...]
+    given: tuple[tuple[str, Any], ...], signals: tuple[str, ...], stored: tuple[str, ...]
 ) -> dict[str, Request]:
-    entries, requests = dict(given), {}
+    entries, requests = read_entries(dict(given)), {}
     keys = {signal: _keys_for(signal, signal in stored) for signal in signals}
     known = {STORED, *(key for own in keys.values() for key in own)}
     if unknown := [name for name in entries if name not in known]:
@@ -93,6 +97,12 @@ def _spread(
         if key := next((key for key in own if key in entries), None):
             requests[signal] = entries[key]
     return requests
+
+
+def names_signal(precision: Precision, signal: str) -> bool:
+    """Whether ``precision=`` has an entry for a signal itself, for its role, or for all signals."""
+    entries = read_entries(precision)
+    return any(key in entries for key in _keys_for(signal, is_stored=False))
 
 
 def naming_only(formats: Mapping[str, Any], signals: Collection[str]) -> dict[str, Any]:
@@ -110,10 +120,10 @@ def _keys_for(signal: str, is_stored: bool) -> list[str]:
     return [own, role_of(signal), STORED, "*"] if is_stored else [own, role_of(signal), "*"]
 
 
-def _read_entry(value: Any, signal: str = "") -> Request:
+def _read_entry(value: Any, signal: str) -> Request:
     if isinstance(value, Fixed | Float):
         return Request(value)
-    subject = f"precision of {signal}" if signal else "precision"
+    subject = "precision" if signal == STORED else f"precision of {signal}"
     if isinstance(value, bool) or not isinstance(value, str | int | np.integer):
         raise PrecisionError(f"{subject} must be a number of bits or a format, not {value!r}")
     try:

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurosim.equations.resolve import reach
 from neurosim.formats.fixed import Fixed
-from neurosim.formats.names import beside, role_of
+from neurosim.formats.names import beside
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision
 from neurosim.learners.devices import read_device
@@ -208,6 +208,20 @@ class Learner(Reader):
         twin.constant_weights_ = True
         return twin
 
+    def with_strays_clipped(self) -> Self:
+        """Return a copy whose `partial_fit` clips all readings beyond its scale, as a device does.
+
+        Returns
+        -------
+        Learner
+            Until the next `fit`, it neither refuses a stream that leaves the scale nor warns of it.
+        """
+        check_is_fitted(self)
+        twin = self.with_network(network := self.network_.copy())
+        scaler = network.blueprint.scaler._replace(takes_strays=True)
+        network.blueprint = replace(network.blueprint, scaler=scaler)
+        return twin
+
     def check_stage(self, stage: Window | DelayLine) -> None:
         """Refuse a stage that cannot have made the rows that this fitted model takes."""
         if not isinstance(stage, Window | DelayLine):
@@ -350,8 +364,7 @@ class Learner(Reader):
         network = self.working_copy()
         yield network, samples
         # New readings beyond the range of the training rows are clipped as a matter of course.
-        ranged = ["input", *network.blueprint.observed]
-        ranged += [name for name in network.formats if role_of(name) == "forward_weight"]
+        ranged = ["input", *network.blueprint.observed, *network.blueprint.meant_to_clip]
         clipped = [name for name in ranged if getattr(network.formats[name], "saturates", False)]
         found = warnings.overflows(network.datapath, self.network_.datapath, spare=clipped)
         warnings.report(found, stacklevel=5)

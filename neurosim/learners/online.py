@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, Self
@@ -15,7 +14,6 @@ from sklearn.utils.metaestimators import available_if
 
 from neurosim.equations.resolve import Range
 from neurosim.formats.generators import GENERATORS
-from neurosim.formats.names import role_of
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.network import constant_checks
@@ -26,15 +24,19 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
 from neurosim.training import layer_checks, parameters, stream_checks, warnings
-from neurosim.training.binary_points import Placement, Run
+from neurosim.training.binary_points import ErrorCounter, Placement, Run
 from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
-from neurosim.training.seeds import bit_generator
+from neurosim.training.seeds import bit_generator, generator
 from neurosim.training.watcher import Watcher
 
 STALLED_ERRORS = 30
 """A stream has stalled when this many errors in a row have changed no weight."""
+MANY_ROWS, TRIAL_DIVISOR, FEWEST_TRIAL_ROWS = 5000, 16, 600
+"""From so many rows on, binary points are tried on a sixteenth of them, but on at least 600."""
+JUDGED_TIMES = 4
+"""Such a trial is judged on so many times the rows that it has learned from."""
 FREE_PARAMETERS = ("learning_rate", "shuffle", "epochs", "schedule", "decay", "min_learning_rate")
 """The parameters that may change between calls of `partial_fit`."""
 
@@ -95,7 +97,10 @@ class OnlineLearner(Learner):
             blueprint = self._blueprint(samples, targets, schedule.learning_rate)
             train = partial(self._train, samples, targets, schedule)
             placement = Placement(blueprint, self.precision, samples, train, float_run=float_run)
-            run = placement.fit(self._error_counter(samples, targets))
+            on_few_rows = partial(self._on_few_rows, placement, targets, schedule)
+            has_many_rows = len(samples) >= MANY_ROWS
+            count_errors = self._error_counter(samples, targets)
+            run = placement.fit(count_errors, on_few_rows if has_many_rows else None)
             self._adopt(run, earlier_errors=[])
             found = warnings.overflows(run.network.datapath, spare=placement.clamped(run))
             found += warnings.crushed_inputs(run.network) + warnings.coarse_device(run.network)
@@ -139,15 +144,13 @@ class OnlineLearner(Learner):
                 count_errors = self._error_counter(samples, targets)
                 if count_errors and placement.narrowable and placement.lags(run):
                     run = placement.narrow(run, expected, count_errors)
-                earlier, spare = None, placement.narrowed + placement.quantised
+                earlier, spare = None, [*placement.finer, *blueprint.meant_to_clip]
             else:
                 network = self._continue_stream(schedule.learning_rate)
                 stream_checks.check_strays(self, samples)
                 run = train(network, self._shuffler, self._idle_errors)
                 earlier = self.network_.datapath
-                spare = [name for name in network.formats if role_of(name) == "forward_weight"]
-                if getattr(self, "clips_strays_", False):
-                    spare.append("input")
+                spare = network.blueprint.meant_to_clip
             self._adopt(run, earlier_errors=[] if first else self.errors_)
             found = warnings.overflows(run.network.datapath, earlier, spare)
             if len(samples) >= stream_checks.FEWEST_FIRST_ROWS:
@@ -235,9 +238,21 @@ class OnlineLearner(Learner):
     def _default_rate(self, samples: Samples, targets: np.ndarray) -> Any:
         """Return what ``learning_rate=None`` stands for, if anything."""
 
-    def _error_counter(
-        self, samples: Samples, targets: np.ndarray
-    ) -> Callable[[Network], int] | None:
+    def _on_few_rows(
+        self, placement: Placement, targets: np.ndarray, schedule: Schedule
+    ) -> tuple[Placement, ErrorCounter]:
+        """Return the search for points on rows that are drawn at random, and its error counter."""
+        blueprint, samples = placement.blueprint, placement.samples
+        count = max(len(samples) // TRIAL_DIVISOR, FEWEST_TRIAL_ROWS)
+        drawn = generator(blueprint.seed, "trials").permutation(len(samples))
+        rows, judged = np.sort(drawn[:count]), drawn[: JUDGED_TIMES * count]
+        few = Samples(samples.X[rows], samples.scaler)
+        train = partial(self._train, few, targets[rows], schedule)
+        errors: Any = self._error_counter(Samples(samples.X[judged], few.scaler), targets[judged])
+        search = Placement(blueprint, self.precision, few, train)
+        return search, lambda network: errors(network) / JUDGED_TIMES
+
+    def _error_counter(self, samples: Samples, targets: np.ndarray) -> ErrorCounter | None:
         """Return what counts a network's wrong answers to some rows, if they have classes."""
 
         def count(network: Network) -> int:

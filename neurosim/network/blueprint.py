@@ -1,5 +1,6 @@
 """A network before it has a precision."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -9,22 +10,22 @@ import numpy as np
 
 from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import Equation, in_use, signals_of
-from neurosim.equations.resolve import Bound, Expectations, Range
+from neurosim.equations.resolve import Bound, Expectations, Range, place
 from neurosim.formats.names import beside, role_of
-from neurosim.formats.precision import Precision, Request, read_entries, read_precision
+from neurosim.formats.precision import Precision, Request, names_signal, read_precision
 from neurosim.network.feed import cast_input, cast_target
 from neurosim.network.loop import cast_rate
 from neurosim.network.scaling import Scaler
 from neurosim.network.table_devices import TableDevices
 from neurosim.parts.fields import Additions, Constant, Learned, Observed, Statistic
 from neurosim.parts.format_roles import SigmoidTable
-from neurosim.parts.layers import Parts
+from neurosim.parts.layers import Parts, Place
 from neurosim.parts.usage import Equations, equations_of
 
 RESIDUE = 2**-40
 """A bias so small beside the weights is what float64 left of a sum that should be zero."""
 OFFSET_BITS = 8
-"""A regressor's unnamed bias has so many more bits than weights with an open point, up to 32."""
+"""An unnamed bias has at most so many more bits than its weights. A regressor's has them all."""
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -134,14 +135,33 @@ class Blueprint:
         """The signals in use whose range is noted in every step of a float run."""
         return [held.signal for held in self.parts.fields(Observed) if held.signal in self.signals]
 
+    @cached_property
+    def meant_to_clip(self) -> list[str]:
+        """The signals whose overflows are no fault, such as a narrow copy of the weights."""
+        copies = [name for name in self.signals if role_of(name) == "forward_weight"]
+        return [*copies, "input"] if self.scaler.takes_strays else copies
+
+    @cached_property
+    def table_positions(self) -> list[tuple[int, int]]:
+        """For each learned table, the position of its part among all, and its own in that part."""
+        names, tables = self.parts.names, self.parts.tables()
+        return [
+            (names.index(t.part), self.parts.part(t.part)._fields.index(t.name)) for t in tables
+        ]
+
+    @cached_property
+    def further_tables(self) -> list[Place]:
+        """Where the learned tables in use are that are not the ``weights`` of a layer."""
+        return [held.place for held in self.parts.further_tables() if held.signal in self.signals]
+
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
         if precision is None:
             return {}
         _, used, known = self._listing
         asked = read_precision(precision, known, self.word_signals)
-        if self.target_range and not {"bias", "last.bias", "*"} & set(read_entries(precision)):
-            asked = _with_wide_bias(asked)
+        if self.target_range and _is_free("bias", asked, precision):  # For the targets' offset.
+            asked["bias"] = _wider(asked["bias"], OFFSET_BITS)
         return {name: request for name, request in asked.items() if name in used}
 
     @cached_property
@@ -190,8 +210,27 @@ class Blueprint:
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Datapath:
         """Resolve a precision, placing open points by `expected` ranges where they are given."""
-        known = self._expectations(expected, reached)
-        return Datapath(self.equations, self.requests(precision), known, self.seed)
+        known, requests = self._expectations(expected, reached), self.requests(precision)
+        for name in known.stored:
+            if role_of(name) == "bias" and _is_free(name, requests, precision):
+                requests[name] = self._fine_enough(name, requests, known)
+        return Datapath(self.equations, requests, known, self.seed)
+
+    def _fine_enough(self, bias: str, requests: dict[str, Request], known: Expectations) -> Request:
+        """Widen a bias that reaches so far that it would lose updates which its weights keep.
+
+        Its step need be no finer than theirs, nor than the learning rate.
+        """
+        weight, request = beside(bias, "weight"), requests[bias]
+        if not (self.learning_rate and weight in known.stored):
+            return request
+        own, weights = (
+            place(requests[name], known.stored[name].union(known.reached.get(name)))
+            for name in (bias, weight)
+        )
+        point = min(weights.point, -math.floor(math.log2(self.learning_rate)))
+        spare = weights.bits + OFFSET_BITS - own.bits
+        return _wider(request, min(point - own.point, spare)) if point > own.point else request
 
     def _expectations(
         self, expected: Mapping[str, Range], reached: Mapping[str, Range]
@@ -219,13 +258,16 @@ class Blueprint:
         return Expectations(stored, self.constants, self.bounds, reached, *sizes)
 
 
-def _with_wide_bias(asked: dict[str, Request]) -> dict[str, Request]:
-    """Widen an open bias, which must hold the targets' offset and still take fine steps."""
-    if not ((bias := asked.get("bias")) and bias.open_point):
-        return asked
-    form: Any = bias.format
-    bits = max(form.bits, min(form.bits + OFFSET_BITS, 32))
-    return asked | {"bias": bias._replace(format=replace(form, bits=bits))}
+def _is_free(bias: str, requests: Mapping[str, Request], precision: Precision) -> bool:
+    """Tell whether a bias has an open point only since it follows its weights."""
+    return bias in requests and requests[bias].open_point and not names_signal(precision, bias)
+
+
+def _wider(request: Request, more_bits: int) -> Request:
+    """Return a request with more bits, up to 32."""
+    form: Any = request.format
+    bits = max(form.bits, min(form.bits + more_bits, 32))
+    return request._replace(format=replace(form, bits=bits))
 
 
 @cache

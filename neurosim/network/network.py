@@ -97,7 +97,8 @@ class Network:
     @property
     def weight_count(self) -> int:
         """How many weights all tables hold."""
-        return sum(held.value.size for held in self.parts.tables())
+        listed, learned = self.parts.listed, self.blueprint.table_positions
+        return sum([listed[part][field].size for part, field in learned])
 
     @property
     def unit_count(self) -> int:

@@ -29,6 +29,7 @@ class Scaler(NamedTuple):
     low: Any = None
     spans: Any = None  # Infinite for a column that was constant, so that it stays at zero.
     clips: bool = False  # To [0, 1].
+    takes_strays: bool = False  # Whether readings far beyond it are expected, as on a device.
 
     @classmethod
     def settle(cls, scale: Scale, samples: "Samples") -> "Scaler":

@@ -83,7 +83,7 @@ def _network(network: Network) -> dict[str, Any]:
         "formats": {name: str(form) for name, form in formats.items()},
         "seed": blueprint.seed,
         "learning_rate": blueprint.learning_rate,
-        "scale": dict(kind=scaler.kind, low=scaler.low, spans=scaler.spans, clips=scaler.clips),
+        "scale": scaler._asdict(),
         "input_range": network.extremes,
         "target_range": blueprint.target_range and list(map(float, blueprint.target_range)),
         "signal_ranges": {

@@ -152,12 +152,15 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
     return starter
 
 
-def _scaler(features: int, kind: str | None, low: Any, spans: Any, clips: bool) -> Scaler:
+def _scaler(
+    features: int, kind: str | None, low: Any, spans: Any, clips: bool, takes_strays: bool = False
+) -> Scaler:
     if kind not in (None, "sigmoid"):
         parameters.choice("scale", kind, ("minmax", "standard", "bounds", OFFSET, LINE_OFFSET))
         for ends in low, spans:
             _check_array("scale", ends, (features,), np.float64)
-    return Scaler(kind=kind, low=low, spans=spans, clips=parameters.flag("clips", clips))
+    flags = parameters.flag("clips", clips), parameters.flag("takes_strays", takes_strays)
+    return Scaler(kind, low, spans, *flags)
 
 
 def _network(blueprint: Blueprint, saved: Saved) -> Network:

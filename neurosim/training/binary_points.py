@@ -1,7 +1,11 @@
 """Training with binary points left open: find where they belong, and move them if need be."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import dropwhile
 from typing import Any, Generic, TypeVar
 
 from neurosim.equations.resolve import Range, place, reach
@@ -34,14 +38,20 @@ class Run:
         Where each learned signal has been.
     errors : list of int
         One count for each pass, or with real targets their mean square.
-    final_errors : int or None
+    final_errors : float or None
         Those of the trained network on its training rows, once they have been counted.
     """
 
     network: Network
     ranges: dict[str, Range] = field(default_factory=dict)
     errors: list[Any] = field(default_factory=list)
-    final_errors: int | None = field(default=None, kw_only=True)
+    final_errors: float | None = field(default=None, kw_only=True)
+
+    def errors_at_end(self, count_errors: ErrorCounter) -> float:
+        """Count the trained network's errors once. The last pass says less of where it ended."""
+        if self.final_errors is None:
+            self.final_errors = count_errors(self.network)
+        return self.final_errors
 
     def observe(self) -> None:
         """Widen `ranges` to the values that the network holds now."""
@@ -50,6 +60,8 @@ class Run:
 
 
 Trained = TypeVar("Trained", bound=Run)
+ErrorCounter = Callable[[Network], float]
+OnFewRows = Callable[[], tuple["Placement[Any]", ErrorCounter]]
 
 
 class Placement(Generic[Trained]):
@@ -84,7 +96,7 @@ class Placement(Generic[Trained]):
         # Whether this fit has needed that run. What other fits have left must change no result.
         self.has_float_run = False
         self.requests = requests = blueprint.requests(precision)
-        self.narrowed: list[str] = []  # The signals that were left to saturate, as that helps.
+        self.finer: dict[str, Range] = {}  # Of signals that are left to saturate, as that helps.
         fixed, used = any_fixed(requests), blueprint.signals
         unnamed = [name for name in blueprint.stored if name in used and name not in requests]
         named = [name for name, request in requests.items() if request.open_point]
@@ -93,8 +105,6 @@ class Placement(Generic[Trained]):
         few_bits = [name for name in self.open if narrowing.may_narrow(requests.get(name))]
         tables = blueprint.parts.tables() if few_bits else []
         self.narrowable = [table for table in tables if table.signal in few_bits]
-        # A narrow copy of the weights is meant to clip the large ones.
-        self.quantised = [name for name in requests if role_of(name) == "forward_weight"]
 
     @property
     def float_run(self) -> Run:
@@ -127,22 +137,25 @@ class Placement(Generic[Trained]):
                 expected[name] = reach(narrowing.closest(trained, covering, request))
         return expected | {"input": range_of(self.samples.extremes)}
 
-    def fit(self, count_errors: Callable[[Network], int] | None = None) -> Trained:
+    def fit(
+        self,
+        count_errors: ErrorCounter | None = None,
+        on_few_rows: OnFewRows | None = None,
+    ) -> Trained:
         """Train; while an open point overflows to the run's harm, make room and train again.
 
         A classifier tells how to `count_errors` on the training rows, and may get finer points.
+        With many rows, it can give the same search `on_few_rows`, where trials cost little.
         """
         if self.precision is None:
             return self._train_in_float()
         expected = self.expected()
-        if count_errors and (guess := self._first_guess(expected)):
-            tried = self._try(expected, guess)
-            if tried and not (self.lags(tried) or self._overflowed(tried)):
-                self.narrowed = list(guess)
-                return tried
-        run = first = self.train(Network(self.blueprint, self.precision, expected))
-        if count_errors and (finer := self.narrow(run, expected, count_errors)) is not run:
-            return finer
+        if count_errors is None:
+            run = first = self._train_with(expected)
+        else:
+            run = first = self._search(expected, count_errors, on_few_rows)
+        if self.finer:
+            return run
         reached: dict[str, Range] = {}
         for _ in range(MOST_MOVES):
             if not (beyond := self._overflowed(run)):
@@ -159,49 +172,109 @@ class Placement(Generic[Trained]):
         # Drift that follows the point wherever it goes is only made worse by coarser steps.
         return first if self._overflowed(run) else run
 
+    def _search(
+        self, expected: dict[str, Range], count_errors: ErrorCounter, on_few_rows: OnFewRows | None
+    ) -> Trained:
+        """Return a classifier's best run, after a shortcut to it where there is one."""
+        has_trained = self.has_float_run and self.float_run.errors
+        if self.narrowable and has_trained and self._are_ample():
+            if self.blueprint.parts.hidden:  # On few rows, its weights would not grow as far.
+                guess = self._holding_most(expected)
+                tried = self._try(expected, guess)
+                if tried and not (self.lags(tried) or self._overflowed(tried)):
+                    self.finer = guess
+                    return tried
+            elif on_few_rows:
+                few, count_few = on_few_rows()
+                guess = few.clearly_better(expected, count_few)
+                if guess and (tried := self._try(expected, guess)):
+                    self.finer = guess
+                    if not self.lags(tried):
+                        return tried
+                    return self._climb(tried, expected, few.contenders(expected), count_errors)
+        return self.narrow(self._train_with(expected), expected, count_errors)
+
+    def clearly_better(
+        self, expected: dict[str, Range], count_errors: ErrorCounter
+    ) -> dict[str, Range]:
+        """Return finer ranges for the tables, if a search finds some that gain more than luck."""
+        try:
+            if not self.lags(covering := self._train_with(expected)):
+                return {}
+            best = self.narrow(covering, expected, count_errors)
+        except (DivergenceError, PrecisionError):
+            return {}
+        gain = covering.errors_at_end(count_errors) - best.errors_at_end(count_errors)
+        return self.finer if gain > LAG * len(self.samples) else {}
+
+    def contenders(self, expected: dict[str, Range]) -> list[dict[str, Range]]:
+        """Return ever finer ranges, from the first whose run errs about as seldom as the best."""
+        choices = [{}, *self._ever_finer(expected)]
+        most = self._train_with(expected | self.finer).errors[-1] + LAG * len(self.samples)
+        return list(dropwhile(lambda c: self._train_with(expected | c).errors[-1] > most, choices))
+
+    def _climb(
+        self,
+        run: Trained,
+        expected: dict[str, Range],
+        choices: list[dict[str, Range]],
+        count_errors: ErrorCounter,
+    ) -> Trained:
+        """Move the `finer` points a place at a time, either way, for as long as that helps."""
+        errors = partial(Run.errors_at_end, count_errors=count_errors)
+        best, start = run, choices.index(self.finer)
+        for onward in choices[start + 1 :], choices[:start][::-1]:
+            for finer in onward:
+                tried = self._try(expected, finer)
+                if not tried or errors(tried) >= errors(best):
+                    break
+                best, self.finer = tried, finer
+            if best is not run:
+                break
+        return best
+
     def narrow(
-        self, run: Trained, expected: Mapping[str, Range], count_errors: Callable[[Network], int]
+        self, run: Trained, expected: Mapping[str, Range], count_errors: ErrorCounter
     ) -> Trained:
         """Return the run that ends best, of one and those with finer points for the weights."""
         if not (self.narrowable and run.errors and self.has_float_run):
             return run
-        if self._are_ample(run.network.formats) and not self.lags(run):
+        if self._are_ample() and not self.lags(run):
             return run
-
-        def errors(each: Run) -> int:  # Those during the last pass say less of where it ended.
-            if each.final_errors is None:
-                each.final_errors = count_errors(each.network)
-            return each.final_errors
-
+        errors = partial(Run.errors_at_end, count_errors=count_errors)
         best, rows = run, len(self.samples)
         by_chance = 0 if self.blueprint.parts.hidden else LAG * rows  # One layer ends more by luck.
-        for ranges in self._ever_finer(run.network.formats):
+        for ranges in self._ever_finer(expected):
             if errors(best) <= errors(self.float_run) + SLACK * rows:
                 break
             if not (tried := self._try(expected, ranges)):
                 break
             if errors(tried) < errors(best):
-                best, self.narrowed = tried, list(ranges)
+                best, self.finer = tried, ranges
             # Without clipping, a worse run was unlucky, and says nothing of still finer points.
             elif errors(tried) > errors(best) + by_chance and _clips(tried.network):
                 break
         return best
 
-    def _try(self, expected: Mapping[str, Range], finer: dict[str, Range]) -> Trained | None:
-        """Train once with some finer ranges; there is no run if it diverges or does not fit."""
-        ranges = {**expected, **finer}
+    def _train_with(self, ranges: Mapping[str, Range]) -> Trained:
+        """Return the run whose open points hold some ranges, which is made once."""
         if (key := tuple(ranges.items())) not in self._tried:
-            try:
-                self._tried[key] = self.train(Network(self.blueprint, self.precision, ranges))
-            except (DivergenceError, PrecisionError):
-                return None
+            self._tried[key] = self.train(Network(self.blueprint, self.precision, ranges))
         return self._tried[key]
 
-    def _are_ample(self, formats: Mapping[str, Any]) -> bool:
-        return all(formats[table.signal].bits >= AMPLE_BITS for table in self.narrowable)
+    def _try(self, expected: Mapping[str, Range], finer: dict[str, Range]) -> Trained | None:
+        """Train with some finer ranges; there is no run if it diverges or does not fit."""
+        try:
+            return self._train_with({**expected, **finer})
+        except (DivergenceError, PrecisionError):
+            return None
 
-    def _ever_finer(self, formats: Mapping[str, Any]) -> Iterator[dict[str, Range]]:
+    def _are_ample(self) -> bool:
+        return all(self.requests[t.signal].format.bits >= AMPLE_BITS for t in self.narrowable)
+
+    def _ever_finer(self, expected: Mapping[str, Range]) -> Iterator[dict[str, Range]]:
         """Yield the ranges that move the points of all tables together, a place at a time."""
+        formats: dict[str, Any] = self.blueprint.datapath(self.precision, expected, {}).formats
         signals = [table.signal for table in self.narrowable]
         trained = [self.float_run.network.values(*table.place) for table in self.narrowable]
         ever_finer = [
@@ -217,20 +290,14 @@ class Placement(Generic[Trained]):
                     ranges[bias] = reach(replace(formats[bias], frac_bits=form.point))
             yield ranges
 
-    def _first_guess(self, expected: Mapping[str, Range]) -> dict[str, Range]:
+    def _holding_most(self, expected: Mapping[str, Range]) -> dict[str, Range]:
         """Return the ranges that a net with hidden layers tries first, if they are finer ones.
 
         Among its many weights, a few large ones would set the point for all.
         """
-        has_trained = self.has_float_run and self.float_run.errors
-        if not (self.blueprint.parts.hidden and self.narrowable and has_trained):
-            return {}
-        formats = self.blueprint.datapath(self.precision, expected, {}).formats
-        if not self._are_ample(formats):
-            return {}
         trained = {t.signal: self.float_run.network.values(*t.place) for t in self.narrowable}
         finest: dict[str, Range] = {}
-        for ranges in self._ever_finer(formats):
+        for ranges in self._ever_finer(expected):
             if not all(narrowing.holds_most(ranges[name], trained[name]) for name in trained):
                 break
             finest = ranges
@@ -247,11 +314,11 @@ class Placement(Generic[Trained]):
     def clamped(self, run: Run) -> list[str]:
         """Return the signals whose clamps were meant, or that are open and did a run no harm."""
         if not (self.has_float_run and run.errors and run.network.datapath.total("overflows")):
-            return self.quantised
+            return self.blueprint.meant_to_clip
         ranged = {*run.ranges, *self.blueprint.observed}
         formats = {name: run.network.formats[name] for name in self.open if name in ranged}
         clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
-        return self.quantised + (self.narrowed if self.lags(run) else clamps)
+        return self.blueprint.meant_to_clip + (list(self.finer) if self.lags(run) else clamps)
 
     def _overflowed(self, run: Run) -> dict[str, Range]:
         if not (self.open and run.network.datapath.total("overflows")):

@@ -17,8 +17,10 @@ _POWERS = np.array([float(10**power) for power in range(23)])  # All that float6
 def decimals_of(samples: Samples, earlier: np.ndarray | None = None) -> np.ndarray:
     """Return the most decimals in each column of some rows, and of any `earlier` ones."""
     decimals = np.zeros(samples.width, np.int64)
-    if earlier is not None:  # It may come from a file, and compiled code checks no index.
-        decimals[:] = np.where((earlier >= 0) & (earlier < len(_POWERS)), earlier, ENDLESS)
+    if earlier is not None:
+        decimals[:] = earlier
+        # It may come from a file, and compiled code checks no index. Negative ones look huge.
+        decimals[decimals.view(np.uint64) >= len(_POWERS)] = ENDLESS
     if samples.X.dtype.kind != "f":
         return decimals
     if (signal := samples.signal) is not None:

@@ -181,7 +181,7 @@ class OnlineRun(Run):
             tallies=np.zeros((passes, 3)),
             counters=np.empty((passes, len(datapath.memory)), np.int64),
             ranges=np.array([(np.inf, -np.inf, step) for step in steps], ndmin=2)[: len(steps)],
-            wire_ranges=np.tile([np.inf, -np.inf, 1.0], (len(self._wires), 1)),
+            wire_ranges=np.array([(np.inf, -np.inf, 1.0) for _ in self._wires]).reshape(-1, 3),
         )
 
     def _begin_passes(self, epoch: int) -> None:

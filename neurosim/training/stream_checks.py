@@ -30,10 +30,9 @@ def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
 
 def check_strays(model: Any, samples: Samples) -> None:
     """Keep each column's lead of far readings over near ones; refuse it if it is no accident."""
-    if getattr(model, "clips_strays_", False):  # A design has been judged as its device clips.
-        return
     scaler, form = samples.scaler, model.network_.formats["input"]
-    if not scaler.is_learned and (not scaler.is_bounded or model.scale is not None):
+    is_from_rows = scaler.is_learned or (scaler.is_bounded and model.scale is None)
+    if scaler.takes_strays or not is_from_rows:
         return
     spans = scaler.finite_spans
     if scaler.clips:

@@ -23,7 +23,6 @@ _PARAMETERS: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
 
 _OF_AN_EARLIER_FIT = (
     "strays_",
-    "clips_strays_",
     "capacity_",
     "stage_",
     "columns_",

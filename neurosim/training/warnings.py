@@ -183,11 +183,11 @@ def stalled_tables(network: Network) -> list[Fault]:
     faults: list[Fault] = []
     if not network.datapath.is_counted or network.datapath.total("lost_updates") < FEWEST_LOST:
         return faults
-    for table in network.parts.further_tables():
-        if table.signal in network.formats:
-            counts, size = network.datapath.signal(table.signal), table.value.size
-            if counts["lost_updates"] >= FEWEST_LOST * size and not counts["changes"]:
-                faults += stall(network.datapath, [table.signal])
+    for place in network.blueprint.further_tables:
+        table = network.parts.field(*place)
+        counts = network.datapath.signal(table.signal)
+        if counts["lost_updates"] >= FEWEST_LOST * table.value.size and not counts["changes"]:
+            faults += stall(network.datapath, [table.signal])
     return faults
 
 

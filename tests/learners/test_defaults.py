@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from support import quiet, split
 
 import neurosim as ns
+from neurosim.training.warnings import collect_faults
 
 X, X_TEST, Y, Y_TEST = split("iris")
 LEARNERS = [getattr(ns, name) for name in ns.LEARNERS.values()]
@@ -222,3 +223,18 @@ def test_a_second_file_is_matched_by_name(tmp_path):
     (tmp_path / "test.csv").write_text("class,h,w\nb,7,5\n")
     rows, labels = ns.read_table(tmp_path / "test.csv", like=tmp_path / "train.csv")
     assert (rows.tolist(), labels.tolist()) == ([[5, 7]], ["b"])
+
+
+def test_a_model_that_clips_strays_does_so_after_saving_and_until_the_next_fit(tmp_path):
+    rows, labels = np.random.RandomState(0).rand(40, 3), np.arange(40) % 2
+    model = ns.Perceptron(scale="minmax", precision=12, epochs=2, random_state=0).fit(rows, labels)
+    ns.save(model.with_strays_clipped(), tmp_path / "model.npz")
+    clipping = ns.load(tmp_path / "model.npz")
+    with pytest.raises(ValueError, match="left the scale"):
+        model.partial_fit(rows + 10, labels)
+    with collect_faults() as faults:
+        clipping.partial_fit(rows + 10, labels)
+    assert clipping.signals_.loc["input", "overflows"] == rows.size
+    assert "input" not in [fault.signal for fault in faults]
+    with pytest.raises(ValueError, match="left the scale"):
+        clipping.fit(rows, labels).partial_fit(rows + 10, labels)

@@ -124,6 +124,7 @@ def test_what_is_read_from_version_3_is_written_again(file, tmp_path):
     for document in pinned, again:  # Which signals lie idle beside those in use may change.
         document["signals"] = {name: document["signals"][name] for name in document["formats"]}
     assert not any(again.pop(name) for name in ("observed_ranges", "switches", "table_devices"))
+    assert not again["scale"].pop("takes_strays")
     assert again.pop("stuck_bits").get("units.weights") == pinned.pop("stuck_bits")
     if taps := pinned["attributes"].pop("taps_", None):
         assert again["attributes"].pop("stage_") == ["delay line", {"taps": taps}]

@@ -97,3 +97,43 @@ def test_one_seed_decides_nothing_and_a_stream_is_compared():
     assert result.verdict == "healthy"
     chunks = ns.test_then_train(model.set_params(random_state=0), X, y)
     assert result.score == pytest.approx(chunks["score"].mean())
+
+
+def far_biases():
+    """Return rows on which a perceptron's biases grow to many times its greatest weight."""
+    random = np.random.default_rng(1)
+    labels = random.integers(10, size=4000)
+    centres = 0.25 * random.standard_normal((10, 200))
+    return centres[labels] + random.standard_normal((4000, 200)), labels
+
+
+def test_a_bias_that_outgrows_its_weights_keeps_its_updates():
+    rows, labels = far_biases()
+    options = dict(margin=0, init="zeros", learning_rate=2**-4, epochs=5, random_state=0)
+    in_float = ns.Perceptron(**options).fit(rows, labels)
+    model = ns.Perceptron(precision=8, **options).fit(rows, labels)
+    assert model.precision_["weight"].bits == 8 < model.precision_["bias"].bits
+    assert model.intercept_ == pytest.approx(in_float.intercept_, rel=0.3)
+    assert model.score(rows, labels) > in_float.score(rows, labels) - 0.02
+    assert in_float.with_precision(8).precision_["bias"].step <= 2**-4
+    with quiet():
+        named = ns.Perceptron(precision={"stored": 8, "bias": 8}, **options).fit(rows, labels)
+    assert named.precision_["bias"].bits == 8
+
+
+def test_with_many_rows_points_are_tried_on_few(runs):
+    """The points that cover float64's weights are too coarse for any update of this net."""
+    random = np.random.default_rng(0)
+    labels = random.integers(10, size=8000)
+    rows = np.clip(
+        random.uniform(0.4, 0.6, (10, 16))[labels] + random.normal(0, 0.06, (8000, 16)), 0, 1
+    )
+    options = dict(epochs=20, random_state=0)
+    with quiet():
+        model = ns.SingleLayerNet(precision=8, **options).fit(rows, labels)
+    in_float, *on_all_rows = [run for run in runs if len(run.winners) == len(rows)]
+    greatest = abs(in_float.network.values("units", "weights")).max()
+    forms = [run.network.formats["weight"] for run in on_all_rows]
+    assert all(form.max_code * form.step < greatest for form in forms[:1])
+    assert len(runs) - len(on_all_rows) > 3
+    assert model.score(rows, labels) > 1 - in_float.errors[-1] / len(rows) - 0.05

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -46,8 +45,7 @@ class FieldSetting(NamedTuple):
         Like a device, it takes rows in their order, and clips readings beyond its scale. Its
         learning rule multiplies only narrow signals.
         """
-        model = copy.copy(model).set_params(shuffle=False)
-        model.clips_strays_ = True
+        model = model.with_strays_clipped().set_params(shuffle=False)
         if self.rate is not None:
             model.set_params(learning_rate=self.rate)
         formats = model.precision_
