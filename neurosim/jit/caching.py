@@ -13,8 +13,6 @@ from typing import Any
 
 import numba
 
-from neurosim.jit.pipelines import KernelCompiler, LoopCompiler
-
 OPTIONS = {"error_model": "numpy", "fastmath": False}
 LOCK = threading.RLock()
 """Held while anything compiles, so that threads do not each compile the same."""
@@ -41,10 +39,7 @@ def renamed(
 def cfunc(function: Any, signature: Any) -> Any:
     """Compile a C function."""
     return _on_disk(
-        function,
-        lambda cache: numba.cfunc(signature, cache=cache, pipeline_class=KernelCompiler, **OPTIONS)(
-            function
-        ),
+        function, lambda cache: numba.cfunc(signature, cache=cache, **OPTIONS)(function)
     )
 
 
@@ -60,9 +55,7 @@ def compile_loop(
     twin = renamed(
         function, function.__name__, names, list(map(str, signature)), packages=_OF_LOOPS
     )
-    jit = functools.partial(
-        numba.njit, twin, nogil=True, no_cfunc_wrapper=True, pipeline_class=LoopCompiler, **OPTIONS
-    )
+    jit = functools.partial(numba.njit, twin, nogil=True, no_cfunc_wrapper=True, **OPTIONS)
     with LOCK:
         key = twin.__qualname__, signature
         if key not in _loops:

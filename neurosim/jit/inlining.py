@@ -7,14 +7,13 @@ from typing import Any, TypeVar, cast
 from numba.extending import overload, register_jitable
 
 from neurosim.jit import caching
-from neurosim.jit.pipelines import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DEFAULTS: dict[Any, Any] = {}
 """What each `optional_method` does for a part that lacks the method."""
 
-_OPTIONS = {"no_cfunc_wrapper": True, "pipeline_class": HelperCompiler, **caching.OPTIONS}
+_OPTIONS = {"no_cfunc_wrapper": True, **caching.OPTIONS}
 _INLINE = {"forceinline": True, **_OPTIONS}
 
 

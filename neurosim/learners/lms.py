@@ -365,7 +365,8 @@ class LMS(RegressorMixin, OnlineLearner):
     def _limit(self, network: Network, targets: np.ndarray) -> Limit:
         blueprint, x = network.blueprint, np.abs(network.extremes).max(axis=0)
         start = np.abs(blueprint.parts.units.weights[0]) @ x
-        size = np.abs([targets.min(), targets.max(), *blueprint.stored["target"]]).max() + start
+        seen = range_of(targets).union(blueprint.stored["target"])
+        size = max(-seen.low, seen.high) + start
         cure = "lower learning_rate, scale the inputs, or use rule='nlms'"
         return Limit(error=RUNAWAY * size or math.inf, cure=cure)
 
