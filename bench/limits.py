@@ -13,8 +13,10 @@ from pathlib import Path
 import filters
 import fits
 import numpy as np
+import streams
 import tables
 import workloads
+from bare_traced import Bare
 from native_peers import SOURCES, program
 from timing import Check, MissingPeerError, Row, race, same, vector_unit
 
@@ -107,5 +109,15 @@ def c_means():
         yield Row(own, limit, SAME_WORK)
 
 
+def traced():
+    for features in 2, 16:
+        learners = {"bare arithmetic": partial(Bare, features), f"{features} features": ns.TRACED}
+        chunks = workloads.stream(features)
+        runs = {name: partial(streams.follow, each, chunks) for name, each in learners.items()}
+        limit, ours = race(runs).values()
+        yield Row(ours, limit, SAME_WORK)
+
+
 CONTESTS = {"limit-perceptron": perceptrons, "limit-batches": batches, "limit-c-means": c_means}
 CONTESTS |= {f"limit-lms-{taps}": partial(lms, taps) for taps in filters.FASTER}
+CONTESTS["limit-traced"] = traced

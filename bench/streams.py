@@ -9,20 +9,21 @@ from timing import Check, Row, peer_module, race
 import neurosim as ns
 
 
+def follow(learner, chunks):
+    model, answers = learner(), []
+    for number, (X, y) in enumerate(chunks):
+        if number:
+            answers.append(model.predict(X))
+        model.partial_fit(X, y)
+    return np.concatenate(answers)
+
+
 def traced(features, target):
     chunks = workloads.stream(features)
-
-    def follow(learner):
-        model, answers = learner(), []
-        for number, (X, y) in enumerate(chunks):
-            if number:
-                answers.append(model.predict(X))
-            model.partial_fit(X, y)
-        return np.concatenate(answers)
-
     learners = {"spdal": peer_module("spdal").TRACED, "float64": ns.TRACED}
     learners["16-bit"] = partial(ns.TRACED, precision=16)
-    peer, *ours = race({name: partial(follow, each) for name, each in learners.items()}).values()
+    runs = {name: partial(follow, each, chunks) for name, each in learners.items()}
+    peer, *ours = race(runs).values()
     for own, faster in zip(ours, (target, None), strict=True):
         agreement = np.mean(own.result == peer.result)
         yield Row(

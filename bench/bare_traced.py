@@ -1,17 +1,11 @@
 """The least that TRACED's contest can take: its arithmetic and LAPACK, in two bare calls a chunk.
 
 There is one neuron for each class, which takes all its rows. Nothing is checked, counted or merged,
-and there are no trends. Run it as ``PYTHONPATH=bench python bench/native/traced_limit.py``.
+and there are no trends.
 """
-
-from functools import partial
 
 import numba
 import numpy as np
-import workloads
-from timing import peer_module, race
-
-import neurosim as ns
 
 CLASSES, DEVIATIONS = 2, np.sqrt(2 * np.pi)
 
@@ -65,31 +59,3 @@ class Bare:
 
     def predict(self, X):
         return predict(X, *self.shapes)
-
-
-def follow(learner, chunks):
-    model, answers = learner(), []
-    for number, (X, y) in enumerate(chunks):
-        if number:
-            answers.append(model.predict(X))
-        model.partial_fit(X, y)
-    return np.concatenate(answers)
-
-
-def main():
-    for features in 2, 16:
-        learners = {"spdal": peer_module("spdal").TRACED, "neurosim": ns.TRACED}
-        learners["limit"] = partial(Bare, features)
-        chunks = workloads.stream(features)
-        runs = {name: partial(follow, learner, chunks) for name, learner in learners.items()}
-        peer, ours, limit = race(runs).values()
-        print(
-            f"{features} features: the limit takes {limit.cost * 1e6:.0f} µs, and is "
-            f"{peer.cost / limit.cost:.1f} times as fast as spdal. neurosim takes "
-            f"{ours.cost / limit.cost:.1f} times as long. "
-            f"{np.mean(limit.result == ours.result):.0%} of their labels are equal."
-        )
-
-
-if __name__ == "__main__":
-    main()
