@@ -3,12 +3,8 @@
 They start from codes, and neither check their rows nor count what a cast loses.
 """
 
-import ctypes
 import math
-import subprocess
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import filters
 import fits
@@ -17,7 +13,7 @@ import streams
 import tables
 import workloads
 from bare_traced import Bare
-from native_peers import SOURCES, program
+from native_peers import shared_library
 from timing import Check, MissingPeerError, Row, race, same, vector_unit
 
 import neurosim as ns
@@ -29,12 +25,7 @@ SAME_WORK = Check(True, "(the same sums; results are not compared)")
 def compiled(source, **settings):
     if not vector_unit().startswith("AVX"):
         raise MissingPeerError("AVX2")
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder) / "limit.so"
-        options = ["-shared", "-fPIC", "-O3", "-fno-strict-aliasing", "-march=haswell"]
-        options += [f"-D{name}={n}" for name, n in settings.items()]
-        subprocess.run([program("gcc"), *options, SOURCES / source, "-o", library], check=True)
-        return ctypes.CDLL(str(library))
+    return shared_library("gcc", source, settings, "-O3", "-fno-strict-aliasing", "-march=haswell")
 
 
 def perceptron_by_hand(X, y, formats, epochs):
@@ -43,6 +34,7 @@ def perceptron_by_hand(X, y, formats, epochs):
     codes = np.pad(formats["input"].encode(X), [(0, 0), (0, -X.shape[1] % 16)]).astype(np.int16)
     settings = dict(ROWS=len(X), WIDTH=codes.shape[1], UNITS=y.max() + 1, EPOCHS=epochs)
     settings |= dict(DROP=x - w - int(math.log2(RATE)), BIAS_SHIFT=x + w - b)
+    settings["BIAS_MOST"] = formats["bias"].max_code
     train = compiled("perceptron_avx2.c", **settings, BIAS_STEP=int(RATE * 2**b)).train
 
     def run():

@@ -21,6 +21,15 @@ def program(name):
     return name
 
 
+def shared_library(compiler, source, settings, *options):
+    """Compile a source with some macros defined, and load it."""
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "peer.so"
+        command = [program(compiler), "-shared", "-fPIC", *options, SOURCES / source, "-o", library]
+        subprocess.run(command + [f"-D{name}={n}" for name, n in settings.items()], check=True)
+        return ctypes.CDLL(str(library))
+
+
 def compiled(compiler, source, fit, *options):
     """Compile a loop for the fit's shape and formats, and return a call that trains in place."""
     form = ns.parse_format(fit.formats(8)["weight"])
@@ -30,11 +39,7 @@ def compiled(compiler, source, fit, *options):
     )
     settings["EPOCHS"] = fit.model.epochs
     settings["RATE_SHIFT"] = round(-np.log2(fit.model.learning_rate))
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder) / "lvq.so"
-        command = [program(compiler), "-shared", "-fPIC", *options, SOURCES / source, "-o", library]
-        subprocess.run(command + [f"-D{name}={n}" for name, n in settings.items()], check=True)
-        train = ctypes.CDLL(str(library)).train
+    train = shared_library(compiler, source, settings, *options).train
 
     def run(X, prototypes):
         train(*(array.ctypes for array in (X, fit.y, prototypes, fit.model.init_labels)))

@@ -2,8 +2,8 @@
    It is a limit for the simulator: it neither checks, casts nor counts, and takes rows in order.
 
    Rows are padded with zeros to WIDTH, a multiple of 16, and UNITS is at most 16. A weight's step is
-   an input shifted right by DROP, with ties to even. A bias moves by BIAS_STEP, and is shifted left
-   by BIAS_SHIFT to join its sum. */
+   an input shifted right by DROP, with ties to even. A bias moves by BIAS_STEP up to BIAS_MOST,
+   and is shifted left by BIAS_SHIFT to join its sum. */
 #include <immintrin.h>
 #include <stdint.h>
 
@@ -53,7 +53,7 @@ void train(const int16_t (*X)[WIDTH], const int64_t *y, int16_t (*w)[WIDTH], int
             int unit = __builtin_ctz(wrong), sign = 2 * (target >> unit & 1) - 1;
             int bias = biases[unit] + sign * BIAS_STEP;
             correct(w[unit], x, sign);
-            biases[unit] = bias < -128 ? -128 : bias > 127 ? 127 : bias;
+            biases[unit] = bias < ~BIAS_MOST ? ~BIAS_MOST : bias > BIAS_MOST ? BIAS_MOST : bias;
         }
     }
 }
