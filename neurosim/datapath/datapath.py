@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurosim.datapath.counters import Counters
-from neurosim.datapath.design import design_for
+from neurosim.datapath.spec import spec_for
 from neurosim.equations.equation import Equation
 from neurosim.equations.resolve import Expectations
 from neurosim.formats.fixed import Fixed, Outcome
@@ -33,7 +33,7 @@ class Datapath(Counters):
 
     Attributes
     ----------
-    design : Design
+    spec : DatapathSpec
         All that follows from the formats. Its attributes are the datapath's too.
     """
 
@@ -44,20 +44,20 @@ class Datapath(Counters):
         known: Expectations,
         seed: int,
     ) -> None:
-        self.design = design = design_for(equations, requests, known)
-        super().__init__(design.formats, design.rows, len(known.layers))
-        self.fixed, self.build = design.fixed, design.build
-        self.fracs, self.addresses = design.fracs, design.addresses
+        self.spec = spec = spec_for(equations, requests, known)
+        super().__init__(spec.formats, spec.rows, len(known.layers))
+        self.fixed, self.build = spec.fixed, spec.build
+        self.fracs, self.addresses = spec.fracs, spec.addresses
         self.entries: dict[Any, Any] = {}  # The compiled loops that it has run.
-        for name in design.stochastic:
+        for name in spec.stochastic:
             self.signal(name)["state"] = first_state(seed, name)
 
     @property
     def paths(self) -> np.ndarray:
         """For each layer, the record that compiled code takes as its `path`."""
-        tables = self.design.kernels
+        tables = self.spec.kernels
         self.memory[self.end :] = [table.address for table in tables]
-        return np.ndarray(len(tables), self.design.record, self.memory, 0, self.memory.strides)
+        return np.ndarray(len(tables), self.spec.record, self.memory, 0, self.memory.strides)
 
     def copy(self, memory: np.ndarray | None = None) -> Datapath:
         """Return a datapath that counts and draws on its own, from here or from some `memory`."""
@@ -86,16 +86,16 @@ class Datapath(Counters):
 
     def dtype(self, signal: str = "", rows: bool = False) -> type[np.number]:
         """Return the type in which single values, or the rows of a signal, are kept."""
-        return (rows and self.design.row_types.get(signal)) or NUMBER_TYPES[self.build]
+        return (rows and self.spec.row_types.get(signal)) or NUMBER_TYPES[self.build]
 
     def is_stochastic(self, signal: str) -> bool:
         """Whether casts to a signal draw random numbers."""
-        return signal in self.design.stochastic
+        return signal in self.spec.stochastic
 
     @property
     def draws(self) -> bool:
         """Whether any signal rounds stochastically."""
-        return bool(self.design.stochastic)
+        return bool(self.spec.stochastic)
 
     def load(self, signal: str, values: Any) -> np.ndarray:
         """Cast real values to a signal, counting and drawing as the datapath does."""

@@ -29,7 +29,7 @@ from neurosim.network.constant_checks import check_constants
 from neurosim.network.feed import Feed
 from neurosim.network.scaling import Samples, Scale
 from neurosim.training import parameters, warnings
-from neurosim.training.binary_points import Placement, Run
+from neurosim.training.binary_points import Placement, TrainingRun
 from neurosim.training.frames import unmasked
 from neurosim.training.seeds import generator
 
@@ -45,7 +45,7 @@ class Projection(NamedTuple):
 
 
 @dataclass
-class _Run(Run):
+class _Run(TrainingRun):
     partition: Any = None
     centers: list[np.ndarray] = field(default_factory=list)
     objectives: list[float] = field(default_factory=list)

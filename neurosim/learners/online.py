@@ -24,7 +24,7 @@ from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
 from neurosim.training import layer_checks, parameters, stream_checks, warnings
-from neurosim.training.binary_points import ErrorCounter, Placement, Run
+from neurosim.training.binary_points import ErrorCounter, Placement, TrainingRun
 from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
@@ -89,7 +89,7 @@ class OnlineLearner(Learner):
         """
         return self.fit_sharing(X, y, float_run=[])
 
-    def fit_sharing(self, X: ArrayLike, y: ArrayLike | None, float_run: list[Run]) -> Self:
+    def fit_sharing(self, X: ArrayLike, y: ArrayLike | None, float_run: list[TrainingRun]) -> Self:
         """Do what `fit` does. Fits that differ only in precision may share one `float_run` list."""
         with self._all_or_nothing():
             samples, targets = self._read(X, y, first=True)

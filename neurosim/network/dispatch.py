@@ -26,10 +26,10 @@ def call_compiled(loop: Callable[..., Any], datapath: Datapath, parts: Parts, *r
         # Layouts are made once, and are slow to hash. The other arguments follow from the layout.
         key = loop, id(paths.dtype), *map(_outline, parts)
         if key not in _entries:
-            for equation in originals(datapath.design.equations):
+            for equation in originals(datapath.spec.equations):
                 make_callable(equation)
             kinds: list[Any] = [stand_in(k) if is_users(k) else k for k in map(type, parts.listed)]
-            typical = _with_gaps(parts, datapath.design.padded)
+            typical = _with_gaps(parts, datapath.spec.padded)
             if keep := None not in kinds:
                 pairs = zip(kinds, typical.listed, strict=True)
                 typical = typical.rebuilt([kind._make(part) for kind, part in pairs])

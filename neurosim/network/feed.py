@@ -74,7 +74,7 @@ def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.
     if datapath.build == "float64":
         return _scaled_rows(samples, datapath, extremes)
     codes = roomy_zeros(samples.X.shape, datapath.dtype("input", rows=True))
-    kernel = datapath.design.kernels[0].blocks[cast_input], datapath.memory
+    kernel = datapath.spec.kernels[0].blocks[cast_input], datapath.memory
     samples.convert(extremes, _float_kind(datapath), codes, kernel)
     return _read_only(codes)
 
@@ -84,7 +84,7 @@ def cast_targets(targets: np.ndarray, datapath: Datapath) -> np.ndarray:
     if datapath.build == "float64":
         return np.array(targets, np.float64)
     codes = roomy_zeros((len(targets), 1), datapath.dtype("target", rows=True))
-    kernel = datapath.design.kernels[0].blocks[cast_target], datapath.memory
+    kernel = datapath.spec.kernels[0].blocks[cast_target], datapath.memory
     Samples(targets[:, None], Scaler()).convert(no_extremes(1), "float64", codes, kernel)
     return codes[:, 0]
 

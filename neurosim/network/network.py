@@ -83,7 +83,7 @@ class Network:
         for layer, name, role, value in blueprint.parts.fields():
             load = role.load if role.signal.name in self.formats else role.idle
             loaded[layer, name] = load(value, self.datapath)
-        self.parts: Parts = blueprint.parts.replaced(loaded).copy(self.datapath.design.padded)
+        self.parts: Parts = blueprint.parts.replaced(loaded).copy(self.datapath.spec.padded)
 
     @property
     def formats(self) -> dict[str, Format]:
@@ -113,7 +113,7 @@ class Network:
         twin = object.__new__(Network)
         twin.__dict__ = vars(self).copy()
         twin.parts, twin.datapath = (
-            self.parts.copy(self.datapath.design.padded),
+            self.parts.copy(self.datapath.spec.padded),
             self.datapath.copy(),
         )
         twin.extremes, twin.table_devices = self.extremes.copy(), copied(self.table_devices)

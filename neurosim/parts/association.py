@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from neurosim.jit.primitives import add_into, fill
-from neurosim.parts.fields import Level, Number, Path, Scratch, Table, Wire
+from neurosim.parts.fields import FixedArray, Level, Number, Path, Scratch, Wire
 from neurosim.parts.inputs import FullScale
 from neurosim.parts.signals import input_
 
@@ -46,7 +46,7 @@ class AssociationUnits(NamedTuple):
     width: int
     grey_levels: Annotated[np.ndarray, Level(input_)]
     fans: Annotated[
-        np.ndarray, Table(saved_as="wiring")
+        np.ndarray, FixedArray(saved_as="wiring")
     ]  # A row for each photocell, so that a lit one adds its row at once.
     threshold: int
     excitation: Annotated[np.ndarray, Scratch()]

@@ -8,7 +8,7 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import REAL, Term
 from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import copy_into, differ, gapless
-from neurosim.parts.fields import Path, Scratch, State, Table, Wire
+from neurosim.parts.fields import FixedArray, Path, Scratch, State, Wire
 from neurosim.parts.format_roles import StepSize
 from neurosim.parts.signals import bias, weight
 
@@ -37,8 +37,8 @@ class DeviceWeights(NamedTuple):
     noise: float
     asymmetry: float
     retention: float
-    gains: Annotated[np.ndarray, Table(per_unit=True, saved_as="device_weight_gains")]
-    bias_gains: Annotated[np.ndarray, Table(per_unit=True, saved_as="device_bias_gains")]
+    gains: Annotated[np.ndarray, FixedArray(per_unit=True, saved_as="device_weight_gains")]
+    bias_gains: Annotated[np.ndarray, FixedArray(per_unit=True, saved_as="device_bias_gains")]
     draws: Annotated[
         np.ndarray, State(saved_as="device_generator")
     ]  # How far the noise generator has counted.

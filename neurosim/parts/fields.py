@@ -60,7 +60,7 @@ class Plain(Field):
     most: int | Callable[[Any], int] | None = None
 
 
-class Table(Plain):
+class FixedArray(Plain):
     """Plain numbers that are drawn or computed once."""
 
 

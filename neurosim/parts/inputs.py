@@ -81,7 +81,7 @@ class ComplementCoding(NamedTuple):
         return f"{self.width} input units and their complements"
 
 
-class DelayLine(NamedTuple):
+class DelayLineUnits(NamedTuple):
     """One new value for each step, which moves the earlier ones on by a place."""
 
     width: int

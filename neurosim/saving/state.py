@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurosim.parts.fields import Field, Life, Pending, Role, Table, UnitsInUse
+from neurosim.parts.fields import Field, FixedArray, Life, Pending, Role, UnitsInUse
 from neurosim.parts.layers import Parts
 from neurosim.saving.archive import Arrays
 
@@ -38,13 +38,13 @@ def arrays_of(parts: Parts, signals: Collection[str], start: bool = False) -> Ar
 
 def tables(parts: Parts) -> list[str]:
     """Return the names of the arrays that are drawn once, and so not repeated among the start."""
-    return [field.saved_as or name for _, name, field, _ in parts.fields(Table)]
+    return [field.saved_as or name for _, name, field, _ in parts.fields(FixedArray)]
 
 
 def settings(parts: Parts) -> dict[str, Any]:
     """Return every constant, level and setting, by layer and field."""
     constant = (held for held in parts.all_fields() if held.kind.life is Life.CONSTANT)
-    return {".".join(h.place): h.value for h in constant if not isinstance(h.kind, Table)}
+    return {".".join(h.place): h.value for h in constant if not isinstance(h.kind, FixedArray)}
 
 
 def switches(parts: Parts) -> dict[str, bool]:
@@ -59,7 +59,7 @@ def fields(
     """Yield the name, place, contents and signal of each array that is in use and not empty."""
     taken = set()
     for layer, field, kind, array in parts.all_fields():
-        lasts = kind.life is Life.STATE or isinstance(kind, Table)
+        lasts = kind.life is Life.STATE or isinstance(kind, FixedArray)
         if not lasts or isinstance(kind, UnitsInUse) or not array.size:
             continue
         name = kind.saved_as or field

@@ -77,7 +77,7 @@ class Cost:
 
 def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
     """Return the counts of an `Inventory`, with the rule or for inference alone."""
-    analysis, formats = network.datapath.design.analysis, network.formats
+    analysis, formats = network.datapath.spec.analysis, network.formats
     forward = network.blueprint.forward
     equations = analysis.equations if learning else forward
     signals = {"input", *signals_of(equations)}

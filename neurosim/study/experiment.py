@@ -20,7 +20,7 @@ from neurosim.learners.online import OnlineLearner
 from neurosim.study.spread import block_scores, over_blocks
 from neurosim.study.study_rows import StudyRows
 from neurosim.study.trials import Change, Rows, Trial
-from neurosim.training.binary_points import Run
+from neurosim.training.binary_points import TrainingRun
 from neurosim.training.validation import takes_y
 from neurosim.training.warnings import collect_faults
 
@@ -202,7 +202,12 @@ class Experiment(StudyRows):
         return self._run(model, seed, precision is None and not settings, float_run=float_run)
 
     def _run(
-        self, model: Any, seed: int, is_twin: bool = False, *, float_run: list[Run] | None = None
+        self,
+        model: Any,
+        seed: int,
+        is_twin: bool = False,
+        *,
+        float_run: list[TrainingRun] | None = None,
     ) -> Trial:
         X, _, y, _ = self.split(seed)
         model, y = self.started(model), y if takes_y(model) else None

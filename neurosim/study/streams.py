@@ -15,7 +15,7 @@ from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Rows, Trial
 from neurosim.study.splits import CHOOSING_SEED, Signal, Split, take
 from neurosim.training import parameters, warnings
-from neurosim.training.binary_points import Run
+from neurosim.training.binary_points import TrainingRun
 from neurosim.training.validation import takes_y
 
 CHOOSING_SHARE = 1 / 3
@@ -161,7 +161,7 @@ class StreamExperiment(Experiment):
         seed: int,
         is_twin: bool = False,
         *,
-        float_run: list[Run] | None = None,
+        float_run: list[TrainingRun] | None = None,
         change: Change | None = None,
     ) -> Trial:
         truth, model = self.y, self.started(model)

@@ -28,7 +28,7 @@ SLACK, AMPLE_BITS = 0.005, 8
 
 
 @dataclass
-class Run:
+class TrainingRun:
     """A network in training, and what has been seen of it.
 
     Attributes
@@ -59,7 +59,7 @@ class Run:
             self.ranges[name] = now.union(self.ranges.get(name))
 
 
-Trained = TypeVar("Trained", bound=Run)
+Trained = TypeVar("Trained", bound=TrainingRun)
 ErrorCounter = Callable[[Network], float]
 OnFewRows = Callable[[], tuple["Placement[Any]", ErrorCounter]]
 
@@ -76,7 +76,7 @@ class Placement(Generic[Trained]):
         Trains a new network on the data, always in the same order.
     known : mapping of str to Range, optional
         Ranges of learned signals that need no float run.
-    float_run : list of Run, optional
+    float_run : list of TrainingRun, optional
         Holds the float64 run once it is made, so that fits at other precisions can share it.
     """
 
@@ -87,11 +87,11 @@ class Placement(Generic[Trained]):
         samples: Samples,
         train: Callable[[Network], Trained],
         known: Mapping[str, Range] | None = None,
-        float_run: list[Run] | None = None,
+        float_run: list[TrainingRun] | None = None,
     ) -> None:
         self.blueprint, self.precision, self.known = blueprint, precision, dict(known or {})
         self.samples, self.train = samples, train
-        self._kept: list[Run] = [] if float_run is None else float_run
+        self._kept: list[TrainingRun] = [] if float_run is None else float_run
         self._tried: dict[Any, Trained] = {}
         # Whether this fit has needed that run. What other fits have left must change no result.
         self.has_float_run = False
@@ -107,7 +107,7 @@ class Placement(Generic[Trained]):
         self.narrowable = [table for table in tables if table.signal in few_bits]
 
     @property
-    def float_run(self) -> Run:
+    def float_run(self) -> TrainingRun:
         """The same training in float64, which is made once."""
         if not self._kept:
             self._train_in_float()
@@ -116,7 +116,9 @@ class Placement(Generic[Trained]):
 
     def _train_in_float(self) -> Trained:
         run, self.has_float_run = self.train(Network(self.blueprint, None)), True
-        self._kept.append(Run(run.network, run.ranges, run.errors))  # Without any hold on the data.
+        self._kept.append(
+            TrainingRun(run.network, run.ranges, run.errors)
+        )  # Without any hold on the data.
         return run
 
     def expected(self) -> dict[str, Range]:
@@ -221,7 +223,7 @@ class Placement(Generic[Trained]):
         count_errors: ErrorCounter,
     ) -> Trained:
         """Move the `finer` points a place at a time, either way, for as long as that helps."""
-        errors = partial(Run.errors_at_end, count_errors=count_errors)
+        errors = partial(TrainingRun.errors_at_end, count_errors=count_errors)
         best, start = run, choices.index(self.finer)
         for onward in choices[start + 1 :], choices[:start][::-1]:
             for finer in onward:
@@ -241,7 +243,7 @@ class Placement(Generic[Trained]):
             return run
         if self._are_ample() and not self.lags(run):
             return run
-        errors = partial(Run.errors_at_end, count_errors=count_errors)
+        errors = partial(TrainingRun.errors_at_end, count_errors=count_errors)
         best, rows = run, len(self.samples)
         by_chance = 0 if self.blueprint.parts.hidden else LAG * rows  # One layer ends more by luck.
         for ranges in self._ever_finer(expected):
@@ -303,7 +305,7 @@ class Placement(Generic[Trained]):
             finest = ranges
         return finest
 
-    def lags(self, run: Run) -> bool:
+    def lags(self, run: TrainingRun) -> bool:
         """Tell whether a run ends with clearly more errors than the float64 run."""
         errors, float_errors = run.errors[-1], self.float_run.errors[-1]
         if real := self.blueprint.target_range:  # Without noise, float64 leaves no error to go by.
@@ -311,7 +313,7 @@ class Placement(Generic[Trained]):
         chance = 2 * (errors + float_errors) ** 0.5
         return errors - float_errors > max(LAG * len(self.samples), chance)
 
-    def clamped(self, run: Run) -> list[str]:
+    def clamped(self, run: TrainingRun) -> list[str]:
         """Return the signals whose clamps were meant, or that are open and did a run no harm."""
         if not (self.has_float_run and run.errors and run.network.datapath.total("overflows")):
             return self.blueprint.meant_to_clip
@@ -320,7 +322,7 @@ class Placement(Generic[Trained]):
         clamps = [n for n, form in formats.items() if isinstance(form, Fixed) and form.saturates]
         return self.blueprint.meant_to_clip + (list(self.finer) if self.lags(run) else clamps)
 
-    def _overflowed(self, run: Run) -> dict[str, Range]:
+    def _overflowed(self, run: TrainingRun) -> dict[str, Range]:
         if not (self.open and run.network.datapath.total("overflows")):
             return {}
         harmless = self.clamped(run)

@@ -18,7 +18,7 @@ from neurosim.network.growth import trim
 from neurosim.network.loop import MOST_OPERATIONS, UPDATES, Log, PassPlan
 from neurosim.network.scaling import Samples
 from neurosim.parts.fields import Learned, Observed, Pending, Wire
-from neurosim.training.binary_points import LAG, Placement, Run
+from neurosim.training.binary_points import LAG, Placement, TrainingRun
 from neurosim.training.divergence import Limit
 from neurosim.training.schedule import Schedule
 from neurosim.training.watcher import Watcher
@@ -28,7 +28,7 @@ MOST_UNOBSERVED = 2**15
 
 
 @dataclass
-class OnlineRun(Run):
+class OnlineRun(TrainingRun):
     """A run, with the evidence of whether its latest pass still learned.
 
     Attributes
@@ -70,9 +70,7 @@ class OnlineRun(Run):
     def can_settle(self) -> bool:
         """Whether no pass can have anything to learn after one that had nothing."""
         forward = "input", "product", "accumulator", "output", "activation", "forward_weight"
-        at_random = any(
-            role_of(name) in forward for name in self.network.datapath.design.stochastic
-        )
+        at_random = any(role_of(name) in forward for name in self.network.datapath.spec.stochastic)
         return not (at_random or self.network.parts.device.retention < 1)
 
     def present(self, samples: Samples, epochs: int) -> None:

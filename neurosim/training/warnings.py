@@ -109,7 +109,7 @@ def _room(name: str, form: Format, datapath: Datapath) -> str:
     cure = f"it needs at least {whole} integer bit{'s' * (whole != 1)}{', sign included' * signed}"
     cure += f", as in {replace(form, bits=bits, signed=signed)}" * (bits < 64)
     # A stored value goes on from where it was clipped, so how far it would get is not known.
-    writes = (e for e in datapath.design.equations if e.target is not None)
+    writes = (e for e in datapath.spec.equations if e.target is not None)
     if name != "input" and any(equation.result.signal == name for equation in writes):
         cure += ", or more if it grows on; left unnamed, it gets enough"
     return cure

@@ -140,7 +140,7 @@ def test_rows_are_vectorised_on_arm(learner):
     machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine()
     X, y = np.random.default_rng(0).random((60, 16)), np.arange(60) % 10
     with quiet():
-        design = learner(precision=8, random_state=0).fit(X, y).network_.datapath.design
+        design = learner(precision=8, random_state=0).fit(X, y).network_.datapath.spec
     for own in (e for e in design.in_use if any(t.row and t.operands for t in e.terms)):
         module, (plan, _) = ir.Module(), design.plan(own)
         EMITTERS[plan.build](own, plan, module).emit().linkage = "external"

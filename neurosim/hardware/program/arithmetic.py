@@ -48,7 +48,7 @@ class Arithmetic:
     changed: Storage | None = None
 
     def __init__(self, memories: Memories) -> None:
-        self.memories, self.analysis = memories, memories.network.datapath.design.analysis
+        self.memories, self.analysis = memories, memories.network.datapath.spec.analysis
         self._made: dict[Any, Function] = {}
 
     def cast(self, writer: Writer, signal: str, exact: Value, frac: int) -> Value:

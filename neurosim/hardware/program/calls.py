@@ -68,7 +68,7 @@ class Calls:
         return None
 
     def _equation(self, writer: Writer, equation: Equation, arguments: list[Any]) -> Any:
-        if equation not in self.memories.network.datapath.design.in_use:
+        if equation not in self.memories.network.datapath.spec.in_use:
             raise UnsupportedError(f"{equation.__name__} is listed as not in use")
         for given, kind in zip(arguments, equation.arguments, strict=True):
             if kind.kind == "real":

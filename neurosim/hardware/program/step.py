@@ -54,7 +54,7 @@ from neurosim.learners.traced import TRACED
 from neurosim.network.growth import resized
 from neurosim.network.network import Network
 from neurosim.parts.fields import RECALL, Labels, Learned, Life
-from neurosim.parts.inputs import DelayLine, InputUnits
+from neurosim.parts.inputs import DelayLineUnits, InputUnits
 from neurosim.parts.layers import IdealWeights
 from neurosim.stages import delay
 from neurosim.stages.window import Window
@@ -454,6 +454,6 @@ def _with_room(model: Any, capacity: int | None) -> Network:
             )
         scaler = network.blueprint.scaler.of_one_column()
         silence = network.datapath.copy().load("input", scaler(np.zeros((line.taps, 1))).ravel())
-        network.parts = network.parts._replace(inputs=DelayLine(1, silence))
+        network.parts = network.parts._replace(inputs=DelayLineUnits(1, silence))
         network.blueprint = replace(network.blueprint, scaler=scaler)
     return network

@@ -23,7 +23,7 @@ from neurosim.jit.plans import Plan, fixed_terms, float_terms, plan_kernel, unit
 from neurosim.jit.record import layout
 
 
-class Design:
+class DatapathSpec:
     """The formats of a datapath, the types that hold its values, and its kernels.
 
     Parameters
@@ -114,29 +114,29 @@ class Design:
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return design_for, self._given
+        return spec_for, self._given
 
-    def __deepcopy__(self, _: Any) -> Design:
+    def __deepcopy__(self, _: Any) -> DatapathSpec:
         return self
 
 
-def design_for(
+def spec_for(
     equations: Mapping[Equation, bool], requests: Mapping[str, Request], known: Expectations
-) -> Design:
-    """Return a design, which is worked out once for all ranges that lead to the same formats."""
+) -> DatapathSpec:
+    """Return a specification. Ranges that lead to the same formats share one."""
     placed = Resolver((), requests, known).key if any_fixed(requests) else ()
     given = (tuple(each.items()) for each in (equations, requests, known.lengths, known.additions))
     return _answer(
-        _Question((*given, known.layers, placed), lambda: Design(equations, requests, known))
+        _Question((*given, known.layers, placed), lambda: DatapathSpec(equations, requests, known))
     )
 
 
 @dataclass(frozen=True)
 class _Question:
     key: tuple[Any, ...]
-    answer: Callable[[], Design] = field(compare=False)
+    answer: Callable[[], DatapathSpec] = field(compare=False)
 
 
 @functools.lru_cache(512)
-def _answer(question: _Question) -> Design:
+def _answer(question: _Question) -> DatapathSpec:
     return question.answer()
