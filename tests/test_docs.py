@@ -14,6 +14,7 @@ from neurosim import network
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {
+    "export.md": needs("gcc"),
     "hardware.md": needs("gcc"),
     "simulate.py": needs("iverilog"),
     "verilog.md": needs("iverilog"),
