@@ -1,9 +1,12 @@
-"""Pictures of fitted models. Each function takes matplotlib axes, or makes some, and returns them.
+"""Pictures of fitted models, and a page on which to watch a model learn.
 
-Those that show data take the raw rows `X` and optionally their labels `y`. With more than two
-features, they show the two `columns` given, by index or name, with the others held at their means;
-or else the plane of the first two principal components. With `y`, a colour stands for a class, and
-a cluster has the colour of the commonest class among its rows.
+Each picture draws on the matplotlib axes that you pass as `ax`, or on a new figure, and returns
+those axes.
+
+A picture of data shows a plane. With more than two features, that is the plane of the first two
+principal components. If you name two `columns`, it is their plane instead, and the other features
+are held at their means. With labels `y`, a colour stands for a class, and a cluster has the colour
+of the commonest class among its rows.
 """
 
 from neurosim.plot.charts import chunk_scores, learning_curve, membership_functions

@@ -1,95 +1,117 @@
 """Charts of how learning went."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from neurosim.plot.plane import require, shade, title_of
+from neurosim.learners.base import Learner
+from neurosim.plot.plane import require, shade, title_of, wrong_learner
 from neurosim.reports import figures
 
-_DASHES = "-", "--", ":", "-."
-_CURVES = {
+CHART_SIZE = 6, 4
+DASHES = "-", "--", ":", "-."
+MOST_MARKED_POINTS = 30
+CURVES = {
     "loss_curve_": ("epoch", "sum of squared errors"),
     "errors_": ("epoch", "errors"),
     "objective_history_": ("iteration", "objective"),
 }
+"""The attributes that may hold a model's progress, each with the labels of the two axes."""
 
 
-def learning_curve(model: Any, *, label: str | None = None, ax: Any = None) -> Any:
-    """Draw the loss, errors or objective by epoch. Draw on the same axes again to compare.
+def learning_curve(model: Learner, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a model's loss, errors or objective by epoch. Draw on the same axes again to compare.
 
     Parameters
     ----------
     model : Learner
-        Any but TRACED, for which there is `chunk_scores`.
+        Any fitted learner but TRACED, which has no epochs. Use `chunk_scores` for TRACED.
     label : str, optional
-        For the legend; by default the learner and the format of its weights.
+        The curve's name in the legend. By default it is the learner and the format of its weights.
     ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
     check_is_fitted(model)
-    name = next((name for name in _CURVES if hasattr(model, name)), "errors_")
-    values = require(model, name, "learning_curve")
-    ax = _add(ax, np.arange(1, len(values) + 1), values, label or title_of(model))
-    across, up = _CURVES[name]
+    attribute = next((name for name in CURVES if hasattr(model, name)), None)
+    if attribute is None:
+        raise wrong_learner(model, "learning_curve", "learners that train in epochs")
+    values = getattr(model, attribute)
+    ax = figures.axes(ax, size=CHART_SIZE)
+    _add_curve(ax, np.arange(1, len(values) + 1), values, label or title_of(model))
+    across, up = CURVES[attribute]
     return figures.finish(ax, across, "mean squared error" if is_regressor(model) else up)
 
 
-def chunk_scores(chunks: pd.DataFrame, *, label: str | None = None, ax: Any = None) -> Any:
+def chunk_scores(chunks: pd.DataFrame, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the score of each chunk of a stream. Draw on the same axes again to compare.
 
     Parameters
     ----------
     chunks : DataFrame
-        From `test_then_train`.
+        The table that `test_then_train` returns.
     label : str, optional
-        For the legend.
+        The curve's name in the legend. Without a name there is no legend.
     ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    ax = _add(ax, chunks.index, chunks["score"], label)
-    return figures.finish(ax, "chunk", "score before learning it", legend=label is not None)
+    ax = figures.axes(ax, size=CHART_SIZE)
+    _add_curve(ax, chunks.index, chunks["score"], label)
+    up = "score on the chunk, before it is learned"
+    return figures.finish(ax, "chunk", up, legend=label is not None)
 
 
-def membership_functions(model: Any, X: Any, feature: int = 0, *, ax: Any = None) -> Any:
-    """Draw the fuzzy sets that the clusters of c-means project onto one feature.
+def membership_functions(
+    model: Learner, X: ArrayLike, feature: int = 0, *, ax: Axes | None = None
+) -> Axes:
+    """Draw how strongly each value of one feature belongs to each cluster of c-means.
 
     Parameters
     ----------
     model : FuzzyCMeans
+        A fitted model.
     X : array_like of shape (samples, features)
+        The raw rows whose memberships the curves cover, usually the training rows.
     feature : int, default 0
+        The position of the feature to show.
     ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    grid, degrees = require(model, "project", "membership_functions")(X)
+    require(model, "project", "membership_functions", "FuzzyCMeans")
+    grid, degrees = model.project(X)
+    ax = figures.axes(ax, size=CHART_SIZE)
     for cluster, curve in enumerate(degrees[feature]):
-        ax = _add(ax, grid[feature], curve, f"cluster {cluster}")
+        _add_curve(ax, grid[feature], curve, f"cluster {cluster}")
     names = getattr(model, "feature_names_in_", None)
-    return figures.finish(
-        ax, f"feature {feature}" if names is None else names[feature], "membership"
+    name = f"feature {feature}" if names is None else names[feature]
+    return figures.finish(ax, name, "membership")
+
+
+def _add_curve(ax: Axes, across: np.ndarray, up: np.ndarray, label: str | None) -> None:
+    """Draw a curve. Later curves are dashed and thinner, so that they hide no earlier curve."""
+    earlier = len(ax.lines)
+    ax.plot(
+        across,
+        up,
+        label=label and figures.plain(label),
+        color=shade(earlier),
+        marker="." if len(up) <= MOST_MARKED_POINTS else None,
+        linestyle=DASHES[earlier % len(DASHES)],
+        linewidth=max(3.2 - 0.7 * earlier, 1.4),
     )
-
-
-def _add(ax: Any, across: Any, up: Any, label: str | None) -> Any:
-    ax = figures.axes(ax, size=(6, 4))
-    place = len(ax.lines)
-    style: Any = {"color": shade(place), "marker": "." if len(up) <= 30 else None}
-    # Later curves are dashed and thinner, so that one which lies on another hides none.
-    style |= {"linestyle": _DASHES[place % len(_DASHES)], "linewidth": max(3.2 - 0.7 * place, 1.4)}
-    ax.plot(across, up, label=label and figures.plain(label), **style)
     if np.asarray(across).dtype.kind == "i":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    return ax

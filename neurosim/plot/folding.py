@@ -1,61 +1,112 @@
-"""Which inputs and units a picture shows of a layer that is too large for it."""
+"""Which inputs and units a picture shows of a large layer, and how it names them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from numbers import Real
 
 import numpy as np
 
 from neurosim.network.network import Network
-from neurosim.parts.inputs import InputUnits
+from neurosim.parts.association import AssociationUnits
+from neurosim.parts.inputs import ComplementCoding, InputUnits
 
-MOST_INPUTS, MOST_UNITS, LONGEST_NAME = 12, 12, 16
+MOST_INPUTS = 12
+MOST_UNITS = 12
+MOST_WANTED_UNITS = 3
+LONGEST_NAME = 18
 
 
 def shown_inputs(weights: np.ndarray) -> np.ndarray:
-    """Return the inputs in which the units differ most, or a lone unit's strongest ones."""
+    """Return the inputs in which the units differ most, or a lone unit's strongest inputs."""
     spread = weights.std(axis=0) if len(weights) > 1 else np.abs(weights[0])
     return np.sort(np.argsort(-spread, kind="stable")[:MOST_INPUTS])
 
 
 def layer_weights(network: Network) -> list[np.ndarray]:
-    """Return the real weights of each layer, from the first to the last."""
+    """Return the real weights of each layer, from the first layer to the last."""
     return [network.values(name, "weights") for name in network.parts.layer_names]
 
 
 def shown_units(count: int, wanted: Iterable[int] = ()) -> np.ndarray:
-    """Return evenly spread units. Each that is `wanted` takes the place of the nearest other."""
+    """Return evenly spread units out of `count`, among them the first few `wanted` units.
+
+    A wanted unit replaces its nearest neighbour, so that the other units keep their places.
+    """
     units = np.linspace(0, count - 1, min(count, MOST_UNITS)).round().astype(int)
-    kept = [unit for unit in dict.fromkeys(wanted) if 0 <= unit < count][:3]
-    for unit in (unit for unit in kept if unit not in units):
-        units[np.argmin(np.abs(units - unit) + count * np.isin(units, kept))] = unit
+    kept = [unit for unit in dict.fromkeys(wanted) if 0 <= unit < count][:MOST_WANTED_UNITS]
+    for unit in kept:
+        if unit not in units:
+            distances = np.where(np.isin(units, kept), np.inf, np.abs(units - unit))
+            units[distances.argmin()] = unit
     return np.sort(units)
 
 
-def input_names(model: Any, inputs: np.ndarray) -> list[str]:
-    """Return the name of each input of the units: a feature's, or else its position."""
-    names = getattr(model, "feature_names_in_", None)
-    if names is None or not isinstance(model.network_.parts.inputs, InputUnits):
-        return [f"x{k}" for k in inputs]
-    return [short(names[k]) for k in inputs]
+def input_names(network: Network, features: Sequence[object], inputs: np.ndarray) -> list[str]:
+    """Return the names of some `inputs` of the first layer, given any names of the `features`."""
+    coding = network.parts.inputs
+    names = [str(name) for name in features] or [f"x{k}" for k in range(coding.width)]
+    if isinstance(coding, ComplementCoding):
+        names += [f"1 - {name}" for name in names]
+    elif isinstance(coding, AssociationUnits):
+        return [f"association {k}" for k in inputs]
+    elif not isinstance(coding, InputUnits):  # The layer does not see the features themselves.
+        return [f"input {k}" for k in inputs]
+    return [names[k] for k in inputs]
 
 
 def has_lone_unit(network: Network) -> bool:
-    """Return whether one unit tells the classes apart, by firing or not."""
+    """Return whether a single unit tells two classes apart, by firing or not."""
     parts = network.parts
     is_classifier = network.blueprint.classes is not None
     return is_classifier and parts.labels is None and len(parts.units.outputs) == 1
 
 
-def unit_names(model: Any, units: np.ndarray) -> list[str]:
-    """Return each unit's position, with the class that it stands for."""
-    network, classes = model.network_, model.network_.blueprint.classes
+def unit_names(network: Network, units: np.ndarray, shorten: bool = True) -> list[str]:
+    """Return the number of each unit of the last layer, with any class that it stands for."""
+    classes = network.blueprint.classes
     if classes is None or has_lone_unit(network):
         return [str(unit) for unit in units]
-    labels = classes[network.answers(units)]
-    return [f"{unit}: {short(label)}" for unit, label in zip(units, labels, strict=True)]
+    names = [class_name(label) for label in classes]
+    if shorten:
+        names = short_names(names)
+    return [f"{unit}: {names[network.answers(unit)]}" for unit in units]
 
 
-def short(name: object) -> str:
-    """Return a name, cut to fit beside a unit."""
-    text = str(name)
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+def class_name(label: object) -> str:
+    """Return a label as text. A number becomes "class 3", so that it is not taken for a unit's."""
+    return f"class {label}" if isinstance(label, Real) else str(label)
+
+
+def short_names(names: Iterable[object]) -> list[str]:
+    """Cut names to fit beside a unit, and keep them different from each other.
+
+    Examples
+    --------
+    >>> short_names(["acceleration_of_the_left_wrist", "acceleration_of_the_right_wrist", "age"])
+    ['…the_left_wrist', '…the_right_wrist', 'age']
+    """
+    full = [str(name) for name in names]
+    short = [_cut(name) for name in full]
+    for places in _alike(short):
+        letters = zip(*(full[place] for place in places), strict=False)
+        shared = len(list(takewhile(lambda same: len(set(same)) == 1, letters)))
+        start = max(shared - 4, 0)  # A few of the shared letters make the rest easier to read.
+        for place in places:
+            short[place] = _cut(f"…{full[place][start:]}")
+    for places in _alike(short):
+        for place in places:
+            short[place] = _cut(f"#{place} {short[place]}")
+    return short
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+
+
+def _alike(names: list[str]) -> list[list[int]]:
+    """Return the positions of each name that occurs more than once."""
+    places = defaultdict(list)
+    for place, name in enumerate(names):
+        places[name].append(place)
+    return [group for group in places.values() if len(group) > 1]

@@ -1,176 +1,255 @@
 """Pictures of what the units have learned."""
 
 import math
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import NORMAL
 from neurosim.network.blueprint import range_of
 from neurosim.parts.novelty import NormalUnits
 from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.units import DistanceUnits
-from neurosim.plot.maps import paint
-from neurosim.plot.plane import Plane, require, shade, shades, title_of
+from neurosim.plot.maps import MAP_SIZE, paint
+from neurosim.plot.plane import Columns, Plane, require, shade, shades, title_of, wrong_learner
 from neurosim.reports import figures
+from neurosim.reports.figures import INK
+
+STAR_SIZE = 240
 
 
-def line(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = None) -> Any:
-    """Draw the line at which each unit of a perceptron or single-layer net starts to fire.
+def line(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    columns: Columns = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the line at which each unit of a single layer starts to fire.
 
     Parameters
     ----------
     model : Perceptron or SingleLayerNet
-    X, y, columns, ax
-        As for all of `neurosim.plot`.
+        A fitted model.
+    X : array_like of shape (samples, features)
+        The raw rows to draw.
+    y : array_like of shape (samples,), optional
+        The labels that give the rows their colours.
+    columns : pair of int or str, optional
+        The two features to show, by position or by name. By default, more than two features are
+        projected onto their first two principal components.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    require(model, "intercept_", "line")
-    require(model, "decision_function", "line")
-    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(5.5, 4.5))
-    across, up, rows = plane.grid()
-    sums = plane.ask(model.decision_function, rows).reshape(*across.shape, -1)
-    for unit in range(sums.shape[2]):
-        color = shade(unit) if sums.shape[2] > 1 else figures.INK
-        if sums[..., unit].min() <= 0 < sums[..., unit].max():
-            ax.contour(across, up, sums[..., unit], [0], colors=[color], linewidths=1.5)
+    for attribute in "intercept_", "decision_function":
+        require(model, attribute, "line", "Perceptron and SingleLayerNet")
+    plane = Plane(model, X, y, columns)
+    ax = figures.axes(ax, size=MAP_SIZE)
+    grid = plane.grid()
+    sums = plane.ask(model.decision_function, grid.rows).reshape(*grid.across.shape, -1)
+    units = sums.shape[2]
+    for unit in range(units):
+        own = sums[..., unit]
+        if own.min() <= 0 < own.max():
+            color = shade(unit) if units > 1 else INK
+            ax.contour(grid.across, grid.up, own, [0], colors=[color], linewidths=1.5)
     plane.scatter(ax)
     return plane.finish(ax)
 
 
-def prototypes(model: Any, X: Any, y: Any = None, *, columns: Any = None, ax: Any = None) -> Any:
-    """Draw the prototypes as stars, over its regions and the rows.
+def prototypes(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    columns: Columns = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a model's prototypes as stars, over its `regions` and the rows.
 
     Parameters
     ----------
-    model : LVQ, or another learner of `DistanceUnits`
-    X, y, columns, ax
-        As for all of `neurosim.plot`.
+    model : LVQ, Novelty, or another learner with `DistanceUnits`
+        A fitted model.
+    X : array_like of shape (samples, features)
+        The raw rows to draw.
+    y : array_like of shape (samples,), optional
+        The labels that give the rows their colours.
+    columns : pair of int or str, optional
+        The two features to show, by position or by name. By default, more than two features are
+        projected onto their first two principal components.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    weights, labels = _prototypes_of(model, "prototypes")
-    plane, ax = Plane(model, X, y, columns), figures.axes(ax, size=(5.5, 4.5))
+    weights, answers = _prototypes_of(model, "prototypes")
+    plane = Plane(model, X, y, columns)
+    ax = figures.axes(ax, size=MAP_SIZE)
     paint(plane, ax)
     plane.scatter(ax)
-    colors = shades(plane.answer_indices(labels))
-    ax.scatter(*plane.of_scaled(weights).T, 220, colors, marker="*", edgecolor=figures.INK)
+    _draw_stars(ax, plane.of_scaled(weights), shades(plane.answer_indices(answers)))
     return plane.finish(ax)
 
 
-def prototype_images(model: Any, shape: tuple[int, int] | None = None, *, ax: Any = None) -> Any:
-    """Draw the prototypes as images, with a column for each class.
+def prototype_images(
+    model: Learner, shape: tuple[int, int] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the prototypes of a model of images as images, with a column for each class.
 
     Parameters
     ----------
-    model : LVQ, or another learner of `DistanceUnits`
+    model : LVQ, Novelty, or another learner with `DistanceUnits`
+        A fitted model, whose features are the pixels of an image, row by row.
     shape : (height, width), optional
-        By default a square.
+        The size of an image in pixels. By default the image is square.
     ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    weights, labels = _prototypes_of(model, "prototype_images")
-    height, width = shape or (math.isqrt(weights.shape[1]),) * 2
-    if height * width != weights.shape[1]:
+    weights, answers = _prototypes_of(model, "prototype_images")
+    features = weights.shape[1]
+    height, width = shape or (math.isqrt(features), math.isqrt(features))
+    if height * width != features:
         raise ValueError(
-            f"{weights.shape[1]} features are no {height} by {width} image: give shape"
+            f"the model's {features} features are not an image of {height} by {width} pixels: "
+            "give shape=(height, width)"
         )
-    classes, counts = np.unique(labels, return_counts=True)
-    sheet = np.full((counts.max(), height + 1, len(classes), width + 1), np.nan)
+    classes, counts = np.unique(answers, return_counts=True)
+    rows = counts.max()
+    sheet = np.full((rows, height + 1, len(classes), width + 1), np.nan)  # NaN leaves a gap.
     for column, label in enumerate(classes):
-        sheet[: counts[column], :height, column, :width] = weights[labels == label].reshape(
-            -1, height, width
-        )
-    ax = figures.axes(ax, size=(8, min(1 + 0.8 * counts.max(), 10)))
-    greys = {
-        "cmap": "Greys",
-        "clim": tuple(range_of(model.network_.extremes)),
-    }  # Those of the data.
-    ax.imshow(sheet.reshape(counts.max() * (height + 1), -1), interpolation="nearest", **greys)
-    ax.set_xticks(
-        np.arange(len(classes)) * (width + 1) + (width - 1) / 2, map(figures.plain, classes)
-    )
+        images = weights[answers == label].reshape(-1, height, width)
+        sheet[: len(images), :height, column, :width] = images
+    ax = figures.axes(ax, size=(8, min(1 + 0.8 * rows, 10)))
+    white, black = range_of(model.network_.extremes)
+    pixels = sheet.reshape(rows * (height + 1), -1)
+    ax.imshow(pixels, interpolation="nearest", cmap="Greys", vmin=white, vmax=black)
+    middles = np.arange(len(classes)) * (width + 1) + (width - 1) / 2
+    ax.set_xticks(middles, [figures.plain(label) for label in classes])
     ax.set(yticks=[], frame_on=False)
     ax.set_title(title_of(model), fontsize="medium")
     return ax
 
 
-def _prototypes_of(model: Any, picture: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weights of distance units, and the answer that each stands for."""
+def _prototypes_of(model: Learner, picture: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weights of a model's prototypes, and the answer that each stands for."""
     check_is_fitted(model)
     network = model.network_
-    if isinstance(units := network.parts.units, NormalUnits):
+    units, weights = network.parts.units, network.values("units", "weights")
+    if isinstance(units, NormalUnits):
         if units.waiting.all():
-            raise ValueError(f"{picture} needs prototypes, and this detector is still empty")
-        weights = network.values("units", "weights")[units.waiting == 0]
-        return weights, np.full(len(weights), NORMAL)
+            raise ValueError(
+                f"plot.{picture} has nothing to draw, as this detector is still empty: "
+                "let it learn some rows first"
+            )
+        in_use = weights[units.waiting == 0]
+        return in_use, np.full(len(in_use), NORMAL)
     if not isinstance(units, DistanceUnits | UnitsWithReserve):
-        raise ValueError(f"{picture} needs a model with prototypes_, not {type(model).__name__}")
-    answers = network.answers(np.arange(len(network.parts.units.weights)))
-    labels = model.classes_[answers] if is_classifier(model) else answers
-    return network.values("units", "weights"), labels
+        raise wrong_learner(model, picture, "learners with prototypes, such as LVQ")
+    answers = network.answers(np.arange(len(weights)))
+    return weights, model.classes_[answers] if is_classifier(model) else answers
 
 
-def boxes(model: Any, X: Any, y: Any = None, *, columns: Any = (0, 1), ax: Any = None) -> Any:
-    """Draw the box of each ART category.
+def _draw_stars(ax: Axes, points: np.ndarray, colors: np.ndarray) -> None:
+    across, up = points.T
+    ax.scatter(across, up, STAR_SIZE, colors, marker="*", edgecolor=INK, zorder=3)
+
+
+def boxes(
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    columns: Columns = (0, 1),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the box of each category of an ART model, on two features.
 
     Parameters
     ----------
     model : FuzzyART or FuzzyARTMAP
-    X, y, ax
-        As for all of `neurosim.plot`. Without `y`, rows have the colour of their answer.
-    columns : two indices or names, default (0, 1)
-        A box has no outline in a projection, so this picture always shows columns.
+        A fitted model.
+    X : array_like of shape (samples, features)
+        The raw rows to draw.
+    y : array_like of shape (samples,), optional
+        The labels that give the rows their colours. Without labels, a row has the colour of the
+        model's answer.
+    columns : pair of int or str, default (0, 1)
+        The two features to show, by position or by name. This picture never uses principal
+        components, in which a box would not be a rectangle.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    lower, complement = np.hsplit(require(model, "weights_", "boxes"), 2)
-    plane, ax = Plane(model, X, y, columns or (0, 1)), figures.axes(ax, size=(5.5, 4.5))
-    one = model.network_.values("inputs", "one")
+    require(model, "weights_", "boxes", "FuzzyART and FuzzyARTMAP")
+    plane = Plane(model, X, y, columns or (0, 1))
+    ax = figures.axes(ax, size=MAP_SIZE)
+    # A category's weights are its lower corner, and then one minus its upper corner.
+    lower, complement = np.hsplit(model.weights_, 2)
+    upper = model.network_.values("inputs", "one") - complement
     answers = getattr(model, "category_labels_", np.arange(len(lower)))
     colors = shades(plane.answer_indices(answers))
-    corners = zip(plane.of_scaled(lower), plane.of_scaled(one - complement), colors, strict=True)
-    for low, high, color in corners:
+    for low, high, color in zip(
+        plane.of_scaled(lower), plane.of_scaled(upper), colors, strict=True
+    ):
         ax.add_patch(Rectangle(low, *(high - low), edgecolor=color, facecolor=(*color, 0.1)))
     plane.scatter(ax, or_answers=True)
     return plane.finish(ax)
 
 
-def centers(model: Any, X: Any, *, columns: Any = None, ax: Any = None) -> Any:
-    """Draw the centres of c-means with their paths. A row's colour mixes its memberships.
+def centers(
+    model: Learner, X: ArrayLike, *, columns: Columns = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the centres of c-means as stars, with the paths that they took in training.
+
+    A row's colour mixes those of the centres by its memberships. A row is larger the more clearly
+    it belongs to one centre.
 
     Parameters
     ----------
     model : FuzzyCMeans
-    X, columns, ax
-        As for all of `neurosim.plot`.
+        A fitted model.
+    X : array_like of shape (samples, features)
+        The raw rows to draw.
+    columns : pair of int or str, optional
+        The two features to show, by position or by name. By default, more than two features are
+        projected onto their first two principal components.
+    ax : matplotlib.axes.Axes, optional
+        The axes to draw on. By default a new figure is made.
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    history = require(model, "center_history_", "centers")
-    plane, ax = Plane(model, X, None, columns), figures.axes(ax, size=(5.5, 4.5))
+    require(model, "center_history_", "centers", "FuzzyCMeans")
+    plane = Plane(model, X, None, columns)
+    ax = figures.axes(ax, size=MAP_SIZE)
     memberships = plane.ask(model.memberships, plane.X)
     colors = shades(np.arange(memberships.shape[1]))
     sizes = 4 + 36 * memberships.max(axis=1) ** 2
-    ax.scatter(*plane.points.T, sizes, np.clip(memberships @ colors, 0, 1), linewidth=0, alpha=0.8)
-    for index, path in enumerate(history.swapaxes(0, 1)):
-        name = None if index else "path of a centre"
-        ax.plot(*plane.of_scaled(path).T, ".-", color=figures.INK, linewidth=1, label=name)
-    ends = plane.of_scaled(model.cluster_centers_)
-    ax.scatter(*ends.T, 260, colors, marker="*", edgecolor=figures.INK, zorder=3)
+    across, up = plane.points.T
+    ax.scatter(across, up, sizes, np.clip(memberships @ colors, 0, 1), linewidth=0, alpha=0.8)
+    for center, path in enumerate(model.center_history_.swapaxes(0, 1)):
+        label = "path of a centre" if center == 0 else None
+        ax.plot(*plane.of_scaled(path).T, ".-", color=INK, linewidth=1, label=label)
+    _draw_stars(ax, plane.of_scaled(model.cluster_centers_), colors)
     return plane.finish(ax)

@@ -1,1 +1,1 @@
-"""What reports and pictures share."""
+"""The HTML pages, and the figures, tables and text that reports and pictures share."""

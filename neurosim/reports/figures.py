@@ -1,4 +1,4 @@
-"""What all pictures share."""
+"""The colours, axes and finishing touches that all charts and pictures share."""
 
 from __future__ import annotations
 
@@ -11,12 +11,21 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart, and three more.
 COLORS = (
-    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"),
-    *("#56B4E9", "#7B3294", "#8C510A", "#B8B000", "#4D4D4D"),
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#7B3294",
+    "#8C510A",
+    "#B8B000",
+    "#4D4D4D",
 )
-INK, FAINT = "#1C2330", "#8A93A1"
+INK = "#1C2330"
+FAINT = "#8A93A1"
 PAGE_SIZE = 4.8, 4.2
-"""A chart of so many inches keeps its labels readable on a phone."""
+"""The size of a report's chart in inches. At this size its labels can be read on a phone."""
 
 
 def color(index: int) -> str:
@@ -25,21 +34,22 @@ def color(index: int) -> str:
 
 
 def axes(ax: Any, columns: int = 1, size: tuple[float, float] = (7.5, 4.5), rows: int = 1) -> Any:
-    """Return the axes given, or those of a new pyplot figure."""
+    """Return `ax` if it is given. Otherwise return the axes, one or several, of a new figure."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(rows, columns, figsize=size, layout="constrained")[1]
+    _, new_axes = pyplot.subplots(rows, columns, figsize=size, layout="constrained")
+    return new_axes
 
 
 def figure_of(
-    draw: Callable[[Any], Any],
+    draw: Callable[..., object],
     columns: int = 1,
     size: tuple[float, float] = PAGE_SIZE,
     rows: int = 1,
 ) -> Figure:
-    """Return what `draw` puts on new axes, in a figure that pyplot does not keep or show."""
+    """Call `draw` with new axes, and return their figure, which pyplot does not keep or show."""
     from matplotlib.figure import Figure
 
     figure = Figure(size, layout="constrained")
@@ -64,14 +74,23 @@ def legend_below(ax: Axes, columns: int = 2) -> None:
     """Put the legend under a chart, where it hides nothing, with each label once."""
     handles, labels = ax.get_legend_handles_labels()
     named = dict(zip(labels, handles, strict=True))
-    style: Any = dict(ncols=columns, fontsize="small", frameon=False, columnspacing=1)
-    ax.legend(named.values(), named, loc="upper center", bbox_to_anchor=(0.45, -0.17), **style)
+    ax.legend(
+        named.values(),
+        named.keys(),
+        loc="upper center",
+        bbox_to_anchor=(0.45, -0.17),
+        ncols=columns,
+        fontsize="small",
+        frameon=False,
+        columnspacing=1,
+    )
 
 
 def point_out(ax: Axes, across: float, up: float, text: str, height: float = 0.2) -> None:
-    """Ring a point of a chart, and name it below, at a share of the chart's `height`."""
+    """Ring a point of a chart, and label it at a `height` from 0 (the bottom) to 1 (the top)."""
     ax.plot(across, up, "o", markersize=13, markerfacecolor="none", color=INK, zorder=5)
-    is_right = ax.transLimits.transform(ax.transScale.transform((across, up)))[0] > 0.6
+    share_of_width, _ = ax.transLimits.transform(ax.transScale.transform((across, up)))
+    is_right = share_of_width > 0.6
     ax.annotate(
         plain(text),
         (across, up),
@@ -87,6 +106,9 @@ def point_out(ax: Axes, across: float, up: float, text: str, height: float = 0.2
 
 
 def plain(text: object) -> str:
-    """Return users' text so that matplotlib neither typesets nor hides it."""
+    """Escape a user's text for matplotlib.
+
+    Otherwise it would typeset "$...$" as a formula, and hide a label that starts with "_".
+    """
     words = str(text).replace("$", r"\$")
     return f" {words}" if words.startswith("_") else words

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -18,30 +17,32 @@ class Code(str):
         return str(self)
 
 
-def spell(value: Any) -> str:
-    """Return Python for a value: a learner with its changed parameters, a format as its text."""
+def spell(value: object) -> str:
+    """Return the Python that makes a value. A learner is spelled with its changed parameters."""
     if inspect.isfunction(value) or inspect.isclass(value):
-        return "ns." * value.__module__.startswith("neurosim.") + value.__name__
+        return _prefix(value.__module__) + value.__name__
     if hasattr(value, "get_params"):
         return spell_call(type(value), **value.get_params(deep=False))
     if isinstance(value, Format):
         return repr(str(value))
     if isinstance(value, np.ndarray | np.generic):
-        short = value.size <= LONGEST_ARRAY
-        return spell(value.tolist()) if short else f"<array of shape {value.shape}>"
+        is_short = value.size <= LONGEST_ARRAY
+        return spell(value.tolist()) if is_short else f"<array of shape {value.shape}>"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{spell(k)}: {spell(v)}" for k, v in value.items()) + "}"
     if type(value) is tuple:
-        return f"({', '.join(map(spell, value))}{',' if len(value) == 1 else ''})"
+        items = ", ".join(map(spell, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if isinstance(value, list):
-        whole = len(value) > 3 and all(type(each) is int for each in value)
-        if whole and value == list(range(value[0], value[0] + len(value))):
+        if _is_range(value):
             return f"range({value[0]}, {value[-1] + 1})"
         return f"[{', '.join(map(spell, value))}]"
-    return "ns." * (_is_ours(value) and not isinstance(value, Code)) + repr(value)
+    if isinstance(value, Code):
+        return str(value)
+    return _prefix(type(value).__module__) + repr(value)
 
 
-def spell_call(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> str:
+def spell_call(function: Callable[..., object], /, *arguments: object, **options: object) -> str:
     """Return Python for a call, leaving out the options that have their default values.
 
     Examples
@@ -50,8 +51,10 @@ def spell_call(function: Callable[..., Any], /, *arguments: Any, **options: Any)
     >>> spell_call(ns.read_table, Code("path"), label=0, missing="error")
     'ns.read_table(path, label=0)'
     """
-    defaults = {n: spell(p.default) for n, p in inspect.signature(function).parameters.items()}
-    changed = [f"{n}={spell(v)}" for n, v in options.items() if spell(v) != defaults.get(n)]
+    parameters = inspect.signature(function).parameters
+    defaults = {name: spell(parameter.default) for name, parameter in parameters.items()}
+    spelled = {name: spell(value) for name, value in options.items()}
+    changed = [f"{name}={text}" for name, text in spelled.items() if text != defaults.get(name)]
     return f"{spell(function)}({', '.join([*map(spell, arguments), *changed])})"
 
 
@@ -63,5 +66,12 @@ def with_imports(*lines: str) -> list[str]:
     return [*imports, *lines]
 
 
-def _is_ours(value: Any) -> bool:
-    return type(value).__module__.startswith("neurosim.")
+def _prefix(module: str) -> str:
+    """Return what a program writes before a name that is defined in some module."""
+    return "ns." if module.startswith("neurosim.") else ""
+
+
+def _is_range(values: list[object]) -> bool:
+    """Tell whether a list counts up by one, and is long enough to read better as a range."""
+    numbers = [value for value in values if type(value) is int]
+    return len(numbers) > 3 and values == list(range(numbers[0], numbers[0] + len(numbers)))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from numbers import Integral, Real
 from textwrap import indent
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import jinja2
 import pandas as pd
@@ -27,7 +27,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Advice:
-    """One thing to do, what comes of it, and the command and the Python that do it."""
+    """One answer of a study, with the ways to act on it.
+
+    Attributes
+    ----------
+    headline : str
+        The answer in one sentence.
+    text : str
+        The evidence for it, and what comes of following it.
+    command, python : str
+        A command line and a program that follow the advice, if there are any.
+    """
 
     headline: str
     text: str = ""
@@ -36,7 +46,7 @@ class Advice:
 
     @property
     def sentences(self) -> str:
-        """The words alone."""
+        """The headline and the text, without any code."""
         return f"{self.headline} {self.text}".strip()
 
     def __str__(self) -> str:
@@ -57,14 +67,17 @@ class Section:
     Attributes
     ----------
     heading : str
+        The title of the section.
     text : str
         Paragraphs, with empty lines between them.
     figure : matplotlib.figure.Figure
+        A chart.
     table : DataFrame
-        Shown without its index.
+        A table, which is shown without its index.
     advice : sequence of Advice
+        Further answers, which are shown after the text.
     listings : mapping of str to str
-        Formats in the words of each tool, which the reader unfolds.
+        For each design tool, the formats as that tool spells them. The reader unfolds a listing.
     """
 
     heading: str
@@ -77,21 +90,23 @@ class Section:
 
 @dataclass
 class Origin:
-    """What reproduces a study. The command line fills in what it knows of the files.
+    """How to repeat a study. The command line adds what it knows of the data's files.
 
     Attributes
     ----------
     call : str
         The Python that runs the study.
     seeds : sequence of int
+        The seeds of the runs.
     method : str
-        How models were judged.
+        The sentences that tell how the models were judged.
     command : str
         The command that ran the study.
     data : str
-        What was read, in words.
+        A description of the data that were read.
     arguments : dict of str to list of str
-        How a command names the ``data``, any ``pretrain`` and ``test`` rows, and their ``reading``.
+        The words of a command line that name the files (under ``data``, ``pretrain`` and
+        ``test``), and the options for reading them (under ``reading``).
     loading : list of str
         The lines of Python that read the rows.
     """
@@ -113,7 +128,7 @@ class Origin:
         return ", ".join(map(str, seeds))
 
     def script(self, *lines: str) -> str:
-        """Return lines of Python, after those that read the rows if these are known."""
+        """Return a program of some lines. It first reads the rows, if it is known how to."""
         return "\n".join(with_imports(*self.loading, *lines) if self.loading else lines)
 
 
@@ -126,7 +141,7 @@ def write_report(
     origin: Origin,
     force: bool = False,
 ) -> None:
-    """Write the answers, the remarks, the sections and then the origin. All text is escaped."""
+    """Write a report with its answers, remarks, sections and origin, in that order."""
     versions = {"neurosim": neurosim.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in ("numba", "numpy", "scikit-learn")}
     contents = dict(answers=answers, remarks=remarks, sections=sections, origin=origin)
@@ -142,8 +157,8 @@ def in_notebook(
     return render("notebook.html", answers=answers, remarks=remarks, figure=figure, table=cells)
 
 
-def render(template: str, **contents: Any) -> str:
-    """Fill one of the pages that lie beside this file."""
+def render(template: str, **contents: object) -> str:
+    """Fill one of the HTML templates in this package. All text in the `contents` is escaped."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("neurosim.reports", "."),
         autoescape=True,
@@ -156,7 +171,7 @@ def render(template: str, **contents: Any) -> str:
     return pages.get_template(template).render(**contents)
 
 
-def cell(value: Any) -> str:
+def cell(value: object) -> str:
     """Return a table's cell as people read it.
 
     Examples
@@ -170,7 +185,8 @@ def cell(value: Any) -> str:
         return str(value)
     if isinstance(value, Integral):
         return f"{value:,}"
-    return f"{value:.3f}" if not value or 0.001 <= abs(float(value)) < 1e4 else f"{value:.3g}"
+    suits_three_decimals = value == 0 or 0.001 <= abs(float(value)) < 10_000
+    return f"{value:.3f}" if suits_three_decimals else f"{value:.3g}"
 
 
 def text_table(table: pd.DataFrame) -> str:
@@ -178,12 +194,12 @@ def text_table(table: pd.DataFrame) -> str:
     return table.astype(object).map(cell).to_string(index=False)
 
 
-def image(figure: Figure, kind: str = "svg") -> str:
-    """Return a figure as the ``src`` of an image."""
+def image(figure: Figure) -> str:
+    """Return a figure as the ``src`` of an HTML image."""
     import matplotlib
 
     drawing = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "neurosim"}):  # The same study, the same bytes.
-        figure.savefig(drawing, format=kind, metadata={"Date": None})
-    media = "svg+xml" if kind == "svg" else kind
-    return f"data:image/{media};base64,{base64.b64encode(drawing.getvalue()).decode()}"
+    # A fixed salt and no date give the same study the same bytes.
+    with matplotlib.rc_context({"svg.hashsalt": "neurosim"}):
+        figure.savefig(drawing, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"

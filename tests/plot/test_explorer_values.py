@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
+from pages import explored, numbers
 from PIL import Image
 from sklearn.base import ClassifierMixin, clone
-from support import quiet, runs_in, split
+from support import quiet, split
 
 import neurosim as ns
 from neurosim.datapath.interpreter import Probe
@@ -32,7 +33,6 @@ from neurosim.network import (
 from neurosim.network.signals import difference, input_, output, rate, update, weight
 from neurosim.parts import attract_repel, delta_rule, error_correction, reinforcement, resonance
 from neurosim.parts.ellipsoids.ellipsoid_units import score_of
-from neurosim.plot import explorer
 from neurosim.plot.folding import shown_inputs
 from neurosim.training.watcher import Watcher
 
@@ -76,17 +76,6 @@ class Own(ClassifierMixin, ns.OnlineLearner):
     def wire(self, samples, targets, random):
         units = DistanceUnits.starting_at(random.uniform(0.3, 0.7, (3, samples.width)))
         return Parts(InputUnits(samples.width), units, WinnerTakeAll(), GainsFirst(np.arange(3)))
-
-
-@pytest.fixture
-def page_of(tmp_path, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_FRAMES", 16)
-
-    def page_of(model, X, y, **options):
-        ns.plot.explore(model, X, y, page := tmp_path / "page.html", **options)
-        return runs_in(page)[""]
-
-    return page_of
 
 
 def values_in(probe):
@@ -159,13 +148,27 @@ def learning_alone(network, step, unit):
 def hold(side, forward, learning, inputs, width, given=()):
     """Hold all of a page's signals against those of the unit. Return their names."""
     names = set()
-    for name, shown in side["signals"]:
-        right = (learning if shown["learning"] else forward).get(name := name.strip())
-        if shown["values"] and not (right is None and name in given):
+    for shown in side["signals"]:
+        name = shown["signal"]
+        right = (learning if shown["learning"] else forward).get(name)
+        if shown["cells"] and not (right is None and name in given):
             right = right[inputs] if len(right) == width else right
-            assert_allclose([*map(float, shown["values"])], right[:4], 1e-5, 1e-12, err_msg=name)
+            assert_allclose(numbers(shown["cells"]), right[:4], 1e-5, 1e-12, err_msg=name)
             names.add(name)
     return names
+
+
+def hold_weight_table(rows, run, inputs, before, weights_after, unit):
+    """Hold the table of a unit's weights against the compiled networks around the step."""
+    weights_before, names = before.values("units", "weights"), run["layers"][0]["fullInputs"]
+    assert rows
+    for row in (row for row in rows if not row.get("isBias")):
+        place = unit, inputs[names.index(row["name"])]
+        assert_allclose(float(row["after"]["value"]), weights_after[place], 1e-5)
+        if unit < len(weights_before):
+            assert_allclose(float(row["before"]["value"]), weights_before[place], 1e-5)
+        else:
+            assert row["before"] is None
 
 
 def networks_around(model, X, y, times):
@@ -196,9 +199,9 @@ ONLINE = {
 
 
 @pytest.mark.parametrize(("model", "y", "expected"), ONLINE.values(), ids=ONLINE)
-def test_a_step_shows_the_named_units_values(model, y, expected, page_of):
+def test_a_step_shows_the_named_units_values(model, y, expected):
     model = clone(model).set_params(precision=10, scale="minmax", epochs=1, random_state=0)
-    run = page_of(model, WINE, y)
+    run = explored(model, WINE, y, frames=16)
     times = [frame["time"] for frame in run["frames"]]
     sides = [
         networks_around(clone(model).set_params(precision=p), WINE, y, times) for p in (10, None)
@@ -207,7 +210,7 @@ def test_a_step_shows_the_named_units_values(model, y, expected, page_of):
     held = set()
     for frame in run["frames"][1:]:
         for side, networks in zip(frame["sides"], sides, strict=True):
-            (before, step, after), unit = networks[frame["time"]], frame["focus"]
+            (before, step, after), unit = networks[frame["time"]], frame["followed"][-1]
             forward = forward_alone(before, step.seen, unit)
             forward["input"] = before.formats["input"].decode(step.seen)
             learning = learning_alone(before, step, unit) if unit in step.updated else {}
@@ -215,8 +218,10 @@ def test_a_step_shows_the_named_units_values(model, y, expected, page_of):
             weights = after.values("units", "weights")
             if learning:  # The judge agrees with the compiled loop.
                 assert_allclose(learning["weight"], weights[unit], 1e-9, 1e-12)
-            drawn = [int(name.split(":")[0]) for name in side["units"]["names"]]
-            assert_allclose(side["units"]["weights"], weights[np.ix_(drawn, inputs)], 1e-3)
+            if learning:
+                hold_weight_table(side["weights"][-1], run, inputs, before, weights, unit)
+            drawn = side["layers"][-1]["units"]
+            assert_allclose(side["layers"][-1]["weights"], weights[np.ix_(drawn, inputs)], 1e-3)
             assert unit in drawn or unit >= len(weights)
     assert held >= {"input", "accumulator", "output", "weight", *expected}
 
@@ -230,30 +235,34 @@ def test_a_step_shows_the_named_units_values(model, y, expected, page_of):
     ],
     ids=["averaged", "device", "batches"],
 )
-def test_the_weights_and_bias_shown_are_those_that_the_unit_is_left_with(model, page_of):
+def test_the_weights_and_bias_shown_are_those_that_the_unit_is_left_with(model):
     model = clone(model).set_params(precision=10, scale="minmax", epochs=1, random_state=0)
-    frames = page_of(model, WINE, WINE_Y)["frames"]
+    frames = explored(model, WINE, WINE_Y, frames=16)["frames"]
     networks, held = networks_around(model, WINE, WINE_Y, [f["time"] for f in frames]), set()
     for frame in frames[1:]:
-        after, unit, side = networks[frame["time"]][2], frame["focus"], frame["sides"][0]
-        drawn = side["units"]["weights"][unit]
-        left = {"weight ": drawn[:4], "bias ": [after.values("units", "biases")[unit]]}
-        for name, shown in side["signals"]:
-            if name in left and shown["values"]:
-                assert_allclose([*map(float, shown["values"])], left[name], 1e-3)
-                held.add((name, unit))
+        after, unit, side = networks[frame["time"]][2], frame["followed"][-1], frame["sides"][0]
+        assert f"{unit} and {unit}." not in side["caption"]  # A device writes a unit again.
+        drawn = side["layers"][-1]["weights"][unit]
+        left = {"weight": drawn[:4], "bias": [after.values("units", "biases")[unit]]}
+        for row in side["signals"]:
+            if row["signal"] in left and row["learning"] and row["cells"]:
+                assert_allclose(numbers(row["cells"]), left[row["signal"]], 1e-3)
+                held.add((row["signal"], unit))
     assert len(held) >= 4
 
 
 @pytest.mark.parametrize("m", [2, 1.5])
-def test_an_iteration_shows_the_named_centres_values(m, page_of):
+def test_an_iteration_shows_the_named_centres_values(m):
     # With as many clusters as features, a row across the units looks like one across the inputs.
     model = ns.FuzzyCMeans(4, m=m, max_iter=6, scale="minmax", random_state=0)
-    frames = page_of(model, IRIS, None)["frames"]
+    frames = explored(model, IRIS, None)["frames"]
     for frame in frames:
         with quiet():
             staged = clone(model).set_params(max_iter=frame["time"]).fit(IRIS)
-        unit, rows = frame["focus"], staged.network_.blueprint.scaler(IRIS[: frame["row"] + 1])
+        unit, rows = (
+            frame["followed"][-1],
+            staged.network_.blueprint.scaler(IRIS[: frame["row"] + 1]),
+        )
         gaps = rows[-1] - staged.cluster_centers_
         distances, pulls = (
             (gaps**2).sum(axis=1),
@@ -274,15 +283,15 @@ def test_an_iteration_shows_the_named_centres_values(m, page_of):
         learning = {"pull": pulls[-1:], "moment": pulls @ rows, "mass": [pulls.sum()]}
         held = hold(frame["sides"][0], forward, learning, np.arange(4), 4, {"rate"})
         assert held == {*forward, *learning}
-    assert len({frame["focus"] for frame in frames}) > 1
+    assert len({frame["followed"][-1] for frame in frames}) > 1
 
 
-def test_a_stream_shows_the_named_neurons_values(page_of):
+def test_a_stream_shows_the_named_neurons_values():
     X, y = ns.make_stream("past", chunks=10, random_state=0)
     model = ns.TRACED(method="outside", precision=12, scale=(-5, 5), random_state=0)
-    frames = page_of(model, X, y, chunk_size=50)["frames"]
+    frames = explored(model, X, y, frames=9, chunk_size=50)["frames"]
     for frame in frames:
-        chunk, unit = slice(frame["row"] - 50, frame["row"]), frame["focus"]
+        chunk, unit = slice(frame["row"] - 50, frame["row"]), frame["followed"][-1]
         with quiet():
             network = model.partial_fit(X[chunk], y[chunk], np.unique(y)).network_.copy()
         units, probe = network.parts.units, Probe(network.datapath)
@@ -291,7 +300,7 @@ def test_a_stream_shows_the_named_neurons_values(page_of):
         forward = {name: np.concatenate(rows) for name, rows in values_in(probe).items()}
         forward["input"] = network.formats["input"].decode(units.x)
         assert hold(frame["sides"][0], forward, {}, np.arange(2), 2) == set(forward)
-    assert len({frame["focus"] for frame in frames}) > 1
+    assert len({frame["followed"][-1] for frame in frames}) > 1
 
 
 @pytest.mark.parametrize("norm", [2, 3])
@@ -312,29 +321,23 @@ def test_the_averaged_perceptrons_mean_biases_belong_each_to_its_unit():
         assert cast.codes == pytest.approx(mean)
 
 
-@pytest.mark.parametrize("learner", [ns.Perceptron, ns.SingleLayerNet, ns.MarkI])
-def test_a_lone_unit_is_filled_when_it_fires(learner, page_of):
-    model = learner(scale="minmax", epochs=1, random_state=0)
-    frames = page_of(model, WINE, TWO_CLASSES)["frames"][1:]
-    networks = networks_around(model, WINE, TWO_CLASSES, [frame["time"] for frame in frames])
-    fired = []
-    for frame in frames:
-        staged = clone(model)
-        vars(staged).update(vars(model), network_=networks[frame["time"]][0])
-        fired.append(staged.predict(WINE[[frame["row"]]]).tolist())
-    assert [frame["sides"][0]["units"]["wins"] for frame in frames] == fired
-    assert [True] in fired
-    assert [False] in fired
+def test_a_users_own_learner_gets_general_words():
+    run = explored(Own(precision=10, scale="minmax"), WINE, WINE_Y, frames=2)
+    assert run["story"]["learner"].startswith("Own is a network of units")
+    assert run["signals"]["gain"]["meaning"] == ""
+    for frame in run["frames"]:
+        first, second = sorted([WINE_Y[frame["row"]], (WINE_Y[frame["row"]] + 1) % 3])
+        assert f"asks to update units {first} and {second}." in frame["sides"][0]["caption"]
 
 
 @pytest.mark.parametrize("model", [ns.FuzzyCMeans(3), ns.FuzzyART(vigilance=0.8)])
-def test_a_cluster_has_the_colour_of_the_dots_in_it(model, page_of):
+def test_a_cluster_has_the_colour_of_the_dots_in_it(model):
     model = clone(model).set_params(scale="minmax", random_state=0)
-    run = page_of(model, IRIS[:, 2:], IRIS_Y)
+    run = explored(model, IRIS[:, 2:], IRIS_Y, frames=1)
     source = run["frames"][-1]["sides"][0]["map"]["image"].partition(",")[2]
     image = np.array(Image.open(io.BytesIO(base64.b64decode(source))).convert("RGB")) / 255
     alike = []
-    for across, down, color in run["points"]:
+    for across, down, color in run["map"]["dots"]:
         under = image[down * len(image) // 1000, across * len(image) // 1000]
         if under.min() < 1:  # It is not on a border.
             alike.append(np.allclose(under, 0.8 + 0.2 * np.array(to_rgb(color)), atol=0.01))

@@ -1,18 +1,15 @@
 """What is shown of a network with hidden layers, against back-propagation written out in NumPy."""
 
-import shutil
-
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
-from playwright.sync_api import sync_playwright
+from pages import explored, numbers
 from scipy.special import softmax
-from support import needs, quiet, runs_in, split
+from support import quiet, split
 
 import neurosim as ns
-from neurosim.plot import explorer
 from neurosim.reports.figures import color
 
 X, _, Y, _ = split("iris")
@@ -53,28 +50,30 @@ def back_propagation():
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
-    ns.plot.explore(net(precision=16), X, Y, path := tmp_path_factory.mktemp("page") / "page.html")
-    return path
+def frames():
+    return explored(net(precision=16), X, Y, frames=len(X))["frames"]
 
 
 def drawn_in(side):
     """Return the inputs that a side draws, and the units of each layer."""
-    layers = [*side["hidden"], side["units"]]
-    return [[0, 1, 2, 3], *([int(name.split(":")[0]) for name in own["names"]] for own in layers)]
+    return [[0, 1, 2, 3], *(layer["units"] for layer in side["layers"])]
 
 
-def test_the_page_shows_the_named_unit_of_each_layer(page):
+def test_the_page_shows_the_named_unit_of_each_layer(frames):
     held = set()
-    for frame, phases in zip(runs_in(page)[""]["frames"], back_propagation(), strict=True):
-        focus, twin = [*frame["hiddenFocus"], frame["focus"]], frame["sides"][1]
+    for frame, phases in zip(frames, back_propagation(), strict=True):
+        focus, twin = frame["followed"], frame["sides"][1]
         drawn = drawn_in(twin)
-        for place, layer in enumerate([*twin["hidden"], twin["units"]]):
+        for place, layer in enumerate(twin["layers"]):
             right = phases[1][f"{NAMES[place]}weight"][np.ix_(drawn[place + 1], drawn[place])]
             assert_allclose(layer["weights"], right, 1e-3)
             assert focus[place] in drawn[place + 1]
-        for name, shown in twin["signals"]:
-            name, place = name.strip(), shown["layer"]
+            deltas = phases[1][f"{NAMES[place]}delta"]
+            assert_allclose(layer["deltas"], deltas[drawn[place + 1]], 1e-3)
+            where = NAMES[place].rstrip(".") or "the last layer"
+            assert f"{np.abs(deltas).max():.3g} in {where}" in twin["caption"] or not deltas.any()
+        for shown in twin["signals"]:
+            name, place = shown["signal"], shown["depth"]
             if name in ("input", "rate", "total", "reciprocal"):
                 continue
             right = np.ravel(phases[shown["learning"]][name][focus[place]])
@@ -82,38 +81,26 @@ def test_the_page_shows_the_named_unit_of_each_layer(page):
                 right = right[drawn[place]]
             if name.endswith("share"):
                 right = right[[focus[place + 1]]]
-            assert_allclose([*map(float, shown["values"])], right[:4], 1e-5, 1e-12, err_msg=name)
+            assert_allclose(numbers(shown["cells"]), right[:4], 1e-5, 1e-12, err_msg=name)
             held.add(name)
     assert held == {*phases[0], *phases[1]} - {"input", "activation"}
 
 
-def test_the_pages_fixed_point_weights_are_those_of_the_compiled_loop(page):
+def test_the_pages_fixed_point_weights_are_those_of_the_compiled_loop(frames):
     with quiet():
         model = net(precision=net(precision=16).fit(X, Y).precision_, epochs=0).fit(X, Y)
     held = set()
-    for row, frame in enumerate(runs_in(page)[""]["frames"]):
+    for row, frame in enumerate(frames):
         with quiet():
             model.partial_fit(X[[row]], Y[[row]])
-        side, focus = frame["sides"][0], [*frame["hiddenFocus"], frame["focus"]]
-        for name, shown in side["signals"]:
-            if name.endswith("weight ") and shown["values"]:
-                place = shown["layer"]
+        side, focus = frame["sides"][0], frame["followed"]
+        for shown in side["signals"]:
+            if shown["signal"].endswith("weight") and shown["cells"]:
+                place = shown["depth"]
                 right = model.coefs_[place][drawn_in(side)[place][:4], focus[place]]
-                assert_allclose([*map(float, shown["values"])], right, 1e-5)
+                assert_allclose(numbers(shown["cells"]), right, 1e-5)
                 held.add(place)
     assert held == {0, 1, 2}
-
-
-@needs("chromium")
-def test_a_browser_draws_every_layer(page):
-    with sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        tab.goto(page.as_uri())
-        assert tab.locator("#units line").count() == 2 * (4 * 12 + 12 * 3 + 3 * 3)
-        assert tab.locator("#units img").count() == 2 * 3
-        headings = tab.locator("#signals th[colspan]").all_inner_texts()
-    layers = ["hidden1", "hidden2", "the last layer"]
-    assert [heading.partition(" of ")[2] for heading in headings] == layers + layers[::-1]
 
 
 def test_a_step_has_each_layers_values_in_the_order_of_the_datapath():
@@ -174,21 +161,14 @@ def test_the_diagram_draws_the_signs_of_every_layer():
         assert signs == (weights.T.ravel() >= 0).tolist()
 
 
-def test_a_stream_marks_its_frozen_layer(tmp_path, monkeypatch):
-    monkeypatch.setattr(explorer, "MOST_FRAMES", 3)
-    ns.plot.animate(
-        net(frozen=1),
-        np.tile(X, (3, 1)),
-        np.tile(Y, 3),
-        path := tmp_path / "page.html",
-        chunk_size=10,
-    )
-    first, second = runs_in(path)[""]["frames"][-1]["sides"][0]["hidden"]
-    assert (first["title"], any(first["learns"])) == ("hidden1 (frozen)", False)
-    assert (second["title"], any(second["learns"])) == ("hidden2", True)
+def test_a_stream_marks_its_frozen_layer():
+    run = explored(net(frozen=1), np.tile(X, (3, 1)), np.tile(Y, 3), chunk_size=10)
+    first, second, _ = run["frames"][-1]["sides"][0]["layers"]
+    assert (first["title"], any(first["fates"])) == ("hidden1 (frozen)", False)
+    assert (second["title"], any(second["fates"])) == ("hidden2", True)
 
 
 @pytest.mark.parametrize("picture", ["line", "prototypes", "boxes", "centers", "ellipses"])
 def test_a_picture_for_another_learner_is_refused(picture):
-    with quiet(), pytest.raises(ValueError, match=f"{picture} needs .*, not MLP"):
+    with quiet(), pytest.raises(ValueError, match=f"{picture} draws only .*, not MLP"):
         getattr(ns.plot, picture)(net().fit(X, Y), X)

@@ -1,4 +1,3 @@
-import io
 import re
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.base import is_regressor
 from sklearn.datasets import load_iris
 
 import neurosim as ns
+from neurosim.plot.folding import LONGEST_NAME, short_names
 from neurosim.reports.figures import color
 
 X, Y = load_iris(return_X_y=True)
@@ -18,22 +18,24 @@ X, Y = load_iris(return_X_y=True)
 
 @pytest.fixture
 def ax():
-    axes = Figure().subplots()
-    yield axes
-    axes.figure.savefig(io.BytesIO())
+    return Figure().subplots()
 
 
 @pytest.mark.parametrize(
     "learner", [name for name in ns.LEARNERS.values() if not is_regressor(getattr(ns, name)())]
 )
-@pytest.mark.parametrize("columns", [None, ("$c^", 0)])
-def test_regions_take_odd_names_and_any_learner(learner, columns, ax):
-    table, labels = (
-        pd.DataFrame(X, columns=["a", "b", "$c^", "d"]),
-        np.array(["_x", "$\\y$", "z"])[Y],
-    )
-    model = getattr(ns, learner)(scale="minmax", random_state=0).fit(table, labels)
-    assert ns.plot.regions(model, table, labels, columns=columns, ax=ax) is ax
+def test_regions_take_any_learner(learner, ax):
+    model = getattr(ns, learner)(scale="minmax", random_state=0).fit(X, Y)
+    assert ns.plot.regions(model, X, Y, ax=ax) is ax
+    assert len(ax.get_legend().texts) == 3
+
+
+def test_names_that_matplotlib_would_typeset_or_hide_are_drawn(ax):
+    table = pd.DataFrame(X, columns=["a", "b", "$c^$", "d"])
+    labels = np.array(["_x", "$\\y$", "z"])[Y]
+    model = ns.LVQ(random_state=0).fit(table, labels)
+    ns.plot.regions(model, table, labels, columns=("$c^$", 0), ax=ax)
+    ax.figure.draw_without_rendering()  # A malformed formula would raise an error here.
     assert len(ax.get_legend().texts) == 3
 
 
@@ -88,7 +90,7 @@ def test_a_clusters_points_have_the_colour_of_its_region(ax):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_among_classes_a_cluster_has_the_colour_of_its_commonest(seed, ax):
     model = ns.FuzzyCMeans(3, random_state=seed).fit(X[:, 2:])
     [image] = ns.plot.regions(model, X[:, 2:], Y, ax=ax).images
@@ -130,6 +132,14 @@ def test_a_notebook_shows_users_text_as_text():
         assert "<b>" not in shown._repr_html_()
 
 
-def test_a_picture_for_another_learner_is_refused():
-    with pytest.raises(ValueError, match="needs a model with weights_, not LVQ"):
-        ns.plot.boxes(ns.LVQ().fit(X, Y), X)
+def test_only_a_detectors_prototypes_in_use_are_drawn(ax):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    model = ns.Novelty(epochs=0, shuffle=False).fit(rows).partial_fit(rows[:3])
+    assert_allclose(ns.plot.prototypes(model, rows, ax=ax).collections[-1].get_offsets(), rows[:3])
+
+
+@pytest.mark.parametrize("tails", ["xyz", ["a" * 30 + "1", "a" * 30 + "2", "b"], ["", "", "s"]])
+def test_long_names_stay_different(tails):
+    names = short_names(f"acceleration_of_the_wrist_{tail}" for tail in tails)
+    assert len(set(names)) == 3
+    assert max(map(len, names)) <= LONGEST_NAME

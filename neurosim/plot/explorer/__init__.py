@@ -1,83 +1,111 @@
-"""A page on which to watch a network learn. It only draws what the simulator has computed."""
+"""The explorer: an HTML page on which to watch a network learn.
+
+The page computes nothing. `moments` trains the models, and `timeline` gathers all that is shown of
+them from the other modules here. The page's scripts, in ``reports/explorer``, only draw that.
+"""
 
 import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_array
 
 from neurosim.files import EXPLORER, check, write_text
+from neurosim.learners.base import Learner
 from neurosim.plot.explorer.timeline import Timeline
+from neurosim.plot.plane import Columns
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import render
 from neurosim.study.staging import experiment_of
 from neurosim.training.warnings import collect_faults
 
-MOST_FRAMES, MOST_STREAMS, MOST_BYTES = 120, 12, 5_000_000
+MOST_FRAMES = 120
+MOST_STREAMS = 12
+MOST_BYTES = 5_000_000
+LONGEST_CALL = 400
 USUAL_CHUNK = 50
+
+LabelledRows = tuple[ArrayLike, ArrayLike | None]
 
 
 def explore(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: Learner,
+    X: ArrayLike | Mapping[str, LabelledRows],
+    y: ArrayLike | None = None,
     path: str | os.PathLike = "explore.html",
     *,
     chunk_size: int | None = None,
-    columns: Any = None,
+    columns: Columns = None,
     test: Any = None,
     force: bool = False,
 ) -> None:
-    """Write a training run beside its float64 twin as one self-contained HTML page.
+    """Write an HTML page on which to watch a model learn, beside the same model in float64.
 
-    The page plays and scrubs through up to 120 steps. For each it shows the units with their
-    weights, the sample's signals as values and bits, the map of answers, and the score so far.
+    The page says what the learner does and what happened in this run. It then steps through about
+    120 moments of the training, each with a caption, the weights, a map of the answers, and the
+    values and bits of every signal. It is one file, and needs no network.
 
     Parameters
     ----------
     model : Learner
-        With the ``precision`` in question. Copies are trained from the start.
-    X, y, columns
-        As for all of `neurosim.plot`. For a choice of up to 12 streams, `X` is a dict of their
-        names and pairs ``(X, y)``.
+        The learner, with the ``precision`` that you want to examine. Copies of it are trained
+        from the start, so the model itself is unchanged.
+    X : array_like of shape (samples, features), or dict
+        The raw training rows. To offer a choice of up to 12 streams on one page, pass a dict that
+        maps the name of each stream to its pair ``(X, y)``.
+    y : array_like of shape (samples,), optional
+        The labels or targets. A novelty detector learns only the rows with the commonest label.
     path : str or path-like, default "explore.html"
+        The file to write.
     chunk_size : int, optional
-        Take the rows as a stream, and show chunks in place of steps. For TRACED and for a choice
-        of streams it is 50 by default.
+        Take the rows as a stream in chunks of this many rows, and show chunks in place of steps.
+        For TRACED, and for a choice of streams, the default is 50.
+    columns : pair of int or str, optional
+        The two features that the map shows, by position or by name. By default, more than two
+        features are projected onto their first two principal components.
     test : (X, y), optional
-        Rows to score on, in place of the training rows.
+        The rows on which the model is scored, in place of the training rows.
     force : bool, default False
-        Whether to replace a file that is not an earlier page of this kind.
+        Whether to replace an existing file that is not an earlier page of this kind.
     """
     check(path, EXPLORER, force)
     streams = X if isinstance(X, Mapping) else {"": (X, y)}
     if not 0 < len(streams) <= MOST_STREAMS:
-        raise ValueError(f"a page holds 1 to {MOST_STREAMS} streams, not {len(streams)}")
-    takes_chunks = hasattr(model, "partial_fit") and not hasattr(model, "retrace")
-    if chunk_size is None and takes_chunks and streams is not X:
-        model = _scaled_as_by_fit(model, X)
-    if chunk_size is None and (takes_chunks or streams is X):
+        raise ValueError(f"a page holds 1 to {MOST_STREAMS} streams, but X has {len(streams)}")
+    learns_only_chunks = hasattr(model, "partial_fit") and not hasattr(model, "retrace")
+    if chunk_size is None and isinstance(X, Mapping):
         chunk_size = USUAL_CHUNK
+    elif chunk_size is None and learns_only_chunks:
+        model, chunk_size = _with_scale_of_all_rows(model, X), USUAL_CHUNK
     experiments = {
-        str(name): (experiment_of(model, rows, labels, test=test, chunk_size=chunk_size), rows)
+        name: experiment_of(model, rows, labels, test=test, chunk_size=chunk_size)
         for name, (rows, labels) in streams.items()
     }
+    # `EXPLORER` recognises an earlier page by this title.
     title = f"{type(model).__name__} {'learning' if chunk_size is None else 'on a stream'}"
-    most = MOST_FRAMES // len(streams)
+    frames = MOST_FRAMES // len(streams)
     while True:
-        with collect_faults():  # The page marks them where they happen.
-            runs = [(n, Timeline(*e, columns, most).described()) for n, e in experiments.items()]
-        page = render("explore.html", title=title, model=spell(model)[:400], runs=runs)
-        if (size := len(page.encode())) < MOST_BYTES or most == 1:
+        runs = []
+        for name, (rows, _) in streams.items():
+            features = list(getattr(rows, "columns", ()))
+            with collect_faults():  # The page tells of the faults, so they need no warning.
+                timeline = Timeline(experiments[name], features, columns, frames)
+                runs.append((str(name), timeline.described()))
+        page = render(
+            "explorer/page.html", title=title, call=spell(model)[:LONGEST_CALL], runs=runs
+        )
+        size = len(page.encode())
+        if size < MOST_BYTES or frames == 1:
             break
-        most = max(int(0.8 * most * MOST_BYTES / size), 1)
+        frames = max(int(0.8 * frames * MOST_BYTES / size), 1)  # Aim a little under the limit.
     write_text(path, page, EXPLORER, force)
 
 
-def _scaled_as_by_fit(model: Any, X: Any) -> Any:
-    """Return a model with the scale of all rows, which a first chunk may be far from."""
+def _with_scale_of_all_rows(model: Learner, X: object) -> Learner:
+    """Fix a "minmax" scale to all rows, as `fit` would. The first chunk may be far from typical."""
     if not (isinstance(model.scale, str) and model.scale == "minmax"):
         return model
     rows = check_array(X)
@@ -86,22 +114,32 @@ def _scaled_as_by_fit(model: Any, X: Any) -> Any:
 
 
 def animate(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Learner,
+    X: ArrayLike,
+    y: ArrayLike | None,
     path: str | os.PathLike,
     *,
     chunk_size: int = USUAL_CHUNK,
-    columns: Any = None,
+    columns: Columns = None,
     force: bool = False,
 ) -> None:
-    """Write the page of `explore` for a learner on a stream.
+    """Write the page of `explore` for a learner that takes its rows as a stream.
 
     Parameters
     ----------
     model : Learner
-        Any with ``partial_fit``.
-    X, y, path, chunk_size, columns, force
-        As for `explore`.
+        Any learner that has ``partial_fit``. Copies of it are trained from the start.
+    X : array_like of shape (samples, features)
+        The raw rows, in the order in which they arrive.
+    y : array_like of shape (samples,) or None
+        The labels or targets.
+    path : str or path-like
+        The file to write.
+    chunk_size : int, default 50
+        How many rows the model learns at a time.
+    columns : pair of int or str, optional
+        The two features that the map shows, by position or by name.
+    force : bool, default False
+        Whether to replace an existing file that is not an earlier page of this kind.
     """
     explore(model, X, y, path, chunk_size=chunk_size, columns=columns, force=force)
