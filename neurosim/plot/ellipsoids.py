@@ -90,7 +90,7 @@ def _draw_neurons(plane: Plane, ax: Axes) -> None:
         start, end = plane.of_scaled(np.array([neuron.center, neuron.center + neuron.displacement]))
         ax.plot(*start, "+", color=INK)
         ax.annotate("", end, start, arrowprops=arrow)
-    ax.plot([], [], "+", color=INK, label="a centre, with an arrow for its trend")
+    ax.plot([], [], "+", color=INK, label="centre and its trend")
 
 
 def _mark_changed_rows(plane: Plane, ax: Axes, without_rules: Learner) -> None:

@@ -143,3 +143,26 @@ def test_long_names_stay_different(tails):
     names = short_names(f"acceleration_of_the_wrist_{tail}" for tail in tails)
     assert len(set(names)) == 3
     assert max(map(len, names)) <= LONGEST_NAME
+
+
+def test_a_line_lies_where_its_unit_starts_to_fire(ax):
+    model = ns.Perceptron(random_state=0).fit(X[:, 2:], Y == 0)
+    [path] = ns.plot.line(model, X[:, 2:], ax=ax).collections[0].get_paths()
+    assert_allclose(model.decision_function(path.vertices), 0, atol=1e-9)
+
+
+def test_a_prototypes_image_is_its_weights(ax):
+    model = ns.LVQ(prototypes_per_class=1, epochs=1, random_state=0).fit(X, Y)
+    [image] = ns.plot.prototype_images(model, ax=ax).images
+    assert_allclose(image.get_array()[:2, 3:5].ravel(), model.prototypes_[1])
+
+
+def test_the_pictures_of_c_means_show_its_history_and_its_fuzzy_sets():
+    rows, axes = X[:, 2:], Figure().subplots(3)
+    model = ns.FuzzyCMeans(random_state=0).fit(rows)
+    path = ns.plot.centers(model, rows, ax=axes[0]).lines[1]
+    assert_allclose(path.get_xydata(), model.center_history_[:, 1])
+    [curve] = ns.plot.learning_curve(model, ax=axes[1]).lines
+    assert_allclose(curve.get_ydata(), model.objective_history_)
+    curve = ns.plot.membership_functions(model, rows, 1, ax=axes[2]).lines[2]
+    assert_allclose(curve.get_ydata(), model.project(rows).degrees[1, 2])
