@@ -1,1 +1,1 @@
-"""What training needs beside a network: checks, schedules, binary points and warnings."""
+"""What training needs besides a network: input checks, rates, binary points and warnings."""

@@ -1,8 +1,10 @@
-"""How many decimals each column's readings have, which tells firmware how to pass them."""
+"""Counting the decimal places of each column's readings.
+
+Firmware passes a reading as an integer: 1.25 becomes 125 in a column with two decimals.
+"""
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,49 +12,57 @@ from neurosim.jit.caching import compile_loop
 from neurosim.network.scaling import BLOCK_VALUES, Samples, spans
 
 ENDLESS = 300
-"""Stands for more decimals than a 32-bit integer has room for."""
+"""The count for a column that has more decimals than a 32-bit integer has room for."""
 _POWERS = np.array([float(10**power) for power in range(23)])  # All that float64 holds exactly.
 
 
 def decimals_of(samples: Samples, earlier: np.ndarray | None = None) -> np.ndarray:
-    """Return the most decimals in each column of some rows, and of any `earlier` ones."""
+    """Return the most decimals in each column, which are at least those of an `earlier` count."""
     decimals = np.zeros(samples.width, np.int64)
     if earlier is not None:
         decimals[:] = earlier
-        # It may come from a file, and compiled code checks no index. Negative ones look huge.
-        decimals[decimals.view(np.uint64) >= len(_POWERS)] = ENDLESS
+        # These may come from a file, and compiled code uses them as indexes without a check.
+        decimals[(decimals < 0) | (decimals >= len(_POWERS))] = ENDLESS
     if samples.X.dtype.kind != "f":
         return decimals
-    if (signal := samples.signal) is not None:
+    signal = samples.signal
+    if signal is not None:  # All columns of a delay line hold the same signal.
         return np.maximum(decimals, decimals_of(signal))
-    is_single = samples.X.dtype == np.float32
+    is_float32 = samples.X.dtype == np.float32
     for rows in spans(len(samples), BLOCK_VALUES // samples.width + 1):
         block = np.ascontiguousarray(samples.X[rows], np.float64).ravel()
-        if not _compiled()(block, is_single, _POWERS, decimals):
+        if not _compiled_raise_counts()(block, is_float32, _POWERS, decimals):
             break
     return decimals
 
 
-def _widen(readings: np.ndarray, is_single: bool, powers: np.ndarray, decimals: np.ndarray) -> bool:
-    """Raise the `decimals` until they spell rows laid end to end; tell if any could rise more."""
+def _raise_counts(
+    readings: np.ndarray, is_float32: bool, powers: np.ndarray, decimals: np.ndarray
+) -> bool:
+    """Raise each column's `decimals` until they give its readings exactly.
+
+    `readings` holds one row after another. Return False once every column is `ENDLESS`.
+    """
     width = len(decimals)
     for start in range(0, len(readings), width):
-        is_open = False
-        for k in range(width):
-            reading = readings[start + k]
-            while decimals[k] < ENDLESS:
-                is_open, power = True, powers[decimals[k]]
+        can_rise = False
+        for column in range(width):
+            reading = readings[start + column]
+            while decimals[column] < ENDLESS:
+                can_rise = True
+                power = powers[decimals[column]]
                 whole = np.rint(reading * power)
-                spelled = whole / power if decimals[k] else whole
-                if spelled == reading or (is_single and np.float32(spelled) == reading):
+                rounded = whole / power if decimals[column] else whole
+                if rounded == reading or (is_float32 and np.float32(rounded) == reading):
                     break
-                has_room = abs(whole) < 2**31 and decimals[k] + 1 < len(powers)
-                decimals[k] = decimals[k] + 1 if has_room else ENDLESS
-        if not is_open:
+                has_room = abs(whole) < 2**31 and decimals[column] + 1 < len(powers)
+                decimals[column] = decimals[column] + 1 if has_room else ENDLESS
+        if not can_rise:
             return False
     return True
 
 
 @functools.cache
-def _compiled() -> Callable[..., Any]:
-    return compile_loop(_widen, (np.zeros(1), True, _POWERS, np.zeros(1, np.int64)))
+def _compiled_raise_counts() -> Callable[..., bool]:
+    """Return `_raise_counts` as machine code."""
+    return compile_loop(_raise_counts, (np.zeros(1), True, _POWERS, np.zeros(1, np.int64)))

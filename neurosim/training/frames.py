@@ -1,29 +1,35 @@
-"""What scikit-learn's checks let pass in a table: masked cells, and columns in another order."""
+"""Two checks of tables that scikit-learn lacks: masked cells, and the order of columns."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+Values = TypeVar("Values")
 
-def unmasked(name: str, values: Any) -> Any:
-    """Return an array as it is, unless it has masked cells, which NumPy would read as values."""
+
+def unmasked(name: str, values: Values) -> Values:
+    """Return `values`, or refuse a masked array, whose hidden cells NumPy would read as data."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         first = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
         raise ValueError(
-            f"{name} has masked cells, the first at {first}. They are missing, as NaN is: fill "
-            "them, or drop their rows"
+            f"{name} has masked cells, the first at {first}. A masked cell is a missing value: "
+            "fill those cells in, or drop their rows"
         )
     return values
 
 
-def by_name(table: Any, names: Sequence[Any] | None) -> Any:
-    """Return a frame's columns in the order of `names`. Without names they go by position."""
+def by_name(table: Any, names: Sequence[Hashable] | None) -> Any:
+    """Return a data frame with its columns in the order of `names`.
+
+    An array, or a frame whose columns are only numbered, is returned as it is.
+    """
     if names is None or not hasattr(table, "columns") or list(table.columns) == list(names):
         return table
     own, wanted = pd.Index(list(table.columns)), pd.Index(list(names))
-    if len(missing := wanted.difference(own, sort=False)):
+    missing = wanted.difference(own, sort=False)
+    if len(missing):
         if "integer" in (own.inferred_type, wanted.inferred_type):  # One has no real names.
             return table
         raise ValueError(

@@ -1,11 +1,11 @@
-"""Checks of a learner's parameters, with messages that name the parameter at fault."""
+"""Checks of parameters. Each returns the value, or raises a ``ValueError`` that names it."""
 
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from neurosim.training.frames import unmasked
 
@@ -15,14 +15,14 @@ _REALS, _WHOLES = (float, int, Real), (int, Integral)  # The plain types are qui
 
 def number(
     name: str,
-    value: Any,
+    value: object,
     *,
     above: float = -math.inf,
     least: float = -math.inf,
     below: float = math.inf,
     most: float = math.inf,
 ) -> float:
-    """Return a finite number within the given bounds, or raise ``ValueError``."""
+    """Check for a finite number. `above` and `below` exclude their bound; the others do not."""
     if isinstance(value, _REALS) and not isinstance(value, bool):
         result = float(value)
         if above < result < below and least <= result <= most:
@@ -32,54 +32,66 @@ def number(
     raise ValueError(f"{name} must be a finite number {wanted}".rstrip() + f", not {value!r}")
 
 
-def count(name: str, value: Any, least: int = 1) -> int:
-    """Return a whole number of at least `least`, or raise ``ValueError``."""
+def count(name: str, value: object, least: int = 1) -> int:
+    """Check for a whole number of at least `least`."""
     if not isinstance(value, _WHOLES) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
-def flag(name: str, value: Any) -> bool:
-    """Return true or false, or raise ``ValueError``."""
+def flag(name: str, value: object) -> bool:
+    """Check for True or False."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 
 
-def choice(name: str, value: Any, choices: Collection[str]) -> str:
-    """Return one of some words, or raise ``ValueError``."""
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Check for one of the words in `choices`."""
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
 
 
 def size(units: int, width: int) -> tuple[int, int]:
-    """Return the shape of a layer's weights, or raise ``ValueError`` if it is beyond the limit."""
+    """Check that a layer is not too large, and return the shape of its weights."""
     if units * width > MOST_WEIGHTS:
-        raise ValueError(f"{units:,} units of {width:,} weights pass the limit of {MOST_WEIGHTS:,}")
+        raise ValueError(
+            f"{units:,} units of {width:,} weights each pass the limit of {MOST_WEIGHTS:,} weights "
+            "in a layer: use fewer units or fewer features"
+        )
     return units, width
 
 
 def linear_shape(classes: int, width: int) -> tuple[int, int]:
-    """Return the `size` of a layer with a unit for each class, or a single one for two."""
+    """Return the shape of a layer with a unit for each class. Two classes share one unit."""
     return size(classes if classes > 2 else 1, width)
 
 
 def linear_start(
-    init: Any, shape: tuple[int, int], has_bias: bool, random: np.random.RandomState
+    init: ArrayLike, shape: tuple[int, int], has_bias: bool, random: np.random.RandomState
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the starting weights and biases of dot-product units, as ``init`` gives them."""
     units, width = shape
     if isinstance(init, str):
-        zeros = choice("init", init, ("zeros", "random")) == "zeros"
-        return np.zeros(shape) if zeros else random.uniform(-0.5, 0.5, shape), np.zeros(units)
-    given = given_weights(init, width, units, spare=has_bias)
-    return given[:, :width], given[:, width] if given.shape[1] > width else np.zeros(units)
+        is_random = choice("init", init, ("zeros", "random")) == "random"
+        weights = random.uniform(-0.5, 0.5, shape) if is_random else np.zeros(shape)
+        return weights, np.zeros(units)
+    given = given_weights(init, width, units, spare=int(has_bias))
+    biases = given[:, width] if given.shape[1] > width else np.zeros(units)
+    return given[:, :width], biases
 
 
-def given_weights(init: Any, width: int, units: int | None = None, spare: int = 0) -> np.ndarray:
-    """Return ``init`` as finite rows, with up to `spare` further columns, or raise an error."""
-    wanted = f"init must have {units or 'some'} row{'s' * (units != 1)} of {width} finite numbers"
+def given_weights(
+    init: ArrayLike, width: int, units: int | None = None, spare: int = 0
+) -> np.ndarray:
+    """Check that ``init`` has a row of `width` finite weights for each unit.
+
+    Each row may have `spare` further values, such as a bias. Without `units`, any number of rows
+    will do.
+    """
+    how_many = "1 row" if units == 1 else f"{units or 'some'} rows"
+    wanted = f"init must have {how_many} of {width} finite numbers"
     unmasked("init", init)
     try:
         weights = np.array(init, dtype=np.float64, ndmin=2)

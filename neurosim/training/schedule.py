@@ -1,31 +1,49 @@
 """The learning rate of every step of a fit."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from neurosim.training import parameters
 
 SCHEDULES = ("constant", "linear", "exponential")
-BLOCK = 128
-"""Passes are planned so many at a time."""
+PASSES_PER_BLOCK = 128
+"""The compiled loop is given the rates of this many passes at a time."""
+
+
+class RateBlock(NamedTuple):
+    """The learning rates of some consecutive passes.
+
+    Attributes
+    ----------
+    rates : ndarray
+        The rate of each pass. A linear schedule scales it by the share of the steps that are left.
+    steps_left, steps_planned : float
+        For a linear schedule, the steps from the start of this block to the end of training, and
+        the steps of the whole training. Other schedules have no steps planned.
+    """
+
+    rates: np.ndarray
+    steps_left: float
+    steps_planned: float
 
 
 class Schedule:
-    """A learning rate that stays, falls to zero step by step, or decays after each epoch.
+    """A learning rate that is constant, falls to zero step by step, or decays after each epoch.
 
     Parameters
     ----------
     learning_rate : float
-        The first rate.
+        The rate of the first step.
     epochs : int
-        The most passes.
-    kind : str
-        One of `SCHEDULES`.
+        The greatest number of passes.
+    kind : {"constant", "linear", "exponential"}
+        How the rate changes.
     decay : float
-        The factor of an exponential schedule.
+        The factor by which an exponential schedule multiplies the rate after each pass.
     floor : float
-        A pass starts only while its first rate is above this.
+        Training ends before a pass that would start at or below this rate.
     """
 
     is_stream = False
@@ -45,23 +63,25 @@ class Schedule:
         self.floor = parameters.number("min_learning_rate", floor, least=0, below=learning_rate)
 
     def one_pass(self) -> "Schedule":
-        """Make this a single pass at the first rate, and return it."""
+        """Change this schedule to one pass at a constant rate, for a stream, and return it."""
         self.epochs, self.kind, self.floor, self.is_stream = 1, "constant", 0.0, True
         return self
 
-    def blocks(self, rows: int) -> Iterator[tuple[np.ndarray, float, float]]:
-        """Yield the rates of some passes, with the steps left and planned if they fall to zero."""
-        rate, planned = self.learning_rate, self.epochs * rows * (self.kind == "linear")
-        for first in range(0, self.epochs, BLOCK):
-            rates, last = [], min(first + BLOCK, self.epochs)
-            for epoch in range(first, last):
-                start = rate * (planned - epoch * rows) / planned if planned else rate
-                if self.floor and start <= self.floor:
+    def blocks(self, rows: int) -> Iterator[RateBlock]:
+        """Yield the rates of all passes over so many `rows`, a block of passes at a time."""
+        rate = self.learning_rate
+        planned = self.epochs * rows if self.kind == "linear" else 0
+        for first in range(0, self.epochs, PASSES_PER_BLOCK):
+            stop = min(first + PASSES_PER_BLOCK, self.epochs)
+            rates = []
+            for epoch in range(first, stop):
+                rate_at_start = rate * (planned - epoch * rows) / planned if planned else rate
+                if self.floor and rate_at_start <= self.floor:
                     break
                 rates.append(rate)
                 if self.kind == "exponential":
                     rate *= self.decay
             if rates:
-                yield np.array(rates), float(planned - first * rows), float(planned)
-            if first + len(rates) < last:
+                yield RateBlock(np.array(rates), float(planned - first * rows), float(planned))
+            if first + len(rates) < stop:  # The rate has reached the floor.
                 return

@@ -1,64 +1,85 @@
-"""What `partial_fit` asks of its first rows, and of later rows and parameters."""
+"""The checks that `partial_fit` makes of its first rows, and of later rows and parameters."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
 
 from neurosim.formats.fixed import Fixed
 from neurosim.network.scaling import Samples
+from neurosim.training.validation import Reader
 
 FEWEST_FIRST_ROWS = 10
-"""A stream's first call needs this many rows to settle a scale or a binary point."""
-FAR, MOST_STRAYS = 0.5, 10
-"""A stream has left a learned scale once this many more readings of a column than not lie beyond
-what the network takes in, by this share of the column's span."""
+"""The first call needs this many rows if it has to learn a scale or choose a binary point."""
+STRAY_DISTANCE = 0.5
+"""A stray is a reading beyond what the network takes in, by this share of its column's span."""
+MOST_STRAYS = 10
+"""A stream has left its scale once a column has had this many more strays than other readings."""
+_ANY_FLOAT = 1e30
 
 
 def check_first_rows(samples: Samples, open_points: Collection[str]) -> None:
-    """Refuse a first call that is too small for what it has to settle."""
-    unsettled = ["scale=(low, high)"] * samples.scaler.is_learned
-    if points := [n for n in open_points if n != "input" or not samples.scaler.is_bounded]:
-        unsettled.append(f"formats with a binary point, such as s8/6, for {', '.join(points)}")
-    if unsettled and len(samples) < FEWEST_FIRST_ROWS:
+    """Refuse a first call with too few rows to learn the scale or to place the `open_points`."""
+    if len(samples) >= FEWEST_FIRST_ROWS:
+        return
+    instead = []
+    if samples.scaler.is_learned:
+        instead.append("scale=(low, high)")
+    signals = [name for name in open_points if name != "input" or not samples.scaler.is_bounded]
+    if signals:
+        instead.append(f"formats with a binary point, such as s8/6, for {', '.join(signals)}")
+    if instead:
         raise ValueError(
-            f"the first partial_fit has too few rows ({len(samples)}) to settle ranges from: "
-            f"give it at least {FEWEST_FIRST_ROWS}, or give {' and '.join(unsettled)}"
+            f"the first partial_fit has too few rows ({len(samples)}) to show the range of the "
+            f"data: give it at least {FEWEST_FIRST_ROWS}, or give {' and '.join(instead)}"
         )
 
 
-def check_strays(model: Any, samples: Samples) -> None:
-    """Keep each column's lead of far readings over near ones; refuse it if it is no accident."""
-    scaler, form = samples.scaler, model.network_.formats["input"]
+def check_strays(model: Reader, samples: Samples) -> None:
+    """Refuse rows that have moved far outside the scale that was learned from the first rows.
+
+    A few strays are only clipped. ``model.strays_`` keeps a count for each column, which rises
+    with each stray and falls with each other reading, so only a lasting change is refused.
+    """
+    scaler, input_format = samples.scaler, model.network_.formats["input"]
     is_from_rows = scaler.is_learned or (scaler.is_bounded and model.scale is None)
     if scaler.takes_strays or not is_from_rows:
         return
     spans = scaler.finite_spans
     if scaler.clips:
         least, most = 0.0, 1.0
-    elif isinstance(form, Fixed):
-        least, most = form.min_code * form.step, form.max_code * form.step
-    elif spans.all():  # Floats lose only the columns that were constant.
+    elif isinstance(input_format, Fixed):
+        least = input_format.min_code * input_format.step
+        most = input_format.max_code * input_format.step
+    elif spans.all():  # Floats lose readings only in a column that was constant.
         return
     else:
-        least, most = -1e30, 1e30
-    low, high = scaler.low + (least - FAR) * spans, scaler.low + (most + FAR) * spans
-    far = ((low > samples.X) | (high < samples.X)).sum(axis=0)
-    lead = np.maximum(vars(model).pop("strays_", 0) + 2 * far - len(samples), 0)
-    if lead[column := lead.argmax()] >= MOST_STRAYS:
-        first, now = scaler.low[column], samples.raw_extremes[:, column]
+        least, most = -_ANY_FLOAT, _ANY_FLOAT
+    low = scaler.low + (least - STRAY_DISTANCE) * spans
+    high = scaler.low + (most + STRAY_DISTANCE) * spans
+    strays = ((low > samples.X) | (high < samples.X)).sum(axis=0)
+    others = len(samples) - strays
+    counts = np.maximum(model.__dict__.pop("strays_", 0) + strays - others, 0)
+    column = counts.argmax()
+    if counts[column] >= MOST_STRAYS:
+        first_low, first_high = scaler.low[column], scaler.low[column] + spans[column]
+        new_low, new_high = samples.raw_extremes[:, column]
         raise ValueError(
-            f"the stream has left the scale of its first rows: column {column} ran from {first:g} "
-            f"to {first + spans[column]:g}, and now from {now[0]:g} to {now[1]:g}, which would be "
-            "lost. Start again with scale=(low, high) for the whole stream"
+            f"the stream has left the scale of its first rows: column {column} ran from "
+            f"{first_low:g} to {first_high:g}, and now from {new_low:g} to {new_high:g}, so its "
+            "new readings would be clipped. Start again with scale=(low, high), with bounds that "
+            "hold the whole stream"
         )
-    if lead.any():
-        model.strays_ = lead
+    if counts.any():
+        model.strays_ = counts
 
 
-def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str]) -> bool:
-    """Refuse a change that would silently have no effect; return whether a `free` one changed."""
+def check_unchanged(model: Reader, settled: Mapping[str, object], free: Collection[str]) -> bool:
+    """Refuse a parameter that was changed in mid-stream, where that would have no effect.
+
+    `settled` holds the parameters as training began, and `free` names those that may change.
+    Return whether any of the free ones has changed.
+    """
     changed = [name for name, value in settled.items() if not _is_same(getattr(model, name), value)]
     for name in changed:
         if name not in free:
@@ -67,7 +88,7 @@ def check_unchanged(model: Any, settled: Mapping[str, Any], free: Collection[str
     return bool(changed)
 
 
-def _is_same(now: Any, before: Any) -> bool:
+def _is_same(now: object, before: object) -> bool:
     """Compare two values of a parameter, which may be lists of arrays of several shapes."""
     if now is before or (isinstance(now, RandomState) and isinstance(before, RandomState)):
         return True

@@ -1,6 +1,10 @@
-"""How every learner checks its rows, and turns labels into targets."""
+"""How every learner checks its rows, and turns labels into the targets of its network.
 
-from collections.abc import MutableMapping
+scikit-learn's checks take longer than a small `partial_fit` does. So plain arrays take a quick
+path here, and only other input goes through ``validate_data``.
+"""
+
+from collections.abc import Collection, MutableMapping
 from dataclasses import replace
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -18,102 +22,124 @@ from neurosim.parts.protocols import Growing
 from neurosim.training.decimals import decimals_of
 from neurosim.training.frames import unmasked
 
-_LATER = {"ensure_all_finite": False}  # The feed checks that on its way.
-_PARAMETERS: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
+_WITHOUT_FINITE_CHECK = {"ensure_all_finite": False}  # Casting the rows checks that anyway.
+_PARAMETER_NAMES: MutableMapping[type, tuple[str, ...]] = WeakKeyDictionary()
 
-_OF_AN_EARLIER_FIT = (
-    "strays_",
-    "capacity_",
-    "stage_",
-    "columns_",
-    "constant_weights_",
-)
+_RESET_BY_A_NEW_FIT = "strays_", "capacity_", "stage_", "columns_", "constant_weights_"
 
 
 class Reader(BaseEstimator):
-    """An estimator whose network takes scaled rows, and a class by its place in ``classes_``."""
+    """The base class that checks a learner's input.
+
+    It turns rows into scaled `Samples`, and each label into its position in ``classes_``.
+    """
 
     scale: Scale
     network_: Network
     n_features_in_: int
     classes_: np.ndarray
     reading_decimals_: np.ndarray
+    strays_: np.ndarray
 
     _welcomes_classes = False  # Whether a class may first appear in a later `partial_fit`.
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters. Their names are kept, as finding them outlasts a small fit."""
-        if (names := _PARAMETERS.get(type(self))) is None:
-            names = _PARAMETERS[type(self)] = tuple(super().get_params(deep=False))
+        """Return the parameters of the constructor, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to include the parameters of those parameters that have some, such as a device.
+        """
+        # Finding the names takes longer than a small fit, so it is done once for each class.
+        names = _PARAMETER_NAMES.get(type(self))
+        if names is None:
+            names = _PARAMETER_NAMES[type(self)] = tuple(super().get_params(deep=False))
         found = {name: getattr(self, name) for name in names}
-        nested = deep and any(hasattr(value, "get_params") for value in found.values())
-        return super().get_params(deep) if nested else found
+        is_nested = deep and any(hasattr(value, "get_params") for value in found.values())
+        return super().get_params(deep) if is_nested else found
 
     def as_rows(self, X: Any) -> Any:
-        """Return samples with a row for each; a learner of images flattens them."""
+        """Return `X` with one row for each sample. A learner that takes images flattens them."""
         return X
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in vars(self)
 
     def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
-        """Check training rows; the `first` settle the features, the scale and the classes."""
+        """Check training rows, and return them with their targets.
+
+        The `first` rows of a training decide the features, the scale and the classes.
+        """
         X, y = self.as_rows(unmasked("X", X)), _as_array(unmasked("y", y))
         if first:
-            for stale in _OF_AN_EARLIER_FIT:
+            for stale in _RESET_BY_A_NEW_FIT:
                 self.__dict__.pop(stale, None)
-        if first and _is_table(X):
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-        plain = self._plain_rows(X)
-        checked = plain is not None
-        if isinstance(self, RegressorMixin):
-            if not (checked and _is_column(y, len(X)) and y.dtype.kind in "fiu"):
-                plain, y = validate_data(self, X, y, reset=first, y_numeric=True, **_LATER)
-            if y.dtype.kind not in "fiub" or max(y.max(), -1.0 * y.min()) > LARGEST["float64"]:
-                raise ValueError(f"y must hold real values within {LARGEST['float64']:g}")
-            targets = np.ascontiguousarray(y, np.float64)
-        elif not isinstance(self, ClassifierMixin):
-            plain = plain if checked else validate_data(self, X, reset=first, **_LATER)
-            targets = np.zeros(len(plain), np.int64)
-        else:
-            if not (checked and _is_column(y, len(X))):
-                plain, y = validate_data(self, X, y, reset=first, **_LATER)
-            targets = self._targets(y, first, classes)
-        samples = Samples(plain, self.scale) if first else self._later_rows(plain)
+            if _is_numeric_matrix(X):
+                self.n_features_in_ = X.shape[1]
+                self.__dict__.pop("feature_names_in_", None)
+        rows, targets = self._rows_and_targets(X, y, first, classes)
         if first:
+            samples = Samples(rows, self.scale)
             self.reading_decimals_ = decimals_of(samples)
-        elif "reading_decimals_" in vars(self):  # Files of earlier releases have no such record.
-            self.reading_decimals_ = decimals_of(samples, self.reading_decimals_)
+        else:
+            samples = self._later_rows(rows)
+            if "reading_decimals_" in vars(self):  # Files of earlier releases have no such record.
+                self.reading_decimals_ = decimals_of(samples, self.reading_decimals_)
         return samples, targets
 
+    def _rows_and_targets(
+        self, X: Any, y: Any, first: bool, classes: Collection | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return `X` as an array, and `y` as real targets, class positions or else zeros."""
+        rows = self._plain_rows(X)
+        if not takes_y(self):
+            if rows is None:
+                rows = validate_data(self, X, reset=first, **_WITHOUT_FINITE_CHECK)
+            return rows, np.zeros(len(rows), np.int64)
+        if not isinstance(self, RegressorMixin):
+            if rows is None or not _is_plain_column(y, len(X)):
+                rows, y = validate_data(self, X, y, reset=first, **_WITHOUT_FINITE_CHECK)
+            return rows, self._targets(y, first, classes)
+        if rows is None or not (_is_plain_column(y, len(X)) and y.dtype.kind in "fiu"):
+            rows, y = validate_data(
+                self, X, y, reset=first, y_numeric=True, **_WITHOUT_FINITE_CHECK
+            )
+        largest = LARGEST["float64"]
+        if y.dtype.kind not in "fiub" or max(y.max(), -1.0 * y.min()) > largest:
+            raise ValueError(f"y must hold real values within {largest:g} of zero")
+        return rows, np.ascontiguousarray(y, np.float64)
+
     def _read_queries(self, X: Any) -> Samples:
-        """Check rows for a fitted model to answer."""
+        """Check the rows that a fitted model is asked to answer, and return them with its scale."""
         X = self.as_rows(unmasked("X", X))
-        if not self.__sklearn_is_fitted__() or (plain := self._plain_rows(X)) is None:
+        plain = self._plain_rows(X) if self.__sklearn_is_fitted__() else None
+        if plain is None:
             check_is_fitted(self)
-            plain = validate_data(self, X, reset=False, **_LATER)
-        if not len(self.network_.parts.units.weights):  # A layer that grows starts so.
+            plain = validate_data(self, X, reset=False, **_WITHOUT_FINITE_CHECK)
+        if not len(self.network_.parts.units.weights):  # A layer that grows starts empty.
             raise ValueError("the model has no category yet, so it cannot answer: train it first")
         return self._later_rows(plain)
 
     def _later_rows(self, X: np.ndarray) -> Samples:
+        """Return rows with the scale that the first rows have set."""
         samples = Samples(X, self.network_.blueprint.scaler)
         samples.check_width(self.network_.parts.inputs.width)
         return samples
 
-    def _plain_rows(self, X: Any) -> Any:
+    def _plain_rows(self, X: Any) -> np.ndarray | None:
         """Return rows as an array, or None if they need scikit-learn's checks, which are slow."""
-        if (names := vars(self).get("feature_names_in_")) is not None:
+        names = vars(self).get("feature_names_in_")
+        if names is not None:
             if type(X) is pd.DataFrame and X.columns.tolist() == list(names):
                 X = X.to_numpy()
-            # A file's names stay with a model that was trained on it, but arrays are welcome too.
+            # A model from the command line knows its file's names, but takes bare arrays too.
             elif "columns_" not in vars(self):
                 return None
-        return X if _is_table(X) and X.shape[1] == self.n_features_in_ else None
+        return X if _is_numeric_matrix(X) and X.shape[1] == self.n_features_in_ else None
 
-    def _known_targets(self, y: np.ndarray, classes: Any) -> np.ndarray | None:
-        """Return the targets of known labels, or None if they need a closer look."""
+    def _known_targets(self, y: np.ndarray, classes: Collection | None) -> np.ndarray | None:
+        """Return each label's position in ``classes_``, or None if the quick way cannot tell."""
         known = self.classes_
         if y.dtype.kind != known.dtype.kind or y.dtype.kind == "O":
             return None
@@ -122,11 +148,13 @@ class Reader(BaseEstimator):
         targets = known.searchsorted(y)
         return None if np.count_nonzero(known.take(targets, mode="clip") != y) else targets
 
-    def _targets(self, y: np.ndarray, first: bool, classes: Any) -> np.ndarray:
+    def _targets(self, y: np.ndarray, first: bool, classes: Collection | None) -> np.ndarray:
+        """Return each label's position in ``classes_``, which the `first` labels set up."""
         if not first:
             if len(self.classes_) != len(cast(np.ndarray, self.network_.blueprint.classes)):
                 raise ValueError("classes_ no longer has a label for each of the network's classes")
-            if (targets := self._known_targets(y, classes)) is not None:
+            targets = self._known_targets(y, classes)
+            if targets is not None:
                 return targets
         if y.dtype.kind not in "iubU" and not _is_text(y):
             check_classification_targets(y)
@@ -141,8 +169,8 @@ class Reader(BaseEstimator):
         if self._welcomes_classes and not set(labels.tolist()) <= set(self.classes_.tolist()):
             self._add_classes(labels, first)
         known = {label: target for target, label in enumerate(self.classes_.tolist())}
-        fixed = not (first or self._welcomes_classes)
-        if fixed and classes is not None and not set(classes) <= set(known):
+        are_settled = not (first or self._welcomes_classes)
+        if are_settled and classes is not None and not set(classes) <= set(known):
             raise ValueError(f"classes must stay as at the first call: {list(known)}")
         if unknown := [label for label in labels.tolist() if label not in known]:
             raise ValueError(
@@ -152,7 +180,7 @@ class Reader(BaseEstimator):
         return np.array([known[label] for label in labels.tolist()], np.int64).take(positions)
 
     def _add_classes(self, labels: np.ndarray, first: bool) -> None:
-        """Sort new labels into ``classes_``, which moves the targets of the earlier ones."""
+        """Sort new labels into ``classes_``, and renumber the classes of the existing units."""
         earlier, self.classes_ = self.classes_, unique_labels(self.classes_, labels)
         if not first:
             self.network_ = network = self.network_.copy()
@@ -160,12 +188,14 @@ class Reader(BaseEstimator):
             self._renumber(network, np.searchsorted(self.classes_, earlier))
 
     def _renumber(self, network: Network, targets: np.ndarray) -> None:
+        """Give each unit its class's new position. `targets` holds those in the old order."""
         labels = cast(Growing, network.parts.units).labels
         labels[:] = targets[labels]
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
-        """Return the classes for the labels of the first rows, with any that are in reserve."""
-        if (reserve := self.get_params(deep=False).get("reserve")) is None:
+        """Return the labels of the first rows, together with any that ``reserve`` names."""
+        reserve = self.get_params(deep=False).get("reserve")
+        if reserve is None:
             return labels
         if np.ndim(reserve) != 1:
             raise ValueError(f"reserve must list the labels of classes to come, not {reserve!r}")
@@ -173,25 +203,25 @@ class Reader(BaseEstimator):
 
 
 def _factorize(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's position among the sorted labels, and those."""
+    """Return each row's position among the distinct labels, and those labels in sorted order."""
     if y.dtype.kind == "i" and y[y.argmin()] >= 0 and y[y.argmax()] < 256:  # Quick to count.
         seen = np.bincount(y) > 0
         return (seen.cumsum() - 1).take(y), seen.nonzero()[0].astype(y.dtype)
     return pd.factorize(y, sort=True, size_hint=64)
 
 
-def _is_table(X: Any) -> bool:
+def _is_numeric_matrix(X: object) -> bool:
+    """Tell whether `X` is a plain two-dimensional array of numbers that is not empty."""
     return type(X) is np.ndarray and X.dtype.kind in "fiu" and X.ndim == 2 and X.size > 0
 
 
-def _is_column(y: Any, rows: int) -> bool:
+def _is_plain_column(y: object, rows: int) -> bool:
+    """Tell whether `y` is an array with one finite number or one string for each row."""
     if type(y) is not np.ndarray or y.shape != (rows,):
         return False
-    return (
-        bool(np.isfinite(y).all())
-        if y.dtype.kind == "f"
-        else y.dtype.kind in "iubUS" or _is_text(y)
-    )
+    if y.dtype.kind == "f":
+        return bool(np.isfinite(y).all())
+    return y.dtype.kind in "iubUS" or _is_text(y)
 
 
 def _is_text(y: np.ndarray) -> bool:
@@ -200,12 +230,13 @@ def _is_text(y: np.ndarray) -> bool:
 
 
 def _as_array(y: Any) -> Any:
-    """Return a list or a series as an array if it is a plain column, and else as it is."""
-    if type(y) in (list, pd.Series) and _is_column(column := np.asarray(y), len(y)):
-        return column
-    return y
+    """Return a list or a series as an array if it makes a plain column, and else unchanged."""
+    if type(y) not in (list, pd.Series):
+        return y
+    column = np.asarray(y)
+    return column if _is_plain_column(column, len(y)) else y
 
 
-def takes_y(model: Any) -> bool:
+def takes_y(model: object) -> bool:
     """Tell whether a model learns from labels or targets."""
     return isinstance(model, ClassifierMixin | RegressorMixin)

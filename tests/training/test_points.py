@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import make_classification
 from support import quiet, split
 
 import neurosim as ns
@@ -79,21 +79,21 @@ def test_rounding_lets_a_stray_weight_saturate():
     assert model.with_precision({"weight": 3}).precision_["weight"].step == 0.25
 
 
-def test_weights_on_the_rails_are_blamed_on_the_range():
+def test_weights_stuck_at_the_ends_are_blamed_on_the_range():
     precision = {"input": "u8/8", "weight": "s4/4:stochastic"}
     model = ns.Perceptron(margin=1, epochs=10, scale="minmax", precision=precision, random_state=0)
-    with pytest.warns(ns.PrecisionWarning, match="on its rails"):
+    with pytest.warns(ns.PrecisionWarning, match="stuck at the ends of its range"):
         model.fit(X, Y)
-    result = ns.compare(model, *load_digits(return_X_y=True))
+    result = ns.compare(model, X[:600], Y[:600], n_jobs=1)
     assert (result.verdict, result.diagnosis.faults[0].kind) == ("faulty", "overflow")
     assert ns.parse_format(result.cure["weight"]).bits < 16
 
 
 def test_one_seed_decides_nothing_and_a_stream_is_compared():
-    X, y = ns.make_stream("new", random_state=0)
+    X, y = ns.make_stream("new", chunks=8, random_state=0)
     model = ns.LVQ(precision=14)
     assert ns.compare(model, X, y, seeds=1).verdict == "undecided"
-    result = ns.compare(model, X, y, chunk_size=50)
+    result = ns.compare(model, X, y, chunk_size=50, n_jobs=1)
     assert result.verdict == "healthy"
     chunks = ns.test_then_train(model.set_params(random_state=0), X, y)
     assert result.score == pytest.approx(chunks["score"].mean())
