@@ -1,1 +1,1 @@
-"""What stands before a learner, and turns consecutive readings into its samples."""
+"""Stages, which turn consecutive readings into the samples that a learner takes."""

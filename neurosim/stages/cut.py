@@ -1,6 +1,6 @@
-"""A log of consecutive readings: its recordings, and the samples that a stage cuts from them."""
+"""Dividing a log of consecutive readings into recordings, and those into samples."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ from neurosim.training.frames import unmasked
 
 
 class Cut(NamedTuple):
-    """The samples of a log, in the order of their readings.
+    """The samples that a window or a delay line has cut from a log, in the order of time.
 
     Attributes
     ----------
     X : ndarray of shape (samples, features)
+        The features of each sample.
     y : ndarray or None
         Each sample's label or target.
     groups : ndarray or None
@@ -37,7 +38,7 @@ class Cut(NamedTuple):
 
 
 def column_of(name: str, values: ArrayLike | None, rows: int) -> np.ndarray | None:
-    """Return labels, targets or groups as an array, if each of so many rows has one."""
+    """Return labels, targets or groups as a vector, and refuse them if a row has none."""
     if values is None:
         return None
     column = np.asarray(unmasked(name, values))
@@ -46,8 +47,9 @@ def column_of(name: str, values: ArrayLike | None, rows: int) -> np.ndarray | No
             f"{name} must have one value for each of the {rows:,} rows of readings, but its shape "
             f"is {column.shape}"
         )
-    if (missing := pd.isna(column.ravel())).any():
-        raise ValueError(f"{name} has no value in row {missing.argmax()}")
+    is_missing = pd.isna(column.ravel())
+    if is_missing.any():
+        raise ValueError(f"{name} has no value in row {is_missing.argmax()}: fill it in")
     return column.ravel()
 
 
@@ -60,8 +62,11 @@ def window_starts(bounds: np.ndarray, length: int, hop: int) -> tuple[np.ndarray
     return recordings, bounds[recordings] + places * hop
 
 
-def recording_bounds(rows: int, *columns: Any) -> np.ndarray:
-    """Return the first row of each run in which no column changes, and then the number of rows."""
+def recording_bounds(rows: int, *columns: np.ndarray | None) -> np.ndarray:
+    """Return the first row of each recording, followed by the total number of rows.
+
+    A new recording starts wherever one of the `columns` changes.
+    """
     changes = np.zeros(rows - 1, bool)
     for column in columns:
         if column is not None:

@@ -1,4 +1,4 @@
-"""A stage that turns a signal into the rows that a filter sees."""
+"""The delay line, which turns one signal into the rows that a filter takes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ MOST_TAPS = 2**16
 
 @dataclass(frozen=True)
 class DelayLine:
-    """The latest values of one signal, newest first, as a sample for each reading.
+    """Makes a sample of the latest values of one signal, newest first, at every reading.
 
     Parameters
     ----------
@@ -38,16 +38,17 @@ class DelayLine:
             raise ValueError(f"taps must be a whole number from 1 to {MOST_TAPS:,}, not {taps!r}")
 
     def fit(self, readings: ArrayLike) -> Self:
-        """Check that the readings are one signal. A delay line takes nothing from them.
+        """Check that the readings are one signal. A delay line has nothing to learn from them.
 
         Parameters
         ----------
         readings : array_like of shape (rows,) or (rows, 1)
+            The values of the signal.
 
         Returns
         -------
         DelayLine
-            Itself.
+            This delay line.
         """
         _signal(readings)
         return self
@@ -60,22 +61,25 @@ class DelayLine:
         *,
         regression: bool | None = None,
     ) -> Cut:
-        """Return a sample for each reading. The line starts silent, and again in each recording.
+        """Return a sample for each reading. Each recording starts with a line full of zeros.
 
         Parameters
         ----------
         readings : array_like of shape (rows,) or (rows, 1)
-            In the order in which they were taken.
-        y, groups : array_like of shape (rows,), optional
-            Each row's target and group. A new recording starts wherever the group changes.
+            The values of the signal, in the order in which they were taken.
+        y : array_like of shape (rows,), optional
+            The target of each reading.
+        groups : array_like of shape (rows,), optional
+            The group of each reading. A new recording starts wherever the group changes.
         regression : bool, optional
-            Taken as by `Window.cut`. It changes nothing, as no value of `y` ends a recording here.
+            This has no effect, since `y` never ends a recording of a delay line. It is there so
+            that both stages take the same arguments.
 
         Returns
         -------
         Cut
-            For one recording, its ``X`` is a read-only view of one copy of the signal. The first
-            samples of a recording all start at its first row.
+            The samples. For one recording, ``X`` is a read-only view of one copy of the signal.
+            The first `taps` samples of a recording all have its first row as their start.
         """
         signal = _signal(readings)
         y, groups = column_of("y", y, len(signal)), column_of("groups", groups, len(signal))
@@ -97,28 +101,31 @@ class DelayLine:
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> Self:
-        """Return the line that `to_dict` described."""
+        """Return the delay line that `to_dict` has described."""
         return cls(plain["taps"])
 
     def _rows(self, signal: np.ndarray) -> np.ndarray:
-        backwards = np.concatenate([signal[::-1], np.zeros(self.taps - 1)])  # As loops take it.
+        """Return the samples of one recording, as a view that takes no memory for each tap."""
+        # With the signal stored backwards, each row is contiguous, as the compiled loops need.
+        backwards = np.concatenate([signal[::-1], np.zeros(self.taps - 1)])
         return sliding_window_view(backwards, self.taps)[::-1]
 
 
 def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
-    """Return a row for each sample: its value and the earlier ones, with zeros before the start.
+    """Turn a signal into rows for a filter: each value, followed by the values before it.
 
     Parameters
     ----------
     signal : array_like of shape (samples,) or (samples, 1)
+        The values in the order of time. Values before the start count as zero.
     taps : int
-        The length of a row.
+        How many values each row has.
 
     Returns
     -------
     ndarray of shape (samples, taps)
-        The ``X`` of `DelayLine.cut`: a read-only view of one copy of the signal, newest value
-        first. Learners take it, or a slice of its rows, without making it whole.
+        A read-only view of one copy of the signal, with the newest value first in each row.
+        Learners use this view, or a slice of its rows, without copying it into a full matrix.
 
     Examples
     --------
@@ -129,6 +136,7 @@ def delay_line(signal: ArrayLike, taps: int) -> np.ndarray:
 
 
 def _signal(readings: ArrayLike) -> np.ndarray:
+    """Return readings as a float64 vector, or refuse them if they are not one real signal."""
     if np.iscomplexobj(readings):
         raise ValueError("Complex data not supported: a delay line takes a real signal")
     values = np.ma.filled(np.ma.asarray(readings, np.float64), np.nan)

@@ -3,11 +3,14 @@
 from neurosim.stages.delay import DelayLine
 from neurosim.stages.window import Window
 
+Stage = Window | DelayLine
 
-def stage_of(
-    window: int | None, hop: int | None, taps: int | None, flag: str = ""
-) -> Window | DelayLine | None:
-    """Return the stage, not yet fitted. Messages put the `flag` before the names of options."""
+
+def stage_of(window: int | None, hop: int | None, taps: int | None, flag: str = "") -> Stage | None:
+    """Return the unfitted window or delay line that the options ask for, or None.
+
+    Error messages put `flag`, such as ``--``, before the name of each option.
+    """
     if window is None and hop is not None:
         needed = f"{flag}window" if flag else "a window"
         raise ValueError(f"{flag}hop is the step from one window to the next, so it needs {needed}")

@@ -1,4 +1,4 @@
-"""A stage that turns each stretch of consecutive readings into a row of features."""
+"""The window, which turns each stretch of consecutive readings into a row of features."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from neurosim.network.scaling import Samples
 from neurosim.stages.cut import Cut, column_of, recording_bounds, window_starts
 from neurosim.stages.whole_readings import power_of_ten, to_whole
 from neurosim.stages.window_channels import Channel, fit_channels, highest_top
-from neurosim.stages.window_features import STATISTICS, Total, feature_of, level_of
+from neurosim.stages.window_features import STATISTICS, WindowTotal, feature_of, level_of
 from neurosim.training import parameters
 from neurosim.training.frames import by_name, unmasked
 
@@ -24,32 +24,38 @@ MOST_LENGTH, MOST_HOP = 2**16, 2**30
 
 
 class Window:
-    """Statistics of each channel over some consecutive readings, computed on whole numbers.
+    """Makes a sample from the statistics of some consecutive readings, such as their mean.
+
+    Each column of the readings is a *channel*. All arithmetic is on whole numbers, so that exported
+    C computes exactly the same features.
 
     Parameters
     ----------
     length : int
-        The readings in a window, from 2 to 65,536.
+        How many readings a window has, from 2 to 65,536.
     hop : int, optional
-        The readings from the start of one window to that of the next; by default half a window.
+        How many readings lie between the start of one window and the start of the next. By default
+        it is half a window.
     features : sequence of str, optional
-        Some of "mean", "spread" (the standard deviation), "least", "greatest" and "change" (the
-        mean absolute change from one reading to the next). By default each channel has all five.
+        The statistics to compute for each channel. The choices are "mean", "spread" (the standard
+        deviation), "least", "greatest" and "change" (the mean absolute change from one reading to
+        the next). By default each channel has all five.
 
     Attributes
     ----------
     channels_ : tuple of Channel
-        Each column of the readings, with its ``name`` and the ``power`` of its reading scale.
+        For each channel, its ``name`` and the ``power`` of ten that makes its readings whole.
     columns_ : tuple of (int, str)
         The channel and the statistic of each feature.
     top_ : int
-        The highest level. Readings beyond `reading_limits` are clamped to level 0 or to this.
+        Readings are counted in levels from 0 to this one, which span the `reading_limits`.
     is_named_ : bool
-        Whether the channels' names came from a table, so that later tables are matched by them.
+        Whether the channels' names came from a data frame. Later frames are then matched by name.
 
     Examples
     --------
-    >>> window = Window(4, features=["mean", "greatest"]).fit(readings := [1, 2, 4, 8, 16, 32])
+    >>> readings = [1, 2, 4, 8, 16, 32]
+    >>> window = Window(4, features=["mean", "greatest"]).fit(readings)
     >>> (window.cut(readings).X / window.feature_scales).tolist()
     [[3.75, 8.0], [15.0, 32.0]]
     """
@@ -77,24 +83,26 @@ class Window:
             raise ValueError(f"features must name some statistics, each once, not {features!r}")
 
     def fit(self, readings: ArrayLike) -> Self:
-        """Find each channel's reading scale and range.
+        """Find how many decimals each channel has, and the range of its readings.
 
         Parameters
         ----------
         readings : array_like of shape (rows, channels), or (rows,) for one channel
+            The training readings. A data frame also gives the channels their names.
 
         Returns
         -------
         Window
-            Itself.
+            This window, fitted.
         """
-        X, names = _checked(readings), list(getattr(readings, "columns", ()))
+        X = _finite_readings(readings)
+        channels = range(X.shape[1])
+        names = list(getattr(readings, "columns", ()))
         is_named = bool(names) and all(isinstance(name, str) for name in names)
-        if not is_named:
-            names = [f"x{channel}" for channel in range(X.shape[1])]
-        self.channels_, self.top_ = fit_channels(X, [str(name) for name in names], self.length)
+        names = list(map(str, names)) if is_named else [f"x{channel}" for channel in channels]
+        self.channels_, self.top_ = fit_channels(X, names, self.length)
         self.is_named_ = is_named
-        self.columns_ = tuple((c, name) for c in range(len(names)) for name in self.features)
+        self.columns_ = tuple((channel, name) for channel in channels for name in self.features)
         return self
 
     def cut(
@@ -105,22 +113,24 @@ class Window:
         *,
         regression: bool | None = None,
     ) -> Cut:
-        """Return the features of every window. None spans two groups or two labels.
+        """Return the features of every window. No window spans two groups or two labels.
 
         Parameters
         ----------
         readings : array_like of shape (rows, channels)
-            In the order in which they were taken.
-        y, groups : array_like of shape (rows,), optional
-            Each row's label and group. A new recording starts wherever either changes.
+            The readings, in the order in which they were taken.
+        y : array_like of shape (rows,), optional
+            Each row's label or real target. A new recording starts where the label changes.
+        groups : array_like of shape (rows,), optional
+            The group of each row, such as a person. A new recording starts where it changes.
         regression : bool, optional
-            Whether `y` holds real targets. Those end no recording, and a window has the target of
-            its last row. By default it does if some of its values have a fraction.
+            Whether `y` holds real targets. These never end a recording, and each window gets the
+            target of its last row. By default this is true if some value of `y` has a fraction.
 
         Returns
         -------
         Cut
-            Its ``X`` holds whole numbers: each statistic times its `feature_scales`.
+            The samples. Their ``X`` holds whole numbers: each statistic times its `feature_scales`.
         """
         X = self._rows(readings)
         y, groups = column_of("y", y, len(X)), column_of("groups", groups, len(X))
@@ -140,31 +150,33 @@ class Window:
         )
 
     def keeping(self, columns: Iterable[int | str] | np.ndarray) -> Self:
-        """Return a fitted window that computes only some features. The others cost nothing.
+        """Return a copy of this fitted window that computes only some of its features.
+
+        The other features then cost no memory and no time on a chip.
 
         Parameters
         ----------
         columns : sequence of int or str, or a mask
-            Columns of a cut's ``X``, by position or by name, in the order that they are to have.
+            The features to keep, by position or by name, in the order that they are to have.
 
         Returns
         -------
         Window
-            It still takes all channels.
+            The copy, which still takes the readings of all channels.
         """
         names = self.feature_names
-        given: list[Any] = [columns] if isinstance(columns, str) else list(columns)
+        given: list = [columns] if isinstance(columns, str) else list(columns)
         if len(given) == len(names) and np.asarray(given).dtype == bool:
             given = np.flatnonzero(given).tolist()
-        places = [_place(column, names) for column in given]
+        places = [_feature_position(column, names) for column in given]
         if not places or len(set(places)) < len(places):
             raise ValueError(f"a window must keep some features, each once, not {given!r}")
-        twin = copy.copy(self)
-        twin.columns_ = tuple(self.columns_[place] for place in places)
-        return twin
+        narrower = copy.copy(self)
+        narrower.columns_ = tuple(self.columns_[place] for place in places)
+        return narrower
 
     def as_passed(self, readings: ArrayLike) -> np.ndarray:
-        """Return readings as firmware passes them: times their `reading_scales`, in 32 bits."""
+        """Return readings as firmware passes them: times their `reading_scales`, as integers."""
         return to_whole(self._rows(readings), self.reading_powers)
 
     @property
@@ -194,11 +206,12 @@ class Window:
     def feature_scales(self) -> np.ndarray:
         """Divide a cut's ``X`` by these to get the statistics in the units of the readings."""
         scales = self.reading_scales
-        return np.array([scales[c] * self.channels_[c].fineness for c, _ in self.columns_], float)
+        channels = [channel for channel, _ in self.columns_]
+        return np.array([scales[each] * self.channels_[each].fineness for each in channels], float)
 
     @property
     def reading_limits(self) -> np.ndarray:
-        """A row of each channel's least reading, and one of its greatest. Others are clamped."""
+        """Two rows, with each channel's lower and upper limit. Readings are clamped to these."""
         scales = np.array(self.reading_scales, float)
         ends = [(each.origin, self.limit(place)) for place, each in enumerate(self.channels_)]
         return np.transpose(ends) / scales
@@ -210,15 +223,15 @@ class Window:
 
     @property
     def shift(self) -> int:
-        """The bits of the coarsest step. All channels share this shift."""
-        return max(self.channels_[c].step for c, _ in self.columns_).bit_length() - 1
+        """The right shift that divides by the largest step of any channel in use."""
+        return max(self.channels_[channel].step for channel in self.used_channels).bit_length() - 1
 
     def limit(self, channel: int) -> int:
         """Return the reading, as firmware passes it, of a channel's highest level."""
         return self.channels_[channel].origin + self.top_ * self.channels_[channel].step
 
     def gain(self, channel: int) -> int:
-        """Return the factor that, with the `shift`, divides by a channel's step."""
+        """Return the factor that, followed by the shared `shift`, divides by a channel's step."""
         return (1 << self.shift) // self.channels_[channel].step
 
     def to_dict(self) -> dict[str, Any]:
@@ -236,7 +249,7 @@ class Window:
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> Self:
-        """Return the window that `to_dict` described, or raise ``ValueError`` if none could be."""
+        """Return the window that `to_dict` has described. A damaged description is refused."""
         try:
             window = cls(plain["length"], plain["hop"], plain["features"])
             window.channels_ = tuple(Channel(*channel) for channel in plain["channels"])
@@ -267,12 +280,14 @@ class Window:
         return f"Window({self.length}, hop={self.hop}{some})"
 
     def _check_fitted(self) -> None:
+        """Refuse to go on if `fit` has not been called."""
         if "columns_" not in vars(self):
             raise NotFittedError("the window does not know its channels yet: call its fit first")
 
-    def _rows(self, readings: Any) -> np.ndarray:
+    def _rows(self, readings: ArrayLike) -> np.ndarray:
+        """Return readings as an array whose columns are this window's channels."""
         names = self.channel_names
-        X = _checked(by_name(readings, names if self.is_named_ else None))
+        X = _finite_readings(by_name(readings, names if self.is_named_ else None))
         if X.shape[1] != len(names):
             raise ValueError(
                 f"the readings have {X.shape[1]} columns, but the window takes {len(names)} "
@@ -280,14 +295,18 @@ class Window:
             )
         return X
 
-    def _check_lengths(self, bounds: np.ndarray, labels: Any, groups: Any) -> None:
+    def _check_lengths(
+        self, bounds: np.ndarray, labels: np.ndarray | None, groups: np.ndarray | None
+    ) -> None:
+        """Refuse a recording that is shorter than one window, and say which it is."""
         lengths = np.diff(bounds)
         if bounds[-1] < self.length:
             raise ValueError(
                 f"the log is too short: it has {bounds[-1]:,} readings, and one window takes "
                 f"{self.length:,}. Record more, or use a shorter window"
             )
-        if not (short := np.count_nonzero(lengths < self.length)):
+        short = np.count_nonzero(lengths < self.length)
+        if not short:
             return
         shortest = lengths.argmin()
         first, stop = bounds[shortest : shortest + 2]
@@ -308,25 +327,28 @@ class Window:
         )
 
     def _features(self, X: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """Compute a channel at a time, so that the working memory is a few columns."""
+        """Return the features of the windows at `starts`, a channel at a time to save memory."""
         features = np.empty((len(starts), len(self.columns_)), np.int64)
-        for place in self.used_channels:
-            channel = self.channels_[place]
-            whole = to_whole(X[:, place], [channel.power])
+        for index in self.used_channels:
+            channel = self.channels_[index]
+            whole = to_whole(X[:, index], [channel.power])
             levels = level_of(
-                whole, channel.origin, self.limit(place), self.gain(place), self.shift
+                whole, channel.origin, self.limit(index), self.gain(index), self.shift
             )
-            for column, (own, name) in enumerate(self.columns_):
-                if own == place:
-                    totals, finish, has_offset = STATISTICS[name]
-                    gathered = [_gather(total, levels, starts, self.length) for total in totals]
-                    statistic = finish(*gathered, self.length, channel.unit)
-                    features[:, column] = feature_of(statistic, channel.offset if has_offset else 0)
+            for column, (source, name) in enumerate(self.columns_):
+                if source != index:
+                    continue
+                statistic = STATISTICS[name]
+                totals = [_gather(total, levels, starts, self.length) for total in statistic.totals]
+                value = statistic.finish(*totals, self.length, channel.unit)
+                features[:, column] = feature_of(
+                    value, channel.offset if statistic.has_offset else 0
+                )
         return features
 
 
-def _gather(total: Total, levels: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
-    """Return a total of each window, in a time that does not depend on their length."""
+def _gather(total: WindowTotal, levels: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+    """Return one total for each window, in a time that does not depend on the windows' length."""
     if total.takes_previous:
         terms, length = total.term(levels[1:], levels[:-1]), length - 1
     else:
@@ -339,8 +361,8 @@ def _gather(total: Total, levels: np.ndarray, starts: np.ndarray, length: int) -
     return sliding(terms, length)[starts + length // 2]
 
 
-def _checked(readings: Any) -> np.ndarray:
-    """Return finite readings, with a column for each channel."""
+def _finite_readings(readings: ArrayLike) -> np.ndarray:
+    """Return readings with a column for each channel, and refuse any that is not finite."""
     X = check_array(
         unmasked("readings", readings),
         ensure_2d=False,
@@ -356,7 +378,8 @@ def _checked(readings: Any) -> np.ndarray:
     return X
 
 
-def _place(column: Any, names: list[str]) -> int:
+def _feature_position(column: Any, names: list[str]) -> int:
+    """Return the position of a feature that is given by its name or its position."""
     if isinstance(column, str) and column in names:
         return names.index(column)
     is_whole = isinstance(column, int | np.integer) and not isinstance(column, bool)

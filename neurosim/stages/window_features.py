@@ -1,8 +1,9 @@
-"""The arithmetic of a window's features, on whole numbers. This is its only statement.
+"""The arithmetic of a window's features, on whole numbers.
 
-Python runs these functions on arrays, and ``hardware/program`` reads their source to write C. A
-reading first becomes a *level* from 0 to `top`. Totals gather the levels of a window, and each
-statistic comes from its totals. As ``length * top`` is below 2^31, nothing can pass 64 bits.
+It is written only here: Python runs these functions on arrays, and ``hardware/program`` reads their
+source to write C. A reading first becomes a *level* from 0 to `top`. Each *total* gathers the
+levels of a window, and each *statistic* is computed from totals. Since ``length * top`` is below
+2^31, no value needs more than 64 bits.
 """
 
 from collections.abc import Callable
@@ -24,12 +25,15 @@ def whole_root(square: Whole) -> Whole:
 
 
 def level_of(reading: Whole, origin: Whole, limit: Whole, gain: Whole, shift: int) -> Whole:
-    """Clamp a reading to its channel's limits, and count its steps above the lower one."""
+    """Clamp a reading to its channel's limits, and count its steps above the lower limit.
+
+    The multiplication by `gain` and the `shift` together divide by the channel's step.
+    """
     return (np.minimum(np.maximum(reading, origin), limit) - origin) * gain >> shift
 
 
 def as_it_is(level: Whole) -> Whole:
-    """Return the level itself."""
+    """Return the level unchanged, which is the term of a plain sum, minimum or maximum."""
     return level
 
 
@@ -68,15 +72,17 @@ def feature_of(statistic: Whole, offset: Whole) -> Whole:
     return np.minimum(np.maximum(statistic + offset, LEAST), GREATEST)
 
 
-class Total(NamedTuple):
-    """What a window gathers of a channel's levels.
+class WindowTotal(NamedTuple):
+    """A sum, minimum or maximum that a window keeps over the levels of one channel.
 
     Attributes
     ----------
     name : str
+        The name of its array in exported C.
     gathers : {"sum", "minimum", "maximum"}
+        How the terms are combined.
     term : callable
-        What each level contributes.
+        Returns what one level contributes.
     takes_previous : bool
         Whether `term` also takes the level before, so that a window's first level adds nothing.
     """
@@ -87,28 +93,35 @@ class Total(NamedTuple):
     takes_previous: bool = False
 
 
-class Statistic(NamedTuple):
-    """A kind of feature.
+class WindowStatistic(NamedTuple):
+    """A kind of feature, such as the mean.
 
     Attributes
     ----------
-    totals : tuple of Total
+    totals : tuple of WindowTotal
+        The totals from which it is computed.
     finish : callable
-        Takes those totals, the window's length, and the feature's units in one step of a level.
+        Computes the statistic from those totals, the window's length and the channel's ``unit``.
     has_offset : bool
-        Whether it moves when a constant is added to all readings.
+        Whether the statistic moves when a constant is added to all readings.
     """
 
-    totals: tuple[Total, ...]
+    totals: tuple[WindowTotal, ...]
     finish: Callable[..., Whole]
     has_offset: bool
 
 
-_LEVELS = Total("sums", "sum", as_it_is)
+Total = WindowTotal
+
+_LEVELS = WindowTotal("sums", "sum", as_it_is)
+_SQUARES = WindowTotal("squares", "sum", squared)
+_MINIMA = WindowTotal("minima", "minimum", as_it_is)
+_MAXIMA = WindowTotal("maxima", "maximum", as_it_is)
+_CHANGES = WindowTotal("changes", "sum", distance, takes_previous=True)
 STATISTICS = {
-    "mean": Statistic((_LEVELS,), mean, True),
-    "spread": Statistic((_LEVELS, Total("squares", "sum", squared)), spread, False),
-    "least": Statistic((Total("minima", "minimum", as_it_is),), extreme, True),
-    "greatest": Statistic((Total("maxima", "maximum", as_it_is),), extreme, True),
-    "change": Statistic((Total("changes", "sum", distance, True),), mean_change, False),
+    "mean": WindowStatistic((_LEVELS,), mean, has_offset=True),
+    "spread": WindowStatistic((_LEVELS, _SQUARES), spread, has_offset=False),
+    "least": WindowStatistic((_MINIMA,), extreme, has_offset=True),
+    "greatest": WindowStatistic((_MAXIMA,), extreme, has_offset=True),
+    "change": WindowStatistic((_CHANGES,), mean_change, has_offset=False),
 }

@@ -38,7 +38,7 @@ def test_features_are_the_statistics_of_the_readings():
     assert (errors < [1e-4, 0.06, 1e-3, 1e-9]).all()
 
 
-@pytest.mark.parametrize(("length", "hop"), [(2, 1), (7, 3), (8, 8), (5, 13), (64, 1), (300, 7)])
+@pytest.mark.parametrize(("length", "hop"), [(2, 1), (7, 3), (8, 8), (5, 13), (64, 9), (300, 7)])
 @pytest.mark.parametrize("reach", [3, 5000, 2**22, 2**31])
 def test_any_32_bit_reading_gives_the_slow_models_features(length, hop, reach):
     random = np.random.default_rng(length)
