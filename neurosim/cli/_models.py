@@ -1,6 +1,4 @@
-"""Reading new rows for a saved model."""
-
-from __future__ import annotations
+"""Reading new rows for a saved model, whose ``columns_`` describe the file it was trained on."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,15 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurosim.cli._data import Data, announce, check_readings, staged
-from neurosim.data.tables import Positions, Table, load_built_in, load_test_table, load_unlabelled
+from neurosim.cli._data import DataOptions, announce
+from neurosim.cli._staging import staged
+from neurosim.data.table import Positions, Table
+from neurosim.data.tables import load_built_in, load_test_table, load_unlabelled
+from neurosim.learners.base import Learner
 from neurosim.stages.delay import DelayLine
+from neurosim.stages.options import Stage
 from neurosim.stages.window import Window
 
 
-def remember_columns(model: Any, table: Table) -> None:
-    """Let a fitted model, which has any stage by now, know the columns of its training file."""
-    positions = table.positions and tuple(table.positions)
+def remember_columns(model: Learner, table: Table) -> None:
+    """Store the columns of the training file in a model. Give the model its stage first."""
+    positions = tuple(table.positions) if table.positions else None
     model.columns_ = {"label": table.label_name, "positions": positions, "group": table.group_name}
     if hasattr(model, "stage_"):
         model.columns_["signal"] = table.feature_names
@@ -24,80 +26,88 @@ def remember_columns(model: Any, table: Table) -> None:
         model.feature_names_in_ = np.array(table.feature_names, object)
 
 
-def stage_for(model: Any, data: Data) -> Window | DelayLine | None:
-    """Return the stage of a saved model, and refuse options that ask for another."""
-    own = getattr(model, "stage_", None)
-    if own is None and data.window is None:
-        return data.stage
-    held = {}
-    if isinstance(own, Window):
-        held = {"window": own.length, "hop": own.hop}
-    elif isinstance(own, DelayLine):
-        held = {"taps": own.taps}
+def stage_for(model: Learner, data: DataOptions) -> Stage | None:
+    """Return the window or delay line of a saved model, and refuse options that ask for another."""
+    stage = getattr(model, "stage_", None)
+    if stage is None and data.window is None:
+        return data.stage  # A model without a stage can still be fed from a delay line.
+    trained_with = {}
+    if isinstance(stage, Window):
+        trained_with = {"window": stage.length, "hop": stage.hop}
+    elif isinstance(stage, DelayLine):
+        trained_with = {"taps": stage.taps}
     for name in "window", "hop", "taps":
-        if (given := getattr(data, name)) not in (None, held.get(name)):
-            trained = " ".join(f"--{each} {value}" for each, value in held.items()) or "no window"
+        given = getattr(data, name)
+        if given not in (None, trained_with.get(name)):
+            options = " ".join(f"--{each} {value}" for each, value in trained_with.items())
             raise ValueError(
-                f"--{name} {given} does not suit the model, which was trained with {trained}: "
-                "leave the option out, or train a new model"
+                f"--{name} {given} does not suit the model, which was trained with "
+                f"{options or 'no window'}: leave the option out, or train a new model"
             )
-    return own
+    return stage
 
 
-def readings_for(model: Any, data: Data, labelled: bool, err: bool = False) -> Table:
-    """Read raw rows that line up with those a model was trained on, and say what was read.
+def readings_for(model: Learner, data: DataOptions, labelled: bool, err: bool = False) -> Table:
+    """Read a file so that its columns match those a model was trained on, and print what it has.
 
-    If they need not be `labelled`, they have labels only if the file has usable ones.
+    If the rows need not be `labelled`, they have labels only where the file has usable ones. With
+    `err`, the account of the file goes to standard error.
     """
     stage, data = stage_for(model, data), data.suited_to(model)
     if data.is_built_in:
-        return check_readings(announce(load_built_in(data.source), err), stage)
+        return announce(load_built_in(data.source), stage, err)
     training = _training_table(model, stage, data)
     read = load_test_table if labelled and training.y is not None else load_unlabelled
-    return check_readings(announce(read(data.source, training, **data.reading), err), stage)
+    return announce(read(data.source, training, **data.reading), stage, err)
 
 
-def rows_for(model: Any, data: Data, labelled: bool) -> Table:
-    """Read the same, and return the rows that the model takes: those of its stage, if any."""
+def samples_for(model: Learner, data: DataOptions, labelled: bool) -> Table:
+    """Return the rows of `readings_for`, after the model's stage has made samples of them."""
     return staged(readings_for(model, data, labelled), stage_for(model, data))
 
 
-def as_read(data: Data, table: Table) -> Data:
-    """Return options that read a file on their own as it was read for a saved model."""
-    if not (positions := table.positions):
+def explicit_options(data: DataOptions, table: Table) -> DataOptions:
+    """Return options that give the table of `readings_for` without the help of the saved model."""
+    positions = table.positions
+    if not positions:
         return data
     used = {*positions.features, positions.label, positions.group}
-    dropped = [column for column in range(positions.width) if column not in used]
-    label, group = table.label_name or positions.label, table.group_name or positions.group
-    options: Any = {"label": label, "group": group, "drop": tuple(dropped)}
-    return replace(data, no_label=table.y is None, **options)
+    columns: dict[str, Any] = {  # These may be indexes, which the command line gives as text.
+        "label": table.label_name or positions.label,
+        "group": table.group_name or positions.group,
+        "drop": tuple(column for column in range(positions.width) if column not in used),
+    }
+    return replace(data, no_label=table.y is None, **columns)
 
 
-def _training_table(model: Any, stage: Window | DelayLine | None, data: Data) -> Table:
+def named_rows(model: Learner, table: Table) -> pd.DataFrame | np.ndarray:
+    """Return a table's features under the column names that the model knows, if it knows any."""
+    names = getattr(model, "feature_names_in_", None)
+    if names is None or len(names) != table.X.shape[1]:
+        return table.X
+    return pd.DataFrame(table.X, columns=names, copy=False)
+
+
+def _training_table(model: Learner, stage: Stage | None, data: DataOptions) -> Table:
     """Return a table without rows that stands for the file that a model was trained on."""
     columns = getattr(model, "columns_", {})
     positions = Positions(*columns["positions"]) if columns.get("positions") else None
-    if positions and data.group is not None:  # The option names this file's own column.
+    if positions and data.group is not None:  # The option names the new file's own column.
         positions = positions._replace(group=None)
-    names, width = columns.get("signal"), 1
     if stage is None:
-        names, width = list(getattr(model, "feature_names_in_", ())) or None, model.n_features_in_
+        names = list(getattr(model, "feature_names_in_", ())) or None
+        width = model.n_features_in_
     elif isinstance(stage, Window):
-        names, width = stage.channel_names if stage.is_named_ else None, len(stage.channel_names)
-    known = np.zeros(1) if data.real else getattr(model, "classes_", None)
+        names = stage.channel_names if stage.is_named_ else None
+        width = len(stage.channel_names)
+    else:
+        names, width = columns.get("signal"), 1
     return Table(
-        np.empty((0, width)),
-        known,
-        names,
-        columns.get("label"),
-        "the model",
+        X=np.empty((0, width)),
+        y=np.zeros(1) if data.real else getattr(model, "classes_", None),
+        feature_names=names,
+        label_name=columns.get("label"),
+        source="the model",
         positions=positions,
         group_name=columns.get("group"),
     )
-
-
-def as_fitted(model: Any, table: Table) -> Any:
-    """Return a table's rows under the names that the model knows, if it knows any."""
-    names = getattr(model, "feature_names_in_", None)
-    named = names is not None and len(names) == table.X.shape[1]
-    return pd.DataFrame(table.X, columns=names, copy=False) if named else table.X

@@ -1,9 +1,14 @@
-"""Reading the values of options."""
+"""Turning the text of an option into the value that Python takes."""
+
+from __future__ import annotations
 
 import ast
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neurosim.formats.precision import Precision
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 _ITEM = re.compile(r"(?:<.*?>|\(.*?\)|\[.*?\]|[^,])+")  # A comma in brackets ends no item.
@@ -31,29 +36,29 @@ def read_value(text: str) -> Any:
 
 
 def split_setting(text: str, option: str) -> tuple[str, str]:
-    """Return the name, as Python spells it, and the rest of ``NAME=VALUE``."""
+    """Split the ``NAME=VALUE`` of an `option`. The name is returned as Python spells it."""
     name, _, value = (part.strip() for part in text.partition("="))
     if not name or not value:
         raise ValueError(f"{option} takes NAME=VALUE, not {text!r}")
     return name.replace("-", "_").replace(".", "__"), value
 
 
-def read_setting(text: str) -> tuple[str, Any]:
-    """Read one ``--param``."""
+def read_setting(text: str) -> tuple[str, object]:
+    """Return the name and the value of one ``--param``."""
     name, value = split_setting(text, "--param")
     return name, read_value(value)
 
 
-def read_scale(text: str) -> Any:
-    """Read ``--scale``."""
+def read_scale(text: str) -> str | tuple | None:
+    """Return ``--scale`` as ``scale=`` takes it."""
     scale = read_value(text.lower())
     if scale not in (None, "minmax", "standard", "sigmoid") and not isinstance(scale, tuple):
         raise ValueError(f"--scale takes minmax, standard, sigmoid, none or LOW,HIGH, not {text!r}")
     return scale
 
 
-def read_precision(texts: Sequence[str]) -> Any:
-    """Read every ``--precision``. One without a signal is for the stored signals not named.
+def read_precision(texts: Sequence[str]) -> Precision:
+    """Combine all ``--precision`` options. One that names no signal is for the stored signals.
 
     Examples
     --------
@@ -62,16 +67,17 @@ def read_precision(texts: Sequence[str]) -> Any:
     """
     from neurosim.formats.precision import STORED, read_entries
 
-    named: dict[str, Any] = {}
+    named: dict[str, int | str] = {}
     for text in texts:
-        signal, _, form = (part.strip() for part in text.rpartition("="))
+        signal, _, value = (part.strip() for part in text.rpartition("="))
         if signal in named:
             raise ValueError(f"--precision is given twice for {signal or 'the stored signals'}")
-        named[signal] = int(form) if form.isdecimal() else form
-    precision = stored = named.pop("", None)
+        named[signal] = int(value) if value.isdecimal() else value
+    stored = named.pop("", None)
+    precision: Precision = stored
     if named:
         precision = named if stored is None else {STORED: stored} | named
-    read_entries(precision)
+    read_entries(precision)  # This refuses a bad format before any data are read.
     return precision
 
 
@@ -88,7 +94,7 @@ def split_list(texts: Sequence[str]) -> list[str] | None:
 
 
 def read_bits(text: str) -> list[int | str]:
-    """Read ``--bits``.
+    """Return the word lengths and formats that ``--bits`` lists.
 
     Examples
     --------

@@ -1,50 +1,40 @@
 """``neurosim compare``."""
 
-from typing import Any
-
-import click
-
 import neurosim as ns
-from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options
-from neurosim.files import SIGNALS
+from neurosim import files
+from neurosim.cli._data import DataOptions, data_options
+from neurosim.cli._decorators import subcommand
+from neurosim.cli._options import ModelOptions, model_options, seed_option
+from neurosim.cli._studies import (
+    StudyOptions,
+    TrialOptions,
+    run_study,
+    study_options,
+    trial_options,
+)
 
-TABLE = "signals.csv"
 
-
-@click.command("compare")
+@subcommand("compare")
 @data_options
-@shared.model_options
-@shared.seed_option
-@shared.seeds_option
-@shared.chunk_option
-@shared.tolerance_option
-@shared.pretrain_option
-@shared.normal_option
-@shared.study_options()
+@model_options
+@seed_option
+@trial_options
+@study_options()
 def command(
-    data: Data,
-    model: shared.Model,
-    study: shared.Study,
-    seed: int,
-    seeds: int | str,
-    chunk_size: int | None,
-    tolerance: float | None,
-    pretrain: str | None,
-    normal: str | None,
+    data: DataOptions, model: ModelOptions, seed: int, trials: TrialOptions, study: StudyOptions
 ) -> None:
-    """Run a model beside its float64 twin, and say which signal is at fault.
+    """Explain why a precision fails, and what cures it.
 
-    DATA is a file, or iris, wine, digits or breast-cancer.
+    This trains the learner at the --precision that you give and in float64, on the same samples.
+    If it scores worse than in float64, the command names the signal at fault and looks for formats
+    that close the gap.
+
+    DATA is a file, or one of the built-in sets iris, wine, digits and breast-cancer.
+
+    Example:
+      neurosim compare iris --model lvq --precision 4 --out study/
     """
     if not model.precisions:
-        raise ValueError("compare needs --precision, such as --precision 8")
-    study.check(data, TABLE, SIGNALS, pretrain)
-    data = data.suited_to(learner := model.build(data, random_state=seed))
-    table, judging = study.read(data, pretrain)
-    options: dict[str, Any] = judging | study.running() | {"normal": normal}
-    options |= {"seeds": seeds, "chunk_size": chunk_size}
-    result = ns.compare(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain)
-    study.show(result)
-    study.write(result, TABLE)
+        raise ValueError("compare needs the --precision to examine, such as --precision 8")
+    learner = model.build(data, random_state=seed)
+    run_study(ns.compare, learner, data, study, trials, "signals.csv", files.SIGNALS)

@@ -1,80 +1,126 @@
 """``neurosim explore``."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 import neurosim as ns
-from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options, fit_stage, staged
-from neurosim.cli._decorators import option
+from neurosim.cli._data import DataOptions, data_options
+from neurosim.cli._decorators import option, subcommand
+from neurosim.cli._options import (
+    ModelOptions,
+    check_output,
+    force_option,
+    model_options,
+    seed_option,
+)
 from neurosim.files import EXPLORER
 
-STREAMS, PAGE = "streams", "explore.html"
+if TYPE_CHECKING:
+    from neurosim.data.table import Table
+    from neurosim.learners.base import Learner
+
+STREAMS = "streams"
+STREAM_SCALE = -5, 5
+"""Bounds that hold the built-in streams. A scale from the first chunk would not, as they drift."""
+PAGE = "explore.html"
 
 
-@click.command("explore")
+@subcommand("explore")
 @data_options
-@shared.model_options
-@shared.seed_option
-@shared.chunk_option
-@option("--test", metavar="FILE", help="Score on these rows, in place of the training rows.")
-@option("--out", metavar="FILE", default=PAGE, help="The page, or a folder for it.")
-@shared.force_option
+@model_options
+@seed_option
+@option(
+    "--chunk-size",
+    metavar="N",
+    type=int,
+    help="Treat the rows as a stream, and show the model after each chunk of N rows. By default "
+    "the page shows single steps, or chunks of 50 for traced and for the built-in streams.",
+)
+@option(
+    "--test",
+    metavar="FILE",
+    help="Score the model on the rows of this file. By default it is scored on the training rows.",
+)
+@option("--out", metavar="FILE", default=PAGE, help="The page to write, or a folder for it.")
+@force_option
 def command(
-    data: Data,
-    model: shared.Model,
+    data: DataOptions,
+    model: ModelOptions,
     seed: int,
     chunk_size: int | None,
     test: str | None,
     out: str,
     force: bool,
 ) -> None:
-    """Write a page on which a model learns beside its float64 twin, step by step.
+    """Write a web page that shows training step by step.
 
-    DATA is a file; or iris, wine, digits or breast-cancer; or streams, for five that drift.
+    The page plays the training at your --precision beside the same training in float64, with the
+    weights and the bits of every signal. It is one HTML file, which any browser opens.
+
+    DATA is a file, or one of the built-in sets iris, wine, digits and breast-cancer. It may also
+    be the word streams, for five small built-in streams whose classes change over time.
+
+    Example:
+      neurosim explore iris --model lvq --precision 6
     """
     import pandas as pd
-    from sklearn.base import is_outlier_detector
 
     from neurosim.data.drifting_streams import KINDS
 
     path = Path(out, PAGE) if out.endswith("/") or Path(out).is_dir() else Path(out)
-    shared.check_output(path, data.source, test, kind=EXPLORER, force=force)
-    options: Any = {"path": path, "chunk_size": chunk_size, "force": force}
+    check_output(path, data.source, test, kind=EXPLORER, force=force)
+    learner = model.build(data, random_state=seed)
     if data.source == STREAMS and not Path(STREAMS).exists():
-        if data.stage or data.group is not None:
-            raise ValueError("--window, --taps and --group are for files, not for the streams")
-        # A scale learned from the first chunk would not hold what drifts.
-        learner = model.build(data, random_state=seed, **{} if model.scale else {"scale": (-5, 5)})
+        if data.stage or data.group is not None or test:
+            raise ValueError("--window, --taps, --group and --test are for files, not for streams")
+        if not model.scale:
+            learner.set_params(scale=STREAM_SCALE)
         streams = {kind: ns.make_stream(kind, random_state=seed) for kind in KINDS}
-        ns.plot.explore(learner, streams, test=test, **options)
+        ns.plot.explore(learner, streams, path=path, chunk_size=chunk_size, force=force)
     else:
-        data = data.suited_to(learner := model.build(data, random_state=seed))
-        log = data.read(test)
-        stage = fit_stage(data.stage, log)
-        table = staged(log, stage)
-        rows = staged(data.read_test(test, log), stage) if test else None
-        if is_outlier_detector(learner):
-            table, rows = _for_detector(log, table, rows)
+        table, test_table = _read_samples(learner, data.suited_to(learner), test)
         names = None if data.taps else table.feature_names
-        X = pd.DataFrame(table.X, columns=names) if names else table.X
-        ns.plot.explore(learner, X, table.y, test=rows and (rows.X, rows.y), **options)
+        ns.plot.explore(
+            learner,
+            pd.DataFrame(table.X, columns=names) if names else table.X,
+            table.y,
+            path=path,
+            chunk_size=chunk_size,
+            test=(test_table.X, test_table.y) if test_table else None,
+            force=force,
+        )
     click.echo(f"Wrote {path}.")
 
 
-def _for_detector(log: Any, training: Any, test: Any) -> tuple[Any, Any]:
-    """Return the normal training rows and any test rows, labelled as a detector answers."""
+def _read_samples(
+    learner: Learner, data: DataOptions, test: str | None
+) -> tuple[Table, Table | None]:
+    """Return the training samples, and the samples of the `test` file if there is one.
+
+    A novelty detector trains on the normal rows alone, and its labels become normal or novel.
+    """
     import numpy as np
+    from sklearn.base import is_outlier_detector
 
     from neurosim.cli._scoring import announce_normal, only_normal
+    from neurosim.cli._staging import fit_stage, staged
     from neurosim.learners.normal_rows import NORMAL, NOVEL, normal_rows
 
-    normal = None if log.y is None else announce_normal(log, None)
+    readings = data.read(test)
+    stage = fit_stage(data.stage, readings)
+    training = staged(readings, stage)
+    testing = staged(data.read_test(test, readings), stage) if test else None
+    if not is_outlier_detector(learner):
+        return training, testing
+
+    normal = None if readings.y is None else announce_normal(readings, None)
     training = only_normal(training, normal)
-    if test is None or test.y is None:
-        return training.unlabelled(), test
-    truth = np.where(normal_rows(test.y, normal), NORMAL, NOVEL)
-    return replace(training, y=np.full(len(training.X), NORMAL)), replace(test, y=truth)
+    if testing is None or testing.y is None:
+        return training.unlabelled(), testing
+    truth = np.where(normal_rows(testing.y, normal), NORMAL, NOVEL)
+    return replace(training, y=np.full(len(training.X), NORMAL)), replace(testing, y=truth)

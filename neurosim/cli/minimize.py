@@ -1,55 +1,66 @@
 """``neurosim minimize``."""
 
-from typing import Any
-
-import click
-
 import neurosim as ns
-from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options
-from neurosim.cli._decorators import option
+from neurosim.cli._data import DataOptions, data_options
+from neurosim.cli._decorators import option, subcommand
+from neurosim.cli._options import TARGETS, ModelOptions, model_options
+from neurosim.cli._studies import (
+    StudyOptions,
+    TrialOptions,
+    run_study,
+    study_options,
+    trial_options,
+)
 from neurosim.cli._values import split_list
-from neurosim.files import RESULTS
-
-TABLE = "results.csv"
 
 
-@click.command("minimize")
+@subcommand("minimize")
 @data_options
-@shared.model_options
-@shared.tolerance_option
-@option("--rounding", metavar="MODES", multiple=True, help="The modes that may be used.")
-@option("--target", metavar="CHIP", help=f"Minimise what it takes of {shared.TARGET_HELP}")
-@option("--no-tune", is_flag=True, help="Keep the learning rate as it is set.")
-@shared.chunk_option
-@shared.seeds_option
-@shared.pretrain_option
-@shared.normal_option
-@shared.study_options()
+@model_options
+@option(
+    "--rounding",
+    metavar="MODES",
+    multiple=True,
+    help="The rounding modes that the search may use, with commas between them. By default these "
+    "are nearest_even, floor and stochastic.",
+)
+@option(
+    "--target",
+    metavar="CHIP",
+    help=f"Minimise the resources that the model takes on this chip: {TARGETS}. By default the "
+    "search minimises a general measure of hardware cost.",
+)
+@option("--no-tune", is_flag=True, help="Keep the learning rate as set, and try no other rates.")
+@trial_options
+@study_options()
 def command(
-    data: Data,
-    model: shared.Model,
-    study: shared.Study,
-    tolerance: float | None,
-    pretrain: str | None,
-    normal: str | None,
+    data: DataOptions,
+    model: ModelOptions,
     rounding: tuple[str, ...],
     target: str | None,
     no_tune: bool,
-    chunk_size: int | None,
-    seeds: int | str,
+    trials: TrialOptions,
+    study: StudyOptions,
 ) -> None:
-    """Find the cheapest datapath that scores within the tolerance of float64.
+    """Find the fewest bits for each signal of a learner.
 
-    DATA is a file, or iris, wine, digits or breast-cancer. --precision pins a signal.
+    This searches the word length, binary point and rounding of every signal, for the cheapest
+    arithmetic that still scores within --tolerance of float64. To keep a signal out of the search,
+    give it a format, as in --precision input=8.
+
+    DATA is a file, or one of the built-in sets iris, wine, digits and breast-cancer.
+
+    Example:
+      neurosim minimize iris --model lvq --out study/
     """
-    study.check(data, TABLE, RESULTS, pretrain)
-    data = data.suited_to(learner := model.build(data, precision=None))
-    table, judging = study.read(data, pretrain)
-    options: dict[str, Any] = {"pin": model.pins, "rounding": split_list(rounding), "seeds": seeds}
-    options |= judging | study.running() | {"normal": normal}
-    options |= {"tune": not no_tune, "chunk_size": chunk_size, "target": target}
-    result = ns.minimize_bits(learner, table.X, table.y, tolerance=tolerance, **options)
-    study.note_origin(result, data, table, pretrain)
-    study.show(result)
-    study.write(result, TABLE)
+    run_study(
+        ns.minimize_bits,
+        model.build(data, precision=None),
+        data,
+        study,
+        trials,
+        pin=model.pins,
+        rounding=split_list(rounding),
+        tune=not no_tune,
+        target=target,
+    )

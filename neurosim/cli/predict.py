@@ -1,43 +1,64 @@
 """``neurosim predict``."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import click
 
 import neurosim as ns
-from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options, describe_windows, staged
-from neurosim.cli._decorators import option
+from neurosim.cli._data import DataOptions, data_options
+from neurosim.cli._decorators import option, subcommand
+from neurosim.cli._options import check_output, force_option
+from neurosim.files import csv_text, write_csv
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
+    from neurosim.data.table import Table
 
 
-@click.command("predict")
+@subcommand("predict")
 @click.argument("saved", metavar="MODEL")
 @data_options
-@option("--out", metavar="FILE", help="Write the CSV here, not to the screen.")
-@shared.force_option
-def command(saved: str, data: Data, out: str | None, force: bool) -> None:
-    """Give a saved model's answer for each row of a file, as CSV.
+@option(
+    "--out", metavar="FILE", help="Write the answers to this file. By default they are printed."
+)
+@force_option
+def command(saved: str, data: DataOptions, out: str | None, force: bool) -> None:
+    """Give a saved model's answer to each row of a file.
 
-    Columns are matched by name where both have names. The label may be there or not. A row
-    without an answer gets a blank, so that the answers line up with the file. A model with a
-    window answers each window, and gives its first and last row, counted from 0.
+    MODEL is a file that train or design has saved. DATA needs the features that the model was
+    trained on, which are matched by name if both files have a header. If DATA also has labels, the
+    answers are scored.
+
+    The answers are CSV, with one line for each row of DATA. A row that was left out gets a blank.
+    A model with a window gives one line for each window, with its first and last row, from 0.
+
+    Example:
+      neurosim train iris --model lvq --precision 8 --out model.npz
+      neurosim predict model.npz iris --out answers.csv
     """
-    from neurosim.cli._models import as_fitted, readings_for, stage_for
-    from neurosim.cli._scoring import known_normal, sentence, verdict
-    from neurosim.files import csv_text, write_csv
+    from neurosim.cli._models import named_rows, readings_for, stage_for
+    from neurosim.cli._scoring import known_normal, score_clause, sentence
+    from neurosim.cli._staging import describe_windows, staged
 
     if out:
-        shared.check_output(out, saved, data.source, force=force)
+        check_output(out, saved, data.source, force=force)
     model = ns.load(saved)
-    log, stage = readings_for(model, data, labelled=False, err=True), stage_for(model, data)
-    table = staged(log, stage)
-    predictions = model.predict(as_fitted(model, table))
+    # Only the answers go to standard output, so that they can be piped.
+    readings = readings_for(model, data, labelled=False, err=True)
+    stage = stage_for(model, data)
+    table = staged(readings, stage)
+    predictions = model.predict(named_rows(model, table))
     if isinstance(stage, ns.Window):
+        assert table.starts is not None
         click.echo(describe_windows(stage, table), err=True)
-        answers, rows = _by_window(predictions, log, table.starts, stage.length), "windows"
+        answers, rows = _by_window(predictions, readings, table.starts, stage.length), "windows"
     else:
-        answers, rows = _by_row(predictions, log), "rows"
-    if clause := verdict(model, table, predictions, rows, known_normal(model)):
+        answers, rows = _by_row(predictions, readings), "rows"
+    if clause := score_clause(model, table, predictions, rows, known_normal(model)):
         click.echo(sentence(clause), err=True)
     if out:
         write_csv(out, answers, force=force)
@@ -46,22 +67,26 @@ def command(saved: str, data: Data, out: str | None, force: bool) -> None:
         click.echo(csv_text(answers), nl=False)
 
 
-def _by_row(predictions: Any, log: Any) -> Any:
+def _by_row(predictions: np.ndarray, readings: Table) -> pd.DataFrame:
+    """Return an answer for each row of the file, with a blank for each row that was left out."""
     import pandas as pd
 
     answers = pd.DataFrame({"prediction": predictions})
-    if log.present is None:
+    if readings.present is None:
         return answers
-    # Beside NaN, whole numbers would turn into floats.
-    answers = answers.astype(object).set_axis(log.present.nonzero()[0])
-    return answers.reindex(range(len(log.present)), fill_value="")
+    # As objects, whole numbers do not turn into floats beside the blanks.
+    answers = answers.astype(object).set_axis(readings.present.nonzero()[0])
+    return answers.reindex(range(len(readings.present)), fill_value="")
 
 
-def _by_window(predictions: Any, log: Any, starts: Any, length: int) -> Any:
+def _by_window(
+    predictions: np.ndarray, readings: Table, starts: np.ndarray, length: int
+) -> pd.DataFrame:
+    """Return each window's answer, with its first and last row in the file."""
     import pandas as pd
 
     first, last = starts, starts + length - 1
-    if log.present is not None:  # Rows are counted as in the file, with its empty ones.
-        places = log.present.nonzero()[0]
-        first, last = places[first], places[last]
+    if readings.present is not None:  # The file's empty rows count too.
+        file_rows = readings.present.nonzero()[0]
+        first, last = file_rows[first], file_rows[last]
     return pd.DataFrame({"first_row": first, "last_row": last, "prediction": predictions})

@@ -3,34 +3,64 @@
 import click
 
 import neurosim as ns
-from neurosim.cli import _options as shared
-from neurosim.cli._data import Data, data_options
-from neurosim.cli._decorators import option
+from neurosim.cli._data import DataOptions, data_options
+from neurosim.cli._decorators import option, subcommand
+from neurosim.cli._options import force_option, protect
 from neurosim.cli._values import split_list
 
 
-@click.command("vectors")
+@subcommand("vectors")
 @click.argument("saved", metavar="MODEL")
 @data_options
-@option("--out", metavar="FOLDER", required=True, type=click.Path(file_okay=False))
-@option("--epochs", metavar="N", default=1, help="How many passes over the rows.")
-@option("--learn/--no-learn", default=True, help="Whether the steps learn, or only predict.")
-@option("--signal", metavar="NAMES", multiple=True, help="Write only these expected signals.")
-@shared.force_option
+@option(
+    "--out",
+    metavar="FOLDER",
+    required=True,
+    type=click.Path(file_okay=False),
+    help="The folder for the .mem files, and for the manifest.json that describes them.",
+)
+@option("--epochs", metavar="N", default=1, help="How many passes to make over the rows.")
+@option(
+    "--learn/--no-learn",
+    default=True,
+    help="Whether the model learns from each row, or only predicts.",
+)
+@option(
+    "--signal",
+    metavar="NAMES",
+    multiple=True,
+    help="Write the expected values of these signals only, such as weight,output. By default all "
+    "signals are written.",
+)
+@force_option
 def command(
-    saved: str, data: Data, out: str, epochs: int, learn: bool, signal: tuple[str, ...], force: bool
+    saved: str,
+    data: DataOptions,
+    out: str,
+    epochs: int,
+    learn: bool,
+    signal: tuple[str, ...],
+    force: bool,
 ) -> None:
-    """Write golden vectors of a saved fixed-point model on the rows of a file."""
-    from neurosim.cli._models import as_fitted, rows_for
+    """Write golden vectors, to test your own hardware against.
 
-    shared.protect(saved, data.source)
+    This runs the saved fixed-point MODEL on the rows of DATA, and writes the code of every signal
+    in every step. A Verilog test bench reads the files with $readmemh. Afterwards, neurosim verify
+    compares your hardware's values with them.
+
+    Example:
+      neurosim train iris --model lvq --precision 8 --out model.npz
+      neurosim vectors model.npz iris --out vectors/
+    """
+    from neurosim.cli._models import named_rows, samples_for
+
+    protect(saved, data.source)
     model = ns.load(saved)
-    table = rows_for(model, data, labelled=learn and not data.no_label)
-    X, y = as_fitted(model, table), None if data.no_label else table.y
-    paths = ns.export_vectors(
+    table = samples_for(model, data, labelled=learn and not data.no_label)
+    manifest, *listed = ns.export_vectors(
         model,
-        X,
-        y,
+        named_rows(model, table),
+        None if data.no_label else table.y,
         out,
         epochs=epochs,
         learn=learn,
@@ -38,4 +68,4 @@ def command(
         progress=True,
         force=force,
     )
-    click.echo(f"Wrote {paths[0]} and the {len(paths) - 1} files that it lists.")
+    click.echo(f"Wrote {manifest} and the {len(listed)} files that it lists.")

@@ -3,18 +3,29 @@
 import click
 
 import neurosim as ns
-from neurosim.cli._decorators import option
+from neurosim.cli._decorators import option, subcommand
 
 
-@click.command("verify")
+@subcommand("verify")
 @click.argument("vectors")
 @click.argument("dump")
-@option("--partial", is_flag=True, help="Let signals stop early or have gaps.")
+@option(
+    "--partial",
+    is_flag=True,
+    help="Accept a dump in which signals stop early or have gaps. By default that is a failure.",
+)
 def command(vectors: str, dump: str, partial: bool) -> None:
-    """Name the first step, unit and signal where a simulation differs.
+    """Find where your hardware first differs from golden vectors.
 
-    VECTORS is the folder of golden vectors. DUMP is a file with lines of STEP SIGNAL UNIT INDEX
-    HEX, or a folder of $writememh files such as weight.mem. A difference or a gap exits with 1.
+    VECTORS is the folder that neurosim vectors has written. DUMP holds the values from your own
+    simulation. It is either a text file with lines of STEP SIGNAL UNIT INDEX HEX, or a folder of
+    $writememh files such as weight.mem.
+
+    The command names the first step, unit and signal that differ. It exits with 0 if all values
+    match, and with 1 if there is a difference or a gap.
+
+    Example:
+      neurosim verify vectors/ dump.txt
     """
     verdict = ns.verify(vectors, dump, partial=partial)
     click.echo(verdict)

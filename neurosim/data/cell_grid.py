@@ -11,7 +11,7 @@ from neurosim.data.cells import fold
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The data cells of a file.
 
     Attributes
@@ -21,11 +21,11 @@ class Grid:
     lines : ndarray of shape (rows,)
         The line on which each row starts.
     names : list of str or None
-        None if the file has no header.
+        The names in the header, or None if the file has no header.
     decimal : str
         The decimal mark of the cells.
     notes : list of str
-        What was decided or skipped.
+        What the reader has decided or skipped, for the user to read.
     filled : ndarray of bool or None
         Which of the file's rows below the header are in `columns`. None in a format that has
         no titles or empty rows.
@@ -36,11 +36,11 @@ class Grid:
     is_measured : bool
         Whether the format says what the features are, so that none is doubted as an id or a clock.
     matrix : ndarray or None
-        The array of numbers of which the first `columns` are views.
-    stored : ndarray of shape (rows, columns) or None
+        For a file of arrays, the matrix of numbers of which the first `columns` are views.
+    sheet_numbers : ndarray of shape (rows, columns) or None
         The value of each cell that a sheet stores as a number, and NaN for the others.
     body : Body or None
-        The rows of a text file, which have the text of the `columns` that are numbers.
+        The rows of a text file, from which the text of a numeric column can still be fetched.
     """
 
     columns: list[np.ndarray]
@@ -53,11 +53,11 @@ class Grid:
     sparse: bool = False
     is_measured: bool = False
     matrix: np.ndarray | None = None
-    stored: np.ndarray | None = None
+    sheet_numbers: np.ndarray | None = None
     body: Body | None = None
 
-    def without(self, rows: np.ndarray, note: str) -> "Grid":
-        """Return the grid of a text file or a sheet without the rows that a mask selects."""
+    def without(self, rows: np.ndarray, note: str) -> "CellGrid":
+        """Return this grid without the rows that a mask selects, and with a note that says so."""
         assert self.filled is not None
         filled = self.filled.copy()
         filled[self.filled] = ~rows
@@ -67,12 +67,12 @@ class Grid:
             lines=self.lines[~rows],
             notes=[*self.notes, note],
             filled=filled,
-            stored=None if self.stored is None else self.stored[~rows],
+            sheet_numbers=None if self.sheet_numbers is None else self.sheet_numbers[~rows],
         )
 
     @cached_property
     def finite_columns(self) -> set[int]:
-        """The columns of `matrix` that need no look at each cell, as all are finite."""
+        """The indexes of the columns of `matrix` that are all finite, and need no further check."""
         if self.matrix is None:
             return set()
         return set(np.flatnonzero(np.isfinite(self.matrix).all(axis=0)).tolist())

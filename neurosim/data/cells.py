@@ -1,7 +1,6 @@
 """What the text of a cell means: a number, a missing value or a word."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -10,21 +9,24 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from neurosim.data.messages import count, listing, option, quote  # noqa: F401
+
 BLANK = frozenset({"", "?"})
-# What programs write for a value that they lack.
-NO_VALUE = BLANK | {"n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", r"\n"}
-NO_VALUE |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
-# What stands for a formula that no spreadsheet program has worked out.
 UNSAVED = "#unsaved formula"
-UNSAVED_FIX = "open the workbook in Excel or LibreOffice, recalculate it and save it"
-NO_VALUE |= {UNSAVED}
-# These mark a gap among numbers, but are fair names for classes.
+"""The text that this reader gives a formula whose value the workbook does not hold."""
+NO_VALUE = BLANK | {"n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", r"\n"}
+"""What programs write for a value that they lack, in lower case."""
+NO_VALUE |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!", UNSAVED}
 MISSING = NO_VALUE | {"na", "none"}
+"""What marks a gap among numbers. "NA" and "None" can also be the names of classes."""
+
+_CELLS_TO_PROVE_A_MARK = 20_000
 _LABEL_NAME = re.compile(
     r"((true|target|output|class) )?(class(es)?|labels?|targets?|category|species|ground truth)"
     r"( (id|name|no|index))?|y true"
 )
 _PREFIXED = re.compile(r"(?i)[-+]?0(x[\da-f]{1,64}|b[01]{1,256}|o[0-7]{1,85})", re.ASCII)
+# A number's pattern for each decimal mark. The other mark, or a spacer, may set off thousands.
 _SPACERS = " '’\u00a0\u2009\u202f"
 _NUMBER = {
     decimal: re.compile(
@@ -46,18 +48,18 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    """Tell whether a cell is a number with either decimal mark, or a word such as ``0x1f``."""
+    """Tell whether a cell is a number with either decimal mark, or with a prefix as in ``0x1f``."""
     return any(pattern.fullmatch(cell) for pattern in (*_NUMBER.values(), _PREFIXED))
 
 
 def fold(text: str) -> str:
-    """Take away what sets apart two spellings of a name: case, padding and unseen characters."""
+    """Return a name without case, padding or invisible characters, to compare two spellings."""
     seen = re.sub("[\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
     return " ".join(seen.casefold().split())
 
 
 def name_words(name: str | None) -> list[str]:
-    """Split a name such as ``timeMs``, ``time_ms`` or ``Time (ms)`` into small-letter words."""
+    """Split a name such as ``timeMs``, ``time_ms`` or ``Time (ms)`` into lower-case words."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name or "").lower())
 
 
@@ -72,14 +74,15 @@ def is_target_name(name: str | None) -> bool:
     return is_label_name(name) or fold(name or "") in ("y", "d", "desired")
 
 
-def forms_of(cells: list[str]) -> tuple[np.ndarray, list[str]]:
-    """Return each cell's place among the different forms, in which the digits 1 to 9 are alike.
+def patterns_of(cells: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Return each cell's index in the list of distinct patterns, and that list.
 
-    Even a million time stamps have few forms, so it is quick to test each.
+    A cell's pattern is its text with the digits 2 to 9 replaced by 1. Even a million time stamps
+    have few patterns, so a slow test can be made once for each pattern, and not for each cell.
     """
-    forms = "\0".join(cells).translate(_SAME_DIGITS).split("\0")
-    codes, distinct = pd.factorize(np.array(forms, object))
-    return codes, distinct.tolist()
+    patterns = "\0".join(cells).translate(_SAME_DIGITS).split("\0")
+    indexes, distinct = pd.factorize(np.array(patterns, object))
+    return indexes, distinct.tolist()
 
 
 def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
@@ -100,14 +103,15 @@ def to_numbers(cells: list[str], decimal: str) -> np.ndarray:
 
 
 def find_decimal(cells_with: Callable[[str], Iterable[tuple[str, int]]], separator: str) -> str:
-    """Return the decimal mark that the numbers prove, and refuse if they leave it open.
+    """Return the decimal mark of a file, or refuse the file if its numbers leave that open.
 
-    `cells_with` yields the cells that have a mark in them, each with its line.
+    A cell such as ``1,5`` proves a mark, while ``1,234`` can be read with either. `cells_with`
+    yields the cells that contain a given character, each with its line.
     """
     proofs: dict[str, str] = {}
     doubt = None
     for mark in ",.":
-        for cell, line in islice(cells_with(mark), 20_000):
+        for cell, line in islice(cells_with(mark), _CELLS_TO_PROVE_A_MARK):
             fits = [decimal for decimal, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
             if len(fits) == 2:
                 doubt = doubt or f"{quote(cell)} on line {line}"
@@ -123,36 +127,6 @@ def find_decimal(cells_with: Callable[[str], Iterable[tuple[str, int]]], separat
         raise ValueError(f"decimal marks are mixed, {proofs['.']} but {proofs[',']}: {fix}")
     if doubt and not proofs:
         if separator == " " and "," in doubt:
-            fix = f"give {option('separator', ',')} if it parts two readings, or else {fix}"
+            fix = f"give {option('separator', ',')} if it separates two readings, or else {fix}"
         raise ValueError(f"the mark in {doubt} may set off decimals or thousands: {fix}")
     return next(iter(proofs), ".")
-
-
-def quote(text: str) -> str:
-    """Quote text for a one-line message, cut short if long."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def option(name: str, value: str | int | list[str | int]) -> str:
-    """Spell an option for the command line and for Python.
-
-    Examples
-    --------
-    >>> option("drop", [0, "lot number"])
-    "--drop 0 --drop 'lot number' (drop=[0, 'lot number'])"
-    """
-    values = value if isinstance(value, list) else [value]
-    flags = " ".join(f"--{name} {shlex.quote(str(each))}" for each in values)
-    return f"{flags} ({name}={value!r})"
-
-
-def count(number: int, noun: str) -> str:
-    """Spell a count with its noun, as in ``1 row`` or ``2 rows``."""
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
-
-
-def listing(items: list, limit: int = 6) -> str:
-    """Join items for a one-line message, cut short if many."""
-    texts = [str(item) for item in items[:limit]]
-    shown = [text if text.isprintable() and len(text) <= 60 else quote(text) for text in texts]
-    return ", ".join(shown + ["..."] * (len(items) > limit))

@@ -1,6 +1,7 @@
-"""The bytes and the text of a data file, within the size limits."""
+"""Opening a data file: unpacking it, decoding its text, and enforcing the size limits."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -9,9 +10,9 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from neurosim.data.cells import count, listing, option
+from neurosim.data.messages import count, listing, option
 
 MAX_BYTES = 500_000_000
 MAX_LINES = 5_000_000
@@ -19,9 +20,10 @@ MAX_CELLS = 100_000_000
 MAX_COLUMNS = 100_000
 MAX_LINE_LENGTH = 5_000_000
 
-_PACKED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_PACKED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 PACKINGS = (*_PACKED, ".zip")
 _SAVE = "save it as CSV"
+# The first bytes of files that are not text, and what to tell a user who gives one as text.
 _BINARY = {
     b"PK\x03\x04": f"a zip archive or a workbook: name it .zip, .xlsx or .npz, or {_SAVE}",
     b"\x1f\x8b": "a gzip file: end its name in .gz",
@@ -81,7 +83,8 @@ def open_contents(path: Path) -> tuple[IO[bytes], str]:
         if suffix not in _PACKED and path.is_file():  # A copy would double the memory.
             return path.open("rb"), suffix
         with _PACKED.get(suffix, open)(path, "rb") as file:
-            return _read(file), Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
+            inner_suffix = Path(path.stem).suffix.lower() if suffix in _PACKED else suffix
+            return _read(file), inner_suffix
     except (
         OSError,
         EOFError,
@@ -103,7 +106,9 @@ def decode(data: bytes, encoding: str) -> str:
         f"this is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, or name its "
         f"encoding, such as {option('encoding', 'cp1252')} or utf-16"
     )
-    if not data.startswith((b"\xff\xfe", b"\xfe\xff")) and set(data[:4096]) & set(range(1, 9)):
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    has_control_bytes = not set(data[:4096]).isdisjoint(range(1, 9))
+    if has_control_bytes and not is_utf16:
         not_text = f"this is a binary file of an unknown kind: {_SAVE}"
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
@@ -111,15 +116,17 @@ def decode(data: bytes, encoding: str) -> str:
         raise ValueError(f"unknown encoding {encoding!r}") from None
     except UnicodeError:
         raise ValueError(not_text) from None
-    if (position := text.find("\0")) >= 0:
-        line = text.count("\n", 0, position) + 1
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"line {line} has a NUL character, so {not_text}")
     return unicodedata.normalize("NFC", text).removeprefix("\ufeff")
 
 
 def _unzip(path: Path) -> tuple[IO[bytes], str]:
+    """Return the contents and the extension of the only file in a zip archive."""
     with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if n[-1:] != "/" and not n.startswith("__MACOSX/")]
+        files = [name for name in archive.namelist() if not name.endswith("/")]
+        names = [name for name in files if not name.startswith("__MACOSX/")]
         if len(names) != 1:
             raise ValueError(
                 f"this zip archive has {count(len(names), 'file')} ({listing(names)}): unpack it"
@@ -130,7 +137,7 @@ def _unzip(path: Path) -> tuple[IO[bytes], str]:
 
 
 def _read(file: IO[bytes]) -> IO[bytes]:
-    # In pieces, since a packed file does not tell its size.
+    """Read a file into memory piece by piece, since a packed file does not tell its size."""
     contents = io.BytesIO()
     while piece := file.read(1 << 20):
         contents.write(piece)

@@ -1,4 +1,4 @@
-"""Excel workbooks: the values that a sheet shows, and what it hides."""
+"""Reading Excel workbooks, with their formulas and their merged and hidden cells."""
 
 import unicodedata
 import zipfile
@@ -8,17 +8,18 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from neurosim.data.cell_grid import Grid
-from neurosim.data.cells import UNSAVED, UNSAVED_FIX, is_number, listing
+from neurosim.data.cell_grid import CellGrid
+from neurosim.data.cells import UNSAVED, is_number
 from neurosim.data.contents import check_shape, check_zip
 from neurosim.data.layout import sheet_grid
-from neurosim.data.reading import Reading
+from neurosim.data.messages import UNSAVED_FIX, listing
+from neurosim.data.options import ReadOptions
 
 
 class Sheet(NamedTuple):
-    """The saved values of a sheet, and openpyxl's sheet with its formulas and layout."""
+    """The saved values of a sheet's `rows`, and openpyxl's worksheet as its `layout`."""
 
-    rows: list[list[Any]]
+    rows: list[list[object]]
     layout: Any
 
 
@@ -49,11 +50,13 @@ def read_sheet(file: IO[bytes]) -> Sheet:
     return sheet
 
 
-def workbook_grid(sheet: Sheet, reading: Reading) -> Grid:
+def workbook_grid(sheet: Sheet, options: ReadOptions) -> CellGrid:
     """Find the table in a sheet. A cell that is merged over rows of data counts for each."""
-    stored = [[v if type(v) in (int, float) else np.nan for v in row] for row in sheet.rows]
+    numbers = [
+        [cell if type(cell) in (int, float) else np.nan for cell in row] for row in sheet.rows
+    ]
     texts = [list(map(_text, row)) for row in sheet.rows]
-    grid = sheet_grid(texts, np.array(stored, np.float64), reading)
+    grid = sheet_grid(texts, np.array(numbers, np.float64), options)
     notes, merged = list(grid.notes), []
     for area in sorted(sheet.layout.merged_cells.ranges, key=lambda area: area.bounds):
         top, end = np.searchsorted(grid.lines, [area.min_row, area.max_row + 1])
@@ -61,8 +64,8 @@ def workbook_grid(sheet: Sheet, reading: Reading) -> Grid:
         if end > top + 1 and grid.lines[top] == area.min_row and index < len(grid.columns):
             grid.columns[index] = np.require(grid.columns[index], requirements="W")
             grid.columns[index][top:end] = grid.columns[index][top]
-            if grid.stored is not None:
-                grid.stored[top:end, index] = grid.stored[top, index]
+            if grid.sheet_numbers is not None:
+                grid.sheet_numbers[top:end, index] = grid.sheet_numbers[top, index]
             merged.append(area.coord)
     if merged:
         notes.append(f"gave each row the value of its merged cell ({listing(merged)})")
@@ -74,14 +77,14 @@ def workbook_grid(sheet: Sheet, reading: Reading) -> Grid:
     return replace(grid, notes=notes)
 
 
-def _saved_values(sheet: Any) -> list[list[Any]]:
+def _saved_values(sheet: Any) -> list[list[object]]:
     """Return a rectangle of values, without the cells around it that only have a format."""
     sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the table.
-    rows: list[list[Any]] = []
+    rows: list[list[object]] = []
     height = width = 0
     for cells in sheet.rows:
         # The type "str" marks a formula whose saved value is text, even if that is empty.
-        row = [cell.value or "" if cell.data_type == "str" else cell.value for cell in cells]
+        row = [(cell.value or "") if cell.data_type == "str" else cell.value for cell in cells]
         while row and row[-1] is None:
             row.pop()
         rows.append(row)
@@ -93,7 +96,7 @@ def _saved_values(sheet: Any) -> list[list[Any]]:
 
 
 def _mark_unsaved(sheet: Sheet, awaits_calculation: bool) -> None:
-    """Mark the formulas that no spreadsheet program has worked out."""
+    """Put `UNSAVED` in place of each formula that no spreadsheet program has worked out."""
     cells = sheet.layout.iter_rows(max_row=len(sheet.rows), max_col=len(sheet.rows[0]))
     formulas = [
         (values, cell.column - 1)
@@ -108,5 +111,6 @@ def _mark_unsaved(sheet: Sheet, awaits_calculation: bool) -> None:
             values[index] = UNSAVED
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
+    """Return the text of a cell, as a CSV file would have it."""
     return "" if value is None else unicodedata.normalize("NFC", str(value).strip())

@@ -7,6 +7,7 @@ from sklearn.datasets import load_iris
 from support import command, python
 
 import neurosim as ns
+from neurosim.cli import main
 
 REGRESSORS = "lms", "mlp-regressor"
 
@@ -29,23 +30,38 @@ def test_help_imports_neither_numba_nor_scikit_learn():
     assert shown.endswith("set()\n")
 
 
+@pytest.mark.parametrize("name", main.list_commands(None))
+def test_help_gives_an_example_and_a_sentence_for_every_option(name):
+    shown = command(name, "--help").stdout
+    assert f"neurosim {name} " in shown.partition("Example:\n")[2]
+    for option in main.get_command(None, name).params:
+        if option.param_type_name == "option":
+            assert option.help.endswith("."), option.name
+            assert option.opts[0] in shown
+
+
 @pytest.mark.parametrize(
     ("arguments", "file"),
     [
         ("sweep --bits 4,8-9,float16 --seeds 2 -p epochs=3", "results.csv"),
         (
-            "sweep --bits 6 --rounding floor,ceil --precision output=20 --test flowers.csv",
+            "sweep --bits 6 --rounding floor,ceil --precision output=20 --test flowers.csv "
+            "--seeds 2 --no-tune",
             "results.csv",
         ),
         ("sweep --vary faults.flipped=0,0.1 --precision 8 --seeds 2", "results.csv"),
         ("sweep --vary device.noise=0,0.5 -p device=potentiometer --seeds 1", "results.csv"),
-        ("compare --precision 10 --seed 3", "signals.csv"),
-        ("minimize --tolerance 0.1 --seeds 1 -p epochs=2 --precision input=8", "results.csv"),
+        ("compare --precision 10 --seed 3 --seeds 2", "signals.csv"),
+        (
+            "minimize --tolerance 0.1 --seeds 1 -p epochs=2 --precision input=8 --no-tune "
+            "--rounding nearest_even",
+            "results.csv",
+        ),
     ],
 )
 def test_a_study_prints_the_python_that_equals_it(flowers, arguments, file, tmp_path):
     name, *options = arguments.split()
-    result = command(name, "flowers.csv", "--model", "lvq", "--out", "study", *options)
+    result = command(name, "flowers.csv", "--model", "lvq", "--out", "study", "--jobs", 1, *options)
     assert result.exit_code == 0, result.output
     assert "150 rows, 4 features, label 'kind', 3 classes" in result.stdout
     script = textwrap.dedent(result.stdout.partition("In Python:\n")[2].partition("\nWrote")[0])
@@ -57,19 +73,8 @@ def test_a_study_prints_the_python_that_equals_it(flowers, arguments, file, tmp_
 
 def test_a_files_order_is_the_stream(flowers):
     flowers.sample(frac=1, random_state=0).to_csv("mixed.csv", index=False)
-    options = (
-        "--model",
-        "traced",
-        "--bits",
-        "16",
-        "--chunk-size",
-        "25",
-        "--seeds",
-        "1",
-        "--scale",
-        "none",
-    )
-    assert command("sweep", "mixed.csv", *options, "--out", ".").exit_code == 0
+    line = "sweep mixed.csv --model traced --bits 16 --chunk-size 25 --seeds 1 --scale none --out ."
+    assert command(*line.split()).exit_code == 0
     chunks = ns.test_then_train(ns.TRACED(), *ns.read_table("mixed.csv"), chunk_size=25)
     assert pd.read_csv("results.csv")["float_score"][0] == pytest.approx(chunks["score"].mean())
 
@@ -93,6 +98,7 @@ def test_a_files_order_is_the_stream(flowers):
         ("compare iris --model lvq", "--precision"),
         ("minimize iris --model lvq --precision 8", "pins one signal"),
         ("train iris --model lvq --no-label", "needs labels"),
+        ("explore streams --model lvq --test flowers.csv", "not for streams"),
         ("predict flowers.csv flowers.csv", "not a saved neurosim model"),
     ],
 )

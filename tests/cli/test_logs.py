@@ -198,7 +198,8 @@ def test_a_detector_learns_from_the_normal_rows_alone(log, options):
         rows.to_csv("rest.csv", index=False)
         assert "with other labels" in run(f"train rest.csv {train} --test log.csv --out r").stdout
         assert weights(ns.load("r")) == weights(ns.load("m.npz"))
-    run(f"explore rest.csv {train} --test log.csv")
+    if options:  # A page of single rows takes far longer, and is made by the same code.
+        run(f"explore rest.csv {train} --test log.csv")
     found = answers("predict m.npz log.csv")
     is_walk = (log.activity[found.get("first_row", log.index)] == "walk").to_numpy()
     assert (found.prediction[is_walk] == -1).mean() > 0.9

@@ -153,7 +153,7 @@ def test_merged_hidden_and_formatted_cells(sheet, saved):
     for top in 2, 10, 18:
         sheet.merge_cells(f"C{top}:C{top + 7}")
     sheet.row_dimensions[5].hidden = True
-    sheet["XFD1048576"].number_format = "0.00"
+    sheet["XFD100000"].number_format = "0.00"
     table = load_table(saved())
     assert (table.X.tolist(), table.y.tolist()) == (X.tolist(), Y)
     assert "read the hidden rows too, 1 in all (5)" in table.notes

@@ -4,11 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 Key = str | int
+"""A column's name, or its index."""
 Keys = Key | Iterable[Key]
 
 
+def each_key(keys: Keys | None) -> list[Key]:
+    """Return no key, one key or several keys as a list."""
+    if keys is None:
+        return []
+    return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+
+
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options of `read_table`, which describes each."""
 
     label: Key | None = None
@@ -23,7 +31,7 @@ class Reading:
     real: bool = False
     group: Key | None = None
     optional_label: bool = False
-    consecutive: bool = False  # Whether windows will be cut, so that a counter is no channel.
+    consecutive: bool = False  # Whether windows will be cut, which makes counters suspect.
 
     def __post_init__(self) -> None:
         if self.header not in (None, True, False):
