@@ -1,9 +1,12 @@
-"""Fitted models as versioned ``.npz`` files, without pickles.
+"""Saving fitted models as versioned ``.npz`` files, without pickles.
 
-A file says what a model is, and nothing of how it lies in memory. `describe` turns a model into
-a description and `rebuild` turns it back, with the names in `state`. `values` makes JSON and
-arrays of a description, and `archive` keeps those on disk. `version_1` and the like convert
-older files.
+A file says what a model is, and nothing about how it lies in memory, so later releases can read it.
+
+- `describe` turns a model into a description of plain values and arrays, and `rebuild` turns that
+  back into a model. `state` gives both the names of a network's arrays.
+- `values` turns a description into a JSON document and its arrays, and back.
+- `archive` keeps those on disk.
+- `version_1`, `version_2` and `version_3` each convert an older file to the next format version.
 """
 
 import os
@@ -23,14 +26,18 @@ _MIGRATIONS = {1: version_1.to_version_2, 2: version_2.to_version_3, 3: version_
 
 
 def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> None:
-    """Write a fitted model, with all that `partial_fit` needs to go on to the bit.
+    """Save a fitted model to a file, from which `load` restores it exactly.
+
+    The file holds all that `partial_fit` needs, so a loaded model goes on learning as the original
+    would, bit for bit.
 
     Parameters
     ----------
     model : Learner
-        One of this package's, or an `OnlineLearner` of your own.
+        A fitted learner of this package, or a fitted `OnlineLearner` of your own.
     path : str or path-like
-        Used as it is, and replaced only once the whole file is written.
+        The file to write. No ending is added to its name. An earlier file is replaced only once the
+        new one has been written whole.
     force : bool, default False
         Whether to replace a file that is not a saved model.
     """
@@ -39,7 +46,7 @@ def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> Non
     check_is_fitted(model)
     arrays: archive.Arrays = {}
     document = values.encode(describe(model), arrays)
-    if is_users(type(model)):
+    if is_users(type(model)):  # Find out now, and not when the model is needed, whether it loads.
         try:
             rebuild(type(model), values.decode(document, arrays))
         except ValueError as error:
@@ -51,28 +58,35 @@ def save(model: Learner, path: str | os.PathLike, *, force: bool = False) -> Non
 
 
 def load(path: str | os.PathLike, learner: type[Learner] | None = None) -> Any:
-    """Read a model that `save` wrote, in this release or an earlier one.
+    """Load a model that `save` wrote, in this release or an earlier one.
 
     Parameters
     ----------
     path : str or path-like
+        The file to read.
     learner : class, optional
-        That of a learner of your own. A file never names code to import.
+        The model's class, which is needed only for a learner of your own. A file cannot name code
+        to import, so loading never runs code from a file.
 
     Returns
     -------
     Learner
-        Fitted. A damaged, foreign or newer file raises ``ValueError``.
+        The fitted model.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a saved model, or comes from a newer release.
     """
     version, document, arrays = archive.read(path)
-    with archive.blaming(path):
+    with archive.reported_as_damage(path):
         for older in range(version, archive.VERSION):
             document, arrays = _MIGRATIONS[older](document, arrays)
         saved = values.decode(document, arrays)
-        name, own = saved["learner"], "settings" in saved
-    if learner is None and own:
+        name, is_own = saved["learner"], "settings" in saved  # Only a user's learner has those.
+    if learner is None and is_own:
         raise ValueError(f"{path} holds a {name}: give its class, as in ns.load(path, {name})")
-    if learner is not None and (learner.__name__ != name or is_users(learner) != own):
+    if learner is not None and (learner.__name__ != name or is_users(learner) != is_own):
         raise ValueError(f"{path} holds a {name}, not a {learner.__name__}")
-    with archive.blaming(path):
+    with archive.reported_as_damage(path):
         return rebuild(learner or _LEARNERS[name], saved)

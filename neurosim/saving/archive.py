@@ -1,4 +1,4 @@
-"""The file: a JSON document and its arrays in a ``.npz``, with a version and a digest."""
+"""A model's file: a JSON document and its arrays in a ``.npz``, with a version and a checksum."""
 
 import hashlib
 import json
@@ -14,15 +14,20 @@ from neurosim.files import Kind, atomic
 
 FORMAT, VERSION = "neurosim model", 4
 MOST_BYTES = 2**35
+"""The most that a file may unpack to, so that a small file cannot exhaust all memory."""
 
 Arrays = dict[str, np.ndarray]
+Document = dict[str, Any]
+"""A JSON object, or the description of a model. What each key holds is up to `describe`."""
 
 
-def _is_ours(archive: Any) -> bool:
+def _is_ours(archive: np.lib.npyio.NpzFile) -> bool:
+    """Tell whether an open ``.npz`` file says that it is a saved model."""
     return "format" in archive and archive["format"].tolist() == FORMAT
 
 
 def _is_model(path: Path) -> bool:
+    """Tell whether a file is a saved model, which a new one may replace."""
     # Damage shows as any of a dozen errors, as in `read`.
     with path.open("rb") as file, suppress(Exception):
         return _is_ours(np.lib.npyio.NpzFile(file, allow_pickle=False))
@@ -32,7 +37,7 @@ def _is_model(path: Path) -> bool:
 MODEL = Kind("saved model", _is_model)
 
 
-def write(path: str | os.PathLike, document: Any, arrays: Arrays, force: bool = False) -> None:
+def write(path: str | os.PathLike, document: Document, arrays: Arrays, force: bool = False) -> None:
     """Write a document and the arrays that it names, whole or not at all."""
     contents = arrays | {"model": np.frombuffer(json.dumps(document).encode(), np.uint8)}
     entries: dict[str, Any] = {"format": FORMAT, "version": VERSION, "digest": digest(contents)}
@@ -41,8 +46,8 @@ def write(path: str | os.PathLike, document: Any, arrays: Arrays, force: bool = 
         np.savez_compressed(file, **entries)
 
 
-def read(path: str | os.PathLike) -> tuple[int, Any, Arrays]:
-    """Return a file's version, document and arrays, if it is ours, sound and not too new."""
+def read(path: str | os.PathLike) -> tuple[int, Document, Arrays]:
+    """Return a file's version, document and arrays. Refuse a damaged, foreign or newer file."""
     with open(path, "rb") as file:
         try:
             archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
@@ -60,9 +65,10 @@ def read(path: str | os.PathLike) -> tuple[int, Any, Arrays]:
     )
     if isinstance(version, int) and version > VERSION:
         raise ValueError(
-            f"{path} is in format version {version}, newer than this neurosim's {VERSION}: upgrade"
+            f"{path} was saved by a newer neurosim, in format version {version}: upgrade neurosim, "
+            f"as this release reads only versions up to {VERSION}"
         )
-    with blaming(path):
+    with reported_as_damage(path):
         if not isinstance(version, int) or version < 1 or saved_digest != digest(arrays):
             raise ValueError("its contents have changed since it was saved")
         return version, json.loads(arrays.pop("model").tobytes()), arrays
@@ -77,8 +83,8 @@ def digest(arrays: Arrays) -> str:
 
 
 @contextmanager
-def blaming(path: str | os.PathLike) -> Iterator[None]:
-    """Report contents that make no sense as damage to a file."""
+def reported_as_damage(path: str | os.PathLike) -> Iterator[None]:
+    """Within the ``with`` block, turn any error about a file's contents into "it is damaged"."""
     try:
         yield
     except KeyError as error:

@@ -20,18 +20,22 @@ from neurosim.parts.fields import Additions
 from neurosim.parts.least_mean_squares import LeastMeanSquares
 from neurosim.parts.losses import RegressionLoss
 from neurosim.saving import state
+from neurosim.saving.archive import Document
 
 
-def describe(model: Learner) -> dict[str, Any]:
-    """Return all that `rebuild` needs, as plain values and arrays."""
+def describe(model: Learner) -> Document:
+    """Return all that `rebuild` needs, as plain values and arrays.
+
+    A user may have changed parameters since training began. So the description has both the
+    ``parameters`` as they are, and the ``training_parameters`` from which the parts were built.
+    """
     parameters, resolved = model.get_params(deep=False), _resolved(model)
-    own = is_users(type(model))  # Its parts may take more from the data than their arrays.
     attributes = {
         name: value
         for name, value in vars(model).items()
         if not (name.startswith("_") or name in parameters or name == "network_")
     }
-    return {
+    description = {
         "learner": type(model).__name__,
         "parameters": parameters,
         "training_parameters": parameters | resolved | dict(model._settled),
@@ -39,11 +43,14 @@ def describe(model: Learner) -> dict[str, Any]:
         "attributes": attributes,
         "stream": _stream(model) if isinstance(model, OnlineLearner) else None,
         **_network(model.network_),
-    } | ({"settings": state.settings(model.network_.blueprint.parts)} if own else {})
+    }
+    if is_users(type(model)):  # Its settings may have come from the data, which no file holds.
+        description["settings"] = state.settings(model.network_.blueprint.parts)
+    return description
 
 
-def _resolved(model: Learner) -> dict[str, Any]:
-    """Return the parameters for which the network, and not the start of training, has the say."""
+def _resolved(model: Learner) -> Document:
+    """Return the parameters whose values in effect must be read from the fitted network."""
     parts = model.network_.blueprint.parts
     if isinstance(model, FuzzyCMeans):
         return {"m": model.m_}
@@ -66,21 +73,24 @@ def _resolved(model: Learner) -> dict[str, Any]:
     }
 
 
-def _stream(model: OnlineLearner) -> dict[str, Any]:
+def _stream(model: OnlineLearner) -> Document:
+    """Return what `partial_fit` needs to go on: the shuffler's state, and the stall counter."""
     pcg: Any = state_of(model._shuffler)
     order = pcg["state"] | {name: pcg[name] for name in ("has_uint32", "uinteger")}
     return {"order_generator": order, "idle_errors": int(model._idle_errors)}
 
 
-def _network(network: Network) -> dict[str, Any]:
+def _network(network: Network) -> Document:
+    """Return a network's formats, scale, arrays, faults and counters."""
     blueprint, datapath, formats = network.blueprint, network.datapath, network.formats
     scaler = blueprint.scaler
     start = state.arrays_of(blueprint.parts, formats, start=True)
     now = state.arrays_of(network.parts, formats)
-    if (radii := start.get("class_radii")) is not None:  # Classes may have come since.
+    if "class_radii" in start:  # TRACED may have met new classes since its start.
+        radii = start["class_radii"]
         start["class_radii"] = np.pad(radii, (0, len(now["class_radii"]) - len(radii)))
     return {
-        "formats": {name: str(form) for name, form in formats.items()},
+        "formats": {signal: str(signal_format) for signal, signal_format in formats.items()},
         "seed": blueprint.seed,
         "learning_rate": blueprint.learning_rate,
         "scale": scaler._asdict(),
@@ -91,11 +101,13 @@ def _network(network: Network) -> dict[str, Any]:
             for name, bound in blueprint.declared.items()
         },
         "observed_ranges": {n: list(map(float, seen)) for n, seen in network.observed.items()},
-        "summed_rows": max((int(n) for *_, n in blueprint.parts.fields(Additions)), default=None),
+        "summed_rows": max(
+            (int(held.value) for held in blueprint.parts.fields(Additions)), default=None
+        ),
         "start": start,
         "state": now,
         "table_devices": {
-            ".".join(place): {name: getattr(device, name) for name in state.OF_A_DEVICE}
+            ".".join(place): {name: getattr(device, name) for name in state.DEVICE_ARRAYS}
             for place, device in network.table_devices.items()
         },
         "switches": state.switches(network.parts),

@@ -1,15 +1,18 @@
-"""From a description to a fitted model: the learner wires its parts, and the state is filled in.
+"""From a description back to a fitted model.
 
-Compiled code checks no indices, so every array must fit the parts that the parameters give.
+The learner builds its parts from the saved parameters, as it did when training began, and the saved
+arrays are then filled in. Compiled code checks no indices, so every array is checked first: it must
+have exactly the shape that those parameters give.
 """
 
 import copy
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.base import ClassifierMixin
 
 from neurosim.equations.resolve import Bound, Range
@@ -33,22 +36,20 @@ from neurosim.parts.fields import Additions
 from neurosim.parts.layers import Parts
 from neurosim.parts.protocols import Growing
 from neurosim.saving import state
-from neurosim.saving.archive import Arrays
+from neurosim.saving.archive import Arrays, Document
 from neurosim.training import parameters
 
-Saved = Mapping[str, Any]
 
-
-def rebuild(learner: type[Learner], saved: Saved) -> Learner:
+def rebuild(learner: type[Learner], saved: Document) -> Learner:
     """Return the model that `describe` was given, or raise an error if the description is amiss."""
     names = list(inspect.signature(learner).parameters)
     for entry in "parameters", "training_parameters":  # No default may stand in for one.
         _check_names(entry, saved[entry], names)
     for name in saved["attributes"]:
         if name.startswith("_") or name in names:
-            raise ValueError(f"{name!r} is no attribute that a file may set")
-    model: Any = learner(**saved["parameters"])
-    vars(model).update(saved["attributes"])
+            raise ValueError(f"{name!r} is not an attribute that a file may set")
+    model = learner(**saved["parameters"])
+    model.__dict__.update(saved["attributes"])
     model._settled = saved["training_parameters"]
     model.network_ = _network(_blueprint(model, saved), saved)
     if "stage_" in saved["attributes"]:
@@ -58,17 +59,18 @@ def rebuild(learner: type[Learner], saved: Saved) -> Learner:
     return model
 
 
-def _resume(model: OnlineLearner, order_generator: Saved, idle_errors: int) -> None:
+def _resume(model: OnlineLearner, order_generator: Document, idle_errors: int) -> None:
+    """Restore what `partial_fit` needs to go on: the shuffler's state, and the stall counter."""
     pcg: Any = {name: order_generator[name] for name in ("has_uint32", "uinteger")}
     pcg["state"] = {name: order_generator[name] for name in ("state", "inc")}
-    bits = np.random.PCG64(0)  # It checks the numbers.
+    bits = np.random.PCG64(0)  # NumPy checks the state when it is assigned.
     bits.state = pcg | {"bit_generator": "PCG64"}
     model._shuffler = shuffler_from(dict(bits.state))
     model._idle_errors = parameters.count("idle_errors", idle_errors, least=0)
 
 
-def _blueprint(model: Learner, saved: Saved) -> Blueprint:
-    """Wire the parts as training did, on blank rows, and give them their starting values."""
+def _blueprint(model: Learner, saved: Document) -> Blueprint:
+    """Build the parts as training did, but from blank rows, and give them their starting values."""
     features, units = model.n_features_in_, len(saved["state"].get("weights", ()))
     _check_array("input_range", saved["input_range"], (2, features), np.float64)
     classes = model.classes_ if isinstance(model, ClassifierMixin) else None
@@ -78,7 +80,7 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
         raise ValueError("it has no units")
     _check_counts(saved, 1 if classes is None else len(classes))
     if isinstance(model, Novelty):
-        _check_block(saved)
+        _check_detector(saved)
 
     scaler, rate = _scaler(features, **saved["scale"]), saved["learning_rate"]
     if isinstance(model, OnlineLearner) or rate is not None:
@@ -96,17 +98,22 @@ def _blueprint(model: Learner, saved: Saved) -> Blueprint:
     )
     if type(model) is LMS and "levels_" not in saved["attributes"]:  # As 0.2.0 wrote it.
         parts = parts.replaced({("rule", "shares_update"): True})
-    start = saved["start"] | {n: a for n, a in saved["state"].items() if n in state.tables(parts)}
+    fixed = state.fixed_arrays(parts)
+    start = saved["start"] | {
+        name: array for name, array in saved["state"].items() if name in fixed
+    }
     parts = _filled(parts, start, saved["formats"], start=True)
-    real = Range(*map(float, saved["target_range"])) if wired.target_range else None
+    target_range = Range(*map(float, saved["target_range"])) if wired.target_range else None
     declared = {name: Bound(**bound) for name, bound in saved["signal_ranges"].items()}
-    return replace(wired, parts=parts, classes=classes, declared=declared, target_range=real)
+    return replace(
+        wired, parts=parts, classes=classes, declared=declared, target_range=target_range
+    )
 
 
-def _wire_users(model: Learner, saved: Saved, scaler: Scaler, rate: float | None) -> Blueprint:
-    """Wire a user's learner on made-up rows of every class, and put in the saved settings."""
-    starter: Any = copy.copy(model)
-    vars(starter).update(saved["training_parameters"], random_state=saved["seed"])
+def _wire_users(model: Learner, saved: Document, scaler: Scaler, rate: float | None) -> Blueprint:
+    """Build a user's learner from made-up rows of every class, and put in the saved settings."""
+    starter = copy.copy(model)
+    starter.__dict__.update(saved["training_parameters"], random_state=saved["seed"])
     classes = len(model.classes_) if isinstance(model, ClassifierMixin) else 1
     rows = classes * (len(saved["state"]["weights"]) + 8)
     low, high = np.nan_to_num(saved["input_range"], posinf=0, neginf=0)
@@ -116,14 +123,15 @@ def _wire_users(model: Learner, saved: Saved, scaler: Scaler, rate: float | None
     expected = state.settings(wired.parts)
     _check_names("settings", saved["settings"], expected)
     for name, value in saved["settings"].items():
-        if isinstance(like := expected[name], np.ndarray):
+        like = expected[name]
+        if isinstance(like, np.ndarray):
             _check_array(name, value, like.shape, like.dtype)
     values = {tuple(name.split(".")): value for name, value in saved["settings"].items()}
     return replace(wired, parts=wired.parts.replaced(values))
 
 
-def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
-    """Return a learner that wires the same parts, but takes nothing from the data."""
+def _starter(model: Learner, saved: Document, shape: tuple[int, int]) -> Learner:
+    """Return an unfitted learner that builds parts of the saved `shape` without seeing data."""
     given = saved["training_parameters"] | saved["resolved_parameters"]
     given |= {"precision": saved["formats"], "random_state": saved["seed"]}
     units, classes = shape[0], len(model.classes_) if isinstance(model, ClassifierMixin) else 0
@@ -131,30 +139,45 @@ def _starter(model: Learner, saved: Saved, shape: tuple[int, int]) -> Learner:
         given |= {"init": "zeros"}
     elif isinstance(model, FuzzyCMeans):
         given |= {"init": np.zeros(shape), "n_clusters": units}
-    elif isinstance(model, Novelty):  # There are fewer prototypes where some have died.
+    elif isinstance(model, Novelty):  # Faults may have removed dead prototypes.
         given |= {"prototypes": min(units, given["prototypes"]), "epochs": 0}
     elif isinstance(model, LVQ):
-        labels = given["init_labels"]
-        most = given["prototypes_per_class"] * classes if labels is None else len(labels)
-        waits = "unit_waiting" in saved["state"]
-        most += given["prototypes_per_class"] * classes * (waits and labels is not None)
-        if units > most:  # There are fewer where some have died.
-            raise ValueError(f"it has {units} prototypes, where its parameters give {most}")
-        # With a reserve, one further class gives the last unit.
-        given |= {
-            "init": np.zeros((units - waits, shape[1])),
-            "init_labels": np.zeros(units - waits, np.int64),
-        }
-        given |= {"reserve": [1] if waits else None, "prototypes_per_class": 1}
-        classes = 2
+        given |= _lvq_start(given, shape, classes, has_reserve="unit_waiting" in saved["state"])
+        classes = 2  # One for the given prototypes, and one for a reserve.
     starter = type(model)(**given)
     starter.classes_ = np.arange(classes)
     return starter
 
 
+def _lvq_start(
+    given: Document, shape: tuple[int, int], classes: int, has_reserve: bool
+) -> Document:
+    """Return the parameters with which LVQ starts from blank prototypes of the saved `shape`."""
+    units, features = shape
+    labels, by_class = given["init_labels"], given["prototypes_per_class"] * classes
+    most = by_class if labels is None else len(labels)
+    if has_reserve and labels is not None:
+        most += by_class
+    if units > most:  # There may be fewer, since faults can remove dead prototypes.
+        raise ValueError(f"it has {units} prototypes, where its parameters give {most}")
+    blank = units - 1 if has_reserve else units  # A reserved class adds the last prototype.
+    return {
+        "init": np.zeros((blank, features)),
+        "init_labels": np.zeros(blank, np.int64),
+        "reserve": [1] if has_reserve else None,
+        "prototypes_per_class": 1,
+    }
+
+
 def _scaler(
-    features: int, kind: str | None, low: Any, spans: Any, clips: bool, takes_strays: bool = False
+    features: int,
+    kind: str | None,
+    low: np.ndarray,
+    spans: np.ndarray,
+    clips: bool,
+    takes_strays: bool = False,
 ) -> Scaler:
+    """Return the saved scale, after checking it. Only a linear one has `low` and `spans`."""
     if kind not in (None, "sigmoid"):
         parameters.choice("scale", kind, ("minmax", "standard", "bounds", OFFSET, LINE_OFFSET))
         for ends in low, spans:
@@ -163,24 +186,45 @@ def _scaler(
     return Scaler(kind, low, spans, *flags)
 
 
-def _network(blueprint: Blueprint, saved: Saved) -> Network:
+def _network(blueprint: Blueprint, saved: Document) -> Network:
+    """Return the network of a blueprint, with the saved arrays, ranges, faults and counters."""
     network = Network(blueprint, saved["formats"])
     _check_names("formats", saved["formats"], network.formats)
     network.parts = _filled(network.parts, saved["state"], network.formats, start=False)
-    for name, _, codes, signal in state.fields(network.parts, network.formats, start=False):
-        form = network.formats.get(signal)
-        # The compiled code leaves out checks that the formats make needless.
-        if isinstance(form, Fixed) and (codes.min() < form.min_code or codes.max() > form.max_code):
-            raise ValueError(f"{name} holds codes beyond {form}")
+    _check_codes(network)
     network.extremes = np.array(saved["input_range"], np.float64, order="C")
     _check_names("switches", saved["switches"], state.switches(network.parts))
     network.parts = network.parts.replaced(
-        {tuple(n.split(".")): parameters.flag(n, on) for n, on in saved["switches"].items()}
+        {
+            tuple(name.split(".")): parameters.flag(name, is_on)
+            for name, is_on in saved["switches"].items()
+        }
     )
+    network.observed = {}
     for name, (low, high) in saved["observed_ranges"].items():
         if name not in blueprint.observed or not -np.inf < low <= high < np.inf:
             raise ValueError(f"the entry observed_ranges has no place for {name}: {low} to {high}")
-    network.observed = {n: Range(*map(float, ends)) for n, ends in saved["observed_ranges"].items()}
+        network.observed[name] = Range(float(low), float(high))
+    _restore_faults_and_devices(network, saved)
+    for signal in network.datapath.rows:
+        if signal in network.formats or signal in saved["signals"]:
+            for counter, name in state.COUNTERS.items():
+                network.datapath.signal(signal)[counter] = saved["signals"][signal][name]
+    return network
+
+
+def _check_codes(network: Network) -> None:
+    """Refuse codes outside their format, with which compiled code could overflow."""
+    for name, _, codes, signal in state.fields(network.parts, network.formats, start=False):
+        code_format = network.formats.get(signal or "")
+        if not isinstance(code_format, Fixed):
+            continue
+        if codes.min() < code_format.min_code or codes.max() > code_format.max_code:
+            raise ValueError(f"{name} holds codes beyond {code_format}")
+
+
+def _restore_faults_and_devices(network: Network, saved: Document) -> None:
+    """Give a network's tables their stuck bits, and the state of their simulated devices."""
     tables = {".".join(table.place): table for table in network.tables()}
     for name, words in saved["stuck_bits"].items():
         network.stuck[tables[name].place] = _stuck_bits(network.parts, tables[name].value, **words)
@@ -188,15 +232,10 @@ def _network(blueprint: Blueprint, saved: Saved) -> Network:
     _check_names("table_devices", saved["table_devices"], devices)
     for name, place in devices.items():
         device, arrays = network.table_devices[place], saved["table_devices"][name]
-        _check_names(name, arrays, state.OF_A_DEVICE)
+        _check_names(name, arrays, state.DEVICE_ARRAYS)
         for field, array in arrays.items():
             _check_array(field, array, getattr(device, field).shape, getattr(device, field).dtype)
         network.table_devices[place] = device._replace(**arrays)
-    for signal in network.datapath.rows:
-        if signal in network.formats or signal in saved["signals"]:
-            for counter, name in state.COUNTERS.items():
-                network.datapath.signal(signal)[counter] = saved["signals"][signal][name]
-    return network
 
 
 def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool) -> Parts:
@@ -208,7 +247,7 @@ def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool)
         units = resized(parts.units, count)._replace(used=np.array([count], np.int64))
         parts = parts._replace(units=units)
     fields = list(state.fields(parts, signals, start))
-    _check_names("start" if start else "state", arrays, [name for name, *_ in fields])
+    _check_names("start" if start else "state", arrays, [field.name for field in fields])
     filled = {}
     for name, place, like, _ in fields:
         _check_array(name, arrays[name], like.shape, like.dtype)
@@ -217,6 +256,7 @@ def _filled(parts: Parts, arrays: Arrays, signals: Collection[str], start: bool)
 
 
 def _stuck_bits(parts: Parts, weights: np.ndarray, mask: np.ndarray, ones: np.ndarray) -> StuckBits:
+    """Return a table's stuck bits, after checking that they have the table's shape."""
     rows, width = weights.shape
     if parts.grows:  # The layer may have grown or shrunk since.
         rows = len(mask)
@@ -225,7 +265,7 @@ def _stuck_bits(parts: Parts, weights: np.ndarray, mask: np.ndarray, ones: np.nd
     return StuckBits(mask, ones)
 
 
-def _check_counts(saved: Saved, classes: int) -> None:
+def _check_counts(saved: Document, classes: int) -> None:
     """Refuse the numbers that would make compiled code pick a unit or class that is not there."""
     for arrays in saved["start"], saved["state"]:
         targets = np.asarray(arrays.get("unit_classes", 0))
@@ -235,21 +275,23 @@ def _check_counts(saved: Saved, classes: int) -> None:
             raise ValueError("unit_samples has a unit without samples")
 
 
-def _check_block(saved: Saved) -> None:
-    """Refuse a detector that would take its next threshold from beyond the kept distances."""
+def _check_detector(saved: Document) -> None:
+    """Refuse a novelty detector whose ``place`` lies outside its list of greatest distances."""
     for arrays in saved["start"], saved["state"]:
         if ((arrays["place"] < 0) | (arrays["place"] >= len(arrays["greatest"]))).any():
             raise ValueError("place is not among the greatest distances that are kept")
 
 
 def _check_names(entry: str, found: Collection[str], wanted: Collection[str]) -> None:
+    """Refuse an entry of the file unless it has exactly the `wanted` names."""
     if missing := sorted(set(wanted) - set(found)):
         raise ValueError(f"the entry {entry} lacks {', '.join(missing)}")
     if unknown := sorted(set(found) - set(wanted)):
         raise ValueError(f"the entry {entry} has no place for {', '.join(unknown)}")
 
 
-def _check_array(name: str, array: np.ndarray, shape: tuple[int, ...], dtype: Any) -> None:
+def _check_array(name: str, array: np.ndarray, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+    """Refuse an array unless it has this shape, and its numbers fit this type."""
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, where its parameters give {shape}")
     if array.dtype.kind != np.dtype(dtype).kind:

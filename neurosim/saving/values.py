@@ -1,7 +1,8 @@
-"""Python values as JSON and arrays.
+"""Turning Python values into JSON and arrays, and back.
 
-A dict is an object. Whatever else JSON lacks is a pair of a tag and the contents. The tags are a
-fixed list, so a file can neither import nor call anything else.
+A dict becomes a JSON object. Any other value that JSON lacks becomes a pair of a tag and its
+contents, such as ``["tuple", [1, 2]]``. An array is stored beside the JSON, which holds its name.
+The tags are a fixed list, so a file cannot make `decode` import or call anything else.
 """
 
 from dataclasses import asdict
@@ -22,7 +23,7 @@ _BIT_GENERATORS = {
 }
 
 
-def encode(value: Any, arrays: Arrays) -> Any:
+def encode(value: object, arrays: Arrays) -> Any:
     """Return JSON for a value, and add the arrays that it names to `arrays`."""
     if value is None or type(value) in (bool, int, float, str):
         return value
@@ -47,25 +48,30 @@ def encode(value: Any, arrays: Arrays) -> Any:
         case _ if isinstance(value, Format):
             return ["format", str(value)]
         case _ if hasattr(value, "__array__"):
-            if (array := np.asarray(value)).dtype == object:
+            array = np.asarray(value)
+            if array.dtype == object:
                 return ["objects", [encode(item, arrays) for item in array.tolist()]]
-            arrays[name := f"array_{len(arrays)}"] = array
+            name = f"array_{len(arrays)}"
+            arrays[name] = array
             return ["number" if isinstance(value, np.generic) else "array", name]
-    raise ValueError(f"a model that holds a {type(value).__name__} cannot be saved")
+    raise ValueError(
+        f"a model that holds a {type(value).__name__} cannot be saved: its parameters and "
+        "attributes may hold numbers, text, lists, tuples, dicts and arrays"
+    )
 
 
-def decode(saved: Any, arrays: Arrays) -> Any:
+def decode(saved: object, arrays: Arrays) -> Any:
     """Return the value that `encode` was given."""
     if isinstance(saved, dict):
         return {name: decode(item, arrays) for name, item in saved.items()}
     if not isinstance(saved, list):
         return saved
     tag, inner = saved
-    held: Any = (
-        [decode(item, arrays) for item in inner]
-        if isinstance(inner, list)
-        else decode(inner, arrays)
-    )
+    held: Any
+    if isinstance(inner, list):
+        held = [decode(item, arrays) for item in inner]
+    else:
+        held = decode(inner, arrays)
     match tag:
         case "list":
             return held
