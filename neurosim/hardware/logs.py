@@ -1,22 +1,29 @@
-"""The readings with which an export's self-test drives its window."""
+"""The rows that a user gives for a self-test or a measurement.
+
+For a model with a window they may be a log of raw readings, which is cut into samples here.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from neurosim.hardware.program.step import Program
+from neurosim.learners.base import Learner
 from neurosim.stages.cut import Cut
 from neurosim.stages.window import Window
 
 
 class Log(NamedTuple):
-    """Readings as firmware passes them, and the windows that they give.
+    """A sensor log as firmware passes it, and the windows that it gives.
 
     Attributes
     ----------
     readings : ndarray of shape (rows, channels)
+        Each reading times its scale, as a whole number.
     cut : Cut
+        The features and the position of each window.
     """
 
     readings: np.ndarray
@@ -30,33 +37,40 @@ class Log(NamedTuple):
     @property
     def restarts(self) -> np.ndarray:
         """The first row of each recording."""
-        return self.cut.starts[np.unique(self.cut.recordings, return_index=True)[1]]
+        _, first_windows = np.unique(self.cut.recordings, return_index=True)
+        return self.cut.starts[first_windows]
 
 
 def sample_rows(program: Program, test: Any) -> tuple[Any, Any, Log | None]:
-    """Return a test's samples and targets, and the log that a window has cut them from, if any."""
+    """Return the samples and targets of a test, and its log if the samples were cut from one."""
     if isinstance(test, Cut):
         return named(program.model, test.X), test.y, None
     window = program.stage if isinstance(program.stage, Window) else None
-    if not isinstance(test, tuple | list) or len(test) not in ((2, 3) if window else (2,)):
+    lengths = (2, 3) if window else (2,)
+    if not isinstance(test, tuple | list) or len(test) not in lengths:
         wanted = "(readings, y) or (readings, y, groups)" if window else "a pair (X, y)"
         raise ValueError(f"the rows must be {wanted}, with y None where there are no labels")
-    if window is None or _are_features(window, test[0]):
-        return test[0], test[1], None
+    rows, targets = test[:2]
+    if window is None or _are_features(window, rows):
+        return rows, targets, None
     cut = window.cut(*test, regression=program.is_real)
-    return named(program.model, cut.X), cut.y, Log(window.as_passed(test[0]), cut)
+    return named(program.model, cut.X), cut.y, Log(window.as_passed(rows), cut)
 
 
-def named(model: Any, X: np.ndarray) -> Any:
-    """Return rows with the names of the model's features, if it was trained with some."""
+def named(model: Learner, X: np.ndarray) -> np.ndarray | pd.DataFrame:
+    """Return rows as a table with the model's feature names, if the model was trained on one."""
     names = getattr(model, "feature_names_in_", None)
     return X if names is None else pd.DataFrame(X, columns=names)
 
 
-def _are_features(window: Window, rows: Any) -> bool:
-    """Tell rows that are already cut. Where the widths are alike, only names can show that."""
+def _are_features(window: Window, rows: ArrayLike) -> bool:
+    """Tell whether rows hold a window's features, and not raw readings.
+
+    Their width shows this, unless there are as many features as channels. Then only names can.
+    """
     names = list(getattr(rows, "columns", ()))
     if window.is_named_ and set(window.channel_names) <= set(names):
         return False
-    fits_only_features = np.shape(rows)[1:] == (len(window.columns_),) != (len(window.channels_),)
+    features, channels = len(window.columns_), len(window.channels_)
+    fits_only_features = features != channels and np.shape(rows)[1:] == (features,)
     return fits_only_features or names == window.feature_names

@@ -1,4 +1,4 @@
-"""What the simulator makes of some rows, for an export's self-test to compare with."""
+"""The simulator's results on some rows, with which an export's self-test compares its own."""
 
 import warnings
 from collections import Counter
@@ -23,29 +23,32 @@ from neurosim.stages.whole_readings import from_whole, to_whole
 Rows = (
     tuple[ArrayLike, ArrayLike | None] | tuple[ArrayLike, ArrayLike | None, ArrayLike | None] | Cut
 )
+"""The rows of a test: ``(X, y)``, or for a window also ``(readings, y, groups)`` or a `Cut`."""
 MOST_CODES = 5_000_000
-NOTABLE_SHARE = 0.02  # Of the input's range.
+"""The most input values that a self-test holds."""
+NOTABLE_SHARE = 0.02
+"""The share of the input's range by which rounding a reading may move a code without a warning."""
 
 
 class SelfTest(NamedTuple):
-    """Rows that are each predicted and then learned.
+    """The simulator's results for some rows, each of which is predicted and then learned.
 
     Attributes
     ----------
     samples : ndarray of shape (rows, features)
         The input codes.
     targets : ndarray or None
-        None if the rows are only predicted.
+        The target of each row, or None if the rows are only predicted.
     predicted, learned : list of int
-        The answers of both steps. That of a step that learns is a prediction's too.
+        The answers of the steps that predict, and of the steps that learn.
     state : dict of Storage to ndarray
-        After the last row.
+        The contents of each memory of the state after the last row.
     calls : dict of str to Counter
-        How often all steps of ``predict`` and of ``learn`` called each equation.
+        For ``"predict"`` and ``"learn"``, how often all such steps called each equation.
     readings : ndarray or None
-        What ``encode`` takes to give the `samples`, if the test starts there.
+        The readings from which ``encode`` must give the `samples`, if the test covers ``encode``.
     log : Log or None
-        What ``push`` takes to give them, if the test starts there.
+        The log from which ``push`` must give the `samples`, if the test covers ``push``.
     """
 
     samples: np.ndarray
@@ -59,14 +62,15 @@ class SelfTest(NamedTuple):
 
     @property
     def duties(self) -> list[str]:
-        """What is done with each row."""
+        """The kinds of step that the test takes for each row."""
         return ["predict", "learn"] if self.learned else ["predict"]
 
 
-def simulate(program: Program, test: Any, from_readings: bool = False) -> SelfTest:
-    """Take a program's network through the rows ``(X, y)``. A classifier needs `y` to learn.
+def simulate(program: Program, test: Rows, from_readings: bool = False) -> SelfTest:
+    """Run a program's network on the rows of a test. Without labels, a classifier only predicts.
 
-    A test `from_readings` starts from those that firmware would pass, if the program takes any.
+    With `from_readings`, the test starts from the readings that firmware would pass, provided
+    that the program can encode them. Otherwise it starts from input codes.
     """
     X, y, log = sample_rows(program, test)
     if not from_readings:
@@ -77,48 +81,61 @@ def simulate(program: Program, test: Any, from_readings: bool = False) -> SelfTe
 
 
 def _check_size(rows: np.ndarray) -> None:
+    """Refuse more rows than a self-test's source file should hold."""
     if rows.size > MOST_CODES:
         raise ValueError(f"a self-test holds at most {MOST_CODES:,} readings: give fewer rows")
 
 
-def simulate_samples(program: Program, X: Any, y: Any, encodes: bool = False) -> SelfTest:
-    """Do the same for rows as the learner takes them, which no window has to cut."""
+def simulate_samples(
+    program: Program, X: ArrayLike, y: ArrayLike | None, encodes: bool = False
+) -> SelfTest:
+    """Run a program's network on samples as the learner takes them, with no window to cut them.
+
+    With `encodes`, the samples are first rounded to the readings that firmware would pass.
+    """
     learns = program.learns and (y is not None or not program.takes_target)
     _, samples, targets, rate = program.model.prepare_replay(X, y if learns else None, learns)
     _check_size(samples.X)
-    network, answers = program.network.copy(), {"predict": list[int](), "learn": list[int]()}
+    network = program.network.copy()
     codes = network.datapath.copy().load("input", samples[:][:, : network.parts.inputs.width])
-    readings, codes = _as_passed(program, samples, codes) if encodes else (None, codes)
-    calls: dict[str, Counter[Equation]] = {duty: Counter() for duty in answers}
-    network.start_pass(0)  # Hardware has no passes, so none ends.
+    readings = None
+    if encodes:
+        readings, codes = _as_passed(program, samples, codes)
+    network.start_pass(
+        0
+    )  # Hardware has no epochs, so no batch is ever cut short by the end of one.
     trim(network)
 
-    given = targets
-    if program.is_real and learns:  # Cast first, so that a draw makes no difference to the steps.
-        given = network.datapath.copy().load("target", targets)
-        targets = network.formats["target"].decode(given)
+    target_codes = targets
+    if program.is_real and learns:
+        # Hardware takes codes. Cast first, so that no step draws a random number for its target.
+        target_codes = network.datapath.copy().load("target", targets)
+        targets = network.formats["target"].decode(target_codes)
 
-    is_line = isinstance(program.stage, DelayLine)
+    predicted: list[int] = []
+    learned: list[int] = []
+    calls: dict[str, Counter[Equation]] = {"predict": Counter(), "learn": Counter()}
+    has_delay_line = isinstance(program.stage, DelayLine)
     for place, row in enumerate(network.formats["input"].decode(codes)):
         # Each step moves a delay line on, so there a row that is learned is not also predicted.
-        if not (learns and is_line):
+        if not (learns and has_delay_line):
             answer, step = _predict(program, network, row)
-            answers["predict"].append(answer)
+            predicted.append(answer)
             calls["predict"] += step.counts
         if learns:
-            answer, recall = _predict(program, network.copy(), row)
-            answers["learn"].append(answer)
+            answer, prediction = _predict(program, network.copy(), row)
+            learned.append(answer)
             calls["learn"] += network.advance(row, targets[place].item(), rate).counts
             if program.decides_again:
-                calls["learn"] += recall.decision_counts
-            if is_line:
-                calls["predict"] += recall.counts
+                calls["learn"] += prediction.decision_counts
+            if has_delay_line:
+                calls["predict"] += prediction.counts
     state = contents(program, network)
-    return SelfTest(codes, given, answers["predict"], answers["learn"], state, calls, readings)
+    return SelfTest(codes, target_codes, predicted, learned, state, calls, readings)
 
 
 def _predict(program: Program, network: Network, row: np.ndarray) -> tuple[int, Step]:
-    """Return a row's answer and its step, and put the generators back."""
+    """Predict one row, and return the answer and the step. The generators stay as they were."""
     generators = network.datapath.memory.copy()
     step = network.advance(row, None)
     network.datapath.memory[:] = generators
@@ -129,7 +146,10 @@ def _predict(program: Program, network: Network, row: np.ndarray) -> tuple[int, 
 def _as_passed(
     program: Program, samples: Samples, codes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the readings that firmware would pass, and the simulator's codes for those."""
+    """Return the readings that firmware would pass for some samples, and their input codes.
+
+    Warn if these are far from `codes`, which the samples have before they are rounded to readings.
+    """
     network, powers = program.network, program.reading_powers
     readings = to_whole(samples.X[:, : len(powers)], powers)
     scaled = network.blueprint.scaler(from_whole(readings, powers))

@@ -1,23 +1,20 @@
-"""Users' text, names and arrays of codes, as generated code spells them."""
+"""Safe spellings of users' text, of names and of arrays in generated C and Verilog."""
 
-import itertools
 import re
 import string
 import textwrap
 from collections.abc import Iterable
-from typing import Any
 
 import jinja2
 import numpy as np
 from numpy.typing import ArrayLike
 
 # Without * no comment can open or close, and without ? there is no trigraph.
-_PLAIN = frozenset((string.ascii_letters + string.digits + string.punctuation + " ").encode()) - (
-    frozenset(b'"\\*?')
-)
+_PRINTABLE = string.ascii_letters + string.digits + string.punctuation + " "
+_PLAIN = frozenset(_PRINTABLE.encode()) - frozenset(b'"\\*?')
 
 
-def quoted(text: Any) -> str:
+def quoted(text: object) -> str:
     r"""Return a string literal in UTF-8, which is also safe inside a comment.
 
     Examples
@@ -30,7 +27,7 @@ def quoted(text: Any) -> str:
 
 
 def initialiser(values: ArrayLike) -> str:
-    """Return a number, or an array of them in braces, with a row to a line."""
+    """Return a C initialiser: a number, or an array in braces with one row on each line."""
     codes = np.asarray(values, object)  # Integers stay so among floats.
     if codes.ndim == 0:
         return str(codes.item())
@@ -41,26 +38,39 @@ def initialiser(values: ArrayLike) -> str:
     return "{\n" + textwrap.indent(rows, "    ") + "}"
 
 
-def comment(text: Any) -> str:
+def comment(text: object) -> str:
     """Return text on one line, in ASCII, that can neither end a comment nor direct a tool."""
     plain = " ".join(str(text).encode("ascii", "backslashreplace").decode().split())
-    return re.sub(r"(?<=[*/?])(?=[*/?])|(?<=\\)$", " ", re.sub(r"[^ -~]", " ", plain))
+    printable = re.sub(r"[^ -~]", " ", plain)
+    # A space breaks up each "*/", "/*", "//" and "??", and keeps a backslash from ending the line.
+    return re.sub(r"(?<=[*/?])(?=[*/?])|(?<=\\)$", " ", printable)
 
 
 class Names:
-    """Gives each thing an identifier of its own, as near to its name as a language allows."""
+    """Gives each thing an identifier of its own, as close to its name as C and Verilog allow.
+
+    Attributes
+    ----------
+    taken : set of str
+        The reserved words, and the identifiers that have been given out.
+    """
 
     def __init__(self, reserved: Iterable[str]) -> None:
-        self.taken, self._given = set(reserved), dict[Any, str]()
+        self.taken = set(reserved)
+        self._given: dict[object, str] = {}
 
-    def of(self, thing: Any, name: str) -> str:
-        """Return the identifier of a thing, which is the same each time."""
+    def of(self, thing: object, name: str) -> str:
+        """Return a thing's identifier. The first call derives it from `name`, and it then stays."""
         if thing not in self._given:
-            stem = re.sub(r"^(?![A-Za-z])", "v", re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_"))
-            numbered = (f"{stem}_{count}" for count in itertools.count(2))
-            free = (each for each in itertools.chain([stem], numbered) if each not in self.taken)
-            self._given[thing] = next(free)
-            self.taken.add(self._given[thing])
+            stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+            if not stem[:1].isalpha():
+                stem = f"v{stem}"
+            identifier, count = stem, 1
+            while identifier in self.taken:
+                count += 1
+                identifier = f"{stem}_{count}"
+            self._given[thing] = identifier
+            self.taken.add(identifier)
         return self._given[thing]
 
 

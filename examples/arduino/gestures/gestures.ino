@@ -1,5 +1,6 @@
 // Recognises activities with an analog accelerometer on A0 to A2, and learns from its user.
-// Copy model.h and model.c of a design with three channels and a window into this folder.
+// Run `neurosim design` with `--window` on a log of the three axes, as docs/hardware.md shows, and
+// copy the model.h and model.c that it writes into this folder.
 //
 // In the serial monitor, send the number of a class while you perform it, and the model learns.
 // Send a full stop when you are done, and the model is saved. Send r to forget what was learned.
@@ -12,19 +13,21 @@ static_assert(MODEL_CHANNELS == 3, "The design must take the three axes.");
 static_assert(MODEL_CLASSES <= 10, "One digit must name each class.");
 static_assert(MODEL_SAVED_BYTES <= E2END + 1, "The learned state must fit the EEPROM.");
 
-const unsigned long PERIOD_MICROSECONDS = 20000;  // 50 Hz, which must be the rate of the log.
+const unsigned long PERIOD_MICROSECONDS = 20000;  // 50 Hz. Use the rate of your training log.
 const int NOT_TEACHING = -1;
 
 model_state model;
-int taught = NOT_TEACHING;
-unsigned long last_reading;
+int taught = NOT_TEACHING;   // The class that the user is performing, while the model learns.
+unsigned long last_reading;  // When the latest reading was due, in microseconds.
 
+// Keep what the model has learned in the EEPROM.
 void save() {
   uint8_t bytes[MODEL_SAVED_BYTES];
   model_save(&model, bytes);
   EEPROM.put(0, bytes);  // This writes only the bytes that have changed.
 }
 
+// Load what was learned before. If the EEPROM is empty or damaged, the model stays as exported.
 void restore() {
   uint8_t bytes[MODEL_SAVED_BYTES];
   EEPROM.get(0, bytes);
@@ -32,6 +35,7 @@ void restore() {
   Serial.println(is_refused ? F("The model is as shipped.") : F("The model is as last saved."));
 }
 
+// Act on one character from the serial monitor.
 void obey(int command) {
   if (command >= '0' && command < '0' + MODEL_CLASSES) {
     taught = command - '0';
@@ -61,7 +65,7 @@ void loop() {
   // The log holds the converter's counts, so every entry of MODEL_READING_SCALES is 1.
   const int32_t readings[MODEL_CHANNELS] = {analogRead(A0), analogRead(A1), analogRead(A2)};
   model_input_t sample[MODEL_FEATURES];
-  if (!model_push(&model, readings, sample)) return;
+  if (!model_push(&model, readings, sample)) return;  // The window is not complete yet.
 
   const int answer = model_predict(&model, sample);
   Serial.print(model_labels[answer]);

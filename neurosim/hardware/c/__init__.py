@@ -1,18 +1,22 @@
-"""A fixed-point model as C99 that predicts and goes on learning."""
+"""A fixed-point model as C99 that predicts and goes on learning.
+
+`layout` arranges the state's structure, `source` and `expressions` write the functions, and
+`saved_state` arranges the bytes that firmware saves. The templates put these pieces into files.
+"""
 
 import os
 from pathlib import Path
-from typing import Any
 
 from neurosim.hardware import writing
 from neurosim.hardware.c.saved_state import SavedState
 from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.self_test import Rows, simulate
+from neurosim.learners.base import Learner
 
 
 def export_c(
-    model: Any,
+    model: Learner,
     folder: str | os.PathLike,
     *,
     name: str = "model",
@@ -21,40 +25,40 @@ def export_c(
     test: Rows | None = None,
     force: bool = False,
 ) -> list[Path]:
-    """Write a fitted fixed-point model as C99, with a predict function and the learning step.
+    """Write a fitted fixed-point model as C99 that predicts and goes on learning.
 
     Parameters
     ----------
     model : Learner
-        Fitted, in fixed point. Fuzzy c-means only predicts, and TRACED is refused.
+        A fitted model in fixed point. Fuzzy c-means only predicts, and TRACED cannot be exported.
     folder : str or path-like
-        Made if need be.
+        The folder for the files. It is created if it does not exist.
     name : str, default "model"
         The name of the files, and the prefix of everything that they declare.
     capacity : int, optional
-        How many categories the memory of an ART model holds: by default its ``max_categories``,
-        or else twice those that it has, and 16 at least.
+        For an ART model, how many categories the C has room for. The default is the model's
+        ``max_categories``, or else twice the categories that it has, and at least 16.
     learn : bool, default True
         Whether to include the learning step.
     test : (X, y), optional
-        Rows for ``NAME_test.c``, a ``main`` that encodes, predicts and learns each, checks every
-        code, answer and the final state against the simulator's, and prints ``PASS`` or ``FAIL``.
-        A model with a `Window` takes ``(readings, y)`` or ``(readings, y, groups)``, and the test
-        pushes each row of readings. From a ``Cut``, it starts at the windows' codes.
+        Rows for a self-test, ``NAME_test.c``. That program encodes, predicts and learns each row,
+        compares every result with the simulator's, and prints ``PASS`` or ``FAIL``. For a model
+        with a `Window`, give raw ``(readings, y)`` or ``(readings, y, groups)``. The result of the
+        window's ``cut`` also serves, but the test then leaves the window out.
     force : bool, default False
-        Whether to replace files of these names that are not an earlier export.
+        Whether to replace files of the same names that are not from an earlier export.
 
     Returns
     -------
     list of Path
-        The header, the source, and any self-test.
+        The paths of the header, of the source file, and of the self-test if there is one.
     """
     endings = {".h": "header.h.j2", ".c": "source.c.j2"}
-    files = writing.planned(
-        folder, name, endings | ({} if test is None else {"_test.c": "test.c.j2"}), force
-    )
+    if test is not None:
+        endings["_test.c"] = "test.c.j2"
+    files = writing.planned(folder, name, endings, force)
     program = Program(model, capacity, learn, encodes=True)
     source = Source(program, name)
     context = dict(c=source, saved=SavedState(source), name=name, NAME=name.upper())
-    given = None if test is None else simulate(program, test, from_readings=True)
-    return writing.write(files, program, force, test=given, **context)
+    expected = None if test is None else simulate(program, test, from_readings=True)
+    return writing.write(files, program, force, test=expected, **context)

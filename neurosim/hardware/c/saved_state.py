@@ -1,21 +1,25 @@
-"""The bytes in which firmware keeps a model's learned state, the same on every processor."""
+"""The bytes in which firmware saves a model's learned state, the same on every processor."""
 
 import hashlib
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from neurosim.hardware.c.expressions import Integer
-from neurosim.hardware.c.source import Source
+from neurosim.hardware.c.layout import StateLayout
 from neurosim.hardware.program.statements import Storage
+from neurosim.hardware.program.step import Program
 
 CHECK_BYTES = 4
 """The size of the identity, which comes first, and of the CRC-32, which comes last."""
 
 
-class Section(NamedTuple):
-    """Where the elements of one member of the state lie, each with its lowest byte first."""
+class MemberBytes(NamedTuple):
+    """The place of one member of the state among some bytes, from `offset` to just below `end`.
+
+    Its elements have the type `kind`, and each has its lowest byte first.
+    """
 
     member: Storage
     kind: Integer
@@ -24,75 +28,60 @@ class Section(NamedTuple):
 
     @property
     def width(self) -> int:
-        """The bytes of one element."""
+        """The size of one element, in bytes."""
         return self.kind.bits // 8
 
     def read(self, data: bytes | bytearray) -> np.ndarray:
-        """Return the member's codes."""
+        """Return the member's codes, from the bytes of the whole state."""
         dtype = f"<{'i' if self.kind.signed else 'u'}{self.width}"
         codes = np.frombuffer(data[self.offset : self.end], dtype)
         return codes.astype(np.int64).reshape(self.member.lengths)
 
 
-def sections(source: Source, members: list[Storage], offset: int = 0) -> list[Section]:
-    """Lay some members of a state end to end."""
-    laid = []
+def sections(layout: StateLayout, members: list[Storage], offset: int = 0) -> list[MemberBytes]:
+    """Return the places of some members if they lie end to end, starting at `offset`."""
+    placed = []
     for member in members:
-        end = offset + source.bytes_of(member)
-        laid.append(Section(member, source.stored_as(member), offset, end))
+        end = offset + layout.bytes_of(member)
+        placed.append(MemberBytes(member, layout.stored_as(member), offset, end))
         offset = end
-    return laid
+    return placed
 
 
 class SavedState:
-    """The layout that ``NAME_save`` writes.
+    """The layout of the bytes that ``NAME_save`` writes: an identity, the state, and a CRC.
 
     Attributes
     ----------
-    sections : list of Section
-        The learning rate, and all that lasts from step to step.
+    sections : list of MemberBytes
+        The places of the learning rate, and of every member that lasts from step to step.
     size : int
+        The number of bytes.
     identity : int
-        A digest of the model as it was exported.
+        A hash of the model as it was exported, which tells its bytes from another model's.
     word : Integer
-        An unsigned type that holds any element.
+        An unsigned type that is wide enough for any element.
     """
 
-    def __init__(self, source: Source) -> None:
-        program = source.program
+    def __init__(self, layout: StateLayout) -> None:
+        program = layout.program
         members = [program.rate, *program.state] if program.rate else program.state
-        self.sections = sections(source, members, CHECK_BYTES)
-        self.size = max([CHECK_BYTES] + [section.end for section in self.sections]) + CHECK_BYTES
-        self.word = Integer(max([32] + [s.kind.bits for s in self.sections]), signed=False)
+        self.sections = sections(layout, members, CHECK_BYTES)
+        self.size = CHECK_BYTES + sum(map(layout.bytes_of, members)) + CHECK_BYTES
+        widest = max((section.kind.bits for section in self.sections), default=0)
+        self.word = Integer(max(widest, 32), signed=False)
+        self.identity = _identity(program, self.sections)
 
-        network = program.network
-        scaler = network.blueprint.scaler
-        described: list[list[Any]] = [
-            [(s.member.name, s.member.lengths, s.width) for s in self.sections],
-            [(name, str(form)) for name, form in sorted(program.formats.items())],
-            [str(label) for label in program.classes],
-            [np.asarray(ends).tolist() for ends in (scaler.low, scaler.spans)],
-        ]
-        if program.window:  # Other features would give the weights another meaning.
-            described.append([program.window.window.to_dict()])
-        digest = hashlib.sha256(repr(described).encode())
-        for table in network.tables():  # Frozen ones too, as the others have learned to suit them.
-            digest.update(table.value.astype("<i8").tobytes())
-        for constants in program.tables:  # Such as a Mark I's wiring, or the prototypes' labels.
-            if constants.origin:
-                digest.update(constants.start.astype("<i8").tobytes())
-        self.identity = int.from_bytes(digest.digest()[:CHECK_BYTES], "little")
-
-    def is_meant_by(self, data: bytes | bytearray) -> bool:
-        """Tell saved bytes, also damaged or foreign ones, from a plain dump of the state."""
+    def recognises(self, data: bytes | bytearray) -> bool:
+        """Tell whether bytes come from a save function, even if damaged or of another model."""
         return len(data) >= 2 * CHECK_BYTES and (self._has_identity(data) or _has_crc(data))
 
     def read(self, data: bytes | bytearray) -> dict[Storage, np.ndarray]:
         """Return the codes of each member, or raise an error for damaged or foreign bytes."""
         if not self._has_identity(data):
             raise ValueError(
-                "the bytes were saved by another model, or by an export with another capacity, "
-                "learn or frozen"
+                "the bytes were saved by another model: give the very model that was exported, "
+                "with the same capacity, learn and frozen"
             )
         if len(data) != self.size:
             raise ValueError(f"there are {len(data):,} bytes, but this model saves {self.size:,}")
@@ -101,8 +90,34 @@ class SavedState:
         return {section.member: section.read(data) for section in self.sections}
 
     def _has_identity(self, data: bytes | bytearray) -> bool:
+        """Tell whether some bytes start with this model's identity."""
         return int.from_bytes(data[:CHECK_BYTES], "little") == self.identity
 
 
 def _has_crc(data: bytes | bytearray) -> bool:
+    """Tell whether some bytes end with the CRC-32 of those before it."""
     return zlib.crc32(data[:-CHECK_BYTES]) == int.from_bytes(data[-CHECK_BYTES:], "little")
+
+
+def _identity(program: Program, saved: list[MemberBytes]) -> int:
+    """Return a hash of all that gives the saved codes their meaning.
+
+    Devices hold bytes with this number, so nothing that goes into it may ever change.
+    """
+    network = program.network
+    scaler = network.blueprint.scaler
+    described: list[object] = [
+        [(section.member.name, section.member.lengths, section.width) for section in saved],
+        [(signal, str(program.formats[signal])) for signal in sorted(program.formats)],
+        [str(label) for label in program.classes],
+        [np.asarray(ends).tolist() for ends in (scaler.low, scaler.spans)],
+    ]
+    if program.window:  # Other features would give the weights another meaning.
+        described.append([program.window.window.to_dict()])
+    digest = hashlib.sha256(repr(described).encode())
+    for table in network.tables():  # Frozen ones too, as the others have learned to suit them.
+        digest.update(table.value.astype("<i8").tobytes())
+    for constants in program.tables:  # Such as a Mark I's wiring, or the prototypes' labels.
+        if constants.origin:
+            digest.update(constants.start.astype("<i8").tobytes())
+    return int.from_bytes(digest.digest()[:CHECK_BYTES], "little")

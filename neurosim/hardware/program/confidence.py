@@ -1,7 +1,11 @@
-"""How sure the latest answer is, from the outputs that its step has left in working memory."""
+"""The function that tells how sure the latest answer was.
+
+It works from the outputs that the step left in working memory, so it costs time only when called.
+Each unit gets a *score*, which is its output, or in ART its choice value.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,11 +34,11 @@ CHOICE_FRAC = 16
 """The fraction bits of an ART category's choice, which is a quotient."""
 MOST_BITS = 61
 """Wider scores lose their last bits, so that a difference of two fits 64 bits."""
-_ABOUT = "Tell how sure the latest answer is."
+_ABOUT = "Return how sure the latest answer was."
 
 
 class Confidence(NamedTuple):
-    """A function without parameters, whose result has `frac` fraction bits."""
+    """The function for the confidence, which has no parameters, and its result's fraction bits."""
 
     function: Function
     frac: int
@@ -47,63 +51,78 @@ class Confidence(NamedTuple):
 
 
 class _Scores(NamedTuple):
-    """What writes a unit's score, and the range of all scores."""
+    """The units' scores: `of` writes the code for one unit's score, and `span` is their range."""
 
     of: Callable[[Value], Value]
     span: Span
 
 
-class Lesson:
-    """What one step of `Resonance` changes of all that the choices come from.
+class BeforeLearning:
+    """What ART must remember from before a learning step, to give that step's confidence later.
 
-    Keeping this much lets the choices, with a division each, wait until firmware asks for them.
+    The step changes only one unit's weights, and may add a unit. So three numbers are enough, and
+    the choice values, which take a division each, can wait until firmware asks for them.
     """
 
     def __init__(self, memories: Memories) -> None:
         self._memories, units = memories, memories.sizes["UNITS"].high
-        self.used = _kept("answering_units", 0, units, "the units in use at the latest answer")
-        self.unit = _kept("taught_unit", 0, units, "the unit that has learned since, if any")
-        self.total = _kept("taught_total", *_total_range(memories), "the taught unit's earlier sum")
+        self.used = _kept(
+            "answering_units", 0, units, "how many units were in use at the latest answer"
+        )
+        self.unit = _kept(
+            "taught_unit",
+            0,
+            units,
+            f"the unit that the latest step taught; {units} after a prediction",
+        )
+        self.total = _kept(
+            "taught_total",
+            *_total_range(memories),
+            "the sum of the taught unit's weights before the step",
+        )
         self.members = [self.used, self.unit, self.total]
 
     @staticmethod
     def suits(memories: Memories) -> bool:
-        """Tell whether a network's learning changes no more than this keeps."""
+        """Tell whether a network has ART's own decision and rule, which change nothing else."""
         parts = memories.network.parts
         return type(parts.decision) is VigilantSearch and type(parts.rule) is Resonance
 
     def keep(self, writer: Writer, taught: Value | None) -> None:
-        """Note which unit is about to learn, if any."""
+        """Write what remembers the unit that is about to be `taught`, or that none is."""
         writer.assign(self.used, _units_in_use(self._memories))
         writer.assign(self.unit, self.unit.high if taught is None else taught)
         if taught is not None:
             writer.assign(self.total, _total(writer, self._memories, taught))
 
 
-def confidence(arithmetic: Arithmetic, lesson: Lesson | None = None) -> Confidence:
-    """Return a detector's margin, a lone unit's distance from its threshold, or a winner's lead.
+def confidence(arithmetic: Arithmetic, before: BeforeLearning | None = None) -> Confidence:
+    """Write the function for a network's confidence.
 
-    With a `lesson`, it is that from before the lesson.
+    That is a novelty detector's margin, a lone unit's distance from its threshold, or else the
+    winner's lead. With `before`, the function undoes the effect of the latest learning step.
     """
     memories, writer = arithmetic.memories, Writer(Function("confidence", _ABOUT))
     parts = memories.network.parts
-    is_resonant = isinstance(parts.decision, VigilantSearch)
-    scores = _choices(writer, arithmetic, lesson) if is_resonant else _outputs(writer, memories)
+    if isinstance(parts.decision, VigilantSearch):
+        scores = _choices(writer, arithmetic, before)
+    else:
+        scores = _outputs(writer, memories)
     if isinstance(parts.decision, Alarm):
         result = _margin(writer, memories, scores)
     elif len(parts.units.outputs) == 1 and not parts.grows and hasattr(parts.decision, "threshold"):
         level = as_value(memories.field("decision", "threshold")) >> _dropped_bits(memories)
         result = abs(writer.named("excess", scores.of(constant(0)) - level))
     else:
-        used = lesson.used.read() if lesson else _units_in_use(memories)
+        used = before.used.read() if before else _units_in_use(memories)
         result = _lead(writer, memories, scores, used)
     return Confidence(writer.returning(result, "confidence"), scores.span.frac)
 
 
 def stored(measured: Confidence) -> tuple[Confidence, Storage]:
-    """Return a confidence that only reads a member, and that member, for the steps to fill."""
+    """Return a confidence that only reads a member, and the member, which every step must fill."""
     [result] = measured.function.results
-    member = _kept("confidence", result.low, result.high, "that of the latest answer")
+    member = _kept("confidence", result.low, result.high, "how sure the latest answer was")
     measured.function.name = "measure_confidence"
     function = Writer(Function("confidence", _ABOUT)).returning(member.read(), "confidence")
     return Confidence(function, measured.frac), member
@@ -117,11 +136,13 @@ def _units_in_use(memories: Memories) -> Value:
 
 
 def _kept(name: str, low: int, high: int, comment: str) -> Storage:
+    """Return a new member of the state's working memory, which holds one number."""
     start = np.array(max(low, 0))
     return Storage(name, low, high, life=Life.SCRATCH, start=start, comment=comment)
 
 
 def _total_range(memories: Memories) -> tuple[int, int]:
+    """Return the least and the greatest sum that a unit's weights can have."""
     weights = memories.field("units", "weights")
     return min(weights.low, 0) * weights.lengths[1], max(weights.high, 0) * weights.lengths[1]
 
@@ -135,18 +156,15 @@ def _total(writer: Writer, memories: Memories, unit: Value) -> Value:
     return total.read()
 
 
-def _output_span(memories: Memories) -> Span:
-    form: Any = memories.network.output_format
-    return Span.of(form)
-
-
 def _dropped_bits(memories: Memories) -> int:
-    return max(_output_span(memories).magnitude.bit_length() - MOST_BITS, 0)
+    """Return how many low bits the outputs must lose to fit `MOST_BITS`."""
+    return max(memories.output_span.magnitude.bit_length() - MOST_BITS, 0)
 
 
 def _outputs(writer: Writer, memories: Memories) -> _Scores:
+    """Return the units' outputs as their scores."""
     outputs, dropped = View.of(memories.field("units", "outputs")), _dropped_bits(memories)
-    frac, low, high = _output_span(memories)
+    frac, low, high = memories.output_span
 
     def output(unit: Value) -> Value:
         return writer.named("score", outputs.at(unit) >> dropped)
@@ -154,22 +172,25 @@ def _outputs(writer: Writer, memories: Memories) -> _Scores:
     return _Scores(output, Span(frac - dropped, low >> dropped, high >> dropped))
 
 
-def _choices(writer: Writer, arithmetic: Arithmetic, lesson: Lesson | None) -> _Scores:
-    """Return the scores overlap / (alpha + sum of weights), which the search never divides out."""
+def _choices(writer: Writer, arithmetic: Arithmetic, before: BeforeLearning | None) -> _Scores:
+    """Return ART's choice values, overlap / (alpha + sum of weights), as the scores.
+
+    The search itself compares cross products, and so leaves no such quotients behind.
+    """
     memories = arithmetic.memories
     network, overlaps = memories.network, _outputs(writer, memories)
-    weights, form = memories.field("units", "weights"), network.formats["weight"]
-    weight_frac, width = Span.of(form).frac, weights.shape[1]  # type: ignore[arg-type]
+    weights, weight_format = memories.field("units", "weights"), memories.formats["weight"]
+    weight_frac, width = weight_format.point, weights.shape[1]
     # Alpha may be finer than the weights, but its bits below these hardly change a quotient.
-    finer = min(CHOICE_FRAC, MOST_BITS - 1 - (width.high << form.bits).bit_length())
+    finer = min(CHOICE_FRAC, MOST_BITS - 1 - (width.high << weight_format.bits).bit_length())
     alpha = float(network.values("decision", "alpha")) * 2.0 ** (weight_frac + finer)
     frac = max(CHOICE_FRAC, overlaps.span.frac - weight_frac - finer)
 
     def choice(unit: Value) -> Value:
         total = _total(writer, memories, unit)
-        if lesson:
-            is_taught = equal(unit, lesson.unit.read())
-            total = writer.named("earlier_total", select(is_taught, lesson.total.read(), total))
+        if before:
+            is_taught = equal(unit, before.unit.read())
+            total = writer.named("earlier_total", select(is_taught, before.total.read(), total))
         norm = (total << finer) + min(round(alpha), 2 ** (MOST_BITS - 1))
         spans = Span(frac, 0, 0), overlaps.span, Span(weight_frac + finer, norm.low, norm.high)
         [exact] = writer.call(arithmetic.once(routines.divide, *spans), overlaps.of(unit), norm)
@@ -179,20 +200,25 @@ def _choices(writer: Writer, arithmetic: Arithmetic, lesson: Lesson | None) -> _
 
 
 def _margin(writer: Writer, memories: Memories, distances: _Scores) -> Value:
-    """Return the threshold less the least distance. A remote sample's threshold is -1."""
+    """Return a novelty detector's threshold minus the distance to its nearest prototype.
+
+    A sample far outside the input's range is novel whatever its distance, so its threshold is -1.
+    """
     _, low, high = distances.span
     nearest = writer.variable("nearest", low, high, high)
     with writer.count("unit", memories.sizes["UNITS"]) as unit:
         writer.assign(nearest, minimum(nearest.read(), distances.of(unit)))
-    allowed, remoteness = (
-        View.of(memories.field(*place)).at(constant(0))
-        for place in (("decision", "allowed"), ("units", "remoteness"))
-    )
+    allowed = View.of(memories.field("decision", "allowed")).at(constant(0))
+    remoteness = View.of(memories.field("units", "remoteness")).at(constant(0))
     return select(equal(remoteness, NEAR), allowed >> _dropped_bits(memories), -1) - nearest.read()
 
 
 def _lead(writer: Writer, memories: Memories, scores: _Scores, used: Value) -> Value:
-    """Return how far the best unit is ahead of the best of another class, or else of the worst."""
+    """Return how far the best unit is ahead of the best unit of another class.
+
+    Without labels, each unit is a class of its own. If there is no other class, this is the lead
+    over the worst unit.
+    """
     network, (_, low, high) = memories.network, scores.span
     parts, count = network.parts, memories.sizes["UNITS"]
     least_wins = getattr(parts.decision, "least_wins", False)
@@ -200,17 +226,18 @@ def _lead(writer: Writer, memories: Memories, scores: _Scores, used: Value) -> V
         low, high = -high, -low
     labels = parts.fields(Labels) if network.blueprint.classes is not None else []
     classes = View.of(memories.field(*labels[0].place)) if labels else None
-    best, rival = (writer.variable(name, low, high, low) for name in ("best", "rival"))
+    best = writer.variable("best", low, high, low)
+    best_other = writer.variable("best_other", low, high, low)
     worst = writer.variable("worst", low, high, high)
     leader = writer.variable("leader", 0, classes.memory.high if classes else count.high, 0)
     with writer.count("unit", used) as unit:
         score = -scores.of(unit) if least_wins else scores.of(unit)
         label = writer.named("label", classes.at(unit)) if classes else unit
-        with writer.into(writer.emit("if", negated(equal(label, leader.read()))).body):
-            writer.assign(rival, maximum(rival.read(), minimum(score, best.read())))
-        with writer.into(writer.emit("if", less(best.read(), score)).body):
+        with writer.when(negated(equal(label, leader.read()))):
+            writer.assign(best_other, maximum(best_other.read(), minimum(score, best.read())))
+        with writer.when(less(best.read(), score)):
             writer.assign(best, score)
             writer.assign(leader, label)
         writer.assign(worst, minimum(worst.read(), score))
-    second = writer.named("second", maximum(rival.read(), worst.read()))
+    second = writer.named("second", maximum(best_other.read(), worst.read()))
     return maximum(writer.named("lead", best.read() - second), 0)

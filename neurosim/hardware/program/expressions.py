@@ -1,11 +1,15 @@
-"""The expressions of a method: whole numbers, comparisons, indexing, and calls."""
+"""Translating the Python expressions in a part's method.
+
+An expression may stand for a whole number, which is a `Value`, or for anything in `views`. It may
+also stand for a tuple of those, or for a plain Python object such as a setting or a function.
+"""
 
 from __future__ import annotations
 
 import ast
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -28,16 +32,28 @@ from neurosim.hardware.program.values import (
     select,
     truth,
 )
-from neurosim.hardware.program.views import Layer, OneRow, View
+from neurosim.hardware.program.views import OneRow, PartName, View
 from neurosim.jit.primitives import end_to_end, gapless
 
-_PYTHON: dict[type, Callable[..., Any]] = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
-    **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.Div: operator.truediv},
-    **{ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.Pow: operator.pow},
-    **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor},
-    **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
-    **{ast.Eq: operator.eq, ast.NotEq: operator.ne},
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Div: operator.truediv,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
 }
 _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Lt: less,
@@ -48,7 +64,8 @@ _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
     ast.NotEq: lambda a, b: negated(equal(a, b)),
 }
 _BITWISE = {ast.BitAnd: "bit_and", ast.BitOr: "bit_or", ast.BitXor: "bit_xor"}
-_SIMPLE: dict[Any, Callable[..., Any]] = {
+# The functions of Python and NumPy that a method may call, each with its translation.
+_BUILT_INS: dict[object, Callable[..., object]] = {
     len: lambda held: constant(len(held)) if isinstance(held, tuple) else _view(held).length,
     abs: lambda value: abs(number(value)),
     min: lambda *values: functools.reduce(minimum, map(number, values)),
@@ -63,16 +80,18 @@ _SIMPLE: dict[Any, Callable[..., Any]] = {
 
 
 class Caller(Protocol):
-    """Makes the functions that a method calls."""
+    """Writes the calls that a method makes. `Calls` is one, and itself needs this module."""
 
     memories: Memories
 
-    def call(self, writer: Writer, called: Any, arguments: list[Any], options: Any) -> Any:
-        """Write a call, and return what it gives."""
+    def call(
+        self, writer: Writer, called: object, arguments: list[object], options: dict[str, object]
+    ) -> object:
+        """Write a call with some arguments and keyword `options`, and return what it gives."""
 
 
-def number(held: Any) -> Value:
-    """Return a whole number, and refuse all else."""
+def number(held: object) -> Value:
+    """Return what an expression stands for if that is a whole number, and otherwise refuse it."""
     if not isinstance(held, Value):
         what = "a whole array" if isinstance(held, View | OneRow) else f"a {type(held).__name__}"
         raise UnsupportedError(
@@ -81,61 +100,81 @@ def number(held: Any) -> Value:
     return held
 
 
-def _view(held: Any) -> View | OneRow:
+def read_by(value: Value) -> list[Storage]:
+    """Return the variables and arrays that a value reads."""
+    return [part.detail for part in value.walk() if isinstance(part.detail, Storage)]
+
+
+def _view(held: object) -> View | OneRow:
+    """Return what an expression stands for if that is an array, and otherwise refuse it."""
     if not isinstance(held, View | OneRow):
         raise UnsupportedError("only the arrays of parts can be indexed and measured")
     return held
 
 
-def from_python(held: Any) -> Any:
-    """Return whole numbers as constants, and all else as it is."""
+def from_python(held: object) -> object:
+    """Turn Python's whole numbers into constants, also within a tuple. All else stays as it is."""
     if isinstance(held, tuple):
         return tuple(map(from_python, held))
     return constant(int(held)) if isinstance(held, int | np.integer | np.bool_) else held
 
 
-def combine(kind: type, first: Any, second: Any) -> Any:
-    """Apply one of Python's binary operators or comparisons."""
-    if kind not in _PYTHON:
+def combine(kind: type, first: object, second: object) -> object:
+    """Apply a binary operator or a comparison, whose `kind` is a class such as ``ast.Add``."""
+    if kind not in _OPERATORS:
         raise UnsupportedError(f"hardware has no operator {kind.__name__}")
     plain = [x.low if isinstance(x, Value) and x.is_constant else x for x in (first, second)]
-    named = kind in (ast.Add, ast.Sub, ast.Mult) and all(isinstance(x, int) for x in plain)
-    if all(isinstance(x, int | float | str) for x in plain) and not named:
-        return from_python(_PYTHON[kind](*plain))
+    # Python can combine two settings. But `Value` does so itself where a name may survive: n + 0.
+    may_keep_name = kind in (ast.Add, ast.Sub, ast.Mult) and all(isinstance(x, int) for x in plain)
+    if all(isinstance(x, int | float | str) for x in plain) and not may_keep_name:
+        return from_python(_OPERATORS[kind](*plain))
     first, second = number(first), number(second)
     if kind in _COMPARISONS:
         return _COMPARISONS[kind](first, second)
     if kind in (ast.Add, ast.Sub, ast.Mult):
-        return _PYTHON[kind](first, second).within(*INT64)
+        return _OPERATORS[kind](first, second).within(*INT64)
     if kind in _BITWISE and min(first.low, second.low) >= 0:
         return bitwise(_BITWISE[kind], first, second)
     if kind in (ast.LShift, ast.RShift) and second.is_constant:
-        return _PYTHON[kind](first, second.low).within(*INT64)
-    if kind in (ast.FloorDiv, ast.Mod) and second.is_constant and (divisor := second.low) > 0:
-        offset = -(min(first.low, 0) // divisor)  # C and Verilog round a negative quotient up.
+        return _OPERATORS[kind](first, second.low).within(*INT64)
+    if kind in (ast.FloorDiv, ast.Mod) and second.is_constant and second.low > 0:
+        # C and Verilog round a negative quotient up, so the dividend is first made positive.
+        divisor = second.low
+        offset = -(min(first.low, 0) // divisor)
         raised = first + offset * divisor
         return raised % divisor if kind is ast.Mod else raised // divisor - offset
-    raise UnsupportedError("this operator needs a positive constant, or belongs in an equation")
+    raise UnsupportedError(
+        "outside equations, hardware divides and shifts only by a positive constant, and takes "
+        "bits only of numbers that are not negative"
+    )
 
 
-class Expressions:
-    """Evaluates expressions, and knows each variable's range at the place that it has reached.
+class ExpressionReader:
+    """Translates expressions, and tracks each variable's range at the current place in a method.
+
+    Parameters
+    ----------
+    writer : Writer
+        Takes the statements that calls and conditions need.
+    caller : Caller
+    outer : mapping
+        The names that the method sees beside its own, such as its module's globals.
 
     Attributes
     ----------
     names : dict
-        What each name stands for. A variable is a `Value` with its range here.
+        What each local name stands for. A variable is a `Value` with its range at this place.
     """
 
-    def __init__(self, writer: Writer, caller: Caller, outer: Any) -> None:
+    def __init__(self, writer: Writer, caller: Caller, outer: Mapping[str, object]) -> None:
         self.writer, self.caller, self.outer = writer, caller, outer
-        self.names: dict[str, Any] = {}
+        self.names: dict[str, object] = {}
 
-    def value(self, node: Any) -> Any:
+    def value(self, node: ast.expr) -> object:
         """Return what an expression stands for. Its calls may add statements."""
         match node:
-            case ast.Constant(value=held):
-                return from_python(held)
+            case ast.Constant():
+                return from_python(node.value)
             case ast.Name(id=name) if name in self.names:
                 return self.names[name]
             case ast.Name(id=name) if name in self.outer:
@@ -158,7 +197,9 @@ class Expressions:
             case ast.Compare():
                 sides = [node.left, *node.comparators]
                 links = zip(sides, node.ops, sides[1:], strict=False)
-                return self._chain([ast.Compare(a, [op], [b]) for a, op, b in links], True)
+                return self._chain(
+                    [ast.Compare(a, [op], [b]) for a, op, b in links], needs_all=True
+                )
             case ast.BoolOp():
                 return self._chain(node.values, isinstance(node.op, ast.And), as_value=True)
             case ast.IfExp():
@@ -175,47 +216,54 @@ class Expressions:
         held = self.value(node)
         return constant(bool(held)) if isinstance(held, float | str) else truth(number(held))
 
-    def each(self, nodes: Sequence[ast.expr]) -> list[Any]:
-        """Evaluate in order. What reads the state is kept, if a later call might change that."""
-        found = []
+    def each(self, nodes: Sequence[ast.expr]) -> list[object]:
+        """Translate several expressions, with Python's order from left to right.
+
+        A later expression may add a call that changes the state. So an earlier value that reads the
+        state is then copied to a variable before that call.
+        """
+        values, marks = [], []
         for node in nodes:
-            found.append((self.value(node), len(self.writer.body)))
-        values = [value for value, _ in found]
-        for place, (value, mark) in reversed(list(enumerate(found))):
-            stale = mark < len(self.writer.body) and isinstance(value, Value)
-            if stale and any(isinstance(v.detail, Storage) and v.detail.life for v in value.walk()):
+            values.append(self.value(node))
+            marks.append(len(self.writer.body))
+        for place in reversed(range(len(nodes))):
+            value, mark = values[place], marks[place]
+            is_followed = mark < len(self.writer.body)
+            if is_followed and isinstance(value, Value) and any(s.life for s in read_by(value)):
                 earlier: list[Statement] = []
                 with self.writer.into(earlier):
                     values[place] = self.writer.named("earlier", value)
                 self.writer.body[mark:mark] = earlier
         return values
 
-    def indexed(self, node: ast.Subscript) -> tuple[Any, Any]:
-        """Return what a subscript's last index applies to, and that index or pair of ends."""
-        held, indices = self.value(node.value), []
+    def indexed(self, node: ast.Subscript) -> tuple[object, object]:
+        """Split ``a[i, j]`` into ``a[i]`` and ``j``. A slice comes back as a pair of its ends."""
+        held = self.value(node.value)
+        indices: list[object] = []
         for index in node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]:
             if not isinstance(index, ast.Slice):
                 indices.append(self.value(index))
             elif index.step is None:
-                indices.append(tuple(end and self.value(end) for end in (index.lower, index.upper)))
+                ends = index.lower, index.upper
+                indices.append(tuple(self.value(end) if end else None for end in ends))
             else:
                 raise UnsupportedError("a slice may not have a step")
-        for index in indices[:-1]:
-            held = _view(held).at(number(index))
+        for leading in indices[:-1]:
+            held = _view(held).at(number(leading))
         if isinstance(held, tuple) and not number(indices[-1]).is_constant:
             raise UnsupportedError("a tuple takes only a constant index")
         return held, indices[-1]
 
     @contextmanager
     def assuming(self, flag: Value) -> Iterator[None]:
-        """Know meanwhile that a flag is set."""
+        """Within the ``with`` block, narrow the variables' ranges to where a flag is set."""
         before = dict(self.names)
         self.assume(flag)
         yield
         self.names = before
 
     def assume(self, flag: Value, holds: bool = True) -> None:
-        """Narrow the ranges of the variables that a condition compares."""
+        """Narrow the ranges of the variables in a condition, given whether it `holds`."""
         if flag.kind == "not":
             self.assume(flag.operands[0], not holds)
         elif flag.kind == ("and" if holds else "or"):
@@ -223,28 +271,34 @@ class Expressions:
                 self.assume(side, holds)
         elif flag.kind == "less":
             lesser, greater = flag.operands if holds else flag.operands[::-1]
-            self._narrow(lesser, lesser.low, greater.high - holds)
-            self._narrow(greater, lesser.low + holds, greater.high)
+            gap = 1 if holds else 0  # The opposite of "a < b" is "b <= a".
+            self._narrow(lesser, lesser.low, greater.high - gap)
+            self._narrow(greater, lesser.low + gap, greater.high)
         elif flag.kind == "equal" and not holds and flag.operands[1].is_constant:
-            value, other = flag.operands[0], flag.operands[1].low
-            self._narrow(
-                value, value.low + (value.low == other), value.high - (value.high == other)
-            )
+            value, excluded = flag.operands[0], flag.operands[1].low
+            low = value.low + 1 if value.low == excluded else value.low
+            high = value.high - 1 if value.high == excluded else value.high
+            self._narrow(value, low, high)
 
     def _narrow(self, value: Value, low: int, high: int) -> None:
-        for name, held in self.names.items() if value.kind == "variable" else ():
+        """If a value is just a variable, narrow the range of every name that stands for it."""
+        if value.kind != "variable":
+            return
+        for name, held in self.names.items():
             if isinstance(held, Value) and held.detail is value.detail:
                 self.names[name] = held.within(low, high)
 
-    def _pick(self, held: Any, index: Any) -> Any:
+    def _pick(self, held: object, index: object) -> object:
+        """Return ``held[index]``, where a pair of ends stands for a slice."""
         if not isinstance(index, tuple):
             return _view(held).at(number(index))
         if not isinstance(held, View):
             raise UnsupportedError("only the arrays of parts can be sliced")
         return held.between(*index)
 
-    def _attribute(self, held: Any, name: str) -> Any:
-        if isinstance(held, Layer):
+    def _attribute(self, held: object, name: str) -> object:
+        """Return ``held.name``: a part's field, an array's shape, or a plain object's attribute."""
+        if isinstance(held, PartName):
             field = self.caller.memories.field(held.name, name)
             return View.of(field) if isinstance(field, Storage) else field
         if isinstance(held, View) and name == "shape":
@@ -254,18 +308,27 @@ class Expressions:
         return from_python(getattr(held, name))
 
     def _chain(self, sides: Sequence[ast.expr], needs_all: bool, as_value: bool = False) -> Value:
-        """Evaluate ``and`` or ``or``, each side only if the earlier ones leave the answer open."""
+        """Translate ``and`` if it `needs_all` sides, and otherwise ``or``.
+
+        As in Python, a side runs only if the earlier ones leave the answer open. With `as_value`,
+        the result is the deciding side's own value, and not just a flag.
+        """
         first = number(self.value(sides[0])) if as_value else self.test(sides[0])
         if len(sides) == 1:
             return first
         rest = functools.partial(self._chain, sides[1:], needs_all, as_value)
         settled = constant(not needs_all) if first.is_flag else first
-        options = (rest, lambda: settled) if needs_all else (lambda: settled, rest)
-        return self._choose(truth(first), *options)
+        if needs_all:
+            return number(self._choose(truth(first), rest, lambda: settled))
+        return number(self._choose(truth(first), lambda: settled, rest))
 
-    def _choose(self, flag: Value, *options: Callable[[], Any]) -> Any:
+    def _choose(
+        self, flag: Value, if_set: Callable[[], object], otherwise: Callable[[], object]
+    ) -> object:
+        """Translate ``if_set() if flag else otherwise()``, where only the chosen side may run."""
         if flag.is_constant:
-            return options[1 - flag.low]()
+            return if_set() if flag.low else otherwise()
+        options = if_set, otherwise
         bodies: list[list[Statement]] = [[], []]
         values = []
         for option, body, known in zip(options, bodies, (flag, negated(flag)), strict=True):
@@ -284,11 +347,13 @@ class Expressions:
         self.writer.emit("if", flag, body=bodies[0], other=bodies[1])
         return chosen.read()
 
-    def _call(self, node: ast.Call) -> Any:
+    def _call(self, node: ast.Call) -> object:
+        """Translate a call of a built-in function, an equation or a helper."""
         called = self.value(node.func)
         given = self.each([*node.args, *(option.value for option in node.keywords)])
-        arguments, names = given[: len(node.args)], [option.arg for option in node.keywords]
-        if called in _SIMPLE and not names:
-            return _SIMPLE[called](*arguments)
-        options = dict(zip(names, given[len(node.args) :], strict=True))
+        arguments, option_values = given[: len(node.args)], given[len(node.args) :]
+        if called in _BUILT_INS and not node.keywords:
+            return _BUILT_INS[called](*arguments)
+        names = [str(option.arg) for option in node.keywords]
+        options = dict(zip(names, option_values, strict=True))
         return self.caller.call(self.writer, called, arguments, options)

@@ -1,4 +1,4 @@
-"""Variables, memories, statements and functions."""
+"""The variables, statements and functions of a program, and the `Writer` that builds them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from neurosim.parts.fields import Life
 
 
 class Named(NamedTuple):
-    """The name of a constant. One without a `comment` is a size, such as that of the layer."""
+    """The name under which generated code shows a constant.
+
+    A name without a `comment` is that of a size, such as ``UNITS``, which C writes as a macro.
+    """
 
     name: str
     comment: str = ""
@@ -20,27 +23,31 @@ class Named(NamedTuple):
 
 @dataclass(eq=False)
 class Storage:
-    """A variable, an array, or a function's parameter of either kind.
+    """A place that holds numbers: a variable, an array, or a function's parameter of either kind.
 
     Attributes
     ----------
     name : str
+        The name from which its identifier in generated code is made.
     low, high : int
-        The range of all that it holds.
+        The range of every number that it may hold.
     signal : str
-        The signal whose codes it holds, if there is just one.
+        The signal whose codes it holds. This is empty unless there is exactly one such signal.
     shape : tuple of Value
+        The lengths of an array. It is empty for a single number.
     life : Life or None
-        For what belongs to the network, and not to a function.
+        Whether it is constant, lasting state or working memory. It is None for the variables and
+        parameters of a function.
     start : ndarray or None
         Its contents at the export.
     origin : tuple of str
-        The part and the field that it stands for, or ``("generator", signal)``.
+        The names of the part and the field that it stands for, or ``("generator", signal)``.
     comment : str
+        What generated code says about it.
     base : Storage or None
-        For a row that is a parameter, the field that it was first given.
+        For a parameter that is a row, the field that the first call passed.
     is_temporary : bool
-        Whether it is assigned once, before all its uses.
+        Whether it is assigned only once, before all its uses.
     holds_weights : bool
         Whether it is one of the network's tables of weights.
     """
@@ -63,31 +70,41 @@ class Storage:
         """The shape in plain numbers."""
         return tuple(size.high for size in self.shape)
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it is a single number within a function, so that no caller sees it change."""
+        return not (self.life or self.shape)
+
     def read(self, *indices: Value) -> Value:
-        """Return its value, or that of an element."""
+        """Return the value of the variable, or of the array's element at some indices."""
         return make("load" if self.shape else "variable", indices, self.low, self.high, self)
 
     def row(self, *indices: Value) -> Value:
-        """Return the elements from one on, as an argument."""
+        """Return a row of the array as an argument for a call. It starts at some indices."""
         return Value("row", indices, self.low, self.high, self)
 
 
 @dataclass(eq=False)
 class Statement:
-    """One of these kinds, with the `values` that it reads and the `targets` that it writes.
+    """A statement, with the `values` that it reads and the `targets` that it writes.
 
     ======== =====================================================================================
-    assign   The last value goes to the target, at the indices before it
-    add      The value is added to the target. Such additions lose nothing, in whatever order
-    call     The `detail`, a `Function`, takes the values. Its results go to the targets
-    if       Runs the `body` if the value is set, and else the `other` statements
-    for      The target counts from the first value to just below the second. The `detail` is
-             "row" or "layer" where no turn depends on what another stores
-    while    Repeats the `body` for as long as the value is set
-    return   Gives the values; break and continue are as in Python
+    kind     Meaning
+    ======== =====================================================================================
+    assign   The last value is stored in the target. Any values before it are the indices.
+    add      The value is added to the target. The sum is exact, so the order does not matter.
+    call     The `detail`, a `Function`, is called with the values. Its results go to the targets.
+    if       The `body` runs if the value is not zero, and otherwise the `other` statements run.
+    for      The target counts from the first value to just below the second. If no turn depends
+             on what another turn stores, the `detail` says what the loop runs over: "row" for
+             elements, or "layer" for units.
+    while    The `body` is repeated for as long as the value is not zero.
+    return   The function returns the values.
+    break    As in Python, and so is continue.
     ======== =====================================================================================
 
-    `runs` is how often the `body` runs on average, where that is known and the values do not tell.
+    `runs` is how often the `body` runs on average, if that is known and the values do not show it.
+    Only the estimates of a chip's time use it.
     """
 
     kind: str
@@ -101,7 +118,7 @@ class Statement:
 
 @dataclass(eq=False)
 class Function:
-    """An equation, a cast, or a method of a part."""
+    """A function of a program, such as an equation, a cast, or a part's method."""
 
     name: str
     comment: str
@@ -111,10 +128,12 @@ class Function:
 
     @property
     def is_formula(self) -> bool:
-        """Whether it only names some values and returns one, so that expressions may call it."""
-        *steps, last = self.body or [Statement("")]
-        naming = all(s.kind == "assign" and s.targets[0].is_temporary for s in steps)
-        return naming and last.kind == "return" and len(self.results) == 1
+        """Whether it has one result and no side effect, so that an expression may call it."""
+        if not self.body or len(self.results) != 1:
+            return False
+        *steps, last = self.body
+        only_names = all(step.kind == "assign" and step.targets[0].is_temporary for step in steps)
+        return only_names and last.kind == "return"
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
@@ -135,12 +154,12 @@ def reads(body: Iterable[Statement]) -> set[Storage]:
 
 
 def writes(body: Iterable[Statement]) -> set[Storage]:
-    """Return those that they write themselves."""
+    """Return the variables and arrays that some statements assign to, not counting calls."""
     return {target for statement in walk(body) for target in statement.targets}
 
 
 def changed_by(body: list[Statement]) -> set[Storage]:
-    """Return those that they write themselves, or through the functions that they call."""
+    """Return all that some statements change, also through the functions that they call."""
     changed = writes(body)
     for call in (each for each in walk(body) if each.kind == "call"):
         theirs = changed_by(call.detail.body)
@@ -163,35 +182,46 @@ def called_by(functions: Iterable[Function]) -> list[Function]:
 
 
 class Writer:
-    """Adds statements to the body of a function."""
+    """Builds a function, statement by statement.
+
+    Attributes
+    ----------
+    function : Function
+    body : list of Statement
+        The list to which statements are being added: the function's body, or that of an open loop
+        or branch.
+    """
 
     def __init__(self, function: Function) -> None:
         self.function, self.body = function, function.body
 
     def emit(self, kind: str, *values: Value, to: Iterable[Storage] = (), **more: Any) -> Statement:
-        """Add a statement."""
+        """Add a statement that reads the `values` and writes `to` some targets, and return it."""
         self.body.append(Statement(kind, list(values), list(to), **more))
         return self.body[-1]
 
     def parameter(self, name: str, low: int, high: int, signal: str = "") -> Value:
         """Add a parameter, and return its value."""
-        self.function.parameters.append(variable := Storage(name, low, high, signal))
+        variable = Storage(name, low, high, signal)
+        self.function.parameters.append(variable)
         return variable.read()
 
     def assign(self, target: Storage, *values: Value | int) -> None:
-        """Write a variable, or an element after its indices."""
+        """Add an assignment of the last of the `values`. Any before it are the indices."""
         self.emit("assign", *map(as_value, values), to=[target])
 
     def variable(self, name: str, low: int, high: int, start: Value | int) -> Storage:
-        """Return a new variable."""
-        self.assign(variable := Storage(name, low, high), start)
+        """Add a variable with a range and a starting value, and return it."""
+        variable = Storage(name, low, high)
+        self.assign(variable, start)
         return variable
 
     def named(self, name: str, value: Value, signal: str = "") -> Value:
-        """Keep a value as it is now, under a name."""
+        """Compute a value at this point into a temporary variable, and return that variable."""
         if value.is_constant:
             return value
-        self.assign(kept := Storage(name, value.low, value.high, signal, is_temporary=True), value)
+        kept = Storage(name, value.low, value.high, signal, is_temporary=True)
+        self.assign(kept, value)
         return kept.read()
 
     def call(self, function: Function, *arguments: Value) -> list[Value]:
@@ -213,7 +243,7 @@ class Writer:
 
     @contextmanager
     def into(self, body: list[Statement]) -> Iterator[None]:
-        """Add to another list of statements meanwhile."""
+        """Within the ``with`` block, add statements to another list."""
         outer, self.body = self.body, body
         try:
             yield
@@ -221,10 +251,20 @@ class Writer:
             self.body = outer
 
     @contextmanager
+    def when(self, flag: Value, runs: float | None = None) -> Iterator[None]:
+        """Within the ``with`` block, add statements that run only if a flag is set."""
+        body = self.body if flag.low else self.emit("if", flag, runs=runs).body
+        with self.into(body):
+            yield
+
+    @contextmanager
     def count(
         self, name: str, stop: Value | int, independent: str = "", runs: float | None = None
     ) -> Iterator[Value]:
-        """Add to a loop from zero meanwhile, and yield its counter."""
+        """Within the ``with`` block, add statements to a loop from 0 to just below `stop`.
+
+        This yields the loop's counter. `independent` becomes the ``detail`` of the `Statement`.
+        """
         counter = Storage(name, 0, max(as_value(stop).high - 1, 0))
         loop = self.emit("for", constant(0), as_value(stop), to=[counter], detail=independent)
         loop.runs = runs

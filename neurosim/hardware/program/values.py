@@ -1,4 +1,8 @@
-"""Exact whole numbers, each with the range that it can have. What a range decides is folded."""
+"""Expressions on exact whole numbers, each with the range of values that it can take.
+
+The functions and operators here simplify as they build. For example, a comparison that the ranges
+already decide becomes a constant. A *flag* is a value that is either 0 or 1.
+"""
 
 from __future__ import annotations
 
@@ -11,17 +15,21 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """An expression.
+    """An expression, whose result always lies between `low` and `high`.
 
     Attributes
     ----------
     kind : str
-        An operation, or ``constant``, ``variable``, ``load``, ``row`` or ``call``.
+        The name of an operation, such as ``add``. Or it is ``constant``, ``variable``, ``call``,
+        ``load`` for one element of an array, or ``row`` for an array that is passed to a function.
     operands : tuple of Value
-        For a load its indices, and for a row those of its first element.
+        The operands or arguments. For a load they are the element's indices, and for a row the
+        indices of its first element.
     low, high : int
+        The least and the greatest possible result.
     detail
-        A shift's count, a constant's name, or the variable, memory or function.
+        What else the kind needs: the count of a shift, the divisor, the `Named` of a constant, the
+        `Storage` that is read, or the `Function` that is called.
     """
 
     kind: str
@@ -32,27 +40,27 @@ class Value:
 
     @property
     def is_constant(self) -> bool:
-        """Whether it has only one value."""
+        """Whether the value is known at the time of the export."""
         return self.kind == "constant"
 
     @property
     def is_flag(self) -> bool:
-        """Whether it is zero or one."""
+        """Whether the value can only be 0 or 1."""
         return self.low >= 0 and self.high <= 1
 
     @property
     def magnitude(self) -> int:
-        """The greatest absolute value."""
+        """The greatest absolute value that the result can have."""
         return max(-self.low, self.high)
 
     def walk(self) -> Iterator[Value]:
-        """Yield it and its operands at any depth."""
+        """Yield this value, and then its operands at any depth."""
         yield self
         for operand in self.operands:
             yield from operand.walk()
 
     def within(self, low: int, high: int) -> Value:
-        """Return it with the knowledge that it lies in a range."""
+        """Return this value with its range narrowed, for a caller who knows tighter bounds."""
         low, high = max(low, self.low), min(high, self.high)
         if low > high or (low, high) == (self.low, self.high):
             return self
@@ -60,8 +68,10 @@ class Value:
 
     def __add__(self, other: Value | int) -> Value:
         other = as_value(other)
-        if _is(self, 0) or _is(other, 0):
-            return other if _is(self, 0) else self
+        if _is_always(self, 0):
+            return other
+        if _is_always(other, 0):
+            return self
         if other.is_constant and other.low < 0 and not other.detail:
             return self - constant(-other.low)
         return make("add", (self, other), self.low + other.low, self.high + other.high)
@@ -71,7 +81,7 @@ class Value:
         if other.is_constant and other.low < 0:
             return self + -other.low
         ends = self.low - other.high, self.high - other.low
-        return self if _is(other, 0) else make("subtract", (self, other), *ends)
+        return self if _is_always(other, 0) else make("subtract", (self, other), *ends)
 
     def __neg__(self) -> Value:
         return constant(0) - self
@@ -79,13 +89,13 @@ class Value:
     def __mul__(self, other: Value | int) -> Value:
         other = as_value(other)
         for factor, rest in (self, other), (other, self):
-            if _is(factor, 1) or _is(factor, -1):
+            if _is_always(factor, 1) or _is_always(factor, -1):
                 return rest if factor.low > 0 else -rest
         corners = [a * b for a in (self.low, self.high) for b in (other.low, other.high)]
         return make("multiply", (self, other), min(corners), max(corners))
 
     def __lshift__(self, count: int) -> Value:
-        """Multiply by a power of two, or with a negative count round down after dividing by it."""
+        """Multiply by ``2**count``. A negative count divides, and rounds down."""
         if count <= 0:
             return self >> -count
         return make("shift_left", (self,), self.low << count, self.high << count, count)
@@ -98,12 +108,14 @@ class Value:
 
     def __floordiv__(self, divisor: int) -> Value:
         if divisor.bit_count() == 1:
-            return self >> divisor.bit_length() - 1
+            return self >> (divisor.bit_length() - 1)
         return make("divide", (self,), self.low // divisor, self.high // divisor, divisor)
 
     def __mod__(self, divisor: int) -> Value:
-        if self.is_constant or (self.low >= 0 and self.high < divisor):
-            return constant(self.low % divisor) if self.is_constant else self
+        if self.is_constant:
+            return constant(self.low % divisor)
+        if self.low >= 0 and self.high < divisor:
+            return self
         if divisor.bit_count() == 1:
             return make("low_bits", (self,), 0, divisor - 1, divisor.bit_length() - 1)
         return make("modulo", (self,), 0, divisor - 1, divisor)
@@ -114,7 +126,7 @@ class Value:
         return make("absolute", (self,), 0, self.magnitude)
 
 
-def constant(number: int, name: Any = None) -> Value:
+def constant(number: int, name: object = None) -> Value:
     """Return a constant, which generated code may show under a name."""
     return Value("constant", (), int(number), int(number), name)
 
@@ -124,12 +136,15 @@ def as_value(number: Value | int) -> Value:
     return number if isinstance(number, Value) else constant(number)
 
 
-def make(kind: str, operands: tuple[Value, ...], low: int, high: int, detail: Any = None) -> Value:
-    """Return an operation, or a constant if its range leaves one value."""
+def make(
+    kind: str, operands: tuple[Value, ...], low: int, high: int, detail: object = None
+) -> Value:
+    """Return an operation, or a constant if the range allows only one result."""
     return constant(low) if low == high else Value(kind, operands, low, high, detail)
 
 
-def _is(value: Value, number: int) -> bool:
+def _is_always(value: Value, number: int) -> bool:
+    """Tell whether a value's range holds only this number."""
     return value.low == value.high == number
 
 
@@ -143,13 +158,13 @@ def bitwise(kind: str, first: Value, second: Value) -> Value:
 
 
 def less(first: Value | int, second: Value | int) -> Value:
-    """Return one if the first is less than the second, and else zero."""
+    """Return the flag ``first < second``."""
     a, b = as_value(first), as_value(second)
     return make("less", (a, b), int(a.high < b.low), int(a.low < b.high))
 
 
 def equal(first: Value | int, second: Value | int) -> Value:
-    """Return one if two values are equal, and else zero."""
+    """Return the flag ``first == second``."""
     a, b = as_value(first), as_value(second)
     if a.is_flag and not a.is_constant and b.is_constant and b.is_flag:
         return a if b.low else negated(a)
@@ -165,30 +180,30 @@ def negated(flag: Value) -> Value:
 
 
 def truth(value: Value) -> Value:
-    """Return one for any value but zero."""
+    """Return the flag ``value != 0``."""
     return value if value.is_flag else negated(equal(value, 0))
 
 
 def both(first: Value, second: Value) -> Value:
-    """Return whether two flags are set."""
+    """Return the flag ``first and second``."""
     if first.low or second.low:
         return second if first.low else first
     return make("and", (first, second), 0, first.high & second.high)
 
 
 def either(first: Value, second: Value) -> Value:
-    """Return whether one of two flags is set."""
+    """Return the flag ``first or second``."""
     if not (first.high and second.high):
         return first if first.high else second
     return make("or", (first, second), first.low | second.low, 1)
 
 
 def select(flag: Value, if_set: Value | int, otherwise: Value | int) -> Value:
-    """Return one of two values, as a flag decides."""
+    """Return ``if_set if flag else otherwise``."""
     a, b = as_value(if_set), as_value(otherwise)
     if flag.is_constant or a is b:
         return a if flag.low else b
-    if _is(a, 1) and _is(b, 0):
+    if _is_always(a, 1) and _is_always(b, 0):
         return flag
     return make("select", (flag, a, b), min(a.low, b.low), max(a.high, b.high))
 
@@ -211,22 +226,36 @@ def maximum(first: Value | int, second: Value | int) -> Value:
 
 def bits_for(low: int, high: int) -> int:
     """Return the width of a word that holds a range, with a sign if it has negative values."""
-    return max(max(high, -low - 1).bit_length() + (low < 0), 1)
+    sign_bits = 1 if low < 0 else 0
+    return max(max(high, -low - 1).bit_length() + sign_bits, 1)
 
 
 _MAKERS: dict[str, Callable[..., Value]] = {
-    **{"add": operator.add, "subtract": operator.sub, "multiply": operator.mul, "absolute": abs},
-    **{"shift_left": operator.lshift, "shift_right": operator.rshift},
-    **{"divide": operator.floordiv, "modulo": operator.mod, "low_bits": lambda v, n: v % 2**n},
-    **{"less": less, "equal": equal, "not": negated, "and": both, "or": either, "select": select},
-    **{"minimum": minimum, "maximum": maximum},
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "absolute": abs,
+    "shift_left": operator.lshift,
+    "shift_right": operator.rshift,
+    "divide": operator.floordiv,
+    "modulo": operator.mod,
+    "low_bits": lambda value, bits: value % 2**bits,
+    "less": less,
+    "equal": equal,
+    "not": negated,
+    "and": both,
+    "or": either,
+    "select": select,
+    "minimum": minimum,
+    "maximum": maximum,
     **{kind: functools.partial(bitwise, kind) for kind in ("bit_and", "bit_or", "bit_xor")},
 }
 
 
 def remade(value: Value, operands: Sequence[Value]) -> Value:
-    """Return an operation on other operands that have the same values, folded where it can be."""
+    """Return an operation with equivalent operands in place of its own, simplified again."""
     if value.kind.startswith("bit_") and min(operand.low for operand in operands) < 0:
         return replace(value, operands=tuple(operands))
-    new = _MAKERS[value.kind](*operands, *[value.detail] * (value.detail is not None))
+    details = [] if value.detail is None else [value.detail]
+    new = _MAKERS[value.kind](*operands, *details)
     return new if any(new is each for each in operands) else new.within(value.low, value.high)

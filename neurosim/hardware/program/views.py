@@ -1,4 +1,7 @@
-"""What a method can hold beside numbers: parts, and rows and tables of memories."""
+"""What a name in a part's method can stand for during translation, other than a number.
+
+None of these exists in the finished program. A view of an array, for example, ends up as indices.
+"""
 
 from __future__ import annotations
 
@@ -13,30 +16,32 @@ from neurosim.hardware.program.values import Value, constant, less, maximum, min
 
 @dataclass(frozen=True)
 class LayerPath:
-    """Stands for a method's `path`, which tells its equations whose signals they work on."""
+    """Stands for a method's `path` argument, which tells equations whose signals they use."""
 
     scope: Scope
 
 
 @dataclass(frozen=True)
-class Layer:
-    """One of a network's parts."""
+class PartName:
+    """Stands for one of a network's parts, such as a method's ``self`` or ``units``."""
 
     name: str
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Some elements, or some rows, that follow each other in a memory.
+    """A slice of an array: consecutive elements of a row, or consecutive rows of a table.
 
     Attributes
     ----------
     memory : Storage
+        The array, which may be a parameter of the function.
     unit : tuple of Value
-        The index of the row, if it is one of a table.
+        For a view of one row of a table, the index of that row. Otherwise it is empty.
     start, length : Value
+        The first index of the slice, and the number of its entries.
     base : Storage
-        The field behind `memory`, which may be a parameter.
+        The part's field behind `memory`. The two differ only if `memory` is a parameter.
     """
 
     memory: Storage
@@ -47,8 +52,9 @@ class View:
 
     @classmethod
     def of(cls, memory: Storage, base: Storage | None = None) -> View:
-        """Return the whole of a memory. A register is a row of one."""
-        return cls(memory, (), constant(0), (*memory.shape, constant(1))[0], base or memory)
+        """Return a view of a whole array. A single number counts as a row of one element."""
+        length = memory.shape[0] if memory.shape else constant(1)
+        return cls(memory, (), constant(0), length, base or memory)
 
     @property
     def dimensions(self) -> int:
@@ -57,19 +63,19 @@ class View:
 
     @property
     def is_field(self) -> bool:
-        """Whether it is the whole of a field."""
+        """Whether the view covers the whole of a part's field."""
         whole = View.of(self.memory).length.high == self.length.low and not self.unit
         return whole and self.memory.life is not None
 
     def indices(self, index: Value) -> tuple[Value, ...]:
-        """Return where in the memory an entry is. As in Python, -1 is the last."""
+        """Return the indices in `memory` of one entry of the view. As in Python, -1 is the last."""
         if index.low >= self.length.high or index.high < -self.length.high:
             raise UnsupportedError(f"the index is outside {self.base.name}")
         index = select(less(index, 0), index + self.length, index)
         return (*self.unit, self.start + index) if self.memory.shape else ()
 
     def at(self, index: Value) -> Any:
-        """Return an element, or a table's row."""
+        """Return a row's element as a `Value`, or a table's row as a `View`."""
         if self.dimensions == 1:
             return self.memory.read(*self.indices(index))
         return replace(
@@ -77,7 +83,7 @@ class View:
         )
 
     def between(self, first: Value | None, stop: Value | None) -> View:
-        """Return a slice."""
+        """Return ``view[first:stop]``."""
         first, stop = first or constant(0), stop or self.length
         if min(first.low, stop.low) < 0:
             raise UnsupportedError("the ends of a slice may not be negative")
@@ -87,12 +93,12 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class OneRow:
-    """A row that is taken as a table, by ``np.atleast_2d``."""
+    """A row that ``np.atleast_2d`` has turned into a table with just that row."""
 
     row: View
     dimensions: int = 2
     length: Value = constant(1)  # noqa: RUF009
 
     def at(self, index: Value) -> View:
-        """Return the row."""
+        """Return the only row, whatever the index."""
         return self.row

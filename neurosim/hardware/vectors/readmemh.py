@@ -1,11 +1,11 @@
-"""The files of Verilog's ``$readmemh``: words in hexadecimal, with x for "does not matter"."""
+"""Writing and reading the files of Verilog's ``$readmemh``: hexadecimal words, or x for none."""
 
 import functools
 import re
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,29 +15,29 @@ from neurosim.formats.fixed import Fixed
 
 MANIFEST, VECTORS_FORMAT = "manifest.json", "neurosim vectors"
 MOST_BYTES = 2_000_000_000
-BLOCK_BYTES = 2**18  # Text is read about so much at a time.
-PIECE_WORDS = 2**14
+BLOCK_BYTES = 2**18  # About this much text is read at a time.
+PIECE_WORDS = 2**14  # This many words are formatted at a time, which fits the processor's cache.
 
 # The "/*." of a file pattern in a simulator's message opens no comment.
 _COMMENT = re.compile(r"//.*|/\*(?!\.\w)[\s\S]*?(?:\*/|(?P<open>\Z))")
 _WORD = re.compile(r"-?[0-9a-fxz?]+(_+[0-9a-fxz?]+)*")
 
 
-class Memory(NamedTuple):
-    """The shape and format of a file, and its codes in blocks, masked where they do not matter."""
+class MemFile(NamedTuple):
+    """The contents of one file. Its codes come in `blocks`, masked where a step has no value."""
 
     shape: tuple[int, ...]
-    format: Any
+    format: Fixed
     blocks: Iterable[np.ndarray]
 
     @classmethod
-    def of(cls, codes: np.ndarray, form: Fixed) -> "Memory":
-        """Return a copy of some codes."""
-        return cls(codes.shape, form, [codes.copy()])
+    def of(cls, codes: np.ndarray, word_format: Fixed) -> "MemFile":
+        """Return a file with a copy of some codes."""
+        return cls(codes.shape, word_format, [codes.copy()])
 
     @classmethod
-    def whole(cls, numbers: np.ndarray, times: int = 1) -> "Memory":
-        """Return whole numbers in the narrowest format, repeated so many times."""
+    def whole(cls, numbers: np.ndarray, times: int = 1) -> "MemFile":
+        """Return a file of whole numbers in the narrowest format, repeated several `times`."""
         shape = times * len(numbers), *numbers.shape[1:]
         return cls(shape, narrowest([numbers]), repeat(numbers.copy(), times))
 
@@ -52,28 +52,30 @@ def digits(bits: int) -> int:
     return -(-bits // 4)
 
 
-def hexadecimal(codes: np.ndarray, form: Fixed) -> Iterator[bytes]:
-    """Yield a word to a line, in two's complement, in pieces that fit the processor's cache."""
+def hexadecimal(codes: np.ndarray, word_format: Fixed) -> Iterator[bytes]:
+    """Yield the text of some codes in pieces, with one word on each line in two's complement."""
     values, unknown = np.ma.getdata(codes).ravel(), np.ma.getmaskarray(codes).ravel()
     # Up to four digits are looked up at once, the highest first, and the last with the line's end.
-    groups = [(low, min(form.bits - low, 16)) for low in reversed(range(0, form.bits, 16))]
+    groups = [
+        (low, min(word_format.bits - low, 16)) for low in reversed(range(0, word_format.bits, 16))
+    ]
     tables = [_spellings(bits, b"" if low else b"\n") for low, bits in groups]
     line = np.dtype([("", table.dtype) for table in tables])
     for first in range(0, len(values), PIECE_WORDS):
         words = values[first : first + PIECE_WORDS].astype(np.int64)
         text = np.empty(len(words), line)
         for field, table, (low, bits) in zip(line.names or (), tables, groups, strict=True):
-            places = words >> low & 2**bits - 1
-            places[unknown[first : first + PIECE_WORDS]] = -1
+            places = (words >> low) & (2**bits - 1)
+            places[unknown[first : first + PIECE_WORDS]] = -1  # A table's last entry is all x.
             text[field] = table.take(places)
         yield text.tobytes()
 
 
 @functools.cache
 def _spellings(bits: int, end: bytes) -> np.ndarray:
-    """Return the digits of every word of so many bits, and last those of an unknown one."""
+    """Return a table with the text of every word of so many bits, and last a word of x."""
     count = digits(bits)
-    nibbles = np.arange(2**bits)[:, None] >> 4 * np.arange(count)[::-1] & 15
+    nibbles = (np.arange(2**bits)[:, None] >> (4 * np.arange(count)[::-1])) & 0xF
     text = np.full((2**bits + 1, count + len(end)), list(b"x" * count + end), np.uint8)
     text[:-1, :count] = np.frombuffer(b"0123456789abcdef", np.uint8)[nibbles]
     return text.view(f"V{text.shape[1]}").ravel()
@@ -82,8 +84,10 @@ def _spellings(bits: int, end: bytes) -> np.ndarray:
 def read_blocks(path: Path) -> Iterator[str]:
     """Yield a simulator's output in blocks of whole lines, in lower case and without comments."""
     if path.stat().st_size > MOST_BYTES:
-        raise ValueError(f"{path} is beyond the limit of {MOST_BYTES:,} bytes")
-    unclosed = ""
+        raise ValueError(
+            f"{path} is beyond the limit of {MOST_BYTES:,} bytes: dump fewer steps or signals"
+        )
+    unclosed = ""  # A comment that is still open at the end of a block is opened again in the next.
 
     def blank(comment: re.Match[str]) -> str:
         nonlocal unclosed

@@ -1,38 +1,51 @@
-"""Holding the dump of a user's simulation against golden vectors."""
+"""Comparing the dump of a user's simulation with golden vectors."""
 
 import json
 import math
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from neurosim.formats.fixed import Fixed
 from neurosim.formats.names import LAST, layer_of, role_of
 from neurosim.formats.parse import parse_format
+from neurosim.hardware.vectors.dump_reading import LINE, Batch, read_dump
 from neurosim.hardware.vectors.readmemh import MANIFEST, VECTORS_FORMAT, read_blocks, word
 
-LINE = "STEP SIGNAL UNIT INDEX HEX"
-BATCH_LINES = 10_000
 
-Batch = tuple[str, np.ndarray, list[bytes]]
-"""A signal's name, some positions in its expected file, and the words that a dump has for them."""
+class _ExpectedFile(NamedTuple):
+    """The manifest's entry for one signal. Its `layer` is empty in a network with only one."""
 
-_PLAIN = b"0123456789abcdefxz"
-_SEPARATORS = str.maketrans(',;|"', "    ")
-_PROMPT = re.compile(r"^[ \t]*#( kernel:)?(?=\s)", re.MULTILINE)  # Of a simulator's transcript.
+    signal: str
+    path: Path
+    shape: tuple[int, int, int]
+    format: Fixed
+    layer: str
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The first value that differs. The two are codes; `found` is None if `word` has x or z.
+    """The first value in which a simulation differs from its golden vectors.
 
-    In a network with hidden layers, `layer` is the signal's, such as ``"hidden1"`` or ``"last"``.
+    Attributes
+    ----------
+    step, unit, index : int
+        Where the value stands, each counted from 0.
+    signal : str
+        The name of the signal.
+    expected : int
+        The code in the golden vectors.
+    found : int or None
+        The code in the dump, or None if the dump's word has x or z digits.
+    format : Fixed
+        The signal's format.
+    word : str
+        The word as the dump spells it.
+    layer : str
+        In a network with hidden layers, the signal's layer, such as ``"hidden1"`` or ``"last"``.
     """
 
     step: int
@@ -41,15 +54,13 @@ class Difference:
     index: int
     expected: int
     found: int | None
-    format: Any
+    format: Fixed
     word: str = ""
     layer: str = ""
 
     def __str__(self) -> str:
-        expected, found = (
-            "unknown bits" if code is None else f"code {code} ({code * 2.0**-self.format.point:g})"
-            for code in (self.expected, self.found)
-        )
+        expected = self._described(self.expected)
+        found = "unknown bits" if self.found is None else self._described(self.found)
         if self.word.startswith("0x"):
             found += f" (the x of {self.word} is an unknown digit: write words without a prefix)"
         return (
@@ -57,6 +68,12 @@ class Difference:
             f"{_place(self.layer, self.signal, self.unit, self.index)} ({self.format}): "
             f"expected {expected}, found {found}."
         )
+
+    def _described(self, code: int) -> str:
+        """Return the words for a code, with the real value that it stands for."""
+        if self.format.point == 0:
+            return f"code {code}"
+        return f"code {code} (the value {code * 2.0**-self.format.point:g})"
 
 
 def _place(layer: str, signal: str, unit: int, index: int) -> str:
@@ -71,18 +88,21 @@ def _place(layer: str, signal: str, unit: int, index: int) -> str:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What `verify` found. It is true if no value differs and none is missing.
+    """What `verify` found. It is true if no value differs and none is missing. Print it to read it.
 
     Attributes
     ----------
     difference : Difference or None
+        The first value that differs, if any does.
     missing : str
-        What the dump lacks, if it has no difference before that.
+        A sentence on the first value that the dump lacks. It is empty if none is lacking, if gaps
+        are allowed, or if a difference comes first.
     compared : dict of str to int
         How many values of each signal were compared.
     steps : int
+        The number of steps in the golden vectors.
     left_out : int
-        How many values of those signals the dump lacks.
+        How many values the dump lacks, among the signals that it names.
     """
 
     difference: Difference | None
@@ -95,7 +115,7 @@ class Verdict:
         return not (self.difference or self.missing)
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{count:,} of {name}" for name, count in self.compared.items())
+        counts = ", ".join(f"{count:,} values of {name}" for name, count in self.compared.items())
         if not self:
             return " ".join(str(fault) for fault in (self.missing, self.difference) if fault)
         if self.left_out:
@@ -106,193 +126,148 @@ class Verdict:
 def verify(
     vectors: str | os.PathLike, dump: str | os.PathLike, *, partial: bool = False
 ) -> Verdict:
-    """Find the first step, layer, signal and unit at which a simulation leaves its golden vectors.
+    """Find the first value in which a simulation of your hardware differs from golden vectors.
 
     Parameters
     ----------
     vectors : str or path-like
         The folder that `export_vectors` wrote.
     dump : str or path-like
-        A text file with lines of ``STEP SIGNAL UNIT INDEX HEX``, for any signals and in any order.
-        Or a folder of ``$writememh`` files such as ``weight.mem``, laid out as the expected ones.
+        The simulation's values. This is either a text file with lines of ``STEP SIGNAL UNIT INDEX
+        HEX``, for any signals and in any order, or a folder of ``$writememh`` files such as
+        ``weight.mem``, which are laid out like the expected files.
     partial : bool, default False
-        Whether a signal of the dump may stop early or have gaps.
+        Whether a signal in the dump may stop early or have gaps.
 
     Returns
     -------
     Verdict
+        It is true if the dump matches. Otherwise it names the step, layer, signal and unit of the
+        first value that differs or is missing.
     """
-    folder, dump = Path(vectors), Path(dump)
-    steps, entries = _manifest(folder)
-    order, words = {name: place for place, name in enumerate(entries)}, {}
-    seen, first = {}, None
-    for name, positions, texts in (_memories if dump.is_dir() else _lines)(dump, entries):
-        (_, units, width), form = entries[name]["shape"], entries[name]["format"]
-        if name not in words:
-            words[name] = _expected(
-                folder / Path(entries[name]["file"]).name, steps * units * width
-            )
-            seen[name] = np.zeros(len(words[name]), bool)
-        expected = words[name][positions]
-        seen[name][positions] = True
-        pairs = expected.tolist(), texts
-        if wrong := _wrong(*pairs, form):
-            places = (k for k, pair in enumerate(zip(*pairs, strict=True)) if pair in wrong)
-            k = min(places, key=positions.item)
-            step, unit, index = map(int, np.unravel_index(positions[k], (steps, units, width)))
-            codes = wrong[expected[k], texts[k]]
-            text, layer = texts[k].decode(), entries[name]["layer"]
-            found = Difference(step, name, unit, index, *codes, form, text, layer)
-            if first is None or (step, order[name], unit, index) < first[0]:
-                first = (step, order[name], unit, index), found
+    steps, files = _read_manifest(Path(vectors))
+    order = {signal: place for place, signal in enumerate(files)}  # It follows the datapath.
+
+    def position(found: Difference) -> tuple[int, ...]:
+        return found.step, order[found.signal], found.unit, found.index
+
+    checks: dict[str, _SignalCheck] = {}
+    first = None
+    for batch in read_dump(Path(dump), {signal: file.shape for signal, file in files.items()}):
+        if batch.signal not in checks:
+            checks[batch.signal] = _SignalCheck(files[batch.signal])
+        found = checks[batch.signal].compare(batch)
+        if found and (first is None or position(found) < position(first)):
+            first = found
+
     compared, gaps, left_out = {}, [], 0
-    for name in sorted(words, key=order.__getitem__):
-        needed = ~np.char.startswith(words[name], b"x")
-        lacking = (needed & ~seen[name]).reshape(entries[name]["shape"])
-        if count := int(np.count_nonzero(needed & seen[name])):
-            compared[name] = count
+    for signal in sorted(checks, key=order.__getitem__):
+        count, lacking = checks[signal].coverage()
+        if count:
+            compared[signal] = count
         left_out += int(np.count_nonzero(lacking))
         if lacking.any() and not partial:
-            gaps.append(_gap(entries[name]["layer"], name, lacking, count))
+            gaps.append(_first_gap(files[signal], lacking, count))
     if not compared:
         raise ValueError(f"{dump} holds no value to compare: write lines of {LINE}")
-    difference = first[1] if first else None
-    step, missing = min(gaps, key=lambda gap: gap[0], default=(0, ""))
-    if difference and difference.step <= step:
+    gap_step, missing = min(gaps, key=lambda gap: gap[0], default=(0, ""))
+    if first and first.step <= gap_step:
         missing = ""
-    return Verdict(difference, missing, compared, steps, left_out)
+    return Verdict(first, missing, compared, steps, left_out)
 
 
-def _gap(layer: str, name: str, lacking: np.ndarray, compared: int) -> tuple[int, str]:
-    """Return the first step at which a signal lacks a value, and the words that say so."""
+class _SignalCheck:
+    """Compares a dump's words for one signal with the expected ones, and notes which came."""
+
+    def __init__(self, file: _ExpectedFile) -> None:
+        self._file, self._expected = file, _read_expected(file)
+        self._seen = np.zeros(len(self._expected), bool)
+
+    def compare(self, batch: Batch) -> Difference | None:
+        """Return the earliest difference in a batch, if it has any."""
+        file, expected = self._file, self._expected[batch.positions].tolist()
+        self._seen[batch.positions] = True
+        wrong = _wrong_pairs(expected, batch.words, file.format)
+        if not wrong:
+            return None
+        pairs = list(zip(expected, batch.words, strict=True))
+        place = min((k for k, pair in enumerate(pairs) if pair in wrong), key=batch.positions.item)
+        step, unit, index = map(int, np.unravel_index(batch.positions[place], file.shape))
+        ours, theirs = wrong[pairs[place]]
+        text = batch.words[place].decode()
+        return Difference(
+            step, file.signal, unit, index, ours, theirs, file.format, text, file.layer
+        )
+
+    def coverage(self) -> tuple[int, np.ndarray]:
+        """Return how many values have been compared, and a mask of those that the dump lacks."""
+        needed = ~np.char.startswith(self._expected, b"x")
+        lacking = (needed & ~self._seen).reshape(self._file.shape)
+        return int(np.count_nonzero(needed & self._seen)), lacking
+
+
+def _first_gap(file: _ExpectedFile, lacking: np.ndarray, compared: int) -> tuple[int, str]:
+    """Return the first step at which a signal lacks a value, and a sentence that says so."""
     step, unit, index = map(int, np.unravel_index(lacking.argmax(), lacking.shape))
     return step, (
         f"The dump has nothing for step {step:,} of {len(lacking):,}, "
-        f"{_place(layer, name, unit, index)}: "
+        f"{_place(file.layer, file.signal, unit, index)}: "
         f"it holds {compared:,} of that signal's {compared + lacking.sum():,} values. "
-        "--partial (partial=True) allows gaps."
+        "To allow gaps, give --partial (partial=True)."
     )
 
 
-def _manifest(folder: Path) -> tuple[int, dict[str, Any]]:
+def _read_manifest(folder: Path) -> tuple[int, dict[str, _ExpectedFile]]:
+    """Return the number of steps in some golden vectors, and the file of each signal."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if (manifest["format"], manifest["version"]) != (VECTORS_FORMAT, 1):
             raise ValueError
-        entries = manifest["expected"].items()
-        parsed = {n: {**entry, "format": parse_format(entry["format"])} for n, entry in entries}
-        for name, entry in parsed.items():
-            entry["layer"] = (layer_of(name) or LAST) if "layers" in manifest else ""
-        return int(manifest["steps"]), parsed
+        files = {}
+        for signal, entry in manifest["expected"].items():
+            path, (steps, units, width) = folder / Path(entry["file"]).name, entry["shape"]
+            signal_format = cast(Fixed, parse_format(entry["format"]))
+            layer = (layer_of(signal) or LAST) if "layers" in manifest else ""
+            files[signal] = _ExpectedFile(signal, path, (steps, units, width), signal_format, layer)
+        return int(manifest["steps"]), files
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise ValueError(f"{folder / MANIFEST} is not a manifest that this version reads") from None
+        raise ValueError(
+            f"{folder / MANIFEST} is not a manifest that this version reads: write the golden "
+            "vectors again"
+        ) from None
 
 
-def _expected(path: Path, count: int) -> np.ndarray:
-    """Return the words of a file that must have so many."""
-    blocks = [np.array(text.encode().split(), bytes) for text in read_blocks(path)]
-    if (found := sum(map(len, blocks))) != count:
-        raise ValueError(f"{path} has {found:,} words, not {count:,}")
+def _read_expected(file: _ExpectedFile) -> np.ndarray:
+    """Return the words of an expected file, which must have as many as the manifest says."""
+    blocks = [np.array(text.encode().split(), bytes) for text in read_blocks(file.path)]
+    found, count = sum(map(len, blocks)), math.prod(file.shape)
+    if found != count:
+        raise ValueError(f"{file.path} has {found:,} words, not {count:,} as its manifest says")
     return np.concatenate(blocks)
 
 
-def _wrong(expected: list[bytes], found: list[bytes], form: Any) -> dict[Any, tuple[Any, Any]]:
-    """Return the two codes of each pair of words that differ in more than their spelling."""
+def _wrong_pairs(
+    expected: list[bytes], found: list[bytes], word_format: Fixed
+) -> dict[tuple[bytes, bytes], tuple[int, int | None]]:
+    """Return the two codes of each distinct pair of words that differ in more than spelling."""
+    if expected == found:
+        return {}
     wrong = {}
-    for ours, theirs in set(zip(expected, found, strict=True)) if expected != found else ():
-        if ours != theirs and b"x" not in ours:
-            codes = _code(ours, form), _code(theirs, form)
-            if codes[0] != codes[1]:
-                wrong[ours, theirs] = codes
+    for ours, theirs in set(zip(expected, found, strict=True)):
+        if ours == theirs:
+            continue
+        our_code, their_code = _code(ours, word_format), _code(theirs, word_format)
+        if our_code is not None and our_code != their_code:  # Anything may stand for an x.
+            wrong[ours, theirs] = our_code, their_code
     return wrong
 
 
-def _code(text: bytes, form: Any) -> int | None:
-    """Read a word that may be wider than its format, with the sign repeated."""
-    if (bits := word(text.decode())) is None:
-        return None
-    length = max(bits.bit_length(), form.bits)
-    return (
-        bits - (1 << length)
-        if form.signed and bits >> form.bits - 1 == 2 ** (length - form.bits + 1) - 1
-        else bits
-    )
-
-
-def _memories(folder: Path, entries: dict[str, Any]) -> Iterator[Batch]:
-    for path in sorted(folder.glob("*.[mM][eE][mM]")):
-        name = path.stem.lower().removeprefix("expected_")
-        if name not in entries and not name.startswith(("start_", "given_")):
-            raise ValueError(f"{path} names no signal: they are {', '.join(entries)}")
-        if name in entries:
-            yield name, np.arange(0), []  # An empty file is a signal that stops at once.
-            for first, texts in _runs(path, math.prod(entries[name]["shape"])):
-                yield name, np.arange(first, first + len(texts)), texts
-
-
-def _runs(path: Path, count: int) -> Iterator[tuple[int, list[bytes]]]:
-    """Yield runs of words of a memory of so many, each after the address of its first."""
-    address = end = 0
-    for block in read_blocks(path):
-        for place, text in enumerate(re.split(r"@(\S*)", block) if "@" in block else [block]):
-            if place % 2:
-                if not re.fullmatch("[0-9a-f][0-9a-f_]*", text):
-                    raise ValueError(f"{path}: {'@' + text[:40]!r} is not a hexadecimal address")
-                address = int(text.replace("_", ""), 16)
-            elif texts := text.encode().split():
-                # Only a word with some other character can be wrong, and most blocks have none.
-                for odd in texts if b"".join(texts).translate(None, _PLAIN) else ():
-                    try:
-                        word(odd.decode())
-                    except ValueError as error:
-                        raise ValueError(f"{path}: {error}") from None
-                if address + len(texts) <= count:
-                    yield address, texts
-                address += len(texts)
-                end = max(end, address)
-    if end > count:
-        raise ValueError(f"{path} has {end:,} words, not {count:,}")
-
-
-def _lines(path: Path, entries: dict[str, Any]) -> Iterator[Batch]:
-    values = _values(path, entries)
-    while block := list(islice(values, BATCH_LINES)):
-        by_name = defaultdict(list)
-        for value in block:
-            by_name[value[0]].append(value)
-        for name, own in by_name.items():
-            yield name, np.array([value[1] for value in own]), [value[2] for value in own]
-
-
-def _is_value(cells: list[str], entries: dict[str, Any]) -> bool:
-    """Return whether a line is meant as a value, even a garbled one, and is no message."""
-    numbered = bool(cells) and cells[0].isdecimal()
-    named = not entries.keys().isdisjoint(cells[:3])
-    placed = len(cells) > 4 and cells[-3].isdecimal() and cells[-2].isdecimal()
-    if numbered + named + placed > 1:
-        return True
-    figures = sum(any(map(str.isdecimal, cell)) for cell in cells)
-    return figures >= 3 and not entries.keys().isdisjoint(cells)
-
-
-def _values(path: Path, entries: dict[str, Any]) -> Iterator[tuple[str, int, bytes]]:
-    parted = (_PROMPT.sub("", text).splitlines() for text in read_blocks(path))
-    for number, line in enumerate(chain.from_iterable(parted), 1):
-        cells = line.translate(_SEPARATORS).split()
-        if not _is_value(cells, entries):
-            continue  # A header, or the simulator's own messages.
-        try:
-            name, text = cells[1], cells[-1]
-            step, unit, index = int(cells[0]), *map(int, cells[2:-1])
-            word(text)
-        except (ValueError, IndexError):
-            raise ValueError(f"line {number} of {path} is not {LINE}: {line[:60]!r}") from None
-        if name not in entries:
-            raise ValueError(f"line {number} of {path}: {name!r} is none of {', '.join(entries)}")
-        steps, units, width = entries[name]["shape"]
-        if not (0 <= step < steps and 0 <= unit < units and 0 <= index < width):
-            raise ValueError(
-                f"line {number} of {path}: {name} has {steps} steps, {units} units and "
-                f"{width} indices, each counted from 0"
-            )
-        yield name, (step * units + unit) * width + index, text.encode()
+def _code(text: bytes, word_format: Fixed) -> int | None:
+    """Return a word's code, or None for unknown bits. A word may repeat its sign to any width."""
+    bits = word(text.decode())
+    if bits is None or not word_format.signed:
+        return bits
+    length = max(bits.bit_length(), word_format.bits)
+    from_sign_up = bits >> (word_format.bits - 1)
+    is_negative = from_sign_up == 2 ** (length - word_format.bits + 1) - 1
+    return bits - 2**length if is_negative else bits
