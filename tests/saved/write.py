@@ -79,6 +79,19 @@ def faulty(learner, dead=0.3, **parameters):
     return model.with_faults(flipped=0.01, stuck=0.02, dead=dead, random_state=0)
 
 
+def with_window():
+    window = ns.Window(4, hop=1).fit(X.round(2))
+    model = ns.LVQ(epochs=2, prototypes_per_class=2, scale="minmax", precision=RANDOM)
+    rows = window.cut(X).X[FIRST]
+    return model.set_params(random_state=3).fit(rows, Y[FIRST]).with_stage(window)
+
+
+def with_strays_clipped():
+    """Return a model whose later rows lie so far beyond its scale that others would refuse them."""
+    model = ns.LVQ(epochs=2, prototypes_per_class=2, scale="minmax", precision=RANDOM)
+    return model.set_params(random_state=3).fit(X[FIRST] / 20, Y[FIRST]).with_strays_clipped()
+
+
 NEWER = "lms", "mlp", "mlp-regressor", "novelty"
 LEARNERS = [(name, learner) for name, learner in ns.LEARNERS.items() if name not in NEWER]
 MODELS = {
@@ -179,6 +192,11 @@ regressor = partial(fit, "MLPRegressor", hidden=(5, 4))
 GIVEN = [X[:3] - 0.5, X[3:6] - 0.5, X[6:9] - 0.5], [X[9] / 4, X[10] / 4, X[11] / 4]
 SINCE_VERSION_4 = {
     "novelty-faults": partial(faulty, "Novelty", precision=12),
+    "lms-float": partial(fit, "LMS"),
+    "novelty-float": partial(fit, "Novelty"),
+    "novelty-stochastic": partial(fit, "Novelty", precision=RANDOM),
+    "lvq-window": with_window,
+    "lvq-strays-clipped": with_strays_clipped,
     "mlp-float": mlp,
     "mlp-stochastic": partial(mlp, precision=RANDOM),
     "mlp-rounded": lambda: mlp().with_precision(RANDOM),
@@ -203,6 +221,19 @@ IN_LATER_VERSIONS = [
 ]
 
 
+IN_VERSION_4 = [
+    *("mlp-stochastic", "mlp-frozen", "mlp-faults", "mlp-device", "mlp-regressor-scaled"),
+    *("novelty-stochastic", "lvq-window", "lvq-strays-clipped", "lms-taps"),
+]
+ALL_MODELS = MODELS | SINCE_VERSION_3 | SINCE_VERSION_4
+PINNED_IN = {
+    1: list(MODELS),
+    2: IN_LATER_VERSIONS,
+    3: [*SINCE_VERSION_3, *IN_LATER_VERSIONS],
+    4: IN_VERSION_4,
+}
+
+
 def shown(model, queries):
     """Return what a model shows of itself, as JSON."""
     seen = {name: getattr(model, name) for name in LEARNED if hasattr(model, name)}
@@ -225,6 +256,9 @@ def going_on(model):
     if hasattr(model, "feature_names_in_"):
         rows, queries = (pd.DataFrame(a, columns=model.feature_names_in_) for a in (X, QUERIES))
     y = model.classes_[Y % len(model.classes_)] if hasattr(model, "classes_") else Y
+    if isinstance(getattr(model, "stage_", None), ns.Window):
+        rows, queries = model.stage_.cut(X).X, model.stage_.cut(QUERIES).X
+        y = y[: len(rows)]
     seen = {"answers before": model.predict(queries).tolist()}
     if hasattr(model, "retrace"):
         passes = model.retrace(rows[FIRST], y[FIRST], Watcher()).passes
@@ -240,12 +274,11 @@ def going_on(model):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ns.PrecisionWarning)
     version, results = int(sys.argv[1]), []
-    new = {1: MODELS, 3: SINCE_VERSION_3, 4: SINCE_VERSION_4}.get(version, {})
-    for name in [*new, *IN_LATER_VERSIONS * (version > 1)]:
-        model, path = (MODELS | new)[name](), FOLDER / f"v{version}" / f"{name}.npz"
+    for name in PINNED_IN[version]:
+        model, path = ALL_MODELS[name](), FOLDER / f"v{version}" / f"{name}.npz"
         ns.save(model, path)
         assert np.load(path)["version"] == version
-        if new:
+        if version != 2:  # The models of version 2 are among those of version 1.
             results.append(f'"{name}":{json.dumps(going_on(model), separators=(",", ":"))}')
     if results:
         (FOLDER / f"v{version}" / "going_on.json").write_text("{\n" + ",\n".join(results) + "\n}\n")

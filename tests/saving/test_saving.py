@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from saved.write import LEARNERS, MODELS, QUERIES, SINCE_VERSION_3, SINCE_VERSION_4, going_on
+from saved.write import ALL_MODELS, LEARNERS, MODELS, PINNED_IN, QUERIES, going_on
 from sklearn.base import is_regressor
 from support import ROOT, quiet, split
 
@@ -16,9 +16,8 @@ from neurosim.saving.version_3 import to_version_4
 X, X_TEST, Y, _ = split("iris")
 LABELS = np.array(["NA", "b", "ç"], object)[Y]
 SAVED = ROOT / "tests" / "saved"
-GOING_ON = {v: json.loads((SAVED / v / "going_on.json").read_text()) for v in ("v1", "v3")}
+GOING_ON = {v: json.loads((SAVED / v / "going_on.json").read_text()) for v in ("v1", "v3", "v4")}
 GOING_ON["v2"] = GOING_ON["v1"]
-ALL_MODELS = MODELS | SINCE_VERSION_3 | SINCE_VERSION_4
 PINNED = sorted(path.relative_to(SAVED).as_posix() for path in SAVED.glob("v*/*.npz"))
 
 
@@ -51,10 +50,9 @@ def assert_same(first, second):
 
 
 @pytest.mark.parametrize("learner", ns.LEARNERS.values())
-@pytest.mark.parametrize("precision", [None, "10:stochastic"])
-def test_a_loaded_model_goes_on_to_the_bit(learner, precision, tmp_path):
+def test_a_loaded_model_goes_on_and_trains_anew_to_the_bit(learner, tmp_path):
     model = getattr(ns, learner)(
-        precision=precision, scale="minmax", random_state=np.random.RandomState(0)
+        precision="10:stochastic", scale="minmax", random_state=np.random.RandomState(0)
     )
     y = Y / 2 if is_regressor(model) else LABELS
     with quiet():
@@ -113,8 +111,18 @@ def test_pinned_files_go_on_as_their_models_did_when_they_were_written(file):
             assert_allclose(seen[name], value, rtol=slack, atol=slack, err_msg=name)
 
 
-def test_every_model_has_its_file():
-    assert {f"v1/{name}.npz" for name in MODELS} < set(PINNED)
+def test_every_pinned_model_has_its_file():
+    wanted = [f"v{version}/{name}.npz" for version, names in PINNED_IN.items() for name in names]
+    assert sorted(wanted) == PINNED
+
+
+@pytest.mark.parametrize("name", PINNED_IN[4])
+def test_a_file_of_version_4_opens_whole(name, tmp_path):
+    ns.save(ns.load(SAVED / "v4" / f"{name}.npz"), tmp_path / "again")
+    pinned, again = contents(SAVED / "v4" / f"{name}.npz"), contents(tmp_path / "again")
+    for document in pinned, again:  # Which signals lie idle beside those in use may change.
+        document["signals"] = {name: document["signals"][name] for name in document["formats"]}
+    assert again == pinned
 
 
 @pytest.mark.parametrize("file", [file for file in PINNED if file.startswith("v3/")])
@@ -239,8 +247,8 @@ def test_contents_that_do_not_fit_are_refused(name, place, value, cause, tmp_pat
 
 
 def test_a_detector_with_a_place_beyond_its_distances_is_refused(tmp_path):
-    ns.save(ns.Novelty(precision=8, random_state=0).fit(X), tmp_path / "detector")
-    refused(tmp_path, *changed(tmp_path / "detector", "state place", np.array([99])), "not among")
+    file = SAVED / "v4/novelty-stochastic.npz"
+    refused(tmp_path, *changed(file, "state place", np.array([99])), "not among")
 
 
 @pytest.mark.parametrize("epochs", [0, 2])
@@ -271,7 +279,7 @@ def changed(path, place, value):
 @pytest.mark.parametrize("name", ["mlp-faults", "mlp-device", "mlp-given-start"])
 def test_an_array_of_another_shape_is_refused_in_any_layer(name, tmp_path):
     with quiet():
-        ns.save(SINCE_VERSION_4[name](), tmp_path / "model")
+        ns.save(ALL_MODELS[name](), tmp_path / "model")
     _, document, arrays = archive.read(tmp_path / "model")
     groups = document["start"], document["state"], *document["stuck_bits"].values()
     for _, entry in (value for group in groups for value in group.values()):
@@ -296,9 +304,7 @@ def test_an_array_of_another_shape_is_refused_in_any_layer(name, tmp_path):
     ],
 )
 def test_hidden_layers_that_do_not_fit_are_refused(place, value, cause, tmp_path):
-    with quiet():
-        ns.save(SINCE_VERSION_4["mlp-stochastic"](), tmp_path / "model")
-    refused(tmp_path, *changed(tmp_path / "model", place, value), cause)
+    refused(tmp_path, *changed(SAVED / "v4/mlp-stochastic.npz", place, value), cause)
 
 
 def test_version_1_is_checked_as_closely(tmp_path, monkeypatch):
