@@ -1,5 +1,6 @@
 """Random models for the exports, and running their self-tests."""
 
+import re
 import runpy
 import subprocess
 from typing import NamedTuple
@@ -59,11 +60,13 @@ class Stirred(SOM, ClusterMixin):
 
 
 LEARNERS = {name: getattr(ns, name) for name in ns.LEARNERS.values() if name != "TRACED"}
-LEARNERS |= {"GLVQ": GLVQ, "SOM": SOM, "Stirred": Stirred}
+OWN_LEARNERS = {"GLVQ": GLVQ, "SOM": SOM, "Stirred": Stirred}
+LEARNERS |= OWN_LEARNERS
 ONLINE = [name for name in LEARNERS if name != "FuzzyCMeans"]
 
 
 def small(name, **parameters):
+    """Return an unfitted learner that is small and quick to train."""
     model = LEARNERS[name](random_state=1)
     short = dict(epochs=1, max_iter=2, shuffle=False, device=None, n_association=9, retina=(4, 4))
     usual = {name: value for name, value in short.items() if name in model.get_params()}
@@ -72,6 +75,7 @@ def small(name, **parameters):
 
 @st.composite
 def models(draw, learner):
+    """Draw an unfitted learner with random settings and formats."""
     model, stored, others = small(learner), ["input", "weight"], [*COMMON]
 
     def vary(**options):
@@ -109,6 +113,8 @@ def models(draw, learner):
             [*stored, "target"],
             [*others, "bias", "error", "gain", "energy", "leakage"],
         )
+    elif learner in OWN_LEARNERS:
+        model.set_params(epochs=0)  # Training would compile a loop for each width of codes.
     elif learner.startswith("MLP"):
         return draw(layered_models(model))
     elif learner == "MarkI":
@@ -144,12 +150,43 @@ def run(folder, *command):
     return done.stdout
 
 
+def c_output(folder, main, given=""):
+    """Build a program with the export in a folder, and return what it prints for some input."""
+    (folder / "main.c").write_text(f'#include <stdio.h>\n#include "model.h"\n{main}\n')
+    run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "main.c")
+    done = subprocess.run("./a.out", cwd=folder, input=given, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    return done.stdout
+
+
+def as_text(rows):
+    """Return numbers as a C program reads them with scanf."""
+    return " ".join(map(str, np.ravel(rows).tolist()))
+
+
+def example_in(header):
+    """Return the two pieces of C at the top of a header: for start-up, and for each sample."""
+    paragraphs = header.read_text().partition(" * How to use it\n")[2].split("\n *\n")
+    return [re.sub(r"(?m)^ \*", "", paragraph) for paragraph in paragraphs[:2]]
+
+
+def dump_from_c(model, folder, test):
+    """Return the plain bytes of a model's state in C, after it has learned some rows."""
+    *_, main = ns.export_c(model, folder, test=test)
+    dump = 'FILE *file = fopen("state", "wb"); fwrite(&model, sizeof model, 1, file); fclose(file);'
+    main.write_text(main.read_text().replace('puts("PASS");', f'{dump} puts("PASS");'))
+    assert c_verdict(folder) == "PASS"
+    return (folder / "state").read_bytes()
+
+
 def c_verdict(folder):
+    """Return what the self-test of the C in a folder prints."""
     run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "model_test.c")
     done = subprocess.run(["./a.out"], cwd=folder, capture_output=True, text=True)
     return (done.stdout + done.stderr).strip()
 
 
 def icarus_verdict(folder, *sources):
+    """Return the last line that the testbench of the core in a folder prints."""
     run(folder, "iverilog", "-g2005", *(sources or ["model.v"]), "model_tb.v")
     return run(folder, "vvp", "a.out").splitlines()[-1]

@@ -1,12 +1,12 @@
+import re
 import subprocess
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from exports import LEARNERS as ALL
-from exports import SANITIZE, STRICT, c_verdict, models, run, small
+from exports import STRICT, as_text, c_output, c_verdict, models, run, small
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -14,16 +14,15 @@ from strategies import problems
 from support import fitted, needs, quiet, split
 
 import neurosim as ns
+from neurosim.hardware.c.layout import StateLayout
+from neurosim.hardware.program.step import Program
 
 DRIVER = """
-#include <stdio.h>
-#include "model.h"
 int main(void) {
     static model_state model;
     model_input_t sample[MODEL_FEATURES];
     long long code, target;
     model = model_trained;
-    if (sizeof model != MODEL_STATE_BYTES) return 1;
     while (scanf("%%lld", &target) == 1) {
         for (int k = 0; k < MODEL_FEATURES && scanf("%%lld", &code) == 1; k++)
             sample[k] = (model_input_t)code;
@@ -42,7 +41,7 @@ LEARNERS = ["Perceptron", "SingleLayerNet", "LVQ", "FuzzyART", "FuzzyARTMAP"]
 pytestmark = needs("gcc")
 
 
-def assert_learns_as_the_simulator(model, X, y):
+def assert_learns_as_the_simulator(model, X, y, folder):
     """Compare the answer and the weights at every step."""
     network, supervised = model.network_.copy(), hasattr(model, "classes_")
     step = "model_learn(&model, sample" + ", (int)target" * supervised + ")"
@@ -55,21 +54,10 @@ def assert_learns_as_the_simulator(model, X, y):
         answer = labels[winner] if supervised and labels is not None else winner
         network.advance(row, target)
         expected.append([answer, *network.parts.units.weights.ravel()])
-    with tempfile.TemporaryDirectory() as folder:
-        ns.export_c(model, folder)
-        units = "model.used" if hasattr(model, "weights_") else "MODEL_UNITS"
-        Path(folder, "main.c").write_text(DRIVER % (step, units))
-        built = subprocess.run(
-            ["gcc", *STRICT, *SANITIZE, "main.c", "model.c"],
-            cwd=folder,
-            capture_output=True,
-            text=True,
-        )
-        assert not built.returncode, built.stderr
-        given = "\n".join(" ".join(map(str, row)) for row in np.c_[y, codes])
-        ran = subprocess.run([Path(folder, "a.out")], input=given, capture_output=True, text=True)
-    assert not ran.returncode, ran.stderr
-    assert [list(map(int, line.split())) for line in ran.stdout.splitlines()] == expected
+    ns.export_c(model, folder)
+    units = "model.used" if hasattr(model, "weights_") else "MODEL_UNITS"
+    printed = c_output(folder, DRIVER % (step, units), as_text(np.c_[y, codes]))
+    assert [list(map(int, line.split())) for line in printed.splitlines()] == expected
     return network
 
 
@@ -99,7 +87,8 @@ def test_the_self_test_fails_on_a_planted_wrong_rounding(tmp_path):
     right = small("LVQ", precision={"input": "u8/5", "weight": "s10/6"}).fit(X, Y)
     ns.export_c(right, tmp_path, test=(X[:5], Y[:5]))
     ns.export_c(right.with_precision({"input": "u8/5", "weight": "s10/6:floor"}), tmp_path)
-    assert c_verdict(tmp_path) == "FAIL: the final weights differ"
+    verdict = c_verdict(tmp_path)
+    assert verdict == "FAIL: after the last row, the state's weights and the simulator's differ"
 
 
 @pytest.mark.parametrize("m", [2, 1.5])
@@ -107,40 +96,22 @@ def test_c_means_gives_the_simulators_memberships(m, tmp_path):
     model = ns.FuzzyCMeans(m=m, precision=10, random_state=0).fit(X)
     ns.export_c(model, tmp_path)
     sample = ", ".join(map(str, model.precision_["input"].encode(X[1])))
-    (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "model.h"\nint main(void) { model_state s = model_trained;'
+    main = (
+        "int main(void) { model_state s = model_trained;"
         f"const model_input_t x[] = {{{sample}}}; model_predict(&s, x);"
         'for (int k = 0; k < 3; k++) printf("%d ", (int)s.memberships[k]); }'
     )
-    run(tmp_path, "gcc", *STRICT, "main.c", "model.c")
-    codes = np.array(run(tmp_path, "./a.out").split(), int)
+    codes = np.array(c_output(tmp_path, main).split(), int)
     assert_array_equal(model.precision_["membership"].decode(codes), model.memberships(X[1:2])[0])
-
-
-@pytest.mark.parametrize("learner", ["SingleLayerNet", "FuzzyARTMAP"])
-def test_a_dump_of_the_state_goes_back_into_python(learner, tmp_path):
-    model = small(learner, precision={"input": "u8/8", "weight": "s12/8"}, scale=(0, 8))
-    model.fit(X[:40], Y[:40])
-    *_, test = ns.export_c(model, tmp_path, test=(X[40:], Y[40:]))
-    dump = 'FILE *file = fopen("state", "wb"); fwrite(&model, sizeof model, 1, file); fclose(file);'
-    test.write_text(test.read_text().replace('puts("PASS");', dump))
-    c_verdict(tmp_path)
-    back = ns.with_state(model, (tmp_path / "state").read_bytes())
-    ns.save(back, tmp_path / "back.npz")
-    with pytest.raises(ValueError, match="the dump has 3 bytes"):
-        ns.with_state(model, b"abc")
-    model.partial_fit(X[40:], Y[40:])
-    for twin in back, ns.load(tmp_path / "back.npz"):
-        assert_array_equal(twin.decision_function(X), model.decision_function(X))
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("precision", [8, 32, {"input": 6, "weight": "8:stochastic"}], ids=str)
-def test_c_goes_on_learning_as_partial_fit_does(learner, precision):
+def test_c_goes_on_learning_as_partial_fit_does(learner, precision, tmp_path):
     model = getattr(ns, learner)(precision=precision, scale="minmax", shuffle=False, random_state=0)
     with quiet():
         model.set_params(epochs=2).fit(X[:60], Y[:60])
-        network = assert_learns_as_the_simulator(model, X[60:], Y[60:])
+        network = assert_learns_as_the_simulator(model, X[60:], Y[60:], tmp_path)
         model.partial_fit(X[60:], Y[60:])
     assert_array_equal(network.parts.units.weights, model.network_.parts.units.weights)
 
@@ -170,15 +141,16 @@ def test_it_builds_for_a_cortex_m0_without_floats_or_a_heap(learner, tmp_path):
 
 @needs("avr-gcc")
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_the_states_bytes_are_right_where_nothing_is_padded(learner, tmp_path):
+def test_the_stated_size_of_the_state_is_the_compilers(learner, tmp_path):
     model = getattr(ns, learner)(precision="8:stochastic", scale="minmax", random_state=0)
     with quiet():
-        ns.export_c(model.fit(X, Y), tmp_path)
-    equal = "typedef char equal[MODEL_STATE_BYTES == sizeof(model_state) ? 1 : -1];"
-    (tmp_path / "main.c").write_text(f'#include "model.c"\n{equal}\n')
-    subprocess.run(
-        ["avr-gcc", *STRICT, "-mmcu=atmega328p", "-c", "main.c"], cwd=tmp_path, check=True
-    )
+        header, _ = ns.export_c(model.fit(X, Y), tmp_path)
+    [stated] = re.findall(r"takes at most (\d+) bytes of RAM", header.read_text())
+    unpadded = StateLayout(Program(model)).unpadded_size
+    for compiler, size in (["gcc"], stated), (["avr-gcc", "-mmcu=atmega328p"], unpadded):
+        check = f"typedef char is_equal[MODEL_STATE_BYTES == {size} ? 1 : -1];"
+        (tmp_path / "main.c").write_text(f'#include "model.c"\n{check}\n')
+        run(tmp_path, *compiler, *STRICT, "-c", "main.c")
 
 
 def test_names_and_labels_stay_text(tmp_path):

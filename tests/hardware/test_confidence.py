@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from exports import SANITIZE, STRICT, run
+from exports import c_output
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from support import needs, quiet, split
@@ -14,8 +14,6 @@ pytestmark = needs("gcc")
 X, X_TEST, Y, _ = split("iris")
 
 MAIN = """
-#include <stdio.h>
-#include "model.h"
 static const int32_t rows[][MODEL_FEATURES] = %s;
 static model_state model;
 int main(void)
@@ -35,9 +33,8 @@ int main(void)
 def in_c(model, rows, folder, step="model_predict(&model, sample)", **options):
     """Return the answer and the confidence for each row, whose readings have one decimal."""
     ns.export_c(model, folder, **options)
-    (folder / "main.c").write_text(MAIN % (initialiser(np.rint(10 * rows).astype(int)), step))
-    run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "main.c")
-    return np.loadtxt(run(folder, "./a.out").splitlines()).T
+    main = MAIN % (initialiser(np.rint(10 * rows).astype(int)), step)
+    return np.loadtxt(c_output(folder, main).splitlines()).T
 
 
 def fit(model, y=None, **parameters):

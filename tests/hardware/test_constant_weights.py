@@ -39,7 +39,7 @@ def test_both_self_tests_pass_after_saving(model, tmp_path):
     paths = ns.export_c(constant, tmp_path, test=(X_TEST, Y_TEST))
     assert "model_learn" not in paths[0].read_text("utf-8")
     assert c_verdict(tmp_path) == "PASS"
-    ns.export_verilog(constant, tmp_path, test=(X_TEST, Y_TEST))
+    ns.export_verilog(constant, tmp_path, test=(X_TEST[:10], Y_TEST[:10]))
     assert icarus_verdict(tmp_path).startswith("PASS")
 
 

@@ -1,10 +1,17 @@
 """Exported C as firmware uses it: encoding, status, C++, AVR and dumps."""
 
-import subprocess
-
 import numpy as np
 import pytest
-from exports import SANITIZE, STRICT, c_verdict, icarus_verdict, run, small
+from exports import (
+    STRICT,
+    as_text,
+    c_output,
+    c_verdict,
+    dump_from_c,
+    icarus_verdict,
+    run,
+    small,
+)
 from numpy.testing import assert_array_equal
 from support import needs, quiet, split
 
@@ -16,19 +23,11 @@ pytestmark = needs("gcc")
 
 def output_of(folder, body, text=""):
     """Run some statements on an export, with a reset ``model`` and a ``sample`` at hand."""
-    (folder / "main.c").write_text(
-        '#include <stdio.h>\n#include "model.h"\n'
+    main = (
         "model_state model;\nmodel_input_t sample[MODEL_FEATURES];\n"
-        f"int main(void) {{ model_reset(&model); {body} return 0; }}\n"
+        f"int main(void) {{ model_reset(&model); {body} return 0; }}"
     )
-    run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "main.c")
-    done = subprocess.run("./a.out", cwd=folder, input=text.encode(), capture_output=True)
-    assert not done.returncode, done.stderr
-    return done.stdout
-
-
-def as_text(rows):
-    return " ".join(map(str, np.ravel(rows)))
+    return c_output(folder, main, text)
 
 
 ENCODE = """
@@ -84,7 +83,7 @@ def after_learning(model, folder, rows, labels, shown):
     return output_of(folder, LEARN + shown, as_text(np.c_[codes, labels]))
 
 
-@pytest.mark.parametrize(("rate", "stalled"), [(2**-3, b"0"), (2**-9, b"1")])
+@pytest.mark.parametrize(("rate", "stalled"), [(2**-3, "0"), (2**-9, "1")])
 def test_the_firmware_tells_that_learning_has_stalled(rate, stalled, tmp_path):
     with quiet():
         model = small("LVQ", scale="minmax", precision=8, learning_rate=rate).fit(X, Y)
@@ -92,7 +91,7 @@ def test_the_firmware_tells_that_learning_has_stalled(rate, stalled, tmp_path):
     assert after_learning(model, tmp_path, X, (Y + 1) % 3, shown) == stalled
 
 
-@pytest.mark.parametrize(("rate", "stalled"), [(2**-5, b"00"), (2**-20, b"01")])
+@pytest.mark.parametrize(("rate", "stalled"), [(2**-5, "00"), (2**-20, "01")])
 def test_errors_in_an_open_batch_are_no_stall(rate, stalled, tmp_path):
     model = small("SingleLayerNet", scale="minmax", batch_size=500, learning_rate=rate)
     with quiet():
@@ -102,7 +101,7 @@ def test_errors_in_an_open_batch_are_no_stall(rate, stalled, tmp_path):
     assert after_learning(model, tmp_path, X, Y, ended) == stalled
 
 
-@pytest.mark.parametrize(("room", "full"), [(8, b"1"), (200, b"0")])
+@pytest.mark.parametrize(("room", "full"), [(8, "1"), (200, "0")])
 def test_the_firmware_tells_that_its_memory_is_full(room, full, tmp_path):
     with quiet():
         model = small("FuzzyARTMAP", scale="minmax", precision=8, max_categories=room).fit(X, Y)
@@ -110,17 +109,24 @@ def test_the_firmware_tells_that_its_memory_is_full(room, full, tmp_path):
     assert after_learning(model, tmp_path, X, (Y + 1) % 3, shown) == full
 
 
-@pytest.mark.parametrize("learner", ["Perceptron", "LVQ", "FuzzyARTMAP"])
-def test_a_dump_goes_back_into_python(learner, tmp_path):
+@pytest.mark.parametrize("learner", ["Perceptron", "SingleLayerNet", "LVQ", "FuzzyARTMAP"])
+def test_a_dump_goes_back_into_python_and_on_from_there(learner, tmp_path):
     with quiet():
         precision = {"input": 8, "weight": "8:stochastic"}
         model = small(learner, scale="minmax", precision=precision).fit(X[:30], Y[:30])
-        dump = after_learning(model, tmp_path, X, Y, "fwrite(&model, sizeof model, 1, stdout);")
+        dump = dump_from_c(model, tmp_path, (X, Y))
         back, before = ns.with_state(model, dump), model.network_.parts.units.weights.copy()
+        ns.save(back, tmp_path / "back.npz")
         model.partial_fit(X, Y)
         assert not np.array_equal(before, model.network_.parts.units.weights)
-        later = [each.partial_fit(X_TEST, Y_TEST).network_ for each in (back, model)]
-    assert_array_equal(*(each.parts.units.weights for each in later))
+        copies = back, ns.load(tmp_path / "back.npz")
+        for each in copies:
+            assert_array_equal(each.decision_function(X), model.decision_function(X))
+        wanted = model.partial_fit(X_TEST, Y_TEST).network_.parts.units.weights
+        for each in copies:
+            assert_array_equal(
+                each.partial_fit(X_TEST, Y_TEST).network_.parts.units.weights, wanted
+            )
     with pytest.raises(ValueError, match="the dump has 3 bytes"):
         ns.with_state(model, dump[:3])
 

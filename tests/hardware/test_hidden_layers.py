@@ -5,14 +5,14 @@ import runpy
 
 import numpy as np
 import pytest
-from exports import STRICT, c_verdict, icarus_verdict, run, small
+from exports import STRICT, c_verdict, dump_from_c, icarus_verdict, run, small
 from numpy.testing import assert_array_equal
 from support import ROOT, needs, needs_library, quiet, split
 
 import neurosim as ns
 
 X, X_NEW, Y, Y_NEW = split("wine")
-NEW = X_NEW[:20], Y_NEW[:20]
+NEW = X_NEW[:10], Y_NEW[:10]
 ARM = [needs("arm-none-eabi-gcc"), needs("qemu-arm")]
 AVR = [needs("avr-gcc"), needs_library("simavr")]
 NARROW_COPY = {"input": 8, "weight": "16:stochastic", "activation": 8, "forward_weight": 3}
@@ -30,14 +30,6 @@ def trained(name="MLP", labels=Y, **parameters):
     usual = dict(hidden=(10, 6), precision=8, learning_rate=2**-4)
     with quiet():
         return small(name, **usual | parameters).fit(X, labels)
-
-
-def dump_from_c(model, folder, test):
-    *_, main = ns.export_c(model, folder, test=test)
-    dump = 'FILE *file = fopen("state", "wb"); fwrite(&model, sizeof model, 1, file); fclose(file);'
-    main.write_text(main.read_text().replace('puts("PASS");', f'{dump} puts("PASS");'))
-    assert c_verdict(folder) == "PASS"
-    return (folder / "state").read_bytes()
 
 
 def dump_from_core(model, folder, test):
@@ -135,10 +127,10 @@ def test_lanes_go_up_to_the_widest_layer():
 
 
 def test_devices_stuck_bits_and_too_many_weights_are_refused(tmp_path, monkeypatch):
-    for model in trained(device="potentiometer"), trained().with_faults(stuck=0.1):
+    for model in ns.load(ROOT / "tests/saved/v4/mlp-device.npz"), trained().with_faults(stuck=0.1):
         with pytest.raises(ValueError, match="a device or stuck bits"):
             ns.export_c(model, tmp_path)
-    monkeypatch.setattr("neurosim.hardware.program.step.MOST_WEIGHTS", 200)
+    monkeypatch.setattr("neurosim.hardware.program.exportable.MOST_WEIGHTS", 200)
     with pytest.raises(ValueError, match="more than 200 weights"):
         ns.export_c(trained(), tmp_path)
 

@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 import pytest
-from exports import SANITIZE, STRICT, c_verdict, icarus_verdict, run, small
+from exports import c_output, c_verdict, icarus_verdict, small
 from numpy.testing import assert_array_equal
 from support import needs, quiet, split
 
@@ -19,8 +19,6 @@ X, X_TEST, Y, Y_TEST = split("iris")
 ROWS, LABELS = X_TEST[:12], Y_TEST[:12]
 
 MAIN = """
-#include <stdio.h>
-#include "model.h"
 static const int32_t rows[][MODEL_FEATURES] = %s;
 static model_state model, twin;
 static void show(int answer) { printf("%%d %%lld\\n", answer, (long long)model_confidence(&twin)); }
@@ -94,9 +92,8 @@ def test_every_label_gets_the_answer_and_the_confidence_of_a_prediction(name, tm
     ns.export_c(model, tmp_path)
     target = ", (row + turn) % MODEL_CLASSES" if hasattr(model, "classes_") else ""
     readings = initialiser(np.rint(10 * ROWS).astype(int))
-    (tmp_path / "main.c").write_text(MAIN % (readings, target))
-    run(tmp_path, "gcc", *STRICT, *SANITIZE, "model.c", "main.c")
-    shown = np.loadtxt(run(tmp_path, "./a.out").splitlines()).reshape(len(ROWS), 4, 2)
+    printed = c_output(tmp_path, MAIN % (readings, target))
+    shown = np.loadtxt(printed.splitlines()).reshape(len(ROWS), 4, 2)
     for turn in range(1, 4):
         assert_array_equal(shown[:, turn], shown[:, 0])
     assert shown[:, 0, 1].any()

@@ -7,8 +7,8 @@ import pytest
 from saved.dumps import FOLDER, X, Y
 
 import neurosim as ns
+from neurosim.hardware.c.layout import StateLayout
 from neurosim.hardware.c.saved_state import SavedState, sections
-from neurosim.hardware.c.source import Source
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import MemoryMap
 
@@ -22,10 +22,10 @@ def dump_of(model, kind, name=None, code=None):
         port = MemoryMap(program)
         changed = [port.addresses(each).flat[0] for each in program.state if each.name == name]
         return port.words() | dict.fromkeys(changed, code)
-    source = Source(program, "model")
-    saved = SavedState(source)
-    data = bytearray(saved.size if kind == "saved" else source.size)
-    for section in saved.sections if kind == "saved" else sections(source, source.layout):
+    layout = StateLayout(program)
+    saved = SavedState(layout)
+    data = bytearray(saved.size if kind == "saved" else layout.size)
+    for section in saved.sections if kind == "saved" else sections(layout, layout.layout):
         if section.member in (program.rate, *program.state):
             codes = np.ravel(section.member.start).astype(f"<i{section.width}")
             codes[0] = code if section.member.name == name else codes[0]

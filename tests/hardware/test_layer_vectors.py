@@ -31,10 +31,11 @@ def manifest_of(folder):
         (ns.MLP(hidden=5), Y),
         (ns.MLP(hidden=(4, 3, 3), loss="log", activation="sigmoid", frozen=1), Y),
         (ns.MLP(hidden=5, loss="log", frozen=1), Y == 1),
-        (ns.MLP(hidden=1, loss="squared", activation="plan", device=ns.Device(noise=0.2)), Y),
+        (ns.MLP(hidden=1, loss="squared", activation="plan"), Y),
+        (ns.MLP(hidden=(5, 4), device=ns.Device(noise=0.2)), Y),
         (ns.MLPRegressor(hidden=(5, 4)), 20 * X[:, 0]),
     ],
-    ids=["hinge", "deep", "lone", "device", "regressor"],
+    ids=["hinge", "deep", "lone output", "lone hidden unit", "device", "regressor"],
 )
 def test_every_layer_starts_as_the_model_and_ends_as_partial_fit(model, y, tmp_path):
     ns.export_vectors(fitted(model, y), X[:ROWS], y[:ROWS], tmp_path, epochs=2)

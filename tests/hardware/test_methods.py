@@ -27,20 +27,33 @@ class Lists(NamedTuple):
         return winner in [1, 2]
 
 
-@pytest.mark.parametrize(
-    ("rule", "cause"), [(Floats, "not on a float"), (Library, "no argmax"), (Lists, "counterpart")]
-)
-def test_a_method_outside_the_subset_simulates_and_is_refused_with_its_line(rule, cause, tmp_path):
+class AllThree(NamedTuple):
+    def learn(self, path, units, x, winner, target, r):
+        is_far = units.outputs[winner] * 0.5 > 1
+        return is_far or np.argmax(units.outputs) == winner or winner in [1, 2]
+
+
+def with_rule(rule, **parameters):
     class Own(SOM):
         def wire(self, samples, targets, random):
             return super().wire(samples, targets, random)._replace(rule=rule())
 
-    model = Own(precision=8, epochs=1, random_state=0).fit(X)
+    return Own(random_state=0, **parameters).fit(X)
+
+
+def test_a_method_that_hardware_cannot_follow_still_simulates():
+    model = with_rule(AllThree, precision={"input": "u8/5", "weight": "u8/5"}, epochs=1)
     assert len(set(model.predict(X))) > 1
-    line = rule.learn.__code__.co_firstlineno + 1
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"), [(Floats, "not on a float"), (Library, "no argmax"), (Lists, "counterpart")]
+)
+def test_such_a_method_is_refused_with_its_line(rule, cause, tmp_path):
+    model = with_rule(rule, precision={"input": "u8/5", "weight": "u8/5"}, epochs=0)
+    place = f'test_methods.py", line {rule.learn.__code__.co_firstlineno + 1}, in learn'
     for export in ns.export_c, ns.export_verilog:
-        with pytest.raises(
-            ValueError, match=rf'test_methods.py", line {line}, in learn: .*{cause}'
-        ):
+        with pytest.raises(ValueError, match=f"{place}: .*{cause}"):
             export(model, tmp_path)
-    assert ns.export_c(model, tmp_path, learn=False)
+    header, _ = ns.export_c(model, tmp_path, learn=False)
+    assert "model_predict(" in header.read_text()

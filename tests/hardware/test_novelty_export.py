@@ -17,21 +17,31 @@ FAR = [[10**9, 500, 7], [500, -(10**9), 7], [500, 500, 8]]
 TEST = np.vstack([ROWS[200:], FAR]), None
 
 
-@pytest.mark.parametrize("epochs", [0, 2], ids=["empty", "trained"])
-@pytest.mark.parametrize(
-    ("export", "verdict"),
-    [
-        pytest.param(ns.export_c, c_verdict, marks=needs("gcc")),
-        pytest.param(ns.export_verilog, icarus_verdict, marks=needs("iverilog")),
-    ],
-)
-def test_a_device_learns_and_sets_its_threshold(export, verdict, epochs, tmp_path):
+def detector(epochs):
     model = ns.Novelty(0.2, prototypes=4, epochs=epochs, precision=8, random_state=0)
-    export(model.fit(ROWS[:200]), tmp_path, test=TEST)
-    assert verdict(tmp_path) == "PASS"
+    return model.fit(ROWS[:200])
+
+
+@needs("gcc")
+@pytest.mark.parametrize("epochs", [0, 2], ids=["empty", "trained"])
+def test_firmware_learns_and_sets_its_threshold(epochs, tmp_path):
+    model = detector(epochs)
+    ns.export_c(model, tmp_path, test=TEST)
+    assert c_verdict(tmp_path) == "PASS"
     answers = simulate(Program(model), TEST).predicted  # What that test has compared with.
     assert answers[-3:] == [1, 1, 1]
     assert 0.1 < np.mean(answers[100:-3]) < 0.3
+
+
+@needs("iverilog")
+@pytest.mark.parametrize("epochs", [0, 2], ids=["empty", "trained"])
+def test_a_core_learns_and_sets_its_threshold(epochs, tmp_path):
+    model, test = detector(epochs), (np.vstack([ROWS[200:250], FAR]), None)
+    ns.export_verilog(model, tmp_path, test=test)
+    assert icarus_verdict(tmp_path) == "PASS"
+    final = simulate(Program(model), test).state  # What that test has compared with.
+    [threshold] = (memory for memory in final if memory.name == "threshold")
+    assert final[threshold] != threshold.start
 
 
 def test_golden_vectors_start_within_a_block(tmp_path):

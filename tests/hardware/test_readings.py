@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from exports import SANITIZE, STRICT, c_verdict, run, small
+from exports import as_text, c_output, c_verdict, example_in, small
 from numpy.testing import assert_array_equal
 from support import needs, quiet
 
@@ -29,13 +29,10 @@ TABLES = {
 
 def through_the_example(folder, rows, targets=None):
     """Return the answer and the codes of each row, from the lines at the top of the header."""
-    example = (folder / "model.h").read_text().split("\n *\n")[2:4]
-    start, step = (re.sub(r"(?m)^ \*", "", part) for part in example)
+    start, step = example_in(folder / "model.h")
     step = step if targets is not None else re.sub(r".*model_learn.*", "", step)
     shown = "predicted" if "double predicted" in step else "answer"
-    (folder / "main.c").write_text(f"""
-        #include <stdio.h>
-        #include "model.h"
+    main = f"""
         int main(void) {{
             double values[MODEL_FEATURES], target;
             {start}
@@ -48,10 +45,9 @@ def through_the_example(folder, rows, targets=None):
             }}
             return 0;
         }}
-    """)
-    np.savetxt(folder / "rows", np.c_[np.zeros(len(rows)) if targets is None else targets, rows])
-    run(folder, "gcc", *STRICT, *SANITIZE, "main.c", "model.c")
-    printed = np.loadtxt(run(folder, "sh", "-c", "./a.out < rows").splitlines())
+    """
+    given = as_text(np.c_[np.zeros(len(rows)) if targets is None else targets, rows])
+    printed = np.loadtxt(c_output(folder, main, given).splitlines())
     return printed[:, 0], printed[:, 1:]
 
 

@@ -5,7 +5,7 @@ import zlib
 import pytest
 from exports import LEARNERS, ONLINE, SANITIZE, STRICT, run, small
 from numpy.testing import assert_array_equal
-from support import needs, needs_library, quiet, split
+from support import ROOT, needs, needs_library, quiet, split
 
 import neurosim as ns
 from neurosim.hardware.text import TEMPLATES
@@ -97,6 +97,23 @@ def test_erased_damaged_and_foreign_bytes_are_refused_and_change_nothing(tmp_pat
             ns.with_state(model, given)
     with pytest.raises(ValueError, match="but this model saves"):
         ns.with_state(model, saved[:-1])
+
+
+@pytest.mark.parametrize(
+    ("file", "size", "identity"),
+    [
+        ("v3/fuzzy-art-stochastic", 203, "0xe68f7437u"),
+        ("v3/perceptron-averaged", 146, "0xcbe004deu"),
+        ("v4/lms-taps", 26, "0x570665dcu"),
+        ("v4/lvq-window", 194, "0xc1ea26cdu"),
+        ("v4/mlp-frozen", 112, "0xaffd70d3u"),
+        ("v4/novelty-stochastic", 211, "0x2b05dc97u"),
+    ],
+)
+def test_a_model_keeps_the_identity_that_devices_have_saved(file, size, identity, tmp_path):
+    header, _ = ns.export_c(ns.load(ROOT / f"tests/saved/{file}.npz"), tmp_path)
+    defined = re.findall(r"#define MODEL_(?:SAVED_BYTES|IDENTITY) (\w+)", header.read_text())
+    assert defined == [str(size), identity]
 
 
 ROUND_TRIP = """

@@ -319,7 +319,7 @@ def test_a_memory_may_have_addresses_and_comments(vectors, block, tmp_path, monk
     words, file = (vectors / "expected_weight.mem").read_text().split(), tmp_path / "weight.mem"
     late, early = "\n".join(words[26:]), " ".join(words[:26])
     file.write_text(f"/* 1\n2 // 3\n4\n*/ @1A {late} // /*\n@0000\n{early}/**/")
-    assert str(ns.verify(vectors, tmp_path)) == "All 3 steps match: 72 of weight."
+    assert str(ns.verify(vectors, tmp_path)) == "All 3 steps match: 72 values of weight."
     shutil.copy(vectors / "expected_winner.mem", tmp_path)
     for text in f"@1a {late}", early, "":
         file.write_text(text)

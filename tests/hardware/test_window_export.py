@@ -1,12 +1,10 @@
 """A window in C, against the slow model and the simulator."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 import slow_window
-from exports import SANITIZE, STRICT, c_verdict, icarus_verdict, run
+from exports import as_text, c_output, c_verdict, example_in, icarus_verdict
 from support import needs, needs_library
 
 import neurosim as ns
@@ -14,8 +12,6 @@ from neurosim.hardware import chips
 
 LEAST, GREATEST = -(2**31), 2**31 - 1
 PUSH_ALL = r"""
-#include <stdio.h>
-#include "model.h"
 int main(void) {
     static model_state model;
     int32_t readings[MODEL_CHANNELS];
@@ -49,11 +45,6 @@ def trained(window, readings, y, groups=None, learner=ns.LVQ, **settings):
     return model.fit(cut.X, cut.y).with_stage(window)
 
 
-def built(folder, main):
-    (folder / "main.c").write_text(main)
-    run(folder, "gcc", *STRICT, *SANITIZE, "model.c", "main.c")
-
-
 def state_bytes(window):
     return ns.estimate(trained(window, *log()), "atmega328p").ram_bytes
 
@@ -68,11 +59,9 @@ def test_push_gives_the_slow_models_features_for_any_reading(length, hop, reach,
     if length % 2:
         window = window.keeping(random.permutation(15)[:length])
     ns.export_c(trained(window, usual, np.repeat([0, 1], 120)), tmp_path)
-    built(tmp_path, PUSH_ALL)
     wild = random.choice([LEAST, GREATEST], (90, 3))
     rows = np.vstack([usual[:90], wild, np.full((60, 3), GREATEST), np.full((60, 3), LEAST)])
-    np.savetxt(tmp_path / "rows", rows, "%d")
-    printed = run(tmp_path, "sh", "-c", "./a.out < rows").split()
+    printed = c_output(tmp_path, PUSH_ALL, as_text(rows)).split()
     assert list(map(int, printed)) == np.ravel(slow_window.features(window, rows)).tolist()
 
 
@@ -144,17 +133,18 @@ def test_the_headers_example_gives_the_simulators_answers(tmp_path):
     window = ns.Window(16).fit(readings)
     model = trained(window, readings, y, groups)
     header, _ = ns.export_c(model, tmp_path, learn=False)
-    example = header.read_text().partition("The values are")[0]
-    state, reset, *step, closing = re.findall(r"^ \*     (.*)", example, re.MULTILINE)
-    lines = ["#include <stdio.h>", '#include "model.h"', "int main(void) {", state, reset]
-    lines += [
-        "double values[3];",
-        'while (scanf("%lf %lf %lf", values, values + 1, values + 2) == 3) {',
-    ]
-    built(tmp_path, "\n".join([*lines, *step, "puts(model_labels[answer]);", closing, "}}\n"]))
-    np.savetxt(tmp_path / "rows", readings)
+    start, step = example_in(header)
+    main = f"""
+        int main(void) {{
+            {start}
+            double values[3];
+            while (scanf("%lf %lf %lf", values, values + 1, values + 2) == 3) {{
+                {step.removesuffix("}")} puts(model_labels[answer]); }}
+            }}
+        }}
+    """
     expected = model.predict(window.cut(readings).X).tolist()
-    assert run(tmp_path, "sh", "-c", "./a.out < rows").split() == expected
+    assert c_output(tmp_path, main, as_text(readings)).split() == expected
     assert set(expected) == {"rest", "walk"}
 
 
@@ -163,12 +153,10 @@ def test_saved_bytes_hold_what_was_learned_and_no_open_window(tmp_path):
     readings, y, groups = log()
     model = trained(ns.Window(4).fit(readings), readings, y, groups)
     ns.export_c(model, tmp_path)
-    built(
+    printed = c_output(
         tmp_path,
         r"""
-        #include <stdio.h>
         #include <string.h>
-        #include "model.h"
         static model_state model;
         static model_input_t sample[MODEL_FEATURES];
         static int push(void) { return model_push(&model, (int32_t[]){1, 2, 3}, sample); }
@@ -194,7 +182,7 @@ def test_saved_bytes_hold_what_was_learned_and_no_open_window(tmp_path):
         }
         """,
     )
-    assert run(tmp_path, "./a.out") == "4 0 0 4"
+    assert printed == "4 0 0 4"
     saved, plain = (ns.with_state(model, (tmp_path / n).read_bytes()) for n in ("saved", "plain"))
     assert (saved.prototypes_ == plain.prototypes_).all()
     assert (saved.prototypes_ != model.prototypes_).any()
