@@ -1,9 +1,9 @@
-"""Imperfect hardware for a learner's weights."""
+"""Models of imperfect hardware, such as potentiometers, that holds a learner's weights."""
 
 import math
 from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,24 +15,26 @@ from neurosim.training import parameters
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Device:
-    """What holds each weight and bias, for a learner's ``device=``. By default it is ideal.
+    """Imperfect hardware that holds each weight and bias. Pass it to a learner as ``device=``.
 
-    A step that the rule asks for is scaled by the weight's gain, the asymmetry and the noise. Then
-    the weight decays, stops at the limits, and falls to the nearest level.
+    The device scales each update by the weight's own gain, by the asymmetry and by noise. The
+    weight then decays, stops at the limits, and moves to the nearest level. With the default
+    parameters, the device is ideal and changes nothing.
 
     Parameters
     ----------
     limits : float or (low, high), optional
-        The end stops; one number stands for both signs.
+        The end stops, which no weight can pass. A single number x stands for (-x, x).
     levels : int, optional
-        How many evenly spaced values there are, from one stop to the other. A step of less than
-        half their spacing is lost.
+        How many evenly spaced values a weight can take, from one end stop to the other. An update
+        of less than half their spacing is lost.
     noise : float, default 0
-        The standard deviation of each step, as a share of it.
+        The standard deviation of the random error in each update, as a share of that update.
     gain_spread : float, default 0
-        That of the gain from weight to weight, which is drawn once and is never negative.
+        The standard deviation of the gains, whose mean is 1. Each weight's gain is drawn once, and
+        is never negative.
     asymmetry : float, default 0
-        Steps up are longer by this share, and steps down shorter; from -1 to 1.
+        The share, from -1 to 1, by which updates upwards are longer and updates downwards shorter.
     decay : float, default 0
         The share of its value that every weight loses with each training sample.
 
@@ -42,7 +44,7 @@ class Device:
     Device(limits=(-2.0, 2.0), levels=101, noise=0.1)
     """
 
-    limits: Any = None
+    limits: float | tuple[float, float] | None = None
     levels: int | None = None
     noise: float = 0
     gain_spread: float = 0
@@ -50,16 +52,11 @@ class Device:
     decay: float = 0
 
     def __post_init__(self) -> None:
-        if (limits := self.limits) is not None:
-            ends: Any = (-float(limits), limits) if isinstance(limits, Real) else limits
-            if np.shape(ends) != (2,):
-                raise ValueError(f"limits must be a number or (low, high), not {limits!r}")
-            low = parameters.number("the lower of limits", ends[0])
-            high = parameters.number("the upper of limits", ends[1], above=low)
-            object.__setattr__(self, "limits", (low, high))
+        if self.limits is not None:
+            object.__setattr__(self, "limits", _read_limits(self.limits))
         if self.levels is not None:
             parameters.count("levels", self.levels, least=2)
-            if limits is None:
+            if self.limits is None:
                 raise ValueError("levels lie between end stops: give the device limits too")
         parameters.number("noise", self.noise, least=0)
         parameters.number("gain_spread", self.gain_spread, least=0)
@@ -67,67 +64,87 @@ class Device:
         parameters.number("decay", self.decay, least=0, below=1)
 
     def __repr__(self) -> str:
-        given = [f.name for f in fields(self) if getattr(self, f.name) != f.default]
-        return f"Device({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
+        given = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+        arguments = ", ".join(f"{name}={getattr(self, name)!r}" for name in given)
+        return f"Device({arguments})"
 
     def holding(self, blueprint: Blueprint, random: np.random.RandomState) -> Blueprint:
-        """Return a blueprint whose learned tables start in this device, and stay in it."""
+        """Return a copy of a blueprint in which this device holds all learned tables and biases."""
         if self == Device():
             return blueprint
-        parts, devices = blueprint.parts, []
+        parts = blueprint.parts
         starts: dict[Place, np.ndarray] = {}
+        layer_devices, table_devices = [], {}
         for name, layer in zip(parts.layer_names, parts.layers, strict=True):
-            held = ["weights", "biases"] if getattr(layer, "has_bias", False) else ["weights"]
-            arrays = [getattr(layer, field) for field in held]
-            starts |= {(name, f): self._nearest(a) for f, a in zip(held, arrays, strict=True)}
-            devices.append(self._part(random, *arrays))
-        further = parts.further_tables()
-        starts |= {table.place: self._nearest(table.value) for table in further}
-        table_devices = {table.place: self._part(random, table.value) for table in further}
-        parts = parts.replaced(starts)._replace(
-            device=devices[-1], hidden_devices=tuple(devices[:-1])
-        )
+            biases = layer.biases if getattr(layer, "has_bias", False) else None
+            starts[name, "weights"] = self._nearest(layer.weights)
+            if biases is not None:
+                starts[name, "biases"] = self._nearest(biases)
+            layer_devices.append(self._part(random, layer.weights, biases))
+        for table in parts.further_tables():
+            starts[table.place] = self._nearest(table.value)
+            table_devices[table.place] = self._part(random, table.value)
+        *hidden_devices, last_device = layer_devices
+        parts = parts.replaced(starts)
+        parts = parts._replace(device=last_device, hidden_devices=tuple(hidden_devices))
         return replace(blueprint, parts=parts, table_devices=table_devices)
 
     @property
-    def _scale(self) -> tuple[float, float, float]:
-        """The two end stops, and the spacing of the levels or else zero."""
-        low, high = self.limits or (-math.inf, math.inf)
-        return low, high, (high - low) / (self.levels - 1) if self.levels else 0.0
+    def _stops_and_spacing(self) -> tuple[float, float, float]:
+        """The two end stops, and the spacing of the levels, which is zero if there are none."""
+        low, high = cast(tuple[float, float], self.limits or (-math.inf, math.inf))
+        spacing = (high - low) / (self.levels - 1) if self.levels else 0.0
+        return low, high, spacing
 
     def _nearest(self, values: np.ndarray) -> np.ndarray:
         """Return the nearest values that the device can hold."""
-        low, high, spacing = self._scale
+        low, high, spacing = self._stops_and_spacing
         values = np.clip(values, low, high)
         return low + np.rint((values - low) / spacing) * spacing if spacing else values
 
     def _part(
         self, random: np.random.RandomState, weights: np.ndarray, biases: np.ndarray | None = None
     ) -> DeviceWeights:
-        """Return the part that holds a table, and any biases."""
-        shapes = weights.shape, (0,) if biases is None else biases.shape
-        values: list[Any] = [*self._scale, *map(float, (self.noise, self.asymmetry))]
-        values += [
-            1.0 - self.decay,
-            *(random.normal(1, self.gain_spread, s).clip(0) for s in shapes),
-        ]
-        values += [random.randint(2**32, size=1, dtype=np.int64), np.zeros(2, np.int64)]
-        values += [np.zeros(max(shapes[0])), *map(np.zeros, shapes), 1.0, 1.0]
-        return (DeviceWeights if biases is None else DeviceWeightsAndBiases)(*values)
+        """Return the network part that simulates this device for one table and its biases."""
+        part_class = DeviceWeights if biases is None else DeviceWeightsAndBiases
+        bias_count = 0 if biases is None else len(biases)
+        return part_class(
+            *self._stops_and_spacing,
+            noise=float(self.noise),
+            asymmetry=float(self.asymmetry),
+            retention=1.0 - self.decay,
+            gains=random.normal(1, self.gain_spread, weights.shape).clip(0),
+            bias_gains=random.normal(1, self.gain_spread, bias_count).clip(0),
+            draws=random.randint(2**32, size=1, dtype=np.int64),
+            moves=np.zeros(2, np.int64),
+            held=np.zeros(max(weights.shape)),
+            earlier=np.zeros(weights.shape),
+            earlier_biases=np.zeros(bias_count),
+            weight_step=1.0,
+            bias_step=1.0,
+        )
+
+
+def _read_limits(limits: object) -> tuple[float, float]:
+    """Check what a user gave as ``limits``, and return the two end stops."""
+    ends: Any = (-float(limits), limits) if isinstance(limits, Real) else limits
+    if np.shape(ends) != (2,):
+        raise ValueError(f"limits must be a number or (low, high), not {limits!r}")
+    low = parameters.number("the lower of limits", ends[0])
+    return low, parameters.number("the upper of limits", ends[1], above=low)
 
 
 potentiometer = Device(limits=1)
-"""A motor turns it smoothly between two end stops, whose scale is a modelling choice."""
+"""A motor-driven potentiometer, which turns smoothly between end stops at -1 and 1."""
 
 PRESETS = {"ideal": Device(), "potentiometer": potentiometer}
 
 
-def read_device(device: Any, **changes: Any) -> Device:
-    """Return the device that ``device=`` stands for, with any changes."""
+def read_device(device: object, **changes: Any) -> Device:
+    """Return the `Device` that a value of ``device=`` stands for, with some parameters changed."""
     if not isinstance(device, Device):
-        device = PRESETS[
-            parameters.choice("device", "ideal" if device is None else device, PRESETS)
-        ]
+        preset = "ideal" if device is None else parameters.choice("device", device, PRESETS)
+        device = PRESETS[preset]
     known = [field.name for field in fields(Device)]
     for name in changes:
         parameters.choice("a device's parameter", name, known)

@@ -1,7 +1,7 @@
-"""The fuzzifier at which fuzzy c-means collapses.
+"""Choosing the fuzzifier m of fuzzy c-means, so that the centres do not collapse onto the mean.
 
-z = the unit vector from the mean to a row;  L = the greatest eigenvalue of the mean of z z'
-the mean attracts all centres from m = 1 / (1 - 2 L) on, if L < 1/2
+Take the unit vectors z that point from the mean to the rows, and let L be the greatest eigenvalue
+of the mean of z z'. If L < 1/2, the mean attracts all centres from m = 1 / (1 - 2 L) on.
 """
 
 import math
@@ -11,39 +11,49 @@ import numpy as np
 from neurosim.network.scaling import Samples
 from neurosim.training.warnings import Fault
 
-USUAL = 2.0
-MOST_ROWS, MOST_WIDE_ROWS = 10_000, 1000
-"""How many rows are looked at; the latter where they have more features than that."""
+USUAL_M = 2.0
+MOST_ROWS = 10_000
+"""The eigenvalue is estimated from at most this many rows."""
+MOST_WIDE_ROWS = 1000
+"""If the rows have more features than this, only this many rows are used, to save time."""
 COLLAPSED = 0.05
 """Centres have collapsed once they span no more than this share of the data."""
 
 
-def safe(samples: Samples) -> float:
-    """Return the usual m, or one halfway from 1 to the collapse if that is less."""
-    # Two digits are the same on every CPU, as an eigenvalue's last ones are not.
-    return min(USUAL, 1 + float(f"{(critical(samples) - 1) / 2:.2g}"))
+def default_m(samples: Samples) -> float:
+    """Return the usual m, or the m halfway from 1 to the collapse if that is less."""
+    halfway = (collapsing_m(samples) - 1) / 2
+    # An eigenvalue's last digits depend on the CPU, so keep only two digits.
+    return min(USUAL_M, 1 + float(f"{halfway:.2g}"))
 
 
-def critical(samples: Samples) -> float:
-    """Return the m from which the mean of some rows attracts all centres."""
-    most = MOST_ROWS if samples.width <= MOST_WIDE_ROWS else MOST_WIDE_ROWS
-    z = samples[:: -(-len(samples) // most)]
-    z = z - z.mean(axis=0)
-    lengths = np.sqrt(np.einsum("ij,ij->i", z, z))
+def collapsing_m(samples: Samples) -> float:
+    """Return the least m at which the mean of these rows attracts all centres, or infinity."""
+    most_rows = MOST_ROWS if samples.width <= MOST_WIDE_ROWS else MOST_WIDE_ROWS
+    rows = samples[:: math.ceil(len(samples) / most_rows)]
+    rows = rows - rows.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     if not lengths.any():
         return math.inf
-    z = z[lengths > 0] / lengths[lengths > 0, None]
-    greatest = np.linalg.eigvalsh(z.T @ z if len(z) > samples.width else z @ z.T)[-1] / len(z)
+    z = rows[lengths > 0] / lengths[lengths > 0, None]
+    # Both products have the same greatest eigenvalue, so take the smaller matrix.
+    products = z.T @ z if len(z) > samples.width else z @ z.T
+    greatest = np.linalg.eigvalsh(products)[-1] / len(z)
     return 1 / (1 - 2 * greatest) if greatest < 1 / 2 else math.inf
 
 
-def collapse(samples: Samples, centers: np.ndarray, m: float) -> list[Fault]:
-    """Describe centres that too great an m has drawn together at the mean."""
-    spread, extent = (np.linalg.norm(np.ptp(a, axis=0)) for a in (centers, samples.extremes))
-    if len(centers) < 2 or spread > COLLAPSED * extent or m < (limit := critical(samples)):
+def collapse_faults(samples: Samples, centers: np.ndarray, m: float) -> list[Fault]:
+    """Return a fault if too great an m has drawn the centres together at the mean."""
+    centers_span = np.linalg.norm(np.ptp(centers, axis=0))
+    data_span = np.linalg.norm(np.ptp(samples.extremes, axis=0))
+    if len(centers) < 2 or centers_span > COLLAPSED * data_span:
+        return []
+    limit = collapsing_m(samples)
+    if m < limit:
         return []
     text = (
-        f"The centres have collapsed onto the mean, which attracts them from m={limit:.3g} on: "
-        f"leave m to its default, which is {safe(samples):g} here, in place of {m:g}."
+        f"The centres have collapsed onto the mean of the data, because m={m:g} is too great. On "
+        f"these rows that happens from m={limit:.3g} on: leave m at its default, which is "
+        f"{default_m(samples):g} here."
     )
     return [Fault("weight", "collapse", text)]

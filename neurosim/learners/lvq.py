@@ -1,7 +1,10 @@
 """Learning vector quantisation (Kohonen, 1990).
 
-the prototype nearest to x wins;  t = +1 if its label is right, else -1
-LVQ1:  w += t * r * (x - w)  for the winner;  the other rules also ask the second nearest
+The prototype w that is nearest to a sample x wins. Under LVQ1, it then learns at the rate r:
+
+    w += t * r * (x - w)     where t is +1 if its label is right, and otherwise -1
+
+The other rules also consider the second nearest prototype.
 """
 
 from typing import Any, cast
@@ -13,6 +16,7 @@ from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from neurosim.formats.precision import Precision
+from neurosim.learners.base import Seed, Variant, saturates
 from neurosim.learners.devices import Device
 from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
@@ -20,72 +24,92 @@ from neurosim.network import AttractRepel, DistanceUnits, InputUnits, Network, P
 from neurosim.network.blueprint import range_of
 from neurosim.network.scaling import Samples, Scale
 from neurosim.parts.attract_repel import RULES
+from neurosim.parts.protocols import Layer
 from neurosim.parts.reserve import StartOrAttractRepel, UnitsWithReserve
 from neurosim.training import parameters
 from neurosim.training.divergence import Limit
 from neurosim.training.schedule import Schedule
 
 RUNAWAY = 100
-"""Training has diverged when a prototype is this many times the data's spread outside it."""
+"""Training has diverged when a prototype lies outside the data by this many times their range."""
 
 
 class LVQ(ClassifierMixin, OnlineLearner):
-    """Labelled prototypes, drawn to samples of their class and pushed from the others.
+    """A classifier that keeps a few prototypes of each class, and answers with the nearest one.
+
+    Training pulls prototypes towards the samples of their own class, and pushes them away from
+    the samples of other classes.
 
     Parameters
     ----------
     rule : {"lvq1", "olvq1", "lvq2", "lvq2.1", "lvq3", "hybrid"}, default "lvq1"
-        ``lvq1`` moves the winner, and ``olvq1`` gives each prototype a rate of its own. In the
-        window, ``lvq2`` moves the two nearest when the winner is wrong and the second right, and
-        ``lvq2.1`` when exactly one is right. ``lvq3`` also draws in two right ones. ``hybrid``
-        draws in a right winner, and is otherwise ``lvq2``.
+        Which prototypes move. "lvq1" moves the nearest. "olvq1" does too, with a separate rate for
+        each prototype. For a sample in the `window`, "lvq2" moves the two nearest if only the
+        second is right, and "lvq2.1" if exactly one is right. "lvq3" adds to "lvq2.1" a small pull
+        if both are right. "hybrid" pulls the nearest if it is right, and otherwise acts as "lvq2".
     prototypes_per_class : int, default 3
+        The number of prototypes for each class.
     init : str or array_like of shape (prototypes, features), default "random"
-        Starting prototypes in the scaled space: ``"random"`` or ``"first"`` rows of each class,
-        each class's ``"mean"``, ``"zeros"``, or the values themselves.
+        Where the prototypes start: at "random" rows of their class, at its "first" rows, at its
+        "mean", at "zeros", or at the rows of an array of scaled values.
     init_labels : array_like of shape (prototypes,), optional
-        The labels of an `init` array. Without them it holds `prototypes_per_class` rows for each
-        class in turn.
+        The class of each row of an `init` array. By default, the array holds
+        `prototypes_per_class` rows for each class, in sorted order.
     reserve : list, optional
-        The labels of classes that may appear only after `fit`. Their prototypes wait, and
-        start at their first rows. So do those of ``classes`` that a first `partial_fit` lacks.
+        The labels of classes that may first appear after `fit`. Their prototypes stay empty until
+        their first samples arrive. So do those of any ``classes`` that a first `partial_fit` lacks.
     learning_rate : float, default 0.03125
-        The first rate, at most 1.
+        The share of its distance from a sample, at most 1, by which a prototype moves at first.
     schedule : {"linear", "exponential", "constant"}, default "linear"
-        How the rate falls in `fit`: to zero step by step, by `decay` after each epoch, or not at
-        all. ``olvq1`` ignores it.
+        How the learning rate changes during `fit`: it falls to zero step by step, is multiplied by
+        `decay` after each epoch, or stays as it is. The rule "olvq1" ignores the schedule.
     decay : float, default 0.9
+        The factor by which the exponential schedule lowers the learning rate after each epoch.
     min_learning_rate : float, default 0
-        An epoch starts only while the rate is above this.
+        `fit` ends before an epoch that would start at or below this learning rate.
     window : float, default 0.3
-        A sample is in the window when the ratio of its plain distances to the two nearest
-        prototypes is above ``(1 - window) / (1 + window)``.
+        The width of the zone around the border between the two nearest prototypes. A sample is in
+        it if the ratio of its two distances, unsquared, exceeds ``(1 - window) / (1 + window)``.
     epsilon : float, default 0.1
-        The share of the rate with which ``lvq3`` moves two right prototypes.
+        The share of the learning rate at which "lvq3" pulls two prototypes that are both right.
     metric : {"euclidean", "manhattan"}, default "euclidean"
+        How distances are measured. The Manhattan distance needs no multiplications.
     device : Device or str, optional
-        Imperfect hardware that holds the weights, or the name of a preset.
+        A model of the imperfect hardware that holds the weights, or the name of a preset.
     epochs : int, default 20
+        The number of passes that `fit` makes over the rows.
     shuffle : bool, default True
-        Whether each pass takes the rows in a new order.
+        Whether each epoch takes the rows in a new random order.
     precision : int, str, format or dict, optional
-        The number formats; float64 by default. The signals are ``input``, ``weight``,
-        ``difference``, ``product``, ``accumulator``, ``output``, ``rate``, ``update``,
-        ``window`` and ``epsilon``.
+        The number formats: a word length such as 8, a format such as "s8/6", or a dict that gives
+        either by signal. The default is float64.
+        The signals are ``input``, ``weight``, ``difference``, ``product``, ``accumulator``,
+        ``output``, ``rate``, ``update``, ``window`` and ``epsilon``.
     scale : "minmax", "standard", "sigmoid" or (low, high), optional
-        How readings are scaled before they are cast.
+        How the features are scaled before they are cast. By default they are not scaled.
     random_state : int or RandomState, optional
-        Seeds the start, the order and stochastic rounding.
+        The seed for the starting prototypes, the order of the rows and stochastic rounding.
 
     Attributes
     ----------
     prototypes_ : ndarray of shape (prototypes, features)
-        In the scaled space.
+        The prototypes, in scaled values.
     prototype_labels_ : ndarray of shape (prototypes,)
+        The class of each prototype.
     awaited_ : list
-        The classes that have had no row yet.
-    classes_, errors_, n_iter_, network_, precision_, signals_
-        As for every `OnlineLearner`.
+        The classes that have had no sample yet, so that all their prototypes are still empty.
+    classes_ : ndarray of shape (classes,)
+        The class labels, in sorted order.
+    errors_ : list of int
+        For each epoch, how many samples got a wrong answer just before they were learned.
+    n_iter_ : int
+        The number of epochs so far. Each call of `partial_fit` counts as one.
+    network_ : Network
+        The layers with their formats. Print it, or pass one sample through it with ``step``.
+    precision_ : dict
+        The format of every signal. Passing this dict as `precision` repeats the run.
+    signals_ : DataFrame
+        For each signal, its format and its overflows, underflows and lost updates in training.
 
     Examples
     --------
@@ -106,7 +130,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         prototypes_per_class: int = 3,
         init: str | ArrayLike = "random",
         init_labels: ArrayLike | None = None,
-        reserve: Any = None,
+        reserve: ArrayLike | None = None,
         learning_rate: float = 0.03125,
         schedule: str = "linear",
         decay: float = 0.9,
@@ -119,7 +143,7 @@ class LVQ(ClassifierMixin, OnlineLearner):
         shuffle: bool = True,
         precision: Precision = None,
         scale: Scale = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.rule = rule
         self.prototypes_per_class = prototypes_per_class
@@ -147,113 +171,127 @@ class LVQ(ClassifierMixin, OnlineLearner):
         return self.classes_[cast(AttractRepel, self.network_.parts.rule).labels]
 
     @property
-    def awaited_(self) -> list[Any]:
-        """The classes whose prototypes all wait in reserve."""
+    def awaited_(self) -> list[object]:
+        """The classes that have had no sample yet, so that all their prototypes are still empty."""
         check_is_fitted(self)
-        if not isinstance(units := self.network_.parts.units, UnitsWithReserve):
+        units = self.network_.parts.units
+        if not isinstance(units, UnitsWithReserve):
             return []
         return np.setdiff1d(self.classes_, self.prototype_labels_[units.waiting == 0]).tolist()
 
-    def variants(self) -> list[dict[str, Any]]:
-        """Return LVQ3, and a constant rate, whose late updates a narrow word does not lose."""
+    def variants(self) -> list[Variant]:
+        """Return LVQ3, and a constant rate, whose last updates are not so small as to be lost."""
         return [{"rule": "lvq3"}, {"schedule": "constant"}]
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
-        """Return distance units, winner-take-all, and one of Kohonen's rules."""
-        rule = parameters.choice("rule", self.rule, RULES)
+        """Return distance units, winner-take-all logic, and one of Kohonen's rules."""
+        rate = parameters.number("learning_rate", self.learning_rate, above=0, most=1)
+        rule_name = parameters.choice("rule", self.rule, RULES)
         metric = parameters.choice("metric", self.metric, ("euclidean", "manhattan"))
         window = parameters.number("window", self.window, least=0, most=1)
         epsilon = parameters.number("epsilon", self.epsilon, least=0, most=1)
-        prototypes, labels = self._start(samples, targets, random)
-        units: Any = DistanceUnits.starting_at(prototypes, manhattan=metric == "manhattan")
-        kind = AttractRepel
-        if (
-            len(absent := np.flatnonzero(np.bincount(labels, minlength=len(self.classes_)) == 0))
-            and self._reserves
-        ):
-            spare = absent.repeat(self.prototypes_per_class)
-            waiting = np.r_[np.zeros(len(labels), np.int64), np.ones(len(spare), np.int64)]
-            labels, weights = np.r_[labels, spare], np.pad(prototypes, ((0, len(spare)), (0, 0)))
-            units = UnitsWithReserve(weights, np.zeros(len(labels)), units.manhattan, waiting)
-            kind = StartOrAttractRepel
-        # Euclidean units output squared distances, so their ratio is squared too.
-        ratio = ((1 - window) / (1 + window)) ** (2 if metric == "euclidean" else 1)
-        own_rates = np.full(len(labels) if rule == "olvq1" else 0, float(self.learning_rate))
-        return Parts(
-            InputUnits(samples.width),
-            units,
-            WinnerTakeAll(),
-            kind(RULES.index(rule), labels, own_rates, ratio, epsilon),
-        )
+        prototypes, labels = self._starting_prototypes(samples, targets, random)
+        is_manhattan = metric == "manhattan"
 
-    @property
-    def _reserves(self) -> bool:
-        """Whether a class without prototypes gets some in reserve. Given ones are all there are."""
-        return isinstance(self.init, str) or self.reserve is not None
+        units: Layer = DistanceUnits.starting_at(prototypes, manhattan=is_manhattan)
+        rule_class = AttractRepel
+        reserved = self._reserved_labels(labels)
+        if len(reserved):
+            labels = np.concatenate([labels, reserved])
+            waiting = (np.arange(len(labels)) >= len(prototypes)).astype(np.int64)
+            weights = np.pad(prototypes, ((0, len(reserved)), (0, 0)))
+            units = UnitsWithReserve(weights, np.zeros(len(labels)), is_manhattan, waiting)
+            rule_class = StartOrAttractRepel
 
-    def _start(
+        ratio = (1 - window) / (1 + window)
+        if not is_manhattan:
+            ratio **= 2  # Euclidean units output squared distances.
+        own_rates = np.full(len(labels) if rule_name == "olvq1" else 0, rate)
+        rule = rule_class(RULES.index(rule_name), labels, own_rates, ratio, epsilon)
+        return Parts(InputUnits(samples.width), units, WinnerTakeAll(), rule)
+
+    def _reserved_labels(self, labels: np.ndarray) -> np.ndarray:
+        """Return the targets of the empty prototypes, for the classes that `labels` lacks."""
+        if not isinstance(self.init, str) and self.reserve is None:
+            return labels[:0]  # The user has given all prototypes.
+        counts = np.bincount(labels, minlength=len(self.classes_))
+        return np.flatnonzero(counts == 0).repeat(self.prototypes_per_class)
+
+    def _starting_prototypes(
         self, samples: Samples, targets: np.ndarray, random: np.random.RandomState
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the starting prototypes and their targets."""
-        each = parameters.count("prototypes_per_class", self.prototypes_per_class)
+        """Return the prototypes that ``init`` asks for, and their positions in ``classes_``."""
+        per_class = parameters.count("prototypes_per_class", self.prototypes_per_class)
         if self.init_labels is not None:
             labels = np.searchsorted(self.classes_, self.init_labels).astype(np.int64)
             if isinstance(self.init, str) or labels.ndim != 1 or len(labels) < 2:
-                raise ValueError("init_labels must label the rows of an init array, two or more")
+                raise ValueError(
+                    "init_labels must label the rows of an init array: give both, with two or more "
+                    "rows"
+                )
             return parameters.given_weights(self.init, samples.width, len(labels)), labels
-        shape = parameters.size(each * len(self.classes_), samples.width)
-        labels = np.arange(shape[0], dtype=np.int64) // each
+        count, _ = parameters.size(per_class * len(self.classes_), samples.width)
+        labels = np.arange(count, dtype=np.int64) // per_class
         if not isinstance(self.init, str):
             prototypes = parameters.given_weights(self.init, samples.width)
-            if prototypes.shape != shape:
+            if len(prototypes) != count:
                 raise ValueError(
-                    f"init has {len(prototypes)} rows, not {each} for each class: give init_labels"
+                    f"init has {len(prototypes)} rows, not {per_class} for each class: give "
+                    "init_labels, or change prototypes_per_class"
                 )
             return prototypes, labels
-        method = parameters.choice("init", self.init, ("random", "first", "mean", "zeros"))
-        if method == "zeros":
-            return np.zeros(shape), labels
-        prototypes, labels = self._from_rows(samples, targets, random)
+        if parameters.choice("init", self.init, ("random", "first", "mean", "zeros")) == "zeros":
+            return np.zeros((count, samples.width)), labels
+        prototypes, labels = self._prototypes_from_rows(samples, targets, random)
         if len(labels) < 2:
             raise ValueError("a lone prototype cannot learn: start with rows of two classes")
         return prototypes, labels
 
-    def _from_rows(
+    def _prototypes_from_rows(
         self, samples: Samples, targets: np.ndarray, random: np.random.RandomState
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return prototypes and their targets for the classes that have rows."""
-        counts, each = np.bincount(targets), self.prototypes_per_class
-        labels = counts.nonzero()[0].astype(np.int64).repeat(each)
-        # Sorting short integers takes one pass.
+        """Return prototypes for the classes that have rows, and their positions in ``classes_``."""
+        counts, per_class = np.bincount(targets), self.prototypes_per_class
+        labels = np.flatnonzero(counts).astype(np.int64).repeat(per_class)
+        # NumPy sorts short integers in a single pass.
         by_class = targets.astype(np.min_scalar_type(len(counts))).argsort(kind="stable")
         starts = counts.cumsum() - counts
-        members = [by_class[first : first + n] for first, n in zip(starts, counts, strict=True)]
+        members = [by_class[start : start + n] for start, n in zip(starts, counts, strict=True)]
         if self.init == "mean":
             means = [samples[rows].mean(axis=0) for rows in members if len(rows)]
-            return np.repeat(means, each, axis=0), labels
-        for rows in members if self.init == "random" else ():
-            random.shuffle(rows)
-        turns = np.arange(len(labels)) % each % counts[labels]
-        return samples[by_class[starts[labels] + turns]], labels
+            return np.repeat(means, per_class, axis=0), labels
+        if self.init == "random":
+            for rows in members:
+                random.shuffle(rows)  # Each is a view, so this shuffles a part of `by_class`.
+        # A class with fewer rows than prototypes uses its rows again.
+        place_in_class = np.arange(len(labels)) % per_class % counts[labels]
+        return samples[by_class[starts[labels] + place_in_class]], labels
 
     def _classes(self, labels: np.ndarray) -> np.ndarray:
+        """Return the classes, including any that only ``init_labels`` names."""
         labels = super()._classes(labels)
         return labels if self.init_labels is None else unique_labels(labels, self.init_labels)
 
-    def _schedule(self, start: Any) -> Schedule:
+    def _schedule(self, rate: Any) -> Schedule:
         parameters.number("learning_rate", self.learning_rate, above=0, most=1)
-        schedule = super()._schedule(start)
-        schedule.kind = "constant" if self.rule == "olvq1" else schedule.kind
+        schedule = super()._schedule(rate)
+        if self.rule == "olvq1":  # Each prototype lowers its own rate.
+            schedule.kind = "constant"
         return schedule
 
-    def _limit(self, network: Network, targets: np.ndarray) -> Limit:
+    def _divergence_limit(self, network: Network, targets: np.ndarray) -> Limit:
         low, high = map(float, range_of(network.extremes).union(network.blueprint.stored["weight"]))
-        form = network.formats["weight"]
-        room = RUNAWAY * ((high - low or abs(high)) + (form.step if network.datapath.fixed else 0))
-        clamps = getattr(form, "saturates", False)  # A clamp throws no prototype out.
+        weight_format = network.formats["weight"]
+        step = weight_format.step if network.datapath.fixed else 0
+        room = RUNAWAY * ((high - low or abs(high)) + step)
+        # An overflow can throw a prototype far away, and has its own warning. A weight that
+        # saturates is not thrown anywhere, so its overflow is no excuse.
+        excuses = list(network.formats)
+        if saturates(weight_format):
+            excuses.remove("weight")
         return Limit(
             {"weight": (low - room, high + room)},
-            excuses=[name for name in network.formats if name != "weight" or not clamps],
+            excuses=excuses,
             cure="prototypes can run away where classes overlap, so lower learning_rate or "
             "epochs, use more prototypes, or use rule='hybrid'",
         )

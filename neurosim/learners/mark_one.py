@@ -1,7 +1,10 @@
 """The Mark I Perceptron (Rosenblatt and Wightman, Cornell Aeronautical Laboratory, 1960).
 
-photocells -> fixed random wiring -> association units a, each 0 or 1 -> response units s = w . a
-alpha system:  w += t * r * a;  gamma system:  w += t * r * (a - mean(a))
+Photocells are wired at random to association units, whose outputs a are 0 or 1. Each response unit
+has weights w, and outputs w . a. It is reinforced at the rate r, in the direction t = +1 or -1:
+
+    alpha system:  w += t * r * a
+    gamma system:  w += t * r * (a - mean(a))
 """
 
 import math
@@ -15,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from neurosim.equations.resolve import Bound, Range
 from neurosim.formats.precision import Precision
+from neurosim.learners.base import Seed, draw_share
 from neurosim.learners.devices import Device
 from neurosim.learners.learned_array import LearnedArray
 from neurosim.learners.online import OnlineLearner
@@ -34,57 +38,87 @@ from neurosim.training import parameters, stream_checks
 from neurosim.training.binary_points import Placement
 from neurosim.training.schedule import Schedule
 
+DEFAULT_EPOCHS = {"error-correction": 50, "forced": 1}
+"""The two kinds of training, and how many epochs each makes by default."""
+MOST_WIRES = 2**15 - 1
+"""The most wires to one association unit, so that 16 bits can count them."""
+INPUT_BOUND = Bound(low=0, high=1.75, bits=8)
+"""The range of ``input`` reaches beyond 1, so that a firing unit's 1 is exact in any format."""
+
 
 class MarkI(ClassifierMixin, OnlineLearner):
-    """The machine for which the perceptron was designed.
+    """A model of the machine for which the perceptron was designed, which classifies images.
 
-    It takes images of shape (samples, height, width), or rows. The size of the retina, the number
-    of association units and the fan-out are those of the original. Every other default is a
-    modelling choice.
+    Photocells are wired at random to association units, and only the weights from those units to
+    the response units learn. The model takes images of shape (samples, height, width), or rows.
+
+    The defaults for `n_association`, `retina` and `max_fan_out` are those of the original machine.
+    Every other default is a modelling choice.
 
     Parameters
     ----------
     n_association : int, default 512
+        The number of association units.
     retina : (height, width), default (20, 20)
-        The least number of photocells. Wider samples get one for each value. Narrower ones get
-        several for each, with graded thresholds.
-    excitatory, inhibitory : int, default 5
-        Each association unit's wires.
+        The size of the grid of photocells. A sample with more values gets a photocell for each
+        value. A sample with fewer gets several photocells for each value, with graded thresholds.
+    excitatory : int, default 5
+        The number of photocells that excite each association unit.
+    inhibitory : int, default 5
+        The number of photocells that inhibit each association unit.
     max_fan_out : int, default 40
-        The most wires from any photocell.
+        The most wires that may leave one photocell.
     association_threshold : int, default 1
-        By how many lit wires excitation must exceed inhibition for a unit to fire.
+        An association unit fires when its lit excitatory wires outnumber its lit inhibitory wires
+        by at least this many.
     grey_threshold : float, optional
-        One level for all photocells, from 0 for the darkest grey to 1 for the lightest. A value
-        with a single photocell lights it above one half.
-    reinforcement : "alpha" or "gamma", default "alpha"
-        The gamma system keeps the sum of each response unit's weights constant.
-    training : "error-correction" or "forced", default "error-correction"
-        Whether to reinforce only after a wrong response, or always.
+        One level, from 0 for the darkest grey to 1 for the lightest, above which every photocell is
+        lit. By default, the photocells of each value have evenly spaced levels, which is one half
+        for a single photocell.
+    reinforcement : {"alpha", "gamma"}, default "alpha"
+        How the weights change. The alpha system changes only the weights of firing association
+        units. The gamma system also offsets that change, so each response unit's weights keep
+        their sum.
+    training : {"error-correction", "forced"}, default "error-correction"
+        Whether the weights change only after a wrong response, or after every sample.
     learning_rate : float, default 0.015625
-        How far a motor turns its potentiometer in one reinforcement.
+        How far one reinforcement moves a weight.
     device : Device, str or None, default "potentiometer"
-        What holds the weights. The default has end stops at -1 and 1.
+        A model of the hardware that holds the weights. The default has end stops at -1 and 1.
     epochs : int, optional
-        The most passes. By default error correction makes up to 50, and stops after one without
-        an error. Forced training makes one, as more only drive the weights to their stops.
+        The most passes over the rows. By default, error correction makes up to 50, and stops after
+        one without an error. Forced training makes one, as more only drive weights to their stops.
     shuffle : bool, default True
-        Whether each pass takes the rows in a new order.
+        Whether each epoch takes the rows in a new random order.
     precision : int, str, format or dict, optional
-        The formats of a digital counterpart. The signals are those of `Perceptron` but for
-        ``bias``, and in the gamma system ``activity`` and ``share``.
+        The number formats of a digital counterpart of the analogue machine: a word length, a
+        format, or a dict that gives either by signal. The default is float64. The signals are
+        ``input``, ``weight``, ``product``, ``accumulator``, ``output``, ``rate`` and ``update``.
+        The gamma system adds ``activity`` and ``share``.
     scale : "minmax", "sigmoid" or (low, high), optional
-        How readings become greys from 0 to 1. By default all columns share the range of the
-        training data, or [0, 1] if that holds them.
+        How the values become greys from 0 to 1. By default, values that already lie in [0, 1] stay
+        as they are, and otherwise the range of all training values is mapped to [0, 1].
     random_state : int or RandomState, optional
-        Seeds the wiring, the order, the device and stochastic rounding.
+        The seed for the wiring, the order of the rows, the device and stochastic rounding.
 
     Attributes
     ----------
     coef_ : ndarray of shape (response units, association units)
-        There is a response unit for each class, or a single one for two classes.
-    classes_, errors_, n_iter_, network_, precision_, signals_
-        As for every `OnlineLearner`.
+        The weights. There is a response unit for each class, or a single one for two classes.
+    wiring_ : ndarray of shape (association units, photocells)
+        The plugboard: +1 for an excitatory wire, -1 for an inhibitory wire, and 0 for no wire.
+    classes_ : ndarray of shape (classes,)
+        The class labels, in sorted order.
+    errors_ : list of int
+        For each epoch, how many samples got a wrong answer just before they were learned.
+    n_iter_ : int
+        The number of epochs so far. Each call of `partial_fit` counts as one.
+    network_ : Network
+        The layers with their formats. Print it, or pass one sample through it with ``step``.
+    precision_ : dict
+        The format of every signal. Passing this dict as `precision` repeats the run.
+    signals_ : DataFrame
+        For each signal, its format and its overflows, underflows and lost updates in training.
 
     Examples
     --------
@@ -96,7 +130,6 @@ class MarkI(ClassifierMixin, OnlineLearner):
     coef_ = LearnedArray("weights")
 
     _headroom = 8.0
-    _settles = True
 
     def __init__(
         self,
@@ -116,7 +149,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         shuffle: bool = True,
         precision: Precision = None,
         scale: Scale = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_association = n_association
         self.retina = retina
@@ -137,22 +170,24 @@ class MarkI(ClassifierMixin, OnlineLearner):
 
     @property
     def wiring_(self) -> np.ndarray:
-        """A row for each association unit and a column for each photocell: +1, -1 or 0."""
+        """The wire from each photocell (column) to each association unit (row): +1, -1 or 0."""
         check_is_fitted(self)
         return cast(AssociationUnits, self.network_.parts.inputs).fans.T.astype(np.int64)
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
-        """Return association units, response units, threshold logic and reinforcement."""
+        """Return association units, response units, threshold logic and the reinforcement rule."""
         threshold = parameters.count("association_threshold", self.association_threshold, -1000)
         grey = self.grey_threshold
-        grey = None if grey is None else parameters.number("grey_threshold", grey, least=0, below=1)
+        if grey is not None:
+            grey = parameters.number("grey_threshold", grey, least=0, below=1)
         system = parameters.choice("reinforcement", self.reinforcement, ("alpha", "gamma"))
-        training = parameters.choice("training", self.training, ("error-correction", "forced"))
-        wiring = self._plug(samples.width, random)
-        shape = parameters.linear_shape(len(self.classes_), len(wiring))
+        training = parameters.choice("training", self.training, DEFAULT_EPOCHS)
+        wiring = self._draw_wiring(samples.width, random)
+        responses, associations = parameters.linear_shape(len(self.classes_), len(wiring))
+        weights = np.zeros((responses, associations))
         return Parts(
             AssociationUnits.wired(samples.width, wiring, threshold, grey),
-            DotProductUnits(np.zeros(shape), np.zeros(shape[0]), np.zeros(shape[0]), False),
+            DotProductUnits(weights, np.zeros(responses), np.zeros(responses), has_bias=False),
             ThresholdLogic(0),
             Reinforcement(system == "gamma", training == "forced"),
         )
@@ -163,6 +198,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
         Parameters
         ----------
         X : array_like of shape (samples, features) or (samples, height, width)
+            The rows or images, before scaling.
 
         Returns
         -------
@@ -171,60 +207,76 @@ class MarkI(ClassifierMixin, OnlineLearner):
         with self._recalling(X) as (network, samples):
             codes = network.datapath.load("input", samples[:])
         inputs = cast(AssociationUnits, network.parts.inputs)
-        lit = codes[:, np.arange(len(inputs.fans)) % inputs.width] > inputs.grey_levels
+        watched_columns = np.arange(len(inputs.fans)) % inputs.width  # One for each photocell.
+        lit = codes[:, watched_columns] > inputs.grey_levels
         return lit @ inputs.fans.astype(np.float32) >= inputs.threshold
 
-    def _plug(self, features: int, random: np.random.RandomState) -> np.ndarray:
+    def as_rows(self, X: Any) -> Any:
+        """Flatten images to rows, and return anything else as it is."""
+        shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
+        if len(shape) != 3:
+            return X
+        images, height, width = shape
+        return np.reshape(X, (images, height * width))
+
+    def _draw_wiring(self, features: int, random: np.random.RandomState) -> np.ndarray:
+        """Check the parameters of the plugboard, and wire it at random."""
         if np.shape(self.retina) != (2,):
             raise ValueError(f"retina must be (height, width), not {self.retina!r}")
-        cells = math.prod(parameters.count("each side of retina", side) for side in self.retina)
+        grid = math.prod(parameters.count("each side of retina", side) for side in self.retina)
         units = parameters.count("n_association", self.n_association)
-        _, photocells = parameters.size(units, max(cells, features))
-        wires = [parameters.count(n, getattr(self, n), 0) for n in ("excitatory", "inhibitory")]
+        _, photocells = parameters.size(units, max(grid, features))
+        excitatory = parameters.count("excitatory", self.excitatory, least=0)
+        inhibitory = parameters.count("inhibitory", self.inhibitory, least=0)
         fan_out = parameters.count("max_fan_out", self.max_fan_out)
-        if not 0 < sum(wires) < 2**15 or units * sum(wires) > fan_out * photocells:
+        wires = excitatory + inhibitory
+        if not 1 <= wires <= MOST_WIRES or units * wires > fan_out * photocells:
             raise ValueError(
-                f"{units:,} association units cannot have {sum(wires)} wires each from "
+                f"{units:,} association units cannot have {wires} wires each from "
                 f"{photocells:,} photocells of fan-out {fan_out}: change excitatory and "
                 "inhibitory, retina or max_fan_out"
             )
-        return plugboard(units, photocells, wires[0], wires[1], random)
+        return plugboard(units, photocells, excitatory, inhibitory, random)
 
-    def as_rows(self, X: Any) -> Any:
-        """Return images as rows, and anything else as it is."""
-        shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
-        return np.reshape(X, (shape[0], shape[1] * shape[2])) if len(shape) == 3 else X
-
-    def _read(self, X: Any, y: Any, first: bool, classes: Any = None) -> tuple[Samples, np.ndarray]:
+    def _read(
+        self, X: ArrayLike, y: ArrayLike | None, first: bool, classes: ArrayLike | None = None
+    ) -> tuple[Samples, np.ndarray]:
+        """Check the rows, and give them a scale that turns their values into greys from 0 to 1."""
         samples, targets = super()._read(X, y, first, classes)
         if samples.scaler.kind == "standard":
-            raise ValueError("MarkI needs values from 0 to 1, so scale cannot be 'standard'")
+            raise ValueError(
+                "MarkI needs values from 0 to 1, so scale cannot be 'standard': leave scale out, "
+                "or use 'minmax', 'sigmoid' or (low, high)"
+            )
         if samples.scaler.kind is None:
             low, high = samples.raw_extremes.min(), samples.raw_extremes.max()
-            greys = (low, high) if (low < 0 or high > 1) and low < high else (0, 1)
-            samples.scaler = Scaler.settle(greys, samples)
+            needs_scaling = (low < 0 or high > 1) and low < high
+            samples.scaler = Scaler.settle((low, high) if needs_scaling else (0, 1), samples)
         samples.scaler = samples.scaler._replace(clips=True)
         return samples, targets
 
-    def _schedule(self, start: Any) -> Schedule:
-        usual = 1 if self.training == "forced" else 50
-        return Schedule(self.learning_rate, usual if self.epochs is None else self.epochs)
+    def _schedule(self, rate: Any) -> Schedule:
+        epochs = DEFAULT_EPOCHS.get(self.training, 1) if self.epochs is None else self.epochs
+        return Schedule(self.learning_rate, epochs)
+
+    def _may_stop_early(self) -> bool:
+        return True
 
     def _stream_ranges(self, placement: Placement) -> dict[str, Range]:
         scaler = placement.samples.scaler
         if self.scale is None and (scaler.low[0], scaler.spans[0]) != (0, 1):
+            # The greys came from these rows, so there must be as many rows as "minmax" needs.
             stream_checks.check_first_rows(Samples(placement.samples.X, "minmax"), [])
         return super()._stream_ranges(placement)
 
     def _blueprint(self, samples: Samples, targets: np.ndarray, rate: float | None) -> Blueprint:
-        blueprint = super()._blueprint(samples, targets, rate)
-        return replace(blueprint, declared={"input": Bound(0, 1.75, 8)})  # So that 1 is exact.
+        return replace(super()._blueprint(samples, targets, rate), declared={"input": INPUT_BOUND})
 
-    def _kill(
+    def _kill_units(
         self, network: Network, share: float, random: np.random.RandomState
     ) -> dict[Place, np.ndarray]:
-        """Pull out association units, which leaves their weights without effect."""
-        responses, units = network.parts.units.weights.shape
-        dead = np.zeros((responses, units), bool)
-        dead[:, random.permutation(units)[: round(share * units)]] = True
-        return {("units", "weights"): dead}
+        """Pull out a share of the association units, by holding their weights at zero."""
+        responses, associations = network.parts.units.weights.shape
+        mask = np.zeros((responses, associations), bool)
+        mask[:, draw_share(associations, share, random)] = True
+        return {("units", "weights"): mask}

@@ -1,7 +1,7 @@
-"""The offsets and the loudness of a filter's signals, from which all its defaults follow."""
+"""Measuring the offset and the loudness of signals, from which default settings are derived."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,28 +9,28 @@ from neurosim.network.delay import holds_delay_lines
 from neurosim.network.scaling import LINE_OFFSET, OFFSET, Samples, Scaler
 
 SURVEYED_ROWS = 4096
-"""Levels and offsets come from at most so many rows, evenly spread."""
+"""Levels and offsets are measured on at most this many rows, evenly spread."""
 QUIET = 1 / 16
-"""A row does not count if it has less than this share of the energy of the loud ones."""
-SIGNAL_REACH, FILLING_REACH = 3 / 4, 7 / 8
-"""If a signal stays within the first share of its offset, a value beyond the second is no part of
-it, but one of the zeros that a delay line starts with."""
+"""A row does not count if it has less than this share of the energy of the loud rows."""
+SIGNAL_REACH = 3 / 4
+"""A signal keeps clear of zero if it differs from its offset by less than this share of it."""
+FILLING_REACH = 7 / 8
+"""In the delay line of such a signal, a value that differs by more is one of the starting zeros."""
 
 
 class Levels(NamedTuple):
-    """How loud some rows and their targets are.
-
-    Silence and quiet stretches do not count.
+    """How loud some rows and their targets are, apart from silence and quiet stretches.
 
     Attributes
     ----------
     rows : int
-        How many rows counted.
+        How many rows were loud enough to count.
     energy : float
-        The mean sum of a row's squares.
+        The mean energy of those rows. A row's energy is the sum of its squares.
     target_offset : float
+        The mean of their targets if that is clearly not zero, and otherwise zero.
     target_power : float
-        The mean square of the targets, without their offset.
+        The mean square of their targets, after the offset is subtracted.
     """
 
     rows: int
@@ -39,69 +39,88 @@ class Levels(NamedTuple):
     target_power: float
 
     @classmethod
-    def of(cls, samples: Samples, targets: np.ndarray, has_bias: bool) -> "Levels":
-        """Measure some rows. Only a filter that `has_bias` can take up an offset."""
-        every = len(samples) // SURVEYED_ROWS + 1
-        energies = row_energies(Samples(samples.X[::every], samples.scaler))
-        # Weighted by itself, the energy is that of the loud rows, however few they are.
+    def of(cls, samples: Samples, targets: np.ndarray, has_bias: bool) -> Self:
+        """Measure rows and targets. The targets have an offset only for a filter with a bias."""
+        stride = len(samples) // SURVEYED_ROWS + 1
+        energies = row_energies(Samples(samples.X[::stride], samples.scaler))
+        # Weighting each energy by itself gives the energy of the loud rows, however few they are.
         loud = np.average(energies, weights=energies / energies.max()) if energies.any() else 0.0
         counted = energies >= QUIET * loud
-        energies, targets = energies[counted], targets[::every][counted]
-        offset = float(_offset(targets)) if has_bias else 0.0
+        energies, targets = energies[counted], targets[::stride][counted]
+        offset = float(_clear_offset(targets)) if has_bias else 0.0
         power = float(np.mean(np.square(targets - offset)))
         return cls(int(np.count_nonzero(energies)), float(energies.mean()), offset, power)
 
 
-def centring(X: np.ndarray) -> Scaler:
-    """Return the scale that takes any clear offset from each column, and keeps their unit."""
+def centring_scaler(X: np.ndarray) -> Scaler:
+    """Return a scaler that subtracts any clear offset from each column, and keeps the unit."""
     width = X.shape[1]
-    if not holds_delay_lines(X, fewest_repeats=1):  # A stream may start with a few rows.
+    if not holds_delay_lines(X, fewest_repeats=1):  # A stream may start with only a few rows.
         rows = X[:: len(X) // SURVEYED_ROWS + 1]
-        # One offset for all, if it will do, lets shuffled rows of a delay line export as one.
-        shared = np.full(width, _offset(rows.ravel()))
-        offsets = _offset(rows) if _offset(rows - shared).any() else shared
+        # Prefer one offset for all columns, so that shuffled rows can still export as a delay line.
+        offsets = np.full(width, _clear_offset(rows.ravel()))
+        if _clear_offset(rows - offsets).any():
+            offsets = _clear_offset(rows)
         return Scaler(OFFSET, offsets, np.ones(width)) if offsets.any() else Scaler()
-    signal = np.concatenate([X[0, :0:-1], X[:, 0]], dtype=float)
-    signal = signal[np.argmax(signal != 0) :]
-    offset = float(_offset(signal))
+    history, newest = X[0, :0:-1], X[:, 0]
+    signal = np.concatenate([history, newest], dtype=float)
+    signal = signal[np.argmax(signal != 0) :]  # Skip the zeros that a delay line starts with.
+    offset = float(_clear_offset(signal))
     if not offset:
         return Scaler()
     avoids_zero = np.abs(signal - offset).max() < SIGNAL_REACH * abs(offset)
     return Scaler(LINE_OFFSET if avoids_zero else OFFSET, np.full(width, offset), np.ones(width))
 
 
+def offsets_of(scaler: Scaler) -> np.ndarray:
+    """Return what a `centring_scaler` subtracts from each column, or a zero for other scalers."""
+    return scaler.low if scaler.is_offset else np.zeros(1)
+
+
 def filling_level(scaler: Scaler) -> float:
-    """Return how far from zero the oldest tap is while a line fills, or 0 if that does no harm."""
+    """Return how large a centred tap must be to count as one of a delay line's starting zeros.
+
+    The result is 0 if those zeros are close enough to the signal to do no harm.
+    """
     return FILLING_REACH * abs(float(scaler.low[0])) if scaler.kind == LINE_OFFSET else 0.0
 
 
 def row_energies(samples: Samples) -> np.ndarray:
-    """Return the sum of each row's squares, or zero for a row that the rule waits out."""
-    if (signal := samples.signal) is not None:
-        values = signal[:][::-1, 0]
-        sums = np.cumsum(np.square(values))
+    """Return the sum of each row's squares, or zero for a row that is skipped as a line fills."""
+    signal = samples.signal
+    if signal is not None:  # The rows are one delay line, so a running sum gives all energies.
+        oldest_first = signal[:][::-1, 0]
+        sums = np.cumsum(np.square(oldest_first))
         energies = sums[samples.width - 1 :] - np.r_[0, sums[: -samples.width]]
     else:
         blocks = samples.blocks(len(samples))
         energies = np.concatenate([np.square(block[:]).sum(axis=1) for _, block in blocks])
     if level := filling_level(samples.scaler):
-        energies[np.abs(samples.X[:, -1] - samples.scaler.low[-1]) > level] = 0
+        oldest_taps = samples.X[:, -1] - samples.scaler.low[-1]
+        energies[np.abs(oldest_taps) > level] = 0
     return energies
 
 
-def power_of_two(most: float) -> float:
-    """Return the greatest power of two up to a value."""
-    return 2.0 ** math.floor(math.log2(most))
+def floor_power_of_two(value: float) -> float:
+    """Return the greatest power of two that is at most `value`."""
+    return 2.0 ** math.floor(math.log2(value))
 
 
-def _offset(values: np.ndarray) -> np.ndarray:
+def nearest_power_of_two(value: float) -> float:
+    """Return the power of two that is nearest to `value` on a logarithmic scale."""
+    return floor_power_of_two(math.sqrt(2) * value)
+
+
+def _clear_offset(values: np.ndarray) -> np.ndarray:
     """Return each column's mean as a round binary number, or zero if it is small or mere chance."""
     values = values[:: len(values) // SURVEYED_ROWS + 1].astype(float, order="C")
-    gaps = values - values[0]  # So the mean of a constant is exact.
+    gaps = values - values[0]  # This makes the mean of a constant column exact.
     mean, spread = values[0] + gaps.mean(axis=0), gaps.std(axis=0)
-    # A slow signal has fewer independent values than it has samples: about one for each swing.
-    swings = np.count_nonzero(np.diff(values > mean, axis=0), axis=0)
-    is_clear = np.abs(mean) > spread * (0.5 + 2 / np.sqrt(np.maximum(swings, 1)))
-    step = np.ldexp(0.25, np.frexp(spread)[1])
+    # A slow signal has about one independent value for each time that it crosses its mean.
+    crossings = np.count_nonzero(np.diff(values > mean, axis=0), axis=0)
+    # The mean must exceed half the spread by two standard errors.
+    is_clear = np.abs(mean) > spread * (0.5 + 2 / np.sqrt(np.maximum(crossings, 1)))
+    _, exponent = np.frexp(spread)
+    step = np.ldexp(0.25, exponent)  # A power of two, from a quarter to a half of the spread.
     rounded = np.where(spread > 0, np.round(mean / step) * step, mean)
     return np.where(is_clear, rounded, 0.0)
