@@ -3,24 +3,24 @@
 import math
 from fractions import Fraction
 
-from slow import Chip, Number, plan, real, table_entry, table_exp2, values, whole
-
-NOTHING = Number(0, -math.inf)
+from slow import ZERO, Chip, Number, plan, real, table_entry, table_exp2, values, whole
 
 
 class Layer:
-    """The codes of one layer, and casts to its own signals."""
+    """One layer, with a `Chip` for the signals that have its prefix, such as ``hidden1``."""
 
     def __init__(self, chip, prefix, coefs, intercepts):
-        self.chip = Chip.__new__(Chip)
-        own = {n: form for n, form in chip.formats.items() if n.rpartition(".")[0] == prefix}
-        self.chip.formats = {name.rpartition(".")[2]: form for name, form in own.items()}
-        self.chip.states = {name.rpartition(".")[2]: chip.states[name] for name in own}
-        self.chip.counts, self.prefix = type(chip.counts)(), prefix
+        self.chip, self.prefix = Chip({}, seed=None), prefix
+        for name in chip.formats:
+            layer, _, role = name.rpartition(".")
+            if layer == prefix:
+                self.chip.formats[role] = chip.formats[name]
+                self.chip.states[role] = chip.states[name]
         self.weights = self.chip.load("weight", zip(*coefs, strict=True))
         [self.biases] = self.chip.load("bias", [intercepts])
 
     def respond(self, x, activation=None):
+        """Return the activations, or the plain sums for the last layer."""
         chip, self.x, self.outputs = self.chip, x, []
         for w, b in zip(self.weights, self.biases, strict=True):
             products = [chip.product(k * chip.forward_weight(v)) for k, v in zip(x, w, strict=True)]
@@ -34,6 +34,7 @@ class Layer:
         return self.outputs
 
     def deltas(self, errors, activation):
+        """Turn the errors of this hidden layer's units into their deltas."""
         chip, pairs = self.chip, zip(errors, self.outputs, strict=True)
         if activation == "relu":
             return [chip.delta(e if a.value > 0 else Number(0, e.frac)) for e, a in pairs]
@@ -41,7 +42,7 @@ class Layer:
 
     def learn(self, deltas, r, before):
         """Update the layer, and return the errors of the layer `before`, if one learns."""
-        chip, errors = self.chip, [NOTHING] * len(self.x)
+        chip, errors = self.chip, [ZERO] * len(self.x)
         if before:
             errors = [Number(0, before.chip.formats["error"].frac_bits)] * len(self.x)
         gains = [chip.gain(r * d) for d in deltas]
@@ -66,21 +67,21 @@ def last_deltas(chip, s, label, loss, log2e):
         wanted = [2 * label - 1] if lone else [int(j == label) for j in range(len(s))]
         return [chip.delta(whole(t) - own) for t, own in zip(wanted, s, strict=True)]
     s = [Number(0, s[0].frac), *s] if lone else s
-    classes = range(lone, len(s))
+    classes = range(1 if lone else 0, len(s))  # Those that have a unit.
     if loss == "hinge":
-        rival = max((j for j in range(len(s)) if j != label), key=lambda j: s[j].value)
-        if s[label].value - s[rival].value >= 1:
+        other = max((j for j in range(len(s)) if j != label), key=lambda j: s[j].value)
+        if s[label].value - s[other].value >= 1:
             return None
-        signs = {label: 1, rival: -1}
-        return [chip.delta(whole(signs[j])) if j in signs else NOTHING for j in classes]
+        signs = {label: 1, other: -1}
+        return [chip.delta(whole(signs[j])) if j in signs else ZERO for j in classes]
     top = max(own.value for own in s)
     powers = [chip.exponential(real(table_exp2(log2e.value * (own.value - top)))) for own in s]
     scale = chip.reciprocal(real(1 / max(chip.sum(powers, "total").value, Fraction(1))))
     return [chip.delta(whole(int(j == label)) - powers[j] * scale) for j in classes]
 
 
-def mlp(chip, X, y, init, rates, activation, loss, frozen=0):
-    """Return the weights and the biases of each layer. `chip` gets the counts of all layers."""
+def mlp(chip, X, y, init, rates, activation, loss):
+    """Train a net, and return its weights and biases. `chip` gets the counts of all layers."""
     prefixes = [f"hidden{n}" for n in range(1, len(init[0]))] + [""]
     layers = [Layer(chip, *each) for each in zip(prefixes, *init, strict=True)]
     *hidden, last = layers
@@ -93,10 +94,11 @@ def mlp(chip, X, y, init, rates, activation, loss, frozen=0):
             x = layer.respond(x, activation)
         if (deltas := last_deltas(last.chip, last.respond(x), label, loss, log2e)) is None:
             continue
-        for place in range(len(hidden), frozen - 1, -1):
-            before = layers[place - 1] if place > frozen else None
+        for place in range(len(hidden), -1, -1):
+            before = layers[place - 1] if place > 0 else None
             errors = layers[place].learn(deltas, r, before)
-            deltas = before and before.deltas(errors, activation)
+            if before:
+                deltas = before.deltas(errors, activation)
     for layer in layers:
         for (name, counter), count in layer.chip.counts.items():
             chip.counts[f"{layer.prefix}.{name}".lstrip("."), counter] += count

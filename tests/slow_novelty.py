@@ -15,13 +15,16 @@ class Detector:
         self.rank, self.threshold = 1, 0
 
     def ends(self, signal):
-        form = self.chip.formats[signal]
-        return [code * Fraction(2) ** -form.frac_bits for code in limits(form)]
+        """Return the least and the greatest value of a signal."""
+        fixed = self.chip.formats[signal]
+        return [code * Fraction(2) ** -fixed.frac_bits for code in limits(fixed)]
 
     def is_saturated(self, x):
+        """Tell whether a reading is at an end of the input's format."""
         return any(reading.value in self.ends("input") for reading in x)
 
     def is_far(self, x):
+        """Tell whether a reading is beyond its learned range by three times that range."""
         columns = [[row[k].value for row in self.learned] or [0] for k in range(len(x))]
         return any(
             not 4 * min(seen) - 3 * max(seen) <= reading.value <= 4 * max(seen) - 3 * min(seen)
@@ -46,6 +49,7 @@ class Detector:
         return is_novel
 
     def note(self, least):
+        """Add a sample's least distance to the block, and move the threshold."""
         self.block.append(least)
         kth = sorted([*self.block, *[0] * self.rank], reverse=True)[self.rank - 1]
         self.threshold = max(self.threshold, kth)
@@ -53,6 +57,7 @@ class Detector:
             self.threshold, self.block, self.rank = kth, [], min(2 * self.rank, 16)
 
     def attract(self, w, x):
+        """Move a prototype towards a sample."""
         chip, r = self.chip, self.chip.rate(Number(self.rate))
         w[:] = [
             chip.weight(wk + chip.update(r * chip.difference(xk - wk)))

@@ -1,4 +1,4 @@
-"""A window's features on Python's integers, from their definitions. It shares no code."""
+"""A window's features, computed exactly from their definitions, without the package's code."""
 
 import itertools
 import math
@@ -6,10 +6,16 @@ from fractions import Fraction
 
 
 def nearest(value):
+    """Round to the nearest whole number, and upwards at a tie."""
     return math.floor(value + Fraction(1, 2))
 
 
 def statistic(name, readings, origin, step, fineness, top):
+    """Return one feature of one channel's window, as a whole number of 32 bits.
+
+    Each reading is first cut to a level from 0 to `top`, in steps of `step` from `origin`. The
+    result counts in units of 1 / `fineness` of a reading.
+    """
     levels = [min(max((reading - origin) // step, 0), top) for reading in readings]
     held, n = [origin + level * step for level in levels], len(levels)
     if name == "mean":
