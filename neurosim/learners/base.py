@@ -219,7 +219,7 @@ class Learner(Reader):
             rows that ``cut`` makes.
         """
         staged = self._independent_copy()
-        vars(staged).pop("stage_", None)
+        staged.__dict__.pop("stage_", None)
         if stage is not None:
             self.check_stage(stage)
             staged.stage_ = copy.deepcopy(stage)
@@ -320,7 +320,7 @@ class Learner(Reader):
         immutable = str, int, float, bool, type(None)  # Skipping these saves most of the time.
         mutable = {name: held for name, held in vars(self).items() if type(held) not in immutable}
         model = copy.copy(self)
-        vars(model).update(copy.deepcopy(mutable, memo))
+        model.__dict__.update(copy.deepcopy(mutable, memo))
         return model
 
     def __copy__(self) -> Self:
@@ -329,7 +329,7 @@ class Learner(Reader):
         model.__dict__ = vars(self).copy()
         for name, value in vars(self).items():
             if type(value) is list and name.endswith("_"):
-                vars(model)[name] = value.copy()
+                model.__dict__[name] = value.copy()
         return model
 
     def _independent_copy(self) -> Self:

@@ -61,7 +61,7 @@ class LevelFollower(OnlineLearner):
         if first:
             samples = self._centred(samples)
             self.levels_ = self._measure(samples, targets)._asdict()
-            vars(self).pop("recent_", None)
+            self.__dict__.pop("recent_", None)
         return samples, targets
 
     def _start_stream(self, samples: Samples, targets: np.ndarray) -> tuple[OnlineRun, list[Fault]]:
@@ -83,7 +83,9 @@ class LevelFollower(OnlineLearner):
 
     def _finish_rounding(self, original: Network) -> None:
         super()._finish_rounding(original)
-        vars(self).pop("recent_", None)  # The new binary points suit the weights, as after `fit`.
+        self.__dict__.pop(
+            "recent_", None
+        )  # The new binary points suit the weights, as after `fit`.
 
     def _measure(self, samples: Samples, targets: np.ndarray) -> Levels:
         """Return the loudness of some rows and their targets."""

@@ -257,7 +257,7 @@ class MarkI(ClassifierMixin, OnlineLearner):
 
     def _schedule(self, rate: Any) -> Schedule:
         epochs = DEFAULT_EPOCHS.get(self.training, 1) if self.epochs is None else self.epochs
-        return Schedule(self.learning_rate, epochs)
+        return Schedule(rate, epochs)
 
     def _may_stop_early(self) -> bool:
         return True

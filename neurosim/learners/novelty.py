@@ -90,6 +90,8 @@ class Novelty(OutlierMixin, OnlineLearner):
         The greatest squared distance to the nearest prototype at which a sample is still normal.
     offset_ : float
         The value of `score_samples` below which a row is novel, which is ``-threshold_``.
+    labels_ : ndarray of shape (samples,)
+        For each training row, 1 if it raised an alarm in the latest epoch, and otherwise 0.
     errors_ : list of int
         For each epoch, how many samples raised an alarm just before they were learned.
     n_iter_ : int
