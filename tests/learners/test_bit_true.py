@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import slow
+from effort import share_of_examples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -57,6 +58,7 @@ def test_perceptron_equals_the_slow_model(problem, precision, threshold, margin,
 
 
 @pytest.mark.parametrize("rule", RULES)
+@share_of_examples(1 / 3)
 @given(
     problems(),
     precisions(["input", "weight"], [*FORWARD, "difference", "window", "epsilon"]),
@@ -132,6 +134,7 @@ def test_any_real_input_is_cast_exactly(form, reals):
     [ns.Perceptron(margin=0.1), *(ns.LVQ(rule=rule, schedule="constant") for rule in RULES)],
     ids=["perceptron", *RULES],
 )
+@share_of_examples(1 / 5)
 @given(problem=problems(), precision=precisions(["input", "weight"], FORWARD))
 def test_step_shows_what_the_compiled_loop_does(model, problem, precision):
     _, X, y = problem

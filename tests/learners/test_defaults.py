@@ -133,6 +133,7 @@ def test_the_format_that_a_warning_offers_holds_the_sum(overflow, units):
     [offered] = re.findall(r"accumulator .* as in (\S+)\.", str(caught[0].message))
     assert offered.startswith("s13/7")  # The sum reaches 16.
     model.set_params(precision=formats | {"accumulator": offered}).fit(*rows)
+    assert model.signals_.overflows["accumulator"] == 0
 
 
 @every_learner

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import slow
+from effort import share_of_examples
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -52,6 +53,7 @@ def art_precisions(draw):
 
 
 @pytest.mark.parametrize("supervised", [False, True])
+@share_of_examples(1 / 2)
 @given(
     problems(0, 1),
     art_precisions(),

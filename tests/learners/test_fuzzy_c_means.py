@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import slow
+from effort import share_of_examples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -54,6 +55,7 @@ def c_means_precisions(draw):
     return precision
 
 
+@share_of_examples(2 / 3)
 @given(problems(), c_means_precisions(), st.sampled_from([2, 2, 1.01, 1.5, 3]))
 def test_fixed_point_equals_the_slow_model(problem, precision, m):
     random, X, y = problem

@@ -1,7 +1,9 @@
 """What holds for every learner."""
 
+import inspect
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -14,6 +16,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_classifier, is_outlier_detector, is_regressor
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -26,7 +29,8 @@ from neurosim.formats.rounding import ROUNDING_MODES
 from neurosim.parts.attract_repel import RULES
 
 X, X_TEST, Y, Y_TEST = split("iris")
-every_learner = pytest.mark.parametrize("learner", [getattr(ns, n) for n in ns.LEARNERS.values()])
+LEARNERS = [getattr(ns, name) for name in ns.LEARNERS.values()]
+every_learner = pytest.mark.parametrize("learner", LEARNERS)
 
 
 def weights(model):
@@ -42,14 +46,46 @@ def test_estimator_checks(learner, precision):
 
 
 @every_learner
-def test_every_word_length_works_and_the_widest_equals_float(learner):
+def test_word_lengths_from_2_to_32_work_and_the_longer_ones_answer_as_float_does(learner):
+    # Each learner takes both extremes and every twelfth length, so together they take all lengths.
+    own_lengths = range(3 + LEARNERS.index(learner), 32, len(LEARNERS))
     model = learner(scale="minmax", random_state=0)
     expected = model.fit(X, Y).predict(X_TEST)
-    for bits in range(2, 33):
+    for bits in 2, *own_lengths, 32:
         with quiet():
             predicted = model.set_params(precision=bits).fit(X, Y).predict(X_TEST)
-        assert model.precision_["weight"].bits == model.precision_["input"].bits == bits
-    assert np.mean(np.isclose(predicted, expected, atol=1e-3)) > 0.95
+        weight = model.precision_["weight"]
+        assert weight.bits == model.precision_["input"].bits == bits
+        assert_array_equal(weight.quantize(weights(model)), weights(model))
+        if bits >= 12:
+            # A regressor may be off by some steps of its word. Other answers are whole numbers.
+            agreement = np.mean(np.isclose(predicted, expected, atol=max(2.0 ** (8 - bits), 1e-3)))
+            # On classes that overlap, one rounded sum can send a perceptron down another path.
+            assert agreement > (0.95 if bits >= 20 else 0.9), bits
+
+
+@every_learner
+def test_the_docstring_explains_every_parameter_and_attribute(learner):
+    explained = re.findall(r"^(\w+) : .*\n    \S", inspect.getdoc(learner), re.MULTILINE)
+    model = learner().fit(X, Y)
+    attributes = {name for name in vars(model) if name.endswith("_")}
+    attributes -= {"n_features_in_", "reading_decimals_"}  # These only record the form of X.
+    assert {*model.get_params(), *attributes} <= set(explained)
+
+
+@every_learner
+@pytest.mark.parametrize("method", ["with_precision", "with_stage"])
+def test_an_altered_copy_needs_a_fitted_model(learner, method):
+    with pytest.raises(NotFittedError):
+        getattr(learner(), method)(None)
+
+
+@pytest.mark.parametrize("learner", [ns.LVQ, ns.LMS, ns.Novelty])
+def test_a_warning_after_rounding_points_at_the_callers_line(learner):
+    model = learner(scale=None, random_state=0).fit(X, Y)
+    with pytest.warns(ns.PrecisionWarning) as caught:
+        model.with_precision({"input": 12, "weight": "s12/16"})
+    assert caught[0].filename == __file__
 
 
 @every_learner
@@ -92,9 +128,10 @@ def test_defaults_learn_without_a_warning(learner, data):
 @every_learner
 def test_rounding_after_training_leaves_the_original_alone(learner):
     model = learner(scale="minmax", random_state=0).fit(X, Y)
+    expected = model.predict(X_TEST)  # This also fills the caches that a pickle holds.
     before, rounded = pickle.dumps(model), model.with_precision(20)
     assert_array_equal(weights(rounded), rounded.precision_["weight"].quantize(weights(model)))
-    assert np.mean(np.isclose(rounded.predict(X_TEST), model.predict(X_TEST), atol=1e-3)) > 0.95
+    assert np.mean(np.isclose(rounded.predict(X_TEST), expected, atol=1e-3)) > 0.95
     assert "winner" in repr(rounded.network_.step(X[0]))
     assert str(rounded.precision_["weight"]) in str(rounded.network_)
     assert pickle.dumps(model) == before
@@ -147,14 +184,17 @@ def test_widths_modes_and_rules_share_loops():
 def test_a_word_length_takes_one_float_run_and_one_fixed_run(learner, monkeypatch):
     rows, _, labels, _ = split("breast_cancer")
     runs, train = [], learner._train
-    monkeypatch.setattr(
-        learner, "_train", lambda *a: runs.append(a[-1].datapath.fixed) or train(*a)
-    )
+
+    def note_and_train(model, samples, targets, schedule, network):
+        runs.append("fixed" if network.datapath.fixed else "float")
+        return train(model, samples, targets, schedule, network)
+
+    monkeypatch.setattr(learner, "_train", note_and_train)
     model = learner(precision=8, scale="minmax", random_state=0).fit(rows, labels)
-    assert runs == [False, True]
+    assert runs == ["float", "fixed"]
     with quiet():
         model.set_params(precision=model.precision_).fit(rows, labels)
-    assert runs == [False, True, True]
+    assert runs == ["float", "fixed", "fixed"]
 
 
 @pytest.mark.parametrize("precision", [None, {"input": "s8/6", "weight": "s8/6"}], ids=str)

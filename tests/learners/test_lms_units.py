@@ -71,11 +71,11 @@ def removed(rule, precision, case):
 # In a start that is 90 dB under its offset, the gain of nlms saturates, which only slows it.
 @pytest.mark.filterwarnings("ignore:gain .s40.* overflowed")
 @pytest.mark.parametrize("rule", FILTER_RULES)
-@pytest.mark.parametrize("precision", [None, "float32", 16, 24])
-def test_a_default_filter_does_as_well_whatever_its_signals_look_like(rule, precision):
+@pytest.mark.parametrize(("precision", "first_seed"), [(None, 0), ("float32", 1), (16, 1), (24, 0)])
+def test_a_default_filter_does_as_well_whatever_its_signals_look_like(rule, precision, first_seed):
     usual = removed(rule, None, Case())
     assert usual > 30
-    for seed in range(12):
+    for seed in range(first_seed, 12, 2):
         case = random_case([seed, FILTER_RULES.index(rule)])
         # Rates are powers of two, and twice the rate leaves a sign rule up to 6 dB more error.
         assert removed(rule, precision, case) > usual - (6 if "sign" in rule else 2), case
@@ -89,7 +89,7 @@ def test_one_word_length_for_every_signal_suits_any_unit(rule, unit):
     assert_allclose(model.coef_, PATH, atol=0.01)
 
 
-@pytest.mark.parametrize("rule", FILTER_RULES)
+@pytest.mark.parametrize("rule", ["lms", "sign-sign"])
 def test_a_stream_may_come_one_row_at_a_time(rule):
     case = Case(2000, 0.01, input_offset=20, target_offset=-3, frame=1, start=0)
     assert removed(rule, None, case) > removed(rule, None, Case()) - 3

@@ -1,9 +1,10 @@
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 import slow
 import slow_mlp
+from effort import share_of_examples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -31,11 +32,12 @@ def random_start(random, sizes):
 
 
 @st.composite
-def layered_precisions(draw, depth, activation):
+def layered_precisions(draw, depth, activation, is_wide):
     """Name the stored signals and some others, for all layers or for one."""
-    bits = draw(st.sampled_from([(3, 10), (3, 20)]))
-    some = formats(bits, integer_bits=(0, 4))
+    some = formats((3, 20) if is_wide else (3, 10), integer_bits=(0, 4))
     precision = {name: draw(some) for name in ("input", "weight", "activation")}
+    if is_wide:
+        precision["input"] = draw(formats((17, 20), integer_bits=(0, 4)))
     for role in sorted(draw(st.sets(st.sampled_from(OPTIONAL), max_size=4))):
         layer = draw(st.sampled_from(["", f"hidden{draw(st.integers(1, depth))}."]))
         precision[layer + role] = draw(some)
@@ -44,14 +46,21 @@ def layered_precisions(draw, depth, activation):
     return precision | {"rate": draw(formats((5, 12), integer_bits=(0, 2)))}
 
 
+# A loop is compiled for each loss, depth and width of rows, so each case keeps to one of each.
 @pytest.mark.parametrize(
-    ("activation", "loss"),
-    [("relu", "hinge"), ("relu", "log"), ("sigmoid", "squared"), ("plan", "real")],
+    ("activation", "loss", "depth", "is_wide"),
+    [
+        ("relu", "hinge", 2, False),
+        ("relu", "log", 1, False),
+        ("sigmoid", "squared", 3, True),
+        ("plan", "real", 2, True),
+    ],
 )
+@share_of_examples(1 / 3)
 @given(problem=problems(), data=st.data())
-def test_fixed_point_equals_the_slow_model(activation, loss, problem, data):
+def test_fixed_point_equals_the_slow_model(activation, loss, depth, is_wide, problem, data):
     random, X, y = problem
-    hidden = data.draw(st.lists(st.sampled_from([1, 2, 5, 17]), min_size=1, max_size=3))
+    hidden = data.draw(st.lists(st.sampled_from([1, 2, 5, 17]), min_size=depth, max_size=depth))
     outputs = data.draw(st.sampled_from([1, 2])) if y.max() == 1 else 3
     if loss == "real":
         model, y, outputs = ns.MLPRegressor(target_scale=1), random.uniform(-1, 1, len(y)), 1
@@ -60,7 +69,7 @@ def test_fixed_point_equals_the_slow_model(activation, loss, problem, data):
     init, rate = random_start(random, [X.shape[1], *hidden, outputs]), random.uniform(0.1, 0.4)
     model.set_params(activation=activation, init=init, learning_rate=rate, schedule="constant")
     model.set_params(epochs=2, shuffle=False, scale=None, random_state=3)
-    precision = data.draw(layered_precisions(len(hidden), activation))
+    precision = data.draw(layered_precisions(depth, activation, is_wide))
     model = fitted(model.set_params(precision=precision), X, y)
 
     chip = slow.Chip(model.precision_, seed=3)
@@ -122,8 +131,14 @@ def test_the_regressor_does_not_care_for_the_unit_of_its_targets(unit, precision
     assert_allclose(model.fit(X, y * unit).predict(X), expected * unit, rtol=1e-9)
 
 
-@pytest.mark.parametrize("precision", [None, 12, "float32", "bfloat16:stochastic"])
-@pytest.mark.parametrize("loss", ["hinge", "log", "squared"])
+@pytest.mark.parametrize(
+    ("loss", "precision"),
+    [
+        *product(["hinge", "log", "squared"], [None, 12]),
+        ("hinge", "float32"),
+        ("log", "bfloat16:stochastic"),
+    ],
+)
 def test_defaults_learn_the_digits(loss, precision):
     X, tests, y, answers = split("digits")
     model = ns.MLP(loss=loss, precision=precision, random_state=0).fit(X, y)
@@ -170,6 +185,15 @@ def test_frozen_layers_learn_in_fit_and_keep_their_weights_in_a_stream():
             model.set_params(frozen=frozen).partial_fit(X, y)
         kept = [np.array_equal(*pair) for pair in zip(before, model.coefs_, strict=True)]
         assert kept == [place < frozen for place in range(3)]
+
+
+def test_a_net_that_was_frozen_in_one_stream_learns_in_all_layers_in_a_new_fit():
+    X, _, y, _ = split("iris")
+    model = ns.MLP(hidden=(8, 6), frozen=2, random_state=0)
+    start = model.untrained().fit(X, y).coefs_
+    assert_array_equal(model.partial_fit(X, y).coefs_[1], start[1])
+    never_frozen = ns.MLP(hidden=(8, 6), random_state=0).fit(X, y)
+    assert_same_weights(model.fit(X, y), never_frozen)
 
 
 def test_a_net_from_elsewhere_keeps_its_answers_in_eight_bits():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import slow
-from hypothesis import given, settings
+from effort import share_of_examples
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from slow import ROUND
@@ -28,7 +29,7 @@ def alarms(model, rows=NEW):
     return np.mean(model.predict(rows) == -1)
 
 
-@settings(max_examples=settings().max_examples // 5)
+@share_of_examples(1 / 5)
 @given(
     st.fixed_dictionaries(
         {

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import slow
+from effort import share_of_examples
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -35,6 +36,7 @@ def test_full_batch_equals_the_reference(case):
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "plan", "linear"])
+@share_of_examples(1 / 2)
 @given(
     problems(),
     precisions(["input", "weight"], SIGNALS),

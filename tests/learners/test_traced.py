@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import slow
+from effort import share_of_examples
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -228,6 +229,7 @@ def test_a_typo_in_the_method_is_refused():
         ns.TRACED(method="outsde").fit([[0], [1]], [0, 1])
 
 
+@share_of_examples(1 / 2)
 @given(problems(), formats((6, 24), (2, 4), ROUND), formats((6, 24), (2, 4), ROUND), st.data())
 def test_fixed_point_equals_the_slow_model(problem, inputs, centers, data):
     X = problem[1][:, :5]

@@ -1,7 +1,6 @@
 """TRACED runs on a copy that it keeps between calls. None of that may show."""
 
 import copy
-import gc
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +93,6 @@ def test_earlier_networks_are_let_go():
     earlier = weakref.ref(model.network_)
     model.predict(X)
     model.partial_fit(*CHUNKS[1])
-    gc.collect()
     assert earlier() is None
 
 
