@@ -109,7 +109,7 @@ class LMS(RegressorMixin, LevelFollower):
     coef_ : ndarray of shape (features,)
         The weights. If `scale` is given, they apply to the scaled inputs.
     intercept_ : float
-        The bias, such that the output is ``X @ coef_ + intercept_``.
+        The bias. Without `scale`, the output is ``X @ coef_ + intercept_``.
     levels_ : dict
         The measured loudness of the inputs and targets, from which the defaults were derived.
     recent_ : tuple of ndarray

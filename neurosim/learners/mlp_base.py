@@ -68,7 +68,7 @@ class MultiLayerNet(OnlineLearner):
     def working_copy(self) -> Network:
         """Return a copy of the network, with as many layers frozen as ``frozen`` says."""
         network = super().working_copy()
-        _freeze(network, self._frozen_layers(network))
+        _freeze(network, self._checked_frozen(len(network.parts.hidden)))
         return network
 
     def _of_each_layer(self, field: str) -> list[np.ndarray]:
@@ -113,6 +113,7 @@ class MultiLayerNet(OnlineLearner):
     def _parts(self, layers: list[LayerStart], decision: Decision, rule: Rule) -> Parts:
         """Put the layers together with the decision logic and the last layer's rule."""
         *earlier, last = layers
+        self._checked_frozen(len(earlier))  # All layers start unfrozen: see `_train`.
         hidden = tuple(
             HiddenLayer.starting_at(weights, biases, self.activation, follows_layer=position > 0)
             for position, (weights, biases) in enumerate(earlier)
@@ -148,9 +149,9 @@ class MultiLayerNet(OnlineLearner):
             rate = min(2 / mean_energy, 2 / max(sizes), 2**-3)
         return floor_power_of_two(rate)
 
-    def _frozen_layers(self, network: Network) -> int:
-        """Check ``frozen`` against the network, and return it."""
-        frozen, depth = parameters.count("frozen", self.frozen, least=0), len(network.parts.hidden)
+    def _checked_frozen(self, depth: int) -> int:
+        """Check ``frozen`` against the number of hidden layers, and return it."""
+        frozen = parameters.count("frozen", self.frozen, least=0)
         if frozen > depth:
             raise ValueError(
                 f"frozen must be at most {depth}, the number of hidden layers, not {frozen}"
@@ -168,7 +169,7 @@ class MultiLayerNet(OnlineLearner):
         watcher: Watcher | None = None,
     ) -> OnlineRun:
         """Train the network. A stream freezes the first layers before that, and `fit` after."""
-        frozen = self._frozen_layers(network)
+        frozen = self._checked_frozen(len(network.parts.hidden))
         _freeze(network, frozen if schedule.is_stream else 0)
         run = super()._train(samples, targets, schedule, network, shuffler, idle_errors, watcher)
         _freeze(network, frozen)
