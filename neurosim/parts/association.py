@@ -1,6 +1,6 @@
 """Rosenblatt's front end: a retina of photocells, wired at random to threshold units."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -13,41 +13,71 @@ from neurosim.parts.signals import input_
 def plugboard(
     units: int, photocells: int, excitatory: int, inhibitory: int, random: np.random.RandomState
 ) -> np.ndarray:
-    """Return random wiring, in which all photocells have as nearly as possible the same fan-out.
+    """Return random wiring from photocells to association units, for `AssociationUnits.wired`.
+
+    All photocells get as nearly as possible the same number of wires.
 
     Parameters
     ----------
-    units, photocells : int
-    excitatory, inhibitory : int
-        Each unit's wires, which come from different photocells.
+    units : int
+        The number of association units.
+    photocells : int
+        The number of photocells.
+    excitatory : int
+        How many of a unit's wires count towards its firing.
+    inhibitory : int
+        How many of a unit's wires count against its firing. Each wire of a unit comes from a
+        different photocell.
     random : RandomState
+        The generator from which the wiring is drawn.
 
     Returns
     -------
     ndarray of shape (units, photocells)
-        +1 for an excitatory wire, -1 for an inhibitory one, and 0 for none.
+        +1 for an excitatory wire, -1 for an inhibitory wire, and 0 for no wire.
     """
-    if (wires := excitatory + inhibitory) > photocells:
-        raise ValueError(f"a unit cannot have {wires} wires from {photocells} photocells")
+    wires = excitatory + inhibitory
+    if wires > photocells:
+        raise ValueError(
+            f"a unit cannot have {wires} wires from {photocells} photocells, as each wire needs a "
+            "photocell of its own: lower excitatory or inhibitory"
+        )
     wiring, fan_out = np.zeros((units, photocells), np.int8), np.zeros(photocells)
     for row in wiring:
-        chosen = random.permutation(np.argsort(fan_out + random.random_sample(photocells))[:wires])
+        least_used = np.argsort(fan_out + random.random_sample(photocells))  # Ties fall at random.
+        chosen = random.permutation(least_used[:wires])
         row[chosen[:excitatory]], row[chosen[excitatory:]] = 1, -1
         fan_out[chosen] += 1
     return wiring
 
 
 class AssociationUnits(NamedTuple):
-    """An input layer of fixed threshold units, each of which sees a few photocells.
+    """The input units of the Mark I: fixed threshold units, each wired to a few photocells.
 
-    Build it with `wired`.
+    A photocell is lit if its feature is above a grey level. The next layer sees 1 for each
+    association unit that fires, and 0 for the others. Build the part with `wired`.
+
+    Attributes
+    ----------
+    width : int
+        The number of features in a sample.
+    grey_levels : ndarray of shape (photocells,)
+        The value above which each photocell is lit.
+    fans : ndarray of shape (photocells, units)
+        The wiring, with a row for each photocell, so that a lit photocell adds its row at once.
+    threshold : int
+        The excitation at which a unit fires.
+    excitation : ndarray of shape (units,)
+        Each unit's lit excitatory wires, less its lit inhibitory wires.
+    on : number
+        The input that stands for 1.0.
+    firing : ndarray of shape (units,)
+        What the next layer sees of the latest sample.
     """
 
     width: int
     grey_levels: Annotated[np.ndarray, Level(input_)]
-    fans: Annotated[
-        np.ndarray, FixedArray(saved_as="wiring")
-    ]  # A row for each photocell, so that a lit one adds its row at once.
+    fans: Annotated[np.ndarray, FixedArray(saved_as="wiring")]
     threshold: int
     excitation: Annotated[np.ndarray, Scratch()]
     on: Annotated[Number, FullScale(input_)]
@@ -57,31 +87,42 @@ class AssociationUnits(NamedTuple):
     def wired(
         cls, width: int, wiring: np.ndarray, threshold: int, grey_threshold: float | None = None
     ) -> "AssociationUnits":
-        """Return the layer for samples in [0, 1].
+        """Return the association units for samples whose features lie in [0, 1].
 
         Parameters
         ----------
         width : int
             The number of features. Photocell j watches feature ``j % width``.
         wiring : ndarray of shape (units, photocells)
-            As from `plugboard`.
+            The wires from the photocells to the units, as `plugboard` returns them.
         threshold : int
-            A unit fires when its lit excitatory wires outnumber its lit inhibitory ones by this.
+            A unit fires if it has at least this many more lit excitatory wires than lit inhibitory
+            wires.
         grey_threshold : float, optional
-            A photocell is lit above this. By default those of one feature have evenly spaced
-            thresholds, so that they light up like a bar; a single one has one half.
+            A photocell is lit if its feature is above this value. By default the photocells of one
+            feature have evenly spaced levels, so that they light up like a bar graph. A feature
+            with a single photocell then has the level 0.5.
 
         Returns
         -------
         AssociationUnits
         """
         units, photocells = wiring.shape
-        rank, feature = np.divmod(np.arange(photocells), width)
-        levels: Any = (rank + 0.5) / np.bincount(feature)[feature]
-        levels = levels if grey_threshold is None else np.full(photocells, float(grey_threshold))
-        fans, wires = np.array(wiring.T, np.int8, order="C"), np.abs(wiring).sum(axis=1).max()
-        excitation = np.zeros(units, np.int8 if wires < 128 else np.int16)
-        return cls(width, levels, fans, int(threshold), excitation, 1.0, np.zeros(units))
+        if grey_threshold is None:
+            rank, feature = np.divmod(np.arange(photocells), width)
+            grey_levels = (rank + 0.5) / np.bincount(feature)[feature]
+        else:
+            grey_levels = np.full(photocells, float(grey_threshold))
+        most_wires = np.abs(wiring).sum(axis=1).max()
+        return cls(
+            width=width,
+            grey_levels=grey_levels,
+            fans=np.array(wiring.T, np.int8, order="C"),
+            threshold=int(threshold),
+            excitation=np.zeros(units, np.int8 if most_wires < 128 else np.int16),
+            on=1.0,
+            firing=np.zeros(units),
+        )
 
     def present(self, path: Path, sample: np.ndarray) -> np.ndarray:
         """Return one for each unit that fires, and zero for the others."""

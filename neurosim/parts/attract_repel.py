@@ -26,7 +26,7 @@ def move(w: Term, t: Term, r: Term, x: Term) -> None:
 
 @equation(rate, SIGN, rate)
 def adapt_rate(own: Term, t: Term, r: Term) -> Term:
-    """Adapt a prototype's own rate to a success or failure t: min(own / (1 + t * own), r)."""
+    """Adapt a prototype's rate after a hit (t = 1) or a miss (-1): min(own / (1 + t * own), r)."""
     return rate(minimum(own / (1 + t * own), r))
 
 
@@ -44,7 +44,7 @@ def soften_rate(factor: Term, r: Term) -> Term:
 
 @inlined
 def runner_up(outputs: np.ndarray, winner: int) -> int:
-    """Return the unit with the least output but for the winner."""
+    """Return the second nearest unit, which has the lowest output apart from the winner."""
     second = int(winner == 0)
     least = outputs[second]
     for unit in range(len(outputs)):
@@ -54,20 +54,24 @@ def runner_up(outputs: np.ndarray, winner: int) -> int:
 
 
 class AttractRepel(NamedTuple):
-    """The six LVQ rules.
+    """The learning rules of LVQ, for `DistanceUnits`.
+
+    A prototype of the sample's class moves towards the sample, and one of another class moves away
+    from it.
 
     Parameters
     ----------
     kind : int
-        A position in `RULES`.
-    labels : ndarray of int
-        Each prototype's target.
+        The rule, as a position in ``("lvq1", "olvq1", "lvq2", "lvq2.1", "lvq3", "hybrid")``.
+    labels : ndarray of int, of shape (units,)
+        Each prototype's class, as a position in ``classes_``.
     own_rates : ndarray
-        Each prototype's rate under OLVQ1; empty under the other rules.
+        Each prototype's own learning rate under OLVQ1. Give an empty array for the other rules.
     ratio : float
-        The nearest output must exceed this share of the second nearest to be in the window.
+        The width of the window between two prototypes. A sample lies in the window if the lowest
+        output exceeds `ratio` times the second lowest.
     factor : float
-        LVQ3's epsilon.
+        LVQ3's epsilon, which scales the learning rate when both nearest prototypes are right.
     """
 
     kind: int
@@ -79,10 +83,13 @@ class AttractRepel(NamedTuple):
     def learn(
         self, path: Path, units: DistanceUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Move the winner, the two nearest prototypes, or none."""
+        """Move the winner or the two nearest prototypes, and return whether any was moved."""
         kind, right = self.kind, self.labels[winner] == target
+        # A direction t of +1 attracts a prototype, and -1 repels it.
         t = 1 if right else -1
         second, second_t = -1, 0
+        # The rules after OLVQ1 move the two nearest prototypes, if just one of them is right and
+        # the sample lies in the window between them. LVQ3 also attracts two that are both right.
         if kind > OLVQ1 and not (kind == HYBRID and right):
             second = runner_up(units.outputs, winner)
             second_t = 1 if self.labels[second] == target else -1
@@ -103,4 +110,4 @@ class AttractRepel(NamedTuple):
         return True
 
     def __str__(self) -> str:
-        return f"attract and repel ({RULES[self.kind]})"
+        return f"{RULES[self.kind]} (attracts right prototypes, repels wrong ones)"

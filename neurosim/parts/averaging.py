@@ -1,10 +1,10 @@
-"""The averaged perceptron, which learns with its weights and predicts with their mean.
+"""The averaged perceptron, which learns with its weights and predicts with their mean over time.
 
-A unit's weights are added to its totals only when they are about to change, times the steps for
-which they have stood.
+Adding every weight to a total in every step would be slow. So a unit's weights are added only when
+they are about to change, multiplied by the number of steps for which they were unchanged.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from neurosim.parts.fields import RECALL, Additions, Learned, Path, Scratch, Sta
 from neurosim.parts.format_roles import IsFixed
 from neurosim.parts.signals import bias, input_, output, weight
 from neurosim.parts.units import dot_product, dot_product_and_bias
+from neurosim.parts.wording import counted
 
 MOST_STEPS = 2**24
-"""In fixed point the totals have room for so many steps. Then the mean starts anew."""
+"""In fixed point, the totals have room for this many steps. After that the mean starts anew."""
 STEPS = whole(MOST_STEPS)
 
 total, bias_total = Signal("total"), Signal("bias_total")
@@ -27,13 +28,13 @@ total, bias_total = Signal("total"), Signal("bias_total")
 
 @equation(total.row, STEPS, weight.row)
 def add_weights(sums: Term, steps: Term, w: Term) -> None:
-    """Add weights for the steps that they have stood: sums[k] += steps * w[k]."""
+    """Add weights to their totals, once for each step unchanged: sums[k] += steps * w[k]."""
     sums[:] = total(sums + steps * w)
 
 
 @equation(bias_total, STEPS, bias)
 def add_bias(sum_: Term, steps: Term, b: Term) -> Term:
-    """Add a bias for the steps that it has stood: sum + steps * b."""
+    """Add a bias to its total, once for each step unchanged: sum + steps * b."""
     return bias_total(sum_ + steps * b)
 
 
@@ -50,7 +51,27 @@ def mean_bias(sum_: Term, steps: Term, b: Term, count: Term) -> Term:
 
 
 class AveragedUnits(NamedTuple):
-    """Dot-product units with the totals of their weights. Build them with `starting_at`."""
+    """Dot-product units that also keep the mean of their weights. Build them with `starting_at`.
+
+    Attributes
+    ----------
+    weights, biases, outputs, has_bias
+        As in `DotProductUnits`.
+    totals, bias_totals : ndarray
+        The sums of each unit's weights and bias over the steps up to `since`.
+    since : ndarray of shape (units,)
+        The step up to which each unit has been added to its totals.
+    steps : ndarray of one int
+        The number of training steps so far.
+    means, mean_biases : ndarray
+        The mean weights and biases, which are computed when a prediction needs them.
+    are_fresh : ndarray of one int
+        Whether the means are up to date.
+    x : ndarray of shape (inputs,)
+        The inputs of the latest sample.
+    is_bounded : bool
+        Whether the totals are in fixed point, and so have room for only `MOST_STEPS` steps.
+    """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
     biases: Annotated[np.ndarray, Learned(bias, per_unit=True)]
@@ -58,13 +79,13 @@ class AveragedUnits(NamedTuple):
     has_bias: bool
     totals: Annotated[np.ndarray, Total(total, per_unit=True)]
     bias_totals: Annotated[np.ndarray, Total(bias_total, per_unit=True)]
-    since: Annotated[np.ndarray, State(MOST_STEPS, per_unit=True)]  # When each unit last changed.
+    since: Annotated[np.ndarray, State(MOST_STEPS, per_unit=True)]
     steps: Annotated[np.ndarray, State(MOST_STEPS)]
     means: Annotated[np.ndarray, Wire(weight, per_unit=True)]
     mean_biases: Annotated[np.ndarray, Wire(bias, per_unit=True)]
-    are_fresh: Annotated[np.ndarray, Scratch(1)]  # Whether the means are those of the totals.
+    are_fresh: Annotated[np.ndarray, Scratch(1)]
     x: Annotated[np.ndarray, Wire(input_)]
-    # All additions together stay within what the steps allow a single one.
+    # The steps of all additions sum to at most MOST_STEPS, so a total needs room for one addition.
     additions: Annotated[int, Additions(total)] = 1
     bias_additions: Annotated[int, Additions(bias_total)] = 1
     is_bounded: Annotated[bool, IsFixed(weight)] = False
@@ -73,18 +94,29 @@ class AveragedUnits(NamedTuple):
     def starting_at(
         cls, weights: np.ndarray, biases: np.ndarray, has_bias: bool
     ) -> "AveragedUnits":
-        """Return units with these weights, and no step yet."""
-        (units, width), table, row = weights.shape, np.zeros(weights.shape), np.zeros(len(weights))
-        since, steps, fresh = (np.zeros(length, np.int64) for length in (units, 1, 1))
-        totals, means = (table, row, since, steps), (table, row, fresh)
-        return cls(weights, biases, row, has_bias, *totals, *means, np.zeros(width))
+        """Return units with these starting weights and biases, and with empty totals."""
+        units, width = weights.shape
+        return cls(
+            weights=weights,
+            biases=biases,
+            outputs=np.zeros(units),
+            has_bias=has_bias,
+            totals=np.zeros((units, width)),
+            bias_totals=np.zeros(units),
+            since=np.zeros(units, np.int64),
+            steps=np.zeros(1, np.int64),
+            means=np.zeros((units, width)),
+            mean_biases=np.zeros(units),
+            are_fresh=np.zeros(1, np.int64),
+            x=np.zeros(width),
+        )
 
     def respond(self, path: Path, x: np.ndarray) -> None:
-        """Keep the input, until the decision knows whether the step learns."""
+        """Keep the inputs. The decision computes the sums, as it knows which weights to use."""
         copy_into(self.x, x)
 
     def before_change(self, path: Path, unit: int) -> None:
-        """Add a unit's weights to its totals, for the steps before this one."""
+        """Bring a unit's totals up to date, before the rule changes its weights."""
         stood = max(self.steps[0] - 1 - self.since[unit], 0)
         add_weights(path, self.totals[unit], stood, self.weights[unit])
         if self.has_bias:
@@ -94,12 +126,12 @@ class AveragedUnits(NamedTuple):
         self.since[unit] += stood
 
     def __str__(self) -> str:
-        return f"{len(self.weights)} averaged dot-product unit{'s' * (len(self.weights) > 1)}"
+        return counted(len(self.weights), "averaged dot-product unit")
 
 
 @inlined
 def take_means(path: Path, units: AveragedUnits) -> None:
-    """Fill the means. Before any step they are the weights."""
+    """Compute the mean weights and biases. Before any training step they equal the weights."""
     count = max(units.steps[0], 1)
     for unit in range(len(units.weights)):
         stood = max(count - units.since[unit], 0)
@@ -112,7 +144,7 @@ def take_means(path: Path, units: AveragedUnits) -> None:
 
 @inlined
 def count_step(units: AveragedUnits) -> None:
-    """Count a step that learns. Totals that are full start anew."""
+    """Count a training step. If the totals are full, clear them first."""
     if units.is_bounded and units.steps[0] >= MOST_STEPS:
         units.steps[0] = 0
         for unit in range(len(units.weights)):
@@ -126,7 +158,7 @@ def count_step(units: AveragedUnits) -> None:
 
 @inlined
 def weigh(path: Path, units: AveragedUnits, weights: np.ndarray, biases: np.ndarray) -> None:
-    """Compute every unit's sum, with some weights and biases."""
+    """Compute every unit's sum, with either the current or the mean weights and biases."""
     if units.has_bias:
         dot_product_and_bias(path, units.x, weights, biases, out=units.outputs)
     else:
@@ -137,9 +169,9 @@ fire = inlined(ThresholdLogic.decide)
 
 
 class AveragedThreshold(ThresholdLogic):
-    """Threshold logic on the weights while learning, and on their means in prediction."""
+    """Threshold logic that uses the current weights to learn, and the mean weights to predict."""
 
-    def decide(self, path: Path, units: Any, target: int) -> int:
+    def decide(self, path: Path, units: AveragedUnits, target: int) -> int:  # type: ignore[override]
         """Compute the sums, and return the winner."""
         if target != RECALL:
             count_step(units)

@@ -1,6 +1,6 @@
-"""The delta rule, which descends the squared error (Widrow and Hoff, 1960)."""
+"""The delta rule, which is gradient descent on the squared error (Widrow and Hoff, 1960)."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from neurosim.equations.terms import SIGN, Signal, Term, whole
 from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import fill
 from neurosim.parts.fields import Additions, Number, Path, Pending, RowsLeft, State
+from neurosim.parts.protocols import LayerWithBiases
 from neurosim.parts.signals import activation, bias, input_, output, rate, update, weight
 
 error = Signal("error")
@@ -32,25 +33,25 @@ def linear_gain(t: Term, s: Term, r: Term) -> Term:
 
 @equation(weight.row, gain, input_.row)
 def step_weights(w: Term, g: Term, x: Term) -> None:
-    """Update the weights at once: w[k] += g * x[k]."""
+    """Update one unit's weights: w[k] += g * x[k]."""
     w[:] = weight(w + update(g * x))
 
 
 @equation(bias, gain)
 def step_bias(b: Term, g: Term) -> Term:
-    """Update the bias at once: b + g."""
+    """Update one unit's bias: b + g."""
     return bias(b + update(g))
 
 
 @equation(batch.row, gain, input_.row)
 def hold_weights(held: Term, g: Term, x: Term) -> None:
-    """Add a sample's update to those of its batch: held[k] += g * x[k]."""
+    """Add a sample's updates of the weights to the sums of its batch: held[k] += g * x[k]."""
     held[:] = batch(held + update(g * x))
 
 
 @equation(batch, gain)
 def hold_bias(held: Term, g: Term) -> Term:
-    """Add a sample's update of the bias to those of its batch: held + g."""
+    """Add a sample's update of the bias to the sum of its batch: held + g."""
     return batch(held + update(g))
 
 
@@ -67,7 +68,28 @@ def release_bias(b: Term, held: Term) -> Term:
 
 
 class DeltaRule(NamedTuple):
-    """Move every unit down its error, after each sample or each batch. Build it with `over`."""
+    """The delta rule, which moves every unit's output towards its target. Build it with `over`.
+
+    The unit of the sample's class has the target 1. The others have the target 0 if they are
+    `SigmoidUnits`, and -1 if they are `DotProductUnits`.
+
+    Attributes
+    ----------
+    held_weights, held_biases : ndarray
+        The summed updates of the current batch. They have no rows if there are no batches.
+    batch_size : int
+        How many samples' updates are summed before they are applied.
+    rows_held : ndarray of one int
+        How many samples the current batch has so far.
+    rows_left : ndarray of one int
+        How many samples are left in the epoch, whose end also ends a batch.
+    batched : bool
+        Whether `batch_size` is above one.
+    linear : bool
+        Whether the units output their sums, and not a sigmoid of them.
+    has_bias : bool
+        Whether the biases learn too.
+    """
 
     held_weights: Annotated[
         np.ndarray, Pending(batch, per_unit=True, saved_as="batch_weight_steps")
@@ -84,30 +106,40 @@ class DeltaRule(NamedTuple):
     def over(
         cls, shape: tuple[int, int], batch_size: int, linear: bool, has_bias: bool
     ) -> "DeltaRule":
-        """Return the rule for weights of some shape."""
-        batched, held, left = batch_size > 1, np.zeros(1, np.int64), np.zeros(1, np.int64)
-        weights = np.zeros((shape[0] * batched, shape[1]))
+        """Return the rule for a layer whose weights have the `shape` (units, inputs)."""
+        units, inputs = shape
+        batched = batch_size > 1
+        held_units = units if batched else 0
         return cls(
-            weights, np.zeros(len(weights)), batch_size, held, left, batched, linear, has_bias
+            held_weights=np.zeros((held_units, inputs)),
+            held_biases=np.zeros(held_units),
+            batch_size=batch_size,
+            rows_held=np.zeros(1, np.int64),
+            rows_left=np.zeros(1, np.int64),
+            batched=batched,
+            linear=linear,
+            has_bias=has_bias,
         )
 
     def start_pass(self, rows: int) -> None:
-        """Note the length of a pass, so that the last batch ends with it."""
+        """Note the number of samples in an epoch, so that the last batch ends with the epoch."""
         self.rows_left[0] = rows
 
-    def loss(self, units: Any, target: int, step: float) -> float:
+    def loss(self, units: LayerWithBiases, target: int, step: float) -> float:
         """Return the sum of the units' squared errors."""
         firing = target if len(units.outputs) > 1 else target - 1
-        low, total = -1.0 if self.linear else 0.0, 0.0
+        low = -1.0 if self.linear else 0.0
+        total = 0.0
         for unit in range(len(units.outputs)):
             miss = (1.0 if unit == firing else low) - units.outputs[unit] * step
             total += miss * miss
         return total
 
     def learn(
-        self, path: Path, units: Any, x: np.ndarray, winner: int, target: int, r: Number
+        self, path: Path, units: LayerWithBiases, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Compute each unit's step, and take or hold it."""
+        """Compute each unit's update, and either apply it or add it to the batch."""
+        # The unit that should fire. A single unit should fire for class 1, and none for class 0.
         firing = target if len(units.outputs) > 1 else target - 1
         for unit in range(len(units.outputs)):
             if self.linear:
@@ -131,18 +163,18 @@ class DeltaRule(NamedTuple):
             release(path, self, units)
         return True
 
-    def end_batch(self, path: Path, units: Any) -> None:
-        """Apply the updates that are held, as the end of a pass does."""
+    def end_batch(self, path: Path, units: LayerWithBiases) -> None:
+        """Apply the updates of a batch that is not yet full."""
         if self.batched and self.rows_held[0]:
             release(path, self, units)
 
     def __str__(self) -> str:
-        return "delta rule" + " in batches" * self.batched
+        return f"delta rule, in batches of {self.batch_size}" if self.batched else "delta rule"
 
 
 @inlined
-def release(path: Path, rule: DeltaRule, units: Any) -> None:
-    """Add the sums of a batch to the weights, and clear them."""
+def release(path: Path, rule: DeltaRule, units: LayerWithBiases) -> None:
+    """Add the summed updates of a batch to the weights, and clear the sums."""
     rule.rows_held[0] = 0
     for unit in range(len(rule.held_weights)):
         release_weights(path, units.weights[unit], rule.held_weights[unit])

@@ -1,10 +1,10 @@
-"""The layers of a multi-layer net, and the descent that is the same for each of them.
+"""The layers of a multi-layer net, and the step of back-propagation that all of them share.
 
-A layer's x is the network's input, or the activations of the layer before. Its ``input_errors``
-are the errors of that layer's units.
+A layer's inputs ``x`` are the network's inputs, or the activations of the layer before. Its
+``input_errors`` are the errors that it passes back to the units of that layer.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from neurosim.jit.primitives import fill
 from neurosim.parts.delta_rule import delta, error, gain, slope, step_weights
 from neurosim.parts.fields import Field, Learned, Number, Observed, Path, Wire
 from neurosim.parts.format_roles import SigmoidTable
+from neurosim.parts.protocols import Backpropagating, LayerWithBiases
 from neurosim.parts.sigmoids import logistic, piecewise_linear
 from neurosim.parts.signals import (
     accumulator,
@@ -27,12 +28,14 @@ from neurosim.parts.signals import (
     update,
     weight,
 )
+from neurosim.parts.wording import counted
 
 ACTIVATIONS = ("relu", "sigmoid", "plan")
 RELU, SIGMOID, PLAN = range(len(ACTIVATIONS))
 TABLE_SIZE = 256
+"""The most entries in the look-up table of a hidden layer's sigmoid."""
 BACKWARD_BITS = 16
-"""The width of an unnamed error, delta or gain, unless the weights or inputs are wider."""
+"""The least word length of an error, a delta or a gain that ``precision=`` does not name."""
 
 forward_weight = Signal("forward_weight")
 input_share = Signal("input_share")
@@ -42,7 +45,7 @@ Deltas = Annotated[np.ndarray, Observed(delta, bits=BACKWARD_BITS)]
 Gains = Annotated[np.ndarray, Observed(gain, bits=BACKWARD_BITS)]
 InputErrors = Annotated[np.ndarray, Observed(input_error, bits=BACKWARD_BITS)]
 Switch = Annotated[bool, Field()]
-"""A flag that may change between calls, and so has no say in which signals there are."""
+"""A flag that may change between calls. Unlike a setting, it never rules out an equation."""
 
 
 @equation(input_.row, weight.row.each, bias.each)
@@ -88,11 +91,14 @@ def step_biases(b: Term, g: Term) -> None:
 
 
 @inlined
-def descend(path: Path, layer: Any, wires: Any, x: np.ndarray, passes_back: bool) -> None:
-    """Pass back the deltas that `wires` holds, and then change a layer's weights by the gains.
+def descend(
+    path: Path, layer: LayerWithBiases, wires: Backpropagating, x: np.ndarray, passes_back: bool
+) -> None:
+    """Pass a layer's errors back, and then update its weights and biases.
 
-    A row whose delta or gain is zero would change nothing. It is skipped, so it is not counted and
-    draws no random numbers.
+    `wires` holds the layer's deltas and gains. It is the hidden layer itself, or for the last layer
+    the loss rule. A unit whose delta or gain is zero would change nothing. It is skipped, so its
+    casts are not counted and draw no random numbers.
     """
     if passes_back and wires.before_learns:
         fill(wires.input_errors, 0)
@@ -105,16 +111,32 @@ def descend(path: Path, layer: Any, wires: Any, x: np.ndarray, passes_back: bool
 
 
 class HiddenLayer(NamedTuple):
-    """Rectifiers or sigmoid units that learn from errors passed back. Build it with `starting_at`.
+    """A hidden layer of rectifiers or sigmoid units, which learns by back-propagation.
+
+    Build it with `starting_at`.
 
     Attributes
     ----------
+    weights : ndarray of shape (units, inputs)
+        The weights, with a row for each unit.
+    biases : ndarray of shape (units,)
+        The bias of each unit.
+    sums, outputs : ndarray of shape (units,)
+        Each unit's weighted sum for the latest sample, and its activation.
+    table : ndarray
+        The look-up table of the sigmoid, which the network fills in fixed point.
+    deltas, gains : ndarray of shape (units,)
+        Each unit's error times the slope of its activation, and that times the learning rate.
+    input_errors : ndarray
+        The errors that the layer passes back to the hidden layer before it.
     kind : int
-        A position in ``("relu", "sigmoid", "plan")``.
+        The activation, as a position in ``("relu", "sigmoid", "plan")``.
     follows_layer : bool
-        Whether another hidden layer feeds it.
-    learns, before_learns : bool
-        Whether this layer, and the one that feeds it, are not frozen.
+        Whether the layer's inputs come from another hidden layer.
+    learns : bool, default True
+        Whether the layer learns. A layer that does not is called frozen.
+    before_learns : bool, default True
+        Whether the layer before learns, and so needs its errors.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -134,18 +156,31 @@ class HiddenLayer(NamedTuple):
     def starting_at(
         cls, weights: np.ndarray, biases: np.ndarray, activation: str, follows_layer: bool
     ) -> "HiddenLayer":
-        """Return a layer with a row of `weights` for each unit."""
-        (units, inputs), kind = weights.shape, ACTIVATIONS.index(activation)
-        sums, outputs, deltas, gains = np.zeros((4, units))
-        table = np.zeros(TABLE_SIZE if kind == SIGMOID else 1)
-        errors = np.zeros(inputs if follows_layer else 1)
+        """Return a layer with one unit for each row of the starting `weights`.
+
+        `activation` is ``"relu"``, ``"sigmoid"``, or ``"plan"`` for a sigmoid of straight pieces.
+        `follows_layer` is false for the first hidden layer, and true for all later ones.
+        """
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {ACTIVATIONS}, not {activation!r}")
+        units, inputs = weights.shape
+        kind = ACTIVATIONS.index(activation)
         return cls(
-            weights, biases, sums, outputs, table, deltas, gains, errors, kind, follows_layer
+            weights=weights,
+            biases=biases,
+            sums=np.zeros(units),
+            outputs=np.zeros(units),
+            table=np.zeros(TABLE_SIZE if kind == SIGMOID else 1),
+            deltas=np.zeros(units),
+            gains=np.zeros(units),
+            input_errors=np.zeros(inputs if follows_layer else 1),
+            kind=kind,
+            follows_layer=follows_layer,
         )
 
     @property
     def has_bias(self) -> bool:
-        """True, as every unit has one."""
+        """True, since every unit has a bias."""
         return True
 
     def respond(self, path: Path, x: np.ndarray) -> None:
@@ -159,7 +194,7 @@ class HiddenLayer(NamedTuple):
             logistic(path, self.sums, self.table, out=self.outputs)
 
     def learn_from(self, path: Path, x: np.ndarray, errors: np.ndarray, r: Number) -> None:
-        """Turn the units' errors into deltas and gains, and descend."""
+        """Turn the units' errors into deltas and gains, pass errors back, and update the layer."""
         if self.kind == RELU:
             rectifier_deltas(path, self.deltas, errors, self.outputs)
         else:
@@ -168,17 +203,21 @@ class HiddenLayer(NamedTuple):
         descend(path, self, self, x, self.follows_layer)
 
     def __str__(self) -> str:
-        units = len(self.weights)
-        return f"{units} {ACTIVATIONS[self.kind]} unit{'s' * (units > 1)}"
+        return counted(len(self.weights), f"{ACTIVATIONS[self.kind]} unit")
 
 
 class OutputLayer(NamedTuple):
-    """The linear units that follow hidden layers.
+    """The last layer of a multi-layer net, whose units output their weighted sums.
 
     Parameters
     ----------
     weights : ndarray of shape (units, inputs)
-    biases, outputs : ndarray of shape (units,)
+        The starting weights, with a row for each unit and a column for each unit of the last hidden
+        layer.
+    biases : ndarray of shape (units,)
+        The starting biases.
+    outputs : ndarray of shape (units,)
+        Working memory for the sums. Give zeros.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -187,7 +226,7 @@ class OutputLayer(NamedTuple):
 
     @property
     def has_bias(self) -> bool:
-        """True, as every unit has one."""
+        """True, since every unit has a bias."""
         return True
 
     def respond(self, path: Path, x: np.ndarray) -> None:
@@ -195,4 +234,4 @@ class OutputLayer(NamedTuple):
         weighted_sum(path, x, self.weights, self.biases, out=self.outputs)
 
     def __str__(self) -> str:
-        return f"{len(self.weights)} output unit{'s' * (len(self.weights) > 1)}"
+        return counted(len(self.weights), "output unit")

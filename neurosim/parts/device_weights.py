@@ -1,6 +1,10 @@
-"""Weights that live in an imperfect device, which has its own way with each step."""
+"""Weights that are held in an imperfect analogue device, which distorts each update.
 
-from typing import Annotated, Any, NamedTuple
+The learning rule writes its new weights as usual. The device then compares them with the earlier
+weights to find the update, and replaces them by what it would really hold.
+"""
+
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 
@@ -10,9 +14,12 @@ from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import copy_into, differ, gapless
 from neurosim.parts.fields import FixedArray, Path, Scratch, State, Wire
 from neurosim.parts.format_roles import StepSize
+from neurosim.parts.protocols import Layer, LayerWithBiases
 from neurosim.parts.signals import bias, weight
 
 _WORD = 2**32 - 1
+_HASH_MULTIPLIERS = 0x21F0AAAD, 0x735A2D97
+_BYTE_SUM_MEAN = 510  # Of the sum of four random bytes.
 _BYTE_SUM_DEVIATION = (4 * (256**2 - 1) / 12) ** 0.5
 
 
@@ -29,37 +36,58 @@ def read_biases(b: Term, held: Term) -> None:
 
 
 class DeviceWeights(NamedTuple):
-    """The compiled form of a `Device`. It finds each step by comparing with the earlier weights."""
+    """The `WeightStore` that a `Device` becomes in a network.
+
+    Attributes
+    ----------
+    low, high : float
+        The end stops of a weight.
+    spacing : float
+        The gap between the levels that a weight can take, or zero if it can take any value.
+    noise, asymmetry : float
+        As in `Device`.
+    retention : float
+        The share of its value that a weight keeps in each step, which is 1 - decay.
+    gains, bias_gains : ndarray
+        The fixed factor by which the device scales the updates of each weight and each bias.
+    draws : ndarray of one int
+        The counter from which the noise is generated.
+    moves : ndarray of two ints
+        How many rows the rule has changed, and how many of those changes the device has kept.
+    held : ndarray
+        Working memory for the real values of one row.
+    earlier, earlier_biases : ndarray
+        The weights and biases before the latest step.
+    weight_step, bias_step : float
+        The real value of one step of the weights' format, and of the biases' format.
+    """
 
     low: float
     high: float
-    spacing: float  # Between levels; zero for none.
+    spacing: float
     noise: float
     asymmetry: float
     retention: float
     gains: Annotated[np.ndarray, FixedArray(per_unit=True, saved_as="device_weight_gains")]
     bias_gains: Annotated[np.ndarray, FixedArray(per_unit=True, saved_as="device_bias_gains")]
-    draws: Annotated[
-        np.ndarray, State(saved_as="device_generator")
-    ]  # How far the noise generator has counted.
-    moves: Annotated[
-        np.ndarray, State(saved_as="device_moves")
-    ]  # Rows that were asked to move, and those that then did.
+    draws: Annotated[np.ndarray, State(saved_as="device_generator")]
+    moves: Annotated[np.ndarray, State(saved_as="device_moves")]
     held: Annotated[np.ndarray, Scratch()]
     earlier: Annotated[np.ndarray, Wire(weight, per_unit=True)]
     earlier_biases: Annotated[np.ndarray, Wire(bias, per_unit=True)]
     weight_step: Annotated[float, StepSize(weight)]
     bias_step: Annotated[float, StepSize(bias)]
 
-    def prime(self, units: Any) -> None:
-        """Note the weights as they are, before some steps."""
+    def prime(self, units: Layer) -> None:
+        """Remember the weights and biases as they are before some training steps."""
         self.earlier[:] = units.weights
         if len(self.earlier_biases):
-            self.earlier_biases[:] = units.biases
+            self.earlier_biases[:] = cast(LayerWithBiases, units).biases
 
-    def settle(self, path: Path, units: Any, updated: bool) -> None:
-        """Replace what the rule wrote by what the device makes of it."""
-        for unit in range(len(units.weights) if updated or self.retention < 1 else 0):
+    def settle(self, path: Path, units: Layer, updated: bool) -> None:
+        """Replace the weights that the rule wrote by those that the device really holds."""
+        may_change = updated or self.retention < 1
+        for unit in range(len(units.weights) if may_change else 0):
             row, earlier = gapless(units.weights[unit]), gapless(self.earlier[unit])
             stepped = updated and differ(row, earlier)
             if stepped or self.retention < 1:
@@ -70,17 +98,17 @@ class DeviceWeights(NamedTuple):
                 copy_into(earlier, row)
 
     def __str__(self) -> str:
-        return "weights held in a device"
+        return "weights held in an imperfect analogue device"
 
 
 _settle_weights = inlined(DeviceWeights.settle)
 
 
 class DeviceWeightsAndBiases(DeviceWeights):
-    """The same for units with biases, which the device holds too."""
+    """A device that holds a layer's biases as well as its weights."""
 
-    def settle(self, path: Path, units: Any, updated: bool) -> None:
-        """Replace what the rule wrote by what the device makes of it."""
+    def settle(self, path: Path, units: LayerWithBiases, updated: bool) -> None:  # type: ignore[override]
+        """Replace the weights and biases by those that the device really holds."""
         _settle_weights(self, path, units, updated)
         biases, earlier = units.biases, self.earlier_biases
         stepped = updated and differ(biases, earlier)
@@ -99,7 +127,11 @@ def hold_row(
     step: float,
     stepped: bool,
 ) -> bool:
-    """Leave in `held` the real values that a row ends at; return whether any is not as written."""
+    """Compute the real values at which a row of weights ends up, and put them in ``device.held``.
+
+    `row` is what the rule wrote, `earlier` is the row before that, and `stepped` says whether they
+    differ. Both are in units of `step`. Return whether the device has altered any value.
+    """
     held, first, altered = device.held, device.draws[0], False
     device.draws[0] = (first + len(row) * stepped) & _WORD
     for k in range(len(row)):
@@ -109,7 +141,10 @@ def hold_row(
             lean = 1 + device.asymmetry if asked > 0 else 1 - device.asymmetry
             value += asked * (gains[k] * lean * (1 + device.noise * _normal(first + k)) - 1)
         value *= device.retention
-        value = device.low if value < device.low else device.high if value > device.high else value
+        if value < device.low:
+            value = device.low
+        elif value > device.high:
+            value = device.high
         if device.spacing:
             value = device.low + np.rint((value - device.low) / device.spacing) * device.spacing
         held[k] = value
@@ -119,10 +154,13 @@ def hold_row(
 
 @inlined
 def _normal(counter: int) -> float:
-    """Hash a counter, and sum the four bytes: near enough to normal, and alike on every CPU."""
+    """Return a nearly normal random number, as the sum of the four bytes of a hashed counter.
+
+    Only integer operations are used, so that every CPU gives the same number.
+    """
     word = counter & _WORD
-    for multiplier in 0x21F0AAAD, 0x735A2D97:
+    for multiplier in _HASH_MULTIPLIERS:
         word = (word ^ word >> 15) * multiplier & _WORD
     word ^= word >> 15
     pairs = (word & 0xFF00FF) + (word >> 8 & 0xFF00FF)
-    return ((pairs & 0xFFFF) + (pairs >> 16) - 510) * (1 / _BYTE_SUM_DEVIATION)
+    return ((pairs & 0xFFFF) + (pairs >> 16) - _BYTE_SUM_MEAN) * (1 / _BYTE_SUM_DEVIATION)

@@ -1,7 +1,7 @@
 """Rosenblatt's error-correction rule."""
 
 from fractions import Fraction
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from neurosim.equations.terms import SIGN, Term
 from neurosim.jit.inlining import optional_method
 from neurosim.jit.primitives import next_wrong
 from neurosim.parts.fields import Level, Number, Path
+from neurosim.parts.protocols import Layer
 from neurosim.parts.signals import bias, input_, output, rate, update, weight
 from neurosim.parts.units import DotProductUnits
 
@@ -27,35 +28,50 @@ def correct_bias(b: Term, t: Term, r: Term) -> Term:
 
 
 @optional_method
-def before_change(units: Any, path: Path, unit: int) -> None:
-    """Tell the units that one of them is about to be corrected."""
+def before_change(units: Layer, path: Path, unit: int) -> None:
+    """Tell a layer that one of its units is about to be corrected. Only averaged units listen."""
 
 
 class ErrorCorrection(NamedTuple):
-    """Correct each unit that fires when it should not, or fails to when it should.
+    """The perceptron's rule, which corrects each unit that fires wrongly or wrongly fails to.
 
-    A lone unit should fire for target 1; among several, the target's unit alone should.
-    Build it with `around`.
+    Only the unit of the sample's class should fire. A single unit should fire for class 1. Build
+    the rule with `around`.
+
+    Attributes
+    ----------
+    too_low : float
+        A unit that should fire is corrected if its output is at most this.
+    too_high : float
+        A unit that should not fire is corrected if its output is above this. With a margin, it is
+        corrected if its output is at least ``-too_high``: the level is kept negated so that this
+        test is exact too.
+    has_margin : bool
+        Whether an output that is right, but close to the threshold, is corrected too.
+    has_bias : bool
+        Whether the biases learn too.
     """
 
     too_low: Annotated[Number, Level(output)]
-    too_high: Annotated[Number, Level(output)]  # With a margin, a level for the negated output.
+    too_high: Annotated[Number, Level(output)]
     has_margin: bool
     has_bias: bool
 
     @classmethod
     def around(cls, threshold: float, margin: float | None, has_bias: bool) -> "ErrorCorrection":
-        """Return the rule for a threshold; with a `margin`, it also corrects narrow successes."""
+        """Return the rule for a `threshold`. Outputs within a `margin` of it count as errors."""
         if margin is None:
             return cls(threshold, threshold, False, has_bias)
+        # Fractions keep the sums exact. They are slow, and needless if either term is zero.
         level, room = (Fraction(x) if threshold and margin else x for x in (threshold, margin))
         return cls(level + room, room - level, True, has_bias)
 
     def learn(
         self, path: Path, units: DotProductUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Correct the units that need it."""
+        """Correct each unit whose output is wrong, and return whether there was any."""
         s, unit, corrected = units.outputs, -1, False
+        # The unit that should fire. A single unit should fire for class 1, and none for class 0.
         firing = target if len(s) > 1 else target - 1
         high = -self.too_high if self.has_margin else self.too_high
         while True:
@@ -70,4 +86,4 @@ class ErrorCorrection(NamedTuple):
             corrected = True
 
     def __str__(self) -> str:
-        return "error correction" + " with a margin" * self.has_margin
+        return "error correction with a margin" if self.has_margin else "error correction"

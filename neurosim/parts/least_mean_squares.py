@@ -1,6 +1,6 @@
 """The rules of adaptive filters, which follow a real target (Widrow and Hoff, 1960)."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import Signal, Term, choose
 from neurosim.parts.delta_rule import error, gain, step_bias, step_weights
 from neurosim.parts.fields import Constant, Level, Number, Path
+from neurosim.parts.protocols import Layer, LayerWithBiases
 from neurosim.parts.signals import bias, input_, output, rate, target, update, weight
 
 FILTER_RULES = ("lms", "nlms", "sign-error", "sign-sign")
@@ -25,13 +26,13 @@ def times_sign(value: Term, other: Term) -> Term:
 
 @equation(target, output, rate)
 def plain_gain(t: Term, s: Term, r: Term) -> Term:
-    """Give the gain of a step: g = r * (t - s)."""
+    """Give the gain, which is the learning rate times the error: g = r * (t - s)."""
     return gain(r * error(t - s))
 
 
 @equation(target, output, rate, input_.row, epsilon)
 def normalised_gain(t: Term, s: Term, r: Term, x: Term, least: Term) -> Term:
-    """Give the gain for the input's energy: g = r * (t - s) / ((sum of x[k]^2) + least)."""
+    """Give the gain, divided by the input's energy: g = r * (t - s) / ((sum of x[k]^2) + least)."""
     return gain(r * error(t - s) / energy.sum(square(x * x), least))
 
 
@@ -61,48 +62,57 @@ def leak_and_step_by_sign(w: Term, share: Term, g: Term, x: Term) -> None:
 
 @equation(bias, bias_share, gain)
 def step_bias_by_share(b: Term, share: Term, g: Term) -> Term:
-    """Update the bias in the unit of the signal: b + share * g."""
+    """Update the bias by a share of the gain: b + share * g."""
     return bias(b + bias_update(share * g))
 
 
 @equation(bias, bias_share, gain)
 def step_bias_through_update(b: Term, share: Term, g: Term) -> Term:
-    """Update the bias by a step that is cast like those of the weights: b + share * g."""
+    """Update the bias by a share of the gain, cast like the weights' updates: b + share * g."""
     return bias(b + update(share * g))
 
 
 class NoDecision(NamedTuple):
-    """The lone unit's output is the answer."""
+    """The decision logic of a regressor, whose answer is its single unit's output."""
 
-    def decide(self, path: Path, units: Any, target: int) -> int:
-        """Return that unit."""
+    def decide(self, path: Path, units: Layer, target: int) -> int:
+        """Return 0, the number of the only unit."""
         return 0
 
+    def describe(self, units: Layer, winner: int) -> str:
+        """Say that there is no winner, for a printed `Step`."""
+        return "There is no winner to pick: the output is the answer."
+
     def __str__(self) -> str:
-        return "its output"
+        return "the output is the answer"
 
 
 class LeastMeanSquares(NamedTuple):
-    """Move a linear unit towards a real target.
+    """The LMS rule and its variants, which move one linear unit's output towards a real target.
 
     Parameters
     ----------
     kind : int
-        A position in `FILTER_RULES`.
+        The variant, as a position in ``("lms", "nlms", "sign-error", "sign-sign")``.
     least : float
-        What the normalised rule adds to the input's energy.
+        What NLMS adds to the input's energy, so that it never divides by zero.
     share : float
-        What each step takes from each weight, if it `leaks`.
+        The share of its value that each weight loses in each step, if the rule `leaks`.
     leaks : bool
-    power : float
-        The share of the gain that the bias takes, if it `has_power`.
-    has_power : bool
-    lowest, highest : float
-        The rule learns only while the oldest input is between these, if it `waits` for a delay
-        line to fill.
-    waits : bool
-    shares_update : bool
-        Whether that share is cast to ``update``, as in models that 0.2.0 saved.
+        Whether the weights leak towards zero.
+    power : float, default 1
+        The energy of the constant input whose weight is the bias. If the rule `has_power`, the
+        update of the bias is multiplied by it.
+    has_power : bool, default False
+        Whether `power` is in use.
+    lowest, highest : float, default 0
+        If the rule `waits`, it learns only while the oldest input is above `lowest` and at most
+        `highest`.
+    waits : bool, default False
+        Whether learning waits until a delay line has filled with real readings.
+    shares_update : bool, default False
+        Whether the scaled update of the bias is cast to ``update``, and not to ``bias_update``.
+        Models that were saved by version 0.2.0 need this.
     """
 
     kind: int
@@ -117,9 +127,15 @@ class LeastMeanSquares(NamedTuple):
     shares_update: bool = False
 
     def learn(
-        self, path: Path, units: Any, x: np.ndarray, winner: int, target: Number, r: Number
+        self,
+        path: Path,
+        units: LayerWithBiases,
+        x: np.ndarray,
+        winner: int,
+        target: Number,
+        r: Number,
     ) -> bool:
-        """Compute the gain, and take the step."""
+        """Compute the gain from the error, and update the weights and the bias."""
         if self.waits and (x[len(x) - 1] <= self.lowest or x[len(x) - 1] > self.highest):
             return False
         s, w = units.outputs[0], units.weights[0]
@@ -146,4 +162,5 @@ class LeastMeanSquares(NamedTuple):
         return True
 
     def __str__(self) -> str:
-        return f"least mean squares ({FILTER_RULES[self.kind]}{', leaky' * self.leaks})"
+        leaky = ", leaky" if self.leaks else ""
+        return f"least mean squares ({FILTER_RULES[self.kind]}{leaky})"

@@ -1,4 +1,8 @@
-"""The parts of fuzzy c-means: clusters, their shares of a sample, and the centroid rule."""
+"""The parts of fuzzy c-means: the centres, a sample's memberships, and the centroid rule.
+
+A sample belongs to every cluster to some degree, its *membership*, and these degrees sum to one.
+The fuzzifier m, which is above one, sets how evenly they are spread.
+"""
 
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
@@ -12,6 +16,7 @@ from neurosim.jit.primitives import end_to_end, first_least, repeat
 from neurosim.parts.fields import Additions, Constant, Learned, Number, Path, Wire
 from neurosim.parts.signals import input_, output, reciprocal, reciprocal_of_total, weight
 from neurosim.parts.units import squared_distance
+from neurosim.parts.wording import counted
 
 closeness = Signal("closeness")
 sharpness = Signal("sharpness")
@@ -23,7 +28,17 @@ mass = Signal("mass")
 
 
 class ClusterUnits(NamedTuple):
-    """Centres that output their squared distance, and hold their share of the latest sample."""
+    """The centres of fuzzy c-means, each of which outputs its squared distance from a sample.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (clusters, inputs)
+        The starting position of each centre.
+    outputs : ndarray of shape (clusters,)
+        Working memory for the distances. Give zeros.
+    memberships : ndarray of shape (clusters,)
+        Working memory for the latest sample's memberships, which `FuzzyMembership` fills.
+    """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
     outputs: Annotated[np.ndarray, Wire(output, per_unit=True)]
@@ -34,10 +49,10 @@ class ClusterUnits(NamedTuple):
         squared_distance(path, x, self.weights, out=self.outputs)
 
     def __str__(self) -> str:
-        return f"{len(self.weights)} distance units (euclidean)"
+        return f"{counted(len(self.weights), 'distance unit')} (squared Euclidean)"
 
 
-# Distances are set against the least of them, so no power overflows and zero needs no special case.
+# The least distance is divided by each, so no power overflows and zero needs no special case.
 @equation(closeness.row, output.row, output.row, compact=True)
 def compare_distances(c: Term, d: Term, least: Term) -> None:
     """Give each centre a closeness up to one, for m = 2: c[k] = least / d[k]."""
@@ -64,45 +79,50 @@ def share_out(u: Term, c: Term, factor: Term) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shared(Wire):
-    """Working memory that holds its own signal at one time, and an `other` at another."""
+class SharedWire(Wire):
+    """Marks working memory that holds its own signal at one time, and an `other` at another."""
 
     other: Signal
 
     @property
     def held(self) -> tuple[str, ...]:
-        """The names of both."""
+        """The names of both signals."""
         return self.signal.name, self.other.name
 
 
 class FuzzyMembership(NamedTuple):
-    """Share a sample out among all centres; the nearest is the winner.
+    """The decision logic of fuzzy c-means, which finds a sample's membership of each cluster.
 
-    Parameters
+    The nearest centre is the winner. Build the part with `among`.
+
+    Attributes
     ----------
     closenesses : ndarray of shape (clusters,)
-    common, own : ndarray of shapes (clusters,) and (1,)
-        Working memory, for the least distance and then for the reciprocal.
+        How close the sample is to each centre, where the nearest has 1.
+    common : ndarray of shape (clusters,)
+        The value in `own`, repeated for each centre.
+    own : ndarray of shape (1,)
+        First the sample's least distance, and later one over the sum of its closenesses.
     power : float
-        1 / (m - 1).
+        The exponent 1 / (m - 1), where m is the fuzzifier.
     quadratic : bool
-        Whether m is 2.
+        Whether m is 2, which needs no logarithms.
     """
 
     closenesses: Annotated[np.ndarray, Wire(closeness, within=(0, 1), per_unit=True)]
-    common: Annotated[np.ndarray, Shared(output, other=reciprocal, per_unit=True)]
-    own: Annotated[np.ndarray, Shared(output, other=reciprocal)]
+    common: Annotated[np.ndarray, SharedWire(output, other=reciprocal, per_unit=True)]
+    own: Annotated[np.ndarray, SharedWire(output, other=reciprocal)]
     power: Annotated[Number, Constant(sharpness)]
     quadratic: bool
 
     @classmethod
     def among(cls, clusters: int, m: float) -> "FuzzyMembership":
-        """Return the logic for so many clusters, and a fuzzifier."""
+        """Return the decision logic for a number of `clusters`, and the fuzzifier `m`."""
         return cls(np.zeros(clusters), np.zeros(clusters), np.zeros(1), 1 / (m - 1), m == 2)
 
     @property
     def least_wins(self) -> bool:
-        """True: a lower output is a better match."""
+        """True, since a lower output means a better match."""
         return True
 
     def decide(self, path: Path, units: ClusterUnits, target: int) -> int:
@@ -114,7 +134,7 @@ class FuzzyMembership(NamedTuple):
         return winner
 
     def __str__(self) -> str:
-        return "fuzzy membership"
+        return "fuzzy membership (the nearest centre wins)"
 
 
 @inlined
@@ -127,10 +147,11 @@ def find_memberships(
     u: np.ndarray,
     common: np.ndarray,
 ) -> None:
-    """Turn a row of distances for each of some samples into closenesses and memberships.
+    """Turn the distances `d` into closenesses `c` and memberships `u`.
 
-    Each sample's `own` value starts as its least distance. The rows are short, so they are taken
-    end to end, with that value in `common`, repeated for each centre.
+    These three arrays have a row for each of some samples, and a column for each centre. `own`
+    starts with each sample's least distance. The rows are too short to fill a vector, so they are
+    treated as one long row, and `common` repeats each sample's `own` value to match.
     """
     if decision.quadratic:
         repeat(common, own)
@@ -145,7 +166,7 @@ def find_memberships(
 
 @equation(membership.row, REAL.row, compact=True)
 def take_partition(u: Term, given: Term) -> None:
-    """Cast memberships from outside: u[k] = given[k]."""
+    """Cast the memberships from which training starts: u[k] = given[k]."""
     u[:] = membership(given)
 
 
@@ -180,7 +201,25 @@ def centroid(w: Term, sums: Term, divisor: Term) -> None:
 
 
 class Centroid(NamedTuple):
-    """Gather each centre's weighted mean over a pass. Build it with `over`."""
+    """The rule of fuzzy c-means, which moves each centre to a weighted mean of all samples.
+
+    The rule sums over a whole epoch, and moves the centres at its end. Build it with `over`.
+
+    Attributes
+    ----------
+    pulls : ndarray of shape (clusters,)
+        The weight of the latest sample in each mean, which is its membership to the power m.
+    moments : ndarray of shape (clusters, inputs)
+        Each centre's sum of the samples times their pulls.
+    masses : ndarray of shape (clusters,)
+        Each centre's sum of the pulls, by which its moments are divided.
+    moment_rows, mass_rows : int
+        The number of samples for which those sums have room.
+    m : float
+        The fuzzifier.
+    quadratic : bool
+        Whether m is 2, which needs no logarithms.
+    """
 
     pulls: Annotated[np.ndarray, Wire(pull, per_unit=True)]
     moments: Annotated[np.ndarray, Wire(moment, per_unit=True)]
@@ -192,8 +231,16 @@ class Centroid(NamedTuple):
 
     @classmethod
     def over(cls, shape: tuple[int, int], rows: int, m: float) -> "Centroid":
-        """Return the rule for centres of some shape, and passes of so many rows."""
-        return cls(np.zeros(shape[0]), np.zeros(shape), np.zeros(shape[0]), rows, rows, m, m == 2)
+        """Return the rule for centres of a `shape`, epochs of `rows` samples, and a fuzzifier."""
+        return cls(
+            pulls=np.zeros(shape[0]),
+            moments=np.zeros(shape),
+            masses=np.zeros(shape[0]),
+            moment_rows=rows,
+            mass_rows=rows,
+            m=m,
+            quadratic=m == 2,
+        )
 
     def learn(
         self, path: Path, units: ClusterUnits, x: np.ndarray, winner: int, target: int, r: Number
@@ -204,22 +251,22 @@ class Centroid(NamedTuple):
         return True
 
     def take_shares(self, path: Path, u: np.ndarray, given: np.ndarray) -> None:
-        """Take in memberships from which training starts."""
+        """Cast the `given` real memberships, from which training starts, into `u`."""
         take_partition(path, u, given)
 
     def move_centers(self, path: Path, units: ClusterUnits) -> None:
-        """Move each centre that anything pulled."""
+        """Move each centre to its weighted mean, unless no sample has pulled it."""
         for unit in range(len(self.masses)):
             if self.masses[unit] > 0:
                 centroid(path, units.weights[unit], self.moments[unit], self.masses[unit])
 
     def __str__(self) -> str:
-        return "centroid rule"
+        return "centroid rule (each centre moves to a weighted mean)"
 
 
 @inlined
 def find_pulls(path: Path, rule: Centroid, p: np.ndarray, u: np.ndarray) -> None:
-    """Raise the memberships to the power m."""
+    """Raise the memberships `u` to the power m, which gives the pulls `p`."""
     if rule.quadratic:
         square_memberships(path, p, u)
     else:

@@ -1,7 +1,7 @@
 """The parts of a novelty detector: prototypes of what is normal, an alarm, and their rule."""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,34 +12,35 @@ from neurosim.jit.inlining import inlined
 from neurosim.jit.primitives import first_least
 from neurosim.parts.attract_repel import move
 from neurosim.parts.fields import Learned, Number, Path, Scratch, State, Total, Wire
-from neurosim.parts.format_roles import Ceiling, Nearest
+from neurosim.parts.format_roles import FAR_AWAY, Ceiling, Nearest
 from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.resonance import commit
 from neurosim.parts.signals import input_, output, weight
+from neurosim.parts.wording import counted
 
 REACH = 3
-"""A reading is far once it lies so many times the width of its column's range beyond that."""
+"""A feature is far if it is outside its learned range by this many times that range's width."""
 NEAR, FAR, SATURATED = range(3)
-"""Where a sample lies. A saturated reading is at a limit, and so may be any distance beyond it."""
+"""Where a sample lies. A saturated feature was clipped, so it may really be at any distance."""
 KEPT = 16
-"""How many of a block's greatest distances are kept. More would make the threshold steadier."""
+"""How many of a block's greatest distances are kept. With more, the threshold would vary less."""
 ONE_ALARM = 2**26
-"""The unit in which a block adds up the alarms that its samples are expected to raise."""
+"""Expected numbers of alarms are kept as integers, in which this value stands for one alarm."""
 
 measure = inlined(UnitsWithReserve.respond)
 
 
 class Kept(Nearest, Total):
-    """Values of a signal that learning picks out and keeps, so that they need no other format."""
+    """Marks values that learning copies from a signal, and that keep that signal's format."""
 
 
 class InputLimit(Nearest):
-    """Where inputs are clipped: at this value, or at the end of a fixed-point format before it."""
+    """Marks the value at which inputs are clipped. A fixed-point format may end before it."""
 
-    def load(self, value: Any, datapath: Datapath) -> Any:
-        """Return the field as compiled code takes it."""
+    def load(self, value: Number, datapath: Datapath) -> Number:
+        """Return the limit as the nearest code, or as a float."""
         if datapath.fixed:
-            return super().load(np.clip(value, -1e300, 1e300), datapath)
+            return super().load(np.clip(value, -FAR_AWAY, FAR_AWAY), datapath)
         return np.array(value, datapath.dtype())[()]
 
 
@@ -50,9 +51,22 @@ def is_far(x: Term, low: Term, high: Term) -> Term:
 
 
 class NormalUnits(NamedTuple):
-    """Distance units, with the range of each input and the greatest distance that is normal.
+    """The prototypes of a novelty detector, and what else it knows of normal samples.
 
-    Build it with `starting_at`.
+    Build the layer with `starting_at`.
+
+    Attributes
+    ----------
+    weights, outputs, manhattan, waiting, far
+        As in `UnitsWithReserve`.
+    lows, highs : ndarray of shape (inputs,)
+        The least and the greatest value that each feature has had in training.
+    threshold : ndarray of shape (1,)
+        The greatest distance from the nearest prototype that counts as normal.
+    remoteness : ndarray of one int
+        Whether the latest sample is `NEAR`, `FAR` or `SATURATED`.
+    bottom, top : float
+        The values at which inputs are clipped.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -64,21 +78,28 @@ class NormalUnits(NamedTuple):
     remoteness: Annotated[np.ndarray, Scratch(SATURATED)]
     bottom: Annotated[Number, InputLimit(input_)]
     top: Annotated[Number, InputLimit(input_)]
-    far: Annotated[Number, Ceiling(output)] = 1e300
+    far: Annotated[Number, Ceiling(output)] = FAR_AWAY
     manhattan: bool = False
 
     @classmethod
     def starting_at(cls, prototypes: np.ndarray, units: int, clips: bool) -> "NormalUnits":
-        """Return so many units, of which those beyond the `prototypes` wait for a sample.
+        """Return a layer of `units` units, of which the first start at the `prototypes`.
 
-        The inputs may have been clipped to the range from 0 to 1.
+        The others are empty, until a sample fills them. `clips` says whether inputs are clipped to
+        the range from 0 to 1.
         """
         weights = np.pad(prototypes, ((0, units - len(prototypes)), (0, 0)))
-        waiting = (np.arange(units) >= len(prototypes)).astype(np.int64)
-        ranges = weights[0].copy(), weights[0].copy()
-        limits = (0.0, 1.0) if clips else (-math.inf, math.inf)
-        remoteness = np.zeros(1, np.int64)
-        return cls(weights, np.zeros(units), waiting, *ranges, np.zeros(1), remoteness, *limits)
+        return cls(
+            weights=weights,
+            outputs=np.zeros(units),
+            waiting=(np.arange(units) >= len(prototypes)).astype(np.int64),
+            lows=weights[0].copy(),
+            highs=weights[0].copy(),
+            threshold=np.zeros(1),
+            remoteness=np.zeros(1, np.int64),
+            bottom=0.0 if clips else -math.inf,
+            top=1.0 if clips else math.inf,
+        )
 
     def respond(self, path: Path, x: np.ndarray) -> None:
         """Compute every unit's distance, and find whether a reading is far outside its range."""
@@ -89,24 +110,27 @@ class NormalUnits(NamedTuple):
                 self.remoteness[0] = SATURATED
 
     def __str__(self) -> str:
-        text = f"{len(self.weights)} distance units (euclidean)"
+        text = f"{counted(len(self.weights), 'distance unit')} (squared Euclidean)"
         return f"{text}, {self.waiting.sum()} of them empty" if self.waiting.any() else text
 
 
 class Alarm(NamedTuple):
-    """The answer is 1 if a reading is far outside its range, or if no prototype is near enough.
+    """The decision logic of a novelty detector, which answers 1 for a novel sample.
+
+    A sample is novel if a feature is far outside its range, or if no prototype is near enough.
 
     Parameters
     ----------
     allowed : ndarray of shape (1,)
-        The threshold that the latest sample met, since learning may then move it.
+        Working memory for the threshold that the latest sample was compared with, since learning
+        may then move the threshold.
     """
 
     allowed: Annotated[np.ndarray, Wire(output)]
 
     @property
     def least_wins(self) -> bool:
-        """True: a lower output is a better match."""
+        """True, since a lower output means a better match."""
         return True
 
     def decide(self, path: Path, units: NormalUnits, target: int) -> int:
@@ -114,37 +138,46 @@ class Alarm(NamedTuple):
         self.allowed[0] = units.threshold[0]
         return int(is_novel(units))
 
+    def describe(self, units: NormalUnits, winner: int) -> str:
+        """Say what the winner means, for a printed `Step`."""
+        return f"The sample is {'novel' if winner else 'normal'}, so the winner is {winner}."
+
     def __str__(self) -> str:
-        return "alarm above a threshold"
+        return "alarm if a sample is far from all prototypes or outside its range"
 
 
 @inlined
 def is_novel(units: NormalUnits) -> bool:
-    """Tell whether the latest sample is remote, or beyond the threshold."""
+    """Tell whether the latest sample is far outside its range, or too far from every prototype."""
     distance = units.outputs[first_least(units.outputs)]
     return bool(units.remoteness[0] != NEAR or distance > units.threshold[0])
 
 
 class FollowNormal(NamedTuple):
-    """Move the nearest prototype, widen the ranges, and set the threshold. Build it with `at`.
+    """The rule of a novelty detector. Build it with `at`.
 
-    Each distance is measured before its sample is learned, so it is that of a new sample. A further
-    one exceeds the k-th greatest of n such distances with a chance of k / (n + 1), whatever their
-    distribution. Samples are therefore taken in blocks, each as long as makes that chance the
-    wanted one. From block to block k doubles, up to `KEPT`.
+    The rule moves the nearest prototype, widens the range of each feature, and sets the threshold
+    so that a chosen share of normal samples raise a false alarm.
 
-    Parameters
+    A sample's distance is measured before the sample is learned, so it is typical of new samples. A
+    further distance exceeds the k-th greatest of n such distances with a chance of k / (n + 1),
+    whatever their distribution. So the rule takes samples in blocks, whose length n makes that
+    chance the wanted share, and sets the threshold to the k-th greatest distance of each block.
+    From block to block k doubles, up to `KEPT`.
+
+    Attributes
     ----------
     greatest : ndarray of shape (KEPT,)
-        The greatest distances of this block, in falling order.
+        The greatest distances of the current block, in falling order.
     place : ndarray of one int
-        The position among those of the next threshold, which is k - 1.
+        The position in `greatest` of the next threshold, which is k - 1.
     expected : ndarray of one int
-        The alarms that the samples of this block should have raised, in `ONE_ALARM`.
+        How many alarms the block's samples should have raised so far, times `ONE_ALARM`.
     least : ndarray of shape (1,)
-        The lowest threshold. A long stay in one quiet state must not make all others novel.
+        The lowest allowed threshold. Without it, a long stay in one quiet state would make all
+        other normal states look novel.
     share : int
-        The wanted share of false alarms, in the same unit.
+        The wanted share of false alarms, times `ONE_ALARM`.
     """
 
     greatest: Annotated[np.ndarray, Kept(output)]
@@ -163,7 +196,7 @@ class FollowNormal(NamedTuple):
     def learn(
         self, path: Path, units: NormalUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Take a sample as normal. One that is saturated counts only towards the threshold."""
+        """Learn a sample as normal. A sample that was clipped only affects the threshold."""
         nearest = first_least(units.outputs)
         is_first = units.waiting[nearest] == 1
         if not is_first:
@@ -184,16 +217,17 @@ class FollowNormal(NamedTuple):
         return True
 
     def loss(self, units: NormalUnits, target: int, step: float) -> float:
-        """Count an alarm."""
+        """Return 1 if the latest sample raised an alarm, and otherwise 0."""
         return 1.0 if is_novel(units) else 0.0
 
     def __str__(self) -> str:
-        return f"attract the nearest, for {100 * self.share / ONE_ALARM:.2g}% false alarms"
+        percent = 100 * self.share / ONE_ALARM
+        return f"attract the nearest prototype, and aim at {percent:.2g}% false alarms"
 
 
 @inlined
 def follow_threshold(rule: FollowNormal, units: NormalUnits, distance: Number) -> None:
-    """Sort a distance in among the greatest, and move the threshold as far as the block shows."""
+    """Add a distance to the current block, and move the threshold if the block calls for it."""
     for k in range(len(rule.greatest)):
         if distance > rule.greatest[k]:
             lesser = rule.greatest[k]
@@ -201,7 +235,7 @@ def follow_threshold(rule: FollowNormal, units: NormalUnits, distance: Number) -
             distance = lesser
     place, expected = rule.place[0], rule.expected[0] + rule.share
     is_complete = expected + rule.share >= (place + 1) * ONE_ALARM
-    # The block's own threshold can only rise, so one that is already higher need not wait.
+    # Within a block, the k-th greatest distance only rises. So a rise need not wait for the end.
     if is_complete or rule.greatest[place] > units.threshold[0]:
         units.threshold[0] = max(rule.greatest[place], rule.least[0])
     if is_complete:

@@ -17,22 +17,25 @@ share = Signal("share")
 
 @equation(weight.row, SIGN, rate, input_.row, whole(2**31))
 def conserve_weights(w: Term, t: Term, r: Term, x: Term, units: Term) -> None:
-    """Reinforce and keep the total: w[k] += t * r * (x[k] - mean of x)."""
+    """Reinforce a unit, but keep the sum of its weights: w[k] += t * r * (x[k] - mean of x)."""
     active = share(maximum(minimum(activity.sum(x) / units, 1), 0))
     w[:] = weight(w + update(t * r * (x - active)))
 
 
 class Reinforcement(NamedTuple):
-    """Reward the right response unit, and on a wrong response also punish the one that gave it.
+    """The rule of the Mark I: reward the unit of the right class, and punish a wrong winner.
 
-    A lone unit is rewarded for target 1, and punished for target 0.
+    A reward adds the inputs, times the learning rate, to a unit's weights. A punishment subtracts
+    them. A single unit is rewarded for class 1, and punished for class 0.
 
     Parameters
     ----------
     gamma : bool
-        Keep the sum of each unit's weights constant.
+        Whether to keep the sum of each unit's weights constant, which is Rosenblatt's gamma system.
+        Otherwise the rule is his alpha system.
     forced : bool
-        Reward at every presentation, whatever the response, and punish no winner.
+        Whether to reward the right unit for every sample, and never punish the winner. Otherwise
+        the rule learns only from wrong answers.
     """
 
     gamma: bool
@@ -41,11 +44,11 @@ class Reinforcement(NamedTuple):
     def learn(
         self, path: Path, units: DotProductUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Reinforce up to two units."""
+        """Reward one unit and punish another, as far as the answer calls for it."""
         if winner == target and not self.forced:
             return False
-        rewarded, punished = target, -1 if self.forced else winner
-        if len(units.outputs) == 1:
+        rewarded, punished = target, -1 if self.forced else winner  # -1 stands for no unit.
+        if len(units.outputs) == 1:  # Class 1 rewards the only unit, and class 0 punishes it.
             rewarded, punished = target - 1, -target
         for unit, t in (rewarded, 1), (punished, -1):
             if unit >= 0 and self.gamma:

@@ -1,4 +1,4 @@
-"""Prototypes that are held in reserve for classes that appear later."""
+"""Prototypes that LVQ holds in reserve for classes that appear later in a stream."""
 
 from typing import Annotated, NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from neurosim.jit.inlining import inlined
 from neurosim.parts.attract_repel import AttractRepel
 from neurosim.parts.fields import Learned, Number, Path, State, Wire
-from neurosim.parts.format_roles import Ceiling
+from neurosim.parts.format_roles import FAR_AWAY, Ceiling
 from neurosim.parts.resonance import commit
 from neurosim.parts.signals import output, weight
 from neurosim.parts.units import DistanceUnits
@@ -16,16 +16,23 @@ measure, attract_and_repel = inlined(DistanceUnits.respond), inlined(AttractRepe
 
 
 class UnitsWithReserve(NamedTuple):
-    """Distance units, of which those that are `waiting` are further away than any other.
+    """Distance units, of which some wait for their first sample and cannot win until then.
 
-    They come last, so that they also lose a tie.
+    Attributes
+    ----------
+    weights, outputs, manhattan
+        As in `DistanceUnits`.
+    waiting : ndarray of shape (units,)
+        1 for each unit that is still in reserve. These units come last, so they also lose a tie.
+    far : float
+        The output of a waiting unit, which is the greatest that the format has.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
     outputs: Annotated[np.ndarray, Wire(output, per_unit=True)]
     manhattan: bool
     waiting: Annotated[np.ndarray, State(1, per_unit=True, saved_as="unit_waiting")]
-    far: Annotated[Number, Ceiling(output)] = 1e300
+    far: Annotated[Number, Ceiling(output)] = FAR_AWAY
 
     def respond(self, path: Path, x: np.ndarray) -> None:
         """Compute every unit's distance."""
@@ -35,7 +42,8 @@ class UnitsWithReserve(NamedTuple):
                 self.outputs[unit] = self.far
 
     def __str__(self) -> str:
-        return f"{DistanceUnits(*self[:3])}, {self.waiting.sum()} of them in reserve"
+        units = DistanceUnits(self.weights, self.outputs, self.manhattan)
+        return f"{units}, {self.waiting.sum()} of them in reserve"
 
 
 class StartOrAttractRepel(AttractRepel):
@@ -50,7 +58,7 @@ class StartOrAttractRepel(AttractRepel):
         target: int,
         r: Number,
     ) -> bool:
-        """Start a prototype that waits for this class, or else apply the rule."""
+        """Put a waiting prototype of the sample's class at the sample, or else apply the rule."""
         for unit in range(len(self.labels)):
             if units.waiting[unit] and self.labels[unit] == target:
                 commit(path, units.weights[unit], x)

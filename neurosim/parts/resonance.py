@@ -1,8 +1,14 @@
-"""The parts of adaptive resonance: categories, the vigilant search among them, and their rule."""
+"""The parts of Fuzzy ART and ARTMAP: the categories, the search among them, and their rule.
+
+A category's *overlap* with an input is the sum of min(x[k], w[k]). Its *choice* is the overlap
+divided by its *norm*, which is the sum of its weights plus a small alpha. The search tries the
+categories from the highest choice down. A category *resonates*, and so learns, if its overlap
+reaches the level that the vigilance sets and its class is right.
+"""
 
 import math
 from fractions import Fraction
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -25,6 +31,7 @@ from neurosim.parts.fields import (
 )
 from neurosim.parts.inputs import full_scale
 from neurosim.parts.signals import accumulator, difference, input_, output, rate, update, weight
+from neurosim.parts.wording import counted
 
 choice = Signal("choice")
 norm = Signal("norm")
@@ -37,20 +44,26 @@ def overlap(x: Term, w: Term) -> Term:
 
 
 class OverlapUnits(NamedTuple):
-    """Categories, each of which outputs its fuzzy overlap with the input. Start with `none`.
+    """The categories of Fuzzy ART, each of which outputs its overlap with the input.
 
-    Parameters
+    The layer starts empty, and learning adds categories. Build it with `none`.
+
+    Attributes
     ----------
-    weights, outputs, labels : ndarray
-        A row, an output and a target for each category.
-    candidates, norms : ndarray
-        Room for the search to list them, and their norms.
+    weights : ndarray of shape (categories, inputs)
+        The weights of each category, which lie in [0, 1].
+    outputs : ndarray of shape (categories,)
+        Each category's overlap with the latest input, which is the sum of min(x[k], w[k]).
+    labels : ndarray of shape (categories,)
+        Each category's class, as a position in ``classes_``.
+    candidates, norms : ndarray of shape (categories,)
+        Working memory in which the search lists the categories that match, and their norms.
     used : ndarray of one int
-        How many there are.
+        The number of categories so far.
     limit : int
-        How many the memory holds.
+        The greatest number of categories.
     resonant : ndarray of one int
-        Whether the latest search ended in resonance.
+        Whether the latest search found a category that matches.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, within=(0, 1), per_unit=True)]
@@ -64,23 +77,33 @@ class OverlapUnits(NamedTuple):
 
     @classmethod
     def none(cls, width: int, limit: int) -> "OverlapUnits":
-        """Return a layer without categories, for rows of some width."""
-        labels, used, resonant = (np.zeros(length, np.int64) for length in (0, 1, 1))
-        weights, row = np.zeros((0, width)), np.zeros(0)
-        return cls(weights, row, labels, labels, row, used, limit, resonant)
+        """Return an empty layer for rows of `width` inputs, with up to `limit` categories."""
+        return cls(
+            weights=np.zeros((0, width)),
+            outputs=np.zeros(0),
+            labels=np.zeros(0, np.int64),
+            candidates=np.zeros(0, np.int64),
+            norms=np.zeros(0),
+            used=np.zeros(1, np.int64),
+            limit=limit,
+            resonant=np.zeros(1, np.int64),
+        )
 
     def respond(self, path: Path, x: np.ndarray) -> None:
         """Compute every category's overlap."""
         overlap(path, x, self.weights, out=self.outputs[: self.used[0]])
 
     def __str__(self) -> str:
-        return f"{self.used[0]} fuzzy overlap unit{'s' * int(self.used[0] != 1)}"
+        return f"{counted(self.used[0], 'fuzzy overlap unit')} (one for each category)"
 
 
-class Overlap(Level):
-    """So many full-scale inputs. ``output >= level`` is exact for the signal's values."""
+class OverlapLevel(Level):
+    """Marks a threshold for overlaps, given as a number of inputs at full scale.
 
-    def load(self, value: Any, datapath: Datapath) -> Any:
+    Unlike with a plain `Level`, it is the test ``output >= level`` that is exact.
+    """
+
+    def load(self, value: Number, datapath: Datapath) -> Number:
         """Return the least code, or float, that is not below the level."""
         level = Fraction(value) * Fraction(full_scale(datapath))
         return -datapath.formats[self.signal.name].floor(-level)
@@ -108,22 +131,28 @@ def count_candidates(
 def candidate(
     path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int, place: int
 ) -> tuple[int, Number]:
-    """Return a category and its norm; or -1, if it misses the level or was the last one tried."""
+    """Return the category at a `place` and its norm, or -1 if the search must skip it.
+
+    It is skipped if its overlap is below the `level`, or if it is the `last` one that was tried.
+    """
     if units.outputs[place] < level or place == last:
         return -1, alpha
     return place, category_norm(path, units.weights[place], alpha)
 
 
-# A CPU is quicker if it first lists the candidates, and then takes their norms together.
+# Hardware and `Network.step` use the two functions above. Compiled code uses the two below, since
+# a CPU is quicker if it first lists the candidates, and then computes all their norms in one call.
 @replaces(count_candidates)
-def _list_them(path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int) -> int:
+def _list_candidates(
+    path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int
+) -> int:
     count = list_reaching(units.outputs[: units.used[0]], level, last, units.candidates)
     category_norm(path, units.weights, alpha, out=units.norms, among=units.candidates[:count])
     return count
 
 
 @replaces(candidate)
-def _listed(
+def _listed_candidate(
     path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int, place: int
 ) -> tuple[int, Number]:
     return units.candidates[place], units.norms[place]
@@ -133,12 +162,17 @@ def _listed(
 def next_choice(
     path: Path, units: OverlapUnits, alpha: Number, level: Number, last: int, last_n: Number
 ) -> tuple[int, Number]:
-    """Return the best category that reaches a level and ranks after `last`, with its norm."""
+    """Return the next category to try and its norm, or -1 if none is left.
+
+    That category has the highest choice among those whose overlap reaches the `level`, and that
+    rank below the `last` one tried, whose norm is `last_n`. At first `last` is -1.
+    """
     s, best, best_n, best_s = units.outputs, -1, last_n, level
     for place in range(count_candidates(path, units, alpha, level, last)):
         unit, n = candidate(path, units, alpha, level, last, place)
         if unit < 0:
             continue
+        # Skip the categories that were tried before `last`. The lower index wins a tie.
         if last > unit and not outranks(path, s[last], last_n, s[unit], n):
             continue
         if 0 <= last < unit and outranks(path, s[unit], n, s[last], last_n):
@@ -149,27 +183,57 @@ def next_choice(
 
 
 class VigilantSearch(NamedTuple):
-    """Try the categories from the highest choice down, until one matches and has the right label.
+    """The decision logic of ART, which searches for a category that matches the input.
 
-    Build it with `at`.
+    It tries the categories from the highest choice down, until one has enough overlap and the right
+    class. Build it with `at`.
+
+    Attributes
+    ----------
+    alpha : float
+        The small constant that is added to the divisor of each choice.
+    level : float
+        The least overlap that matches, which is the vigilance times the number of features.
+    tracking : float
+        After a category of the wrong class, the level becomes its overlap plus this amount.
+    anything : float
+        A level that every overlap reaches.
+    vigilance : float
+        The vigilance as it was given.
+    vigilant_recall : bool
+        Whether prediction demands a match too. Otherwise the highest choice wins.
     """
 
     alpha: Annotated[Number, Constant(choice)]
-    level: Annotated[Number, Overlap(output)]
-    tracking: Annotated[Number, Overlap(output)]
-    anything: Annotated[Number, Overlap(output)]  # A level that every output reaches.
+    level: Annotated[Number, OverlapLevel(output)]
+    tracking: Annotated[Number, OverlapLevel(output)]
+    anything: Annotated[Number, OverlapLevel(output)]
     vigilance: float
     vigilant_recall: bool
 
     @classmethod
     def at(cls, vigilance: float, alpha: float, epsilon: float, features: int) -> "VigilantSearch":
-        """Return the search for a vigilance, which a wrong label moves to its match + `epsilon`."""
-        # All that rounds to the vigilance passes, so a match of 9/10 is not below the float 0.9.
-        least = (Fraction(vigilance) + Fraction(math.nextafter(vigilance, -1))) / 2
-        return cls(alpha, least * features, Fraction(epsilon) * features, -1e30, vigilance, False)
+        """Return the search for samples of some number of `features`.
+
+        After a category of the wrong class, the `vigilance` becomes that category's match plus
+        `epsilon`. This is known as match tracking.
+        """
+        # Every match that rounds to the vigilance passes, so 9/10 is not below the float 0.9.
+        least_match = (Fraction(vigilance) + Fraction(math.nextafter(vigilance, -1))) / 2
+        return cls(
+            alpha=alpha,
+            level=least_match * features,
+            tracking=Fraction(epsilon) * features,
+            anything=-1e30,
+            vigilance=vigilance,
+            vigilant_recall=False,
+        )
 
     def decide(self, path: Path, units: OverlapUnits, target: int) -> int:
-        """Return the category that resonates, else that of a new one, else the highest choice."""
+        """Return the category that resonates, or else the number that a new category would get.
+
+        If there is no room for a new category, return the one with the highest choice.
+        """
         count, recall = units.used[0], target == RECALL
         searching = self.vigilant_recall or not recall
         level = self.level if searching else self.anything
@@ -179,16 +243,16 @@ class VigilantSearch(NamedTuple):
             if unit >= 0 and (recall or not searching or units.labels[unit] == target):
                 units.resonant[0] = searching
                 return unit
-            if unit >= 0:
+            if unit >= 0:  # The class is wrong, so demand a better match from the next category.
                 level = units.outputs[unit] + self.tracking
-            elif recall or count < units.limit:
+            elif recall or count < units.limit:  # No category is left, so a new one is needed.
                 units.resonant[0] = False
                 return count
-            else:
+            else:  # The memory is full, so search again for the highest choice of all.
                 searching, level = False, self.anything
 
     def __str__(self) -> str:
-        return f"search by choice, with vigilance {self.vigilance:g}"
+        return f"search for a category that matches, with vigilance {self.vigilance:g}"
 
 
 @equation(weight.row, input_.row)
@@ -210,12 +274,12 @@ def learn_slowly(w: Term, r: Term, x: Term) -> None:
 
 
 class Resonance(NamedTuple):
-    """A category that resonates learns; otherwise a new one is made, while there is room.
+    """The learning rule of ART: the category that resonates learns, or else a new one is made.
 
     Parameters
     ----------
     fast : bool
-        Whether the learning rate is one.
+        Whether the learning rate is one, so that a category takes in a sample in a single step.
     """
 
     fast: bool
@@ -223,7 +287,7 @@ class Resonance(NamedTuple):
     def learn(
         self, path: Path, units: OverlapUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Change or make one category, or none in a full memory."""
+        """Update the winner, or start a category. Do nothing if none matches and none is free."""
         if not units.resonant[0]:
             if winner < units.used[0]:
                 return False
@@ -237,7 +301,7 @@ class Resonance(NamedTuple):
         return True
 
     def loss(self, units: OverlapUnits, target: int, step: float) -> float:
-        """Count a sample without resonance."""
+        """Return 1 if no category matched the latest sample, and otherwise 0."""
         return 0.0 if units.resonant[0] else 1.0
 
     def __str__(self) -> str:

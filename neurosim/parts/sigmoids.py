@@ -11,6 +11,7 @@ from neurosim.parts.fields import Learned, Level, Number, Path, Wire
 from neurosim.parts.format_roles import SigmoidTable
 from neurosim.parts.signals import activation, bias, output, weight
 from neurosim.parts.units import dot_product, dot_product_and_bias
+from neurosim.parts.wording import counted
 
 
 @equation(output.each, activation.row)
@@ -21,7 +22,10 @@ def logistic(s: Term, table: Term) -> Term:
 
 @equation(output.each)
 def piecewise_linear(s: Term) -> Term:
-    """Approach a = 1 / (1 + exp(-s)) by shifts: PLAN (Amin, Curtis and Hayes-Gill, 1997)."""
+    """Approximate the sigmoid by straight pieces: PLAN (Amin, Curtis and Hayes-Gill, 1997).
+
+    Every slope is a power of two, so hardware needs only shifts and additions.
+    """
     size = abs(s)
     outer = choose(size < 5, 0.03125 * size + 0.84375, 1)
     upper = choose(size < 1, 0.25 * size + 0.5, choose(size < 2.375, 0.125 * size + 0.625, outer))
@@ -29,7 +33,19 @@ def piecewise_linear(s: Term) -> Term:
 
 
 class SigmoidUnits(NamedTuple):
-    """Units that output the sigmoid of a weighted sum. Build them with `starting_at`."""
+    """A layer whose units output the sigmoid of a weighted sum. Build it with `starting_at`.
+
+    Attributes
+    ----------
+    weights, biases, has_bias
+        As in `DotProductUnits`.
+    sums, outputs : ndarray of shape (units,)
+        Each unit's weighted sum for the latest sample, and its activation between 0 and 1.
+    table : ndarray
+        The look-up table of the sigmoid, which the network fills in fixed point.
+    plan : bool
+        Whether straight pieces (the PLAN approximation) take the place of the sigmoid.
+    """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
     biases: Annotated[np.ndarray, Learned(bias, per_unit=True)]
@@ -43,8 +59,9 @@ class SigmoidUnits(NamedTuple):
     def starting_at(
         cls, weights: np.ndarray, biases: np.ndarray, has_bias: bool, table_size: int | None
     ) -> "SigmoidUnits":
-        """Return units with a table of some size, or without one for the PLAN approximation."""
-        sums, outputs, table = (np.zeros(n) for n in (len(weights), len(weights), table_size or 1))
+        """Return units with a table of up to `table_size` entries, or for None with PLAN."""
+        sums, outputs = np.zeros(len(weights)), np.zeros(len(weights))
+        table = np.zeros(table_size or 1)
         return cls(weights, biases, sums, outputs, table, has_bias, table_size is None)
 
     def respond(self, path: Path, x: np.ndarray) -> None:
@@ -59,11 +76,17 @@ class SigmoidUnits(NamedTuple):
             logistic(path, self.sums, self.table, out=self.outputs)
 
     def __str__(self) -> str:
-        units = len(self.weights)
-        return f"{units} sigmoid unit{'s' * (units > 1)}" + " (PLAN)" * self.plan
+        text = counted(len(self.weights), "sigmoid unit")
+        return f"{text} (PLAN, in straight pieces)" if self.plan else text
 
 
 class ActivationThreshold(ThresholdLogic):
-    """Threshold logic on the activations of `SigmoidUnits`."""
+    """`ThresholdLogic` for `SigmoidUnits`, whose outputs are activations and not sums.
+
+    Parameters
+    ----------
+    threshold : float
+        A single unit fires if its activation is above this value.
+    """
 
     threshold: Annotated[Number, Level(activation)]

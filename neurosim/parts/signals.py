@@ -1,4 +1,4 @@
-"""The signals that learners share: the same name always stands for the same role."""
+"""The signals that several learners share. Each has the same meaning in all of them."""
 
 from neurosim.equations.terms import Signal, Term, maximum
 
@@ -18,5 +18,5 @@ reciprocal = Signal("reciprocal")
 
 
 def reciprocal_of_total(row: Term) -> Term:
-    """Return the factor that makes a row sum to one. The greatest value of the row is one."""
+    """Return the factor that makes a row sum to one, for a row whose greatest value is one."""
     return reciprocal(1 / maximum(total.sum(row), 1))

@@ -1,4 +1,7 @@
-"""Reading the source of a part's method, which is the only statement of what the part does."""
+"""Reading the source code of a part's methods.
+
+The source shows which equations a network uses, and it is what the exporters translate.
+"""
 
 import ast
 import builtins
@@ -6,18 +9,21 @@ import functools
 import inspect
 import textwrap
 from collections import ChainMap, Counter
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
-class Source(NamedTuple):
-    """A function's syntax tree, with the line numbers of its file.
+class ParsedFunction(NamedTuple):
+    """The source code of one function, parsed.
 
     Attributes
     ----------
     tree : ast.FunctionDef
+        The syntax tree, with the line numbers that the function has in its file.
     file : str
+        The path of that file.
     reassigned : set of str
-        The names that are bound more than once, and so may not stand for one value.
+        The variables that are assigned more than once, and so may not stand for a single value.
     """
 
     tree: ast.FunctionDef
@@ -25,9 +31,12 @@ class Source(NamedTuple):
     reassigned: set[str]
 
 
+Source = ParsedFunction  # The name under which the hardware package imports it.
+
+
 @functools.cache
-def source_of(function: Any) -> Source | None:
-    """Return a function's source, or None if Python did not keep it, as after ``exec``."""
+def source_of(function: Callable[..., object]) -> ParsedFunction | None:
+    """Parse a function. Return None if Python has not kept its source, as after ``exec``."""
     try:
         lines, first = inspect.getsourcelines(function)
         tree = ast.parse(textwrap.dedent("".join(lines))).body[0]
@@ -37,23 +46,24 @@ def source_of(function: Any) -> Source | None:
         return None
     bindings = Counter([argument.arg for argument in tree.args.args] + assigned_in(tree))
     reassigned = {name for name, times in bindings.items() if times > 1}
-    return Source(ast.increment_lineno(tree, first - 1), function.__code__.co_filename, reassigned)
+    ast.increment_lineno(tree, first - 1)
+    return ParsedFunction(tree, function.__code__.co_filename, reassigned)
 
 
 def assigned_in(node: ast.AST) -> list[str]:
-    """Return a name for each assignment within a statement."""
+    """Return the variables that a statement assigns to, once for each assignment."""
     names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]
 
 
-def outer_names(function: Any) -> ChainMap[str, Any]:
-    """Return what a function sees beside its own variables."""
+def outer_names(function: Callable[..., object]) -> ChainMap[str, Any]:
+    """Return the enclosing, global and built-in names that a function can see."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     enclosing = {name: cell.cell_contents for name, cell in cells}
     return ChainMap(enclosing, function.__globals__, vars(builtins))
 
 
-def python_function(value: Any) -> Any:
-    """Return a function, or the one behind what Numba has compiled; for all else None."""
+def python_function(value: object) -> Any:
+    """Return the Python function behind a value, which Numba may have compiled, or else None."""
     value = getattr(value, "py_func", value)
     return value if inspect.isfunction(value) else None

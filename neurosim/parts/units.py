@@ -1,4 +1,4 @@
-"""Weighted units: each holds a row of weights, and answers an input with one output."""
+"""The two simplest layers: units that give a weighted sum, and units that give a distance."""
 
 from typing import Annotated, NamedTuple
 
@@ -8,6 +8,7 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import Term
 from neurosim.parts.fields import Learned, Path, Wire
 from neurosim.parts.signals import accumulator, bias, difference, input_, output, product, weight
+from neurosim.parts.wording import counted
 
 
 @equation(input_.row, weight.row.each)
@@ -23,14 +24,18 @@ def dot_product_and_bias(x: Term, w: Term, b: Term) -> Term:
 
 
 class DotProductUnits(NamedTuple):
-    """Units that output a weighted sum of their inputs.
+    """A layer whose units each output a weighted sum of the inputs, as in a perceptron.
 
     Parameters
     ----------
     weights : ndarray of shape (units, inputs)
+        The starting weights, with a row for each unit.
     biases : ndarray of shape (units,)
+        The starting biases.
     outputs : ndarray of shape (units,)
+        Working memory for the sums. Give zeros.
     has_bias : bool
+        Whether each unit adds its bias to its sum.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -46,11 +51,11 @@ class DotProductUnits(NamedTuple):
             dot_product(path, x, self.weights, out=self.outputs)
 
     def __str__(self) -> str:
-        return f"{len(self.weights)} dot-product unit{'s' * (len(self.weights) > 1)}"
+        return counted(len(self.weights), "dot-product unit")
 
 
 def squared_gap(first: Term, second: Term) -> Term:
-    """Return the Euclidean distance between two rows, without its root."""
+    """Return the squared Euclidean distance between two rows, for use within an equation."""
     e = difference(first - second)
     return output(accumulator.sum(product(e * e)))
 
@@ -68,14 +73,18 @@ def manhattan_distance(x: Term, w: Term) -> Term:
 
 
 class DistanceUnits(NamedTuple):
-    """Units that output how far the input is from their weights.
+    """A layer whose units each output the distance from the inputs to their weights, as in LVQ.
 
-    Parameters
+    Build it with `starting_at`.
+
+    Attributes
     ----------
     weights : ndarray of shape (units, inputs)
+        The position of each unit.
     outputs : ndarray of shape (units,)
+        Each unit's distance from the latest sample.
     manhattan : bool
-        Sum absolute differences instead of their squares.
+        Whether a distance is the sum of the absolute differences, and not of their squares.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -84,7 +93,7 @@ class DistanceUnits(NamedTuple):
 
     @classmethod
     def starting_at(cls, weights: np.ndarray, manhattan: bool = False) -> "DistanceUnits":
-        """Return units with these weights."""
+        """Return a layer with one unit for each row of the starting `weights`."""
         return cls(weights, np.zeros(len(weights)), manhattan)
 
     def respond(self, path: Path, x: np.ndarray) -> None:
@@ -95,5 +104,5 @@ class DistanceUnits(NamedTuple):
             squared_distance(path, x, self.weights, out=self.outputs)
 
     def __str__(self) -> str:
-        metric = "manhattan" if self.manhattan else "euclidean"
-        return f"{len(self.weights)} distance units ({metric})"
+        metric = "Manhattan" if self.manhattan else "squared Euclidean"
+        return f"{counted(len(self.weights), 'distance unit')} ({metric})"

@@ -1,7 +1,8 @@
-"""The floating-point coprocessor of TRACED: an eigen-solver, and the test whether neurons touch.
+"""TRACED's floating-point routines: an eigen-solver, and the test whether two neurons touch.
 
-Apart from LAPACK, which fixed point does not use, these are plain IEEE 754 operations in a fixed
-order. So their results are the same on every CPU.
+They stand for a floating-point unit beside the fixed-point datapath. Apart from LAPACK, which
+fixed-point models do not use, they are plain IEEE 754 operations in a fixed order. So their results
+are the same on every CPU.
 """
 
 import math
@@ -11,16 +12,22 @@ import numpy as np
 from neurosim.jit.inlining import outlined
 
 MOST_SWEEPS = 50
+"""Jacobi's method gives up after this many sweeps over the matrix."""
 BISECTIONS = 30
+"""The number of halvings with which `intersect` searches for a separating value."""
 JACOBI_FEATURES = 6
-"""Above this LAPACK is faster."""
+"""With more features than this, LAPACK is faster than Jacobi's method."""
 
 
 @outlined
 def principal_axes(
     codes: np.ndarray, step: float, floor: float, portable: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return a covariance's deviations, falling and at least ``sqrt(floor)``, and its axes."""
+    """Return the standard deviations of a covariance matrix in falling order, and their axes.
+
+    The matrix is `codes` times `step`. Each variance counts as at least `floor`. With `portable`,
+    LAPACK is never used, so that the result is the same on every CPU.
+    """
     size = len(codes)
     matrix, finite = np.empty((size, size)), True
     for i in range(size):
@@ -34,6 +41,7 @@ def principal_axes(
         vectors = columns.T
     deviations, axes, taken = np.empty(size), np.empty((size, size)), np.zeros(size, np.bool_)
     for rank in range(size):
+        # Take the greatest variance that is left, and make its axis's largest entry positive.
         best = largest = -1
         for i in range(size):
             if not taken[i] and (best < 0 or variances[i] > variances[best]):
@@ -49,7 +57,10 @@ def principal_axes(
 
 @outlined
 def _jacobi(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Diagonalise a symmetric matrix in place by cyclic rotations; the vectors are rows."""
+    """Return the eigenvalues of a symmetric matrix, and its eigenvectors as rows.
+
+    This is Jacobi's method of cyclic rotations. It overwrites the matrix.
+    """
     size, trace = len(a), 0.0
     values, vectors = np.empty(size), np.zeros((size, size))
     for i in range(size):
@@ -60,10 +71,13 @@ def _jacobi(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             for q in range(p + 1, size):
                 if not abs(a[p, q]) > trace * 2.0**-60:
                     continue
+                # The tangent t, cosine c and sine s of the rotation that makes a[p, q] zero.
                 theta = (a[q, q] - a[p, p]) / (2 * a[p, q])
                 t = (-1 if theta < 0 else 1) / (abs(theta) + math.sqrt(theta * theta + 1))
-                c, rotated = 1 / math.sqrt(t * t + 1), True
-                s, first, second = t * c, a[p, p] - t * a[p, q], a[q, q] + t * a[p, q]
+                c = 1 / math.sqrt(t * t + 1)
+                s = t * c
+                first, second = a[p, p] - t * a[p, q], a[q, q] + t * a[p, q]
+                rotated = True
                 for m in a, vectors:
                     for k in range(size):
                         m[p, k], m[q, k] = c * m[p, k] - s * m[q, k], s * m[p, k] + c * m[q, k]
@@ -87,11 +101,15 @@ def intersect(
     steps: tuple[float, float, float],
     floor: float,
 ) -> bool:
-    """Tell whether two solid ellipsoids meet; `steps` turn the three arrays into real values.
+    """Tell whether the solid ellipsoids of the neurons `a` and `b` meet.
 
-    They do if ``t (1 - t) gap' (t A + (1 - t) B)^-1 gap`` stays within one for all t in (0, 1).
+    `steps` turn the codes of the centres, axes and widths into real values. With A and B the two
+    shape matrices, and gap the vector between the centres, the ellipsoids meet if ``t (1 - t) gap'
+    (t A + (1 - t) B)^-1 gap`` is at most one for all t in (0, 1). The peak of that expression is
+    found by bisection.
     """
-    size, (center_step, axis_step, width_step) = centers.shape[1], steps
+    size = centers.shape[1]
+    center_step, axis_step, width_step = steps
     gap, widest_a, widest_b, distance = np.empty(size), 0.0, 0.0, 0.0
     for i in range(size):
         gap[i] = (float(centers[b, i]) - float(centers[a, i])) * center_step
@@ -99,7 +117,8 @@ def intersect(
         widest_a = max(widest_a, abs(widths[a, i] * width_step))
         widest_b = max(widest_b, abs(widths[b, i] * width_step))
     square_a, square_b = widest_a * widest_a, widest_b * widest_b
-    skin = floor + 1e-12 * max(square_a, square_b)
+    skin = floor + 1e-12 * max(square_a, square_b)  # A flat ellipsoid gets a little thickness.
+    # Ellipsoids cannot meet if the spheres around them do not.
     if math.sqrt(distance) > math.sqrt(square_a + skin) + math.sqrt(square_b + skin):
         return False
     shape_a = _shape(axes[a], widths[a], axis_step * width_step, skin)
@@ -116,12 +135,16 @@ def intersect(
                 in_b += z[i] * shape_b[i, j] * z[j]
         if t * (1 - t) * height > 1:
             return False
-        low, high = (t, high) if (1 - t) * (1 - t) * in_b > t * t * in_a else (low, t)
+        if (1 - t) * (1 - t) * in_b > t * t * in_a:  # The expression still rises at t.
+            low = t
+        else:
+            high = t
     return True
 
 
 @outlined
 def _shape(axes: np.ndarray, widths: np.ndarray, step: float, skin: float) -> np.ndarray:
+    """Return an ellipsoid's shape matrix, with `skin` added to each squared width."""
     size = len(axes)
     shape = np.zeros((size, size))
     for rank in range(size):
@@ -135,7 +158,10 @@ def _shape(axes: np.ndarray, widths: np.ndarray, step: float, skin: float) -> np
 
 @outlined
 def _solve(first: np.ndarray, second: np.ndarray, t: float, right: np.ndarray) -> np.ndarray:
-    """Solve ``(t first + (1 - t) second) z = right``, which is definite and needs no pivots."""
+    """Solve ``(t first + (1 - t) second) z = right`` for z, by Gaussian elimination.
+
+    The matrix is positive definite, so no pivoting is needed.
+    """
     size = len(right)
     matrix, z = np.empty((size, size)), right.copy()
     for i in range(size):

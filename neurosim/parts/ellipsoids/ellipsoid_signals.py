@@ -7,35 +7,46 @@ from neurosim.equations.equation import equation
 from neurosim.equations.resolve import Bound
 from neurosim.equations.terms import Signal, whole
 
-covariance, axis, width, displacement, expansion, radius = map(
-    Signal, ("covariance", "axis", "width", "displacement", "expansion", "radius")
-)
-offset, along, projection, extent, ratio, ratio_sum, stretch, offset_sum, length, score = map(
-    Signal,
-    (
-        *("offset", "along", "projection", "extent", "ratio"),
-        *("ratio_sum", "stretch", "offset_sum", "length", "score"),
-    ),
-)
-moment, scatter, share, between, blend, reach, gap, spacing = map(
-    Signal, ("moment", "scatter", "share", "between", "blend", "reach", "gap", "spacing")
-)
-alignment, cosine, shadow, shadow_sum = map(Signal, ("alignment", "cosine", "shadow", "shadow_sum"))
+# What is learned: a neuron's shape and trends, and each class's capture radius.
+covariance, axis, width = Signal("covariance"), Signal("axis"), Signal("width")
+displacement, expansion, radius = Signal("displacement"), Signal("expansion"), Signal("radius")
+
+# The steps from an input to a neuron's score.
+offset, along, projection = Signal("offset"), Signal("along"), Signal("projection")
+extent, ratio, ratio_sum = Signal("extent"), Signal("ratio"), Signal("ratio_sum")
+stretch, offset_sum, length = Signal("stretch"), Signal("offset_sum"), Signal("length")
+score = Signal("score")
+
+# The mean and covariance of a batch, and how a neuron absorbs them.
+moment, scatter, share = Signal("moment"), Signal("scatter"), Signal("share")
+between, blend = Signal("between"), Signal("blend")
+
+# The first capture radius of a class.
+reach, gap, spacing = Signal("reach"), Signal("gap"), Signal("spacing")
+
+# The angles between axes, and a neuron's earlier extent along a new axis.
+alignment, cosine = Signal("alignment"), Signal("cosine")
+shadow, shadow_sum = Signal("shadow"), Signal("shadow_sum")
 
 compact = partial(equation, compact=True)
-"""TRACED has many equations and short rows."""
+"""Declares an equation that is quick to compile, since TRACED has many and its rows are short."""
 
 COUNT = whole(2**40)
+"""The kind of argument for a number of samples."""
 MOST_RATIO = 4096
 """In fixed point, a point counts as no more than this many widths from a centre."""
 MOST_GROWTH = 16
-"""In fixed point, an update counts as widening a neuron no more than this many times."""
+"""In fixed point, an update counts as widening a neuron by no more than this factor."""
 
 
 def bounds(
     low: float, high: float, features: int, r: float, delta: float, by_center: bool
 ) -> dict[str, Bound]:
-    """Return each signal's range for inputs from `low` to `high`, and its bits if unnamed."""
+    """Return the range of each signal, and its word length if ``precision=`` does not name it.
+
+    The inputs lie between `low` and `high`. `r` and `delta` are TRACED's parameters of those names,
+    and `by_center` says whether scores are measured from the centre.
+    """
     side = high - low or abs(high) or 1
     diagonal = side * math.sqrt(features)
     widest = diagonal * max(r, 4)  # Below `width_parameter=1`, widths gather the centre's steps.

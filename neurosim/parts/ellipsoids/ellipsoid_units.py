@@ -1,6 +1,6 @@
 """Ellipsoid neurons, and how far outside each of them a point lies."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -36,13 +36,14 @@ from neurosim.parts.fields import (
     UnitsInUse,
     Wire,
 )
-from neurosim.parts.format_roles import Ceiling, Nearest, Tiny
+from neurosim.parts.format_roles import FAR_AWAY, Ceiling, Nearest, Tiny
 from neurosim.parts.signals import input_, weight
+from neurosim.parts.wording import counted
 
 
 @compact(offset.row, input_.row, weight.row, displacement.row)
 def measure_offset(z: Term, x: Term, c: Term, v: Term) -> None:
-    """Find the input from where a centre is heading: z[k] = x[k] - c[k] - v[k]."""
+    """Find the input's offset from a centre that is moved by v: z[k] = x[k] - c[k] - v[k]."""
     z[:] = offset(x - c - v)
 
 
@@ -54,7 +55,7 @@ def project(u: Term, z: Term) -> Term:
 
 @compact(extent.row, width.row, expansion.row, width)
 def measure_extents(omega: Term, w: Term, e: Term, epsilon: Term) -> None:
-    """Give the widths to measure by: omega[k] = w[k] * e[k] + epsilon."""
+    """Give the widths, expanded by e and kept above zero: omega[k] = w[k] * e[k] + epsilon."""
     omega[:] = extent(w * e + epsilon)
 
 
@@ -102,13 +103,13 @@ def length_max(z: Term) -> Term:
 
 @compact(REAL)
 def take_stretch(value: Term) -> Term:
-    """Cast a stretch that was measured in another norm, which only floats have."""
+    """Cast a stretch in a norm other than 1, 2 or infinity, which only floating point allows."""
     return stretch(value)
 
 
 @compact(REAL)
 def take_length(value: Term) -> Term:
-    """Cast a length that was measured in another norm, which only floats have."""
+    """Cast a length in a norm other than 1, 2 or infinity, which only floating point allows."""
     return length(value)
 
 
@@ -126,14 +127,47 @@ def depth_score(thinnest: Term) -> Term:
 
 @compact(stretch)
 def center_score(r: Term) -> Term:
-    """Give a score with the order and the sign of r^p - 1: r - 1."""
+    """Give the score measured from the centre, which is zero on the boundary: r - 1."""
     return score(r - 1)
 
 
 class EllipsoidUnits(NamedTuple):
-    """Neurons that output a score, which is at most zero inside them. Start with `none`.
+    """TRACED's neurons, each an ellipsoid that outputs a score for how far outside a sample is.
 
-    A neuron's axes are rows. The fields before `used` are those with an entry for each neuron.
+    A score of at most zero means that the sample is inside. The layer starts empty, and learning
+    adds neurons. Build it with `none`.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (neurons, features)
+        The centre of each neuron.
+    covariances, axes : ndarray of shape (neurons, features, features)
+        The covariance of each neuron's samples, and its principal axes as rows.
+    widths : ndarray of shape (neurons, features)
+        How far each ellipsoid reaches along each of its axes.
+    displacements, expansions : ndarray of shape (neurons, features)
+        The trends: how far an update tends to move the centre, and by what factor it tends to widen
+        each axis.
+    counts, labels, outputs : ndarray of shape (neurons,)
+        Each neuron's number of samples, its class, and its score for the latest sample.
+    used : ndarray of one int
+        The number of neurons so far.
+    limit : int
+        The greatest number of neurons.
+    maturity : int
+        The number of samples from which a neuron takes part in predictions.
+    order : float
+        The order of the norm in which scores are measured, such as 2.
+    by_center : bool
+        Whether a score counts widths from the centre, and not the distance from the boundary.
+    tiny, nothing : float
+        A small width that keeps divisors above zero, and a width of zero.
+    most_ratio, most_score : float
+        The limits of a ratio and of a score in fixed point.
+    unmoved, unexpanded, every_axis : ndarray of shape (features,)
+        Zeros, ones and true flags, for scoring a neuron without its trends and on all its axes.
+    x, offsets, projections, extents, ratios : ndarray of shape (features,)
+        Working memory for the latest sample, and for the steps from it to one neuron's score.
     """
 
     weights: Annotated[np.ndarray, Learned(weight, per_unit=True)]
@@ -167,31 +201,56 @@ class EllipsoidUnits(NamedTuple):
     def none(
         cls, features: int, limit: int, maturity: int, order: float, by_center: bool, epsilon: float
     ) -> "EllipsoidUnits":
-        """Return a layer without neurons, which scores in the norm of some `order`."""
-        rows, squares = np.zeros((0, features)), np.zeros((0, features, features))
-        row, whole = np.zeros(features), np.zeros(0, np.int64)
-        fields: list[Any] = [rows, squares, squares, rows, rows, rows, whole, whole, np.zeros(0)]
-        fields += [np.zeros(1, np.int64), limit, maturity, order, by_center]
-        fields += [epsilon, 0.0, MOST_RATIO, 1e300, row, row + 1, np.ones(features, bool)]
-        return cls(*fields, *[row] * 5)
+        """Return an empty layer. `epsilon` becomes `tiny`, and the rest are the fields so named."""
+        no_rows, no_matrices = np.zeros((0, features)), np.zeros((0, features, features))
+        row = np.zeros(features)  # Fields may share an array, as a network copies each.
+        return cls(
+            weights=no_rows,
+            covariances=no_matrices,
+            axes=no_matrices,
+            widths=no_rows,
+            displacements=no_rows,
+            expansions=no_rows,
+            counts=np.zeros(0, np.int64),
+            labels=np.zeros(0, np.int64),
+            outputs=np.zeros(0),
+            used=np.zeros(1, np.int64),
+            limit=limit,
+            maturity=maturity,
+            order=order,
+            by_center=by_center,
+            tiny=epsilon,
+            nothing=0.0,
+            most_ratio=MOST_RATIO,
+            most_score=FAR_AWAY,
+            unmoved=row,
+            unexpanded=np.ones(features),
+            every_axis=np.ones(features, bool),
+            x=row,
+            offsets=row,
+            projections=row,
+            extents=row,
+            ratios=row,
+        )
 
     def respond(self, path: Path, x: np.ndarray) -> None:
-        """Score the neurons that take part; the others output the highest score."""
+        """Score the neurons that take part. The immature ones output the worst score."""
         for feature in range(len(x)):
             self.x[feature] = x[feature]
-        least, ahead = least_count(self), np.bool_(False)  # A literal would be compiled apart.
+        least = least_count(self)
+        ahead = np.bool_(False)  # For a plain False, Numba would compile `score_of` once more.
         for unit in range(self.used[0]):
             self.outputs[unit] = self.most_score
             if self.counts[unit] >= least:
                 self.outputs[unit] = score_of(path, self, unit, ahead, self.tiny, self.every_axis)
 
     def __str__(self) -> str:
-        return f"{self.used[0]} ellipsoid neuron{'s' * int(self.used[0] != 1)}"
+        return counted(self.used[0], "ellipsoid neuron")
 
 
 @inlined
 def least_count(units: EllipsoidUnits) -> int:
-    """Return the count at which a neuron takes part: maturity, unless none is mature."""
+    """Return how many samples a neuron needs to take part: `maturity`, or 1 if none is mature."""
     for unit in range(units.used[0]):
         if units.counts[unit] >= units.maturity:
             return units.maturity
@@ -200,9 +259,13 @@ def least_count(units: EllipsoidUnits) -> int:
 
 @inlined
 def score_of(
-    path: Path, units: EllipsoidUnits, unit: int, ahead: Any, epsilon: Number, kept: np.ndarray
+    path: Path, units: EllipsoidUnits, unit: int, ahead: np.bool_, epsilon: Number, kept: np.ndarray
 ) -> Number:
-    """Score the latest input on the `kept` axes of a neuron, as it is or as its trends have it."""
+    """Return one neuron's score for the latest input, using only the axes that are `kept`.
+
+    With `ahead`, the neuron is first moved and widened as its trends predict. `epsilon` is added to
+    each width.
+    """
     z, q, order = units.offsets, units.ratios, units.order
     v = units.displacements[unit] if ahead else units.unmoved
     e = units.expansions[unit] if ahead else units.unexpanded
@@ -217,11 +280,13 @@ def score_of(
         r = stretch_2(path, q)
     elif order == 1:
         r = stretch_1(path, q)
+    elif order == np.inf:
+        r = stretch_max(path, q)
     else:
-        r = stretch_max(path, q) if order == np.inf else take_stretch(path, _norm(q, order))
+        r = take_stretch(path, _norm(q, order))
     if units.by_center:
         return center_score(path, r)
-    if r <= 0:
+    if r <= 0:  # The input is at the very centre.
         thinnest = -1
         for i in range(len(q)):
             if kept[i] and (thinnest < 0 or units.extents[i] < units.extents[thinnest]):
@@ -231,13 +296,16 @@ def score_of(
         size = length_2(path, z)
     elif order == 1:
         size = length_1(path, z)
+    elif order == np.inf:
+        size = length_max(path, z)
     else:
-        size = length_max(path, z) if order == np.inf else take_length(path, _norm(z, order))
+        size = take_length(path, _norm(z, order))
     return boundary_score(path, size, r, units.most_score)
 
 
 @inlined
 def _norm(row: np.ndarray, order: float) -> float:
+    """Return a row's norm of any order. Dividing by the largest entry avoids an overflow."""
     largest, total = 1e-300, 0.0
     for value in row:
         largest = max(largest, abs(float(value)))

@@ -1,14 +1,17 @@
-"""The rule of TRACED, and what it does to a neuron: create, update and merge."""
+"""TRACED's learning rule, and the steps by which it creates, updates and merges neurons.
+
+`neurosim.network.traced_loop` calls these steps for each chunk of samples.
+"""
 
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from neurosim.jit.inlining import inlined, outlined, part_method
 from neurosim.jit.primitives import copy_into, end_to_end, fill
-from neurosim.parts.ellipsoids import ellipsoid_signals as own
-from neurosim.parts.ellipsoids import learning_equations as do
+from neurosim.parts.ellipsoids import ellipsoid_signals as signals
+from neurosim.parts.ellipsoids import learning_equations as equations
 from neurosim.parts.ellipsoids.coprocessor import intersect, principal_axes
 from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits, project
 from neurosim.parts.ellipsoids.trend_rules import align
@@ -21,72 +24,136 @@ from neurosim.parts.fields import (
     Statistic,
     Wire,
 )
-from neurosim.parts.format_roles import Ceiling, IsFixed, Nearest, StepSize, Tiny
+from neurosim.parts.format_roles import FAR_AWAY, Ceiling, IsFixed, Nearest, StepSize, Tiny
 from neurosim.parts.signals import difference, output, weight
 from neurosim.parts.usage import Equations
 
 CREATED, UPDATED, MERGED = range(3)
+"""The positions of the counts in `GrowAndMerge.events`."""
 ROWS_AT_ONCE = 128
-"""The distances to so many rows are measured in one call."""
+"""How many distances between samples are measured in one call of a kernel."""
 SPARSE_FEATURES = 4
 """From this many features on, neurons with too few samples to fill the space always merge."""
 
 
 class GrowAndMerge(NamedTuple):
-    """Neurons capture the samples near them, and merge when they touch. Build it with `of`."""
+    """TRACED's rule: neurons capture the samples near them, and merge when they touch.
 
-    radii: Annotated[np.ndarray, Statistic(own.radius, saved_as="class_radii")]
+    Build it with `of`. The fields that are not listed here are working memory, or are filled in
+    from the formats.
+
+    Attributes
+    ----------
+    radii : ndarray of shape (classes,)
+        Each class's capture radius. A neuron captures the samples within it.
+    events : ndarray of three ints
+        How many neurons the latest chunk has created, updated and merged.
+    deviations : float
+        How many standard deviations make the width of an ellipsoid.
+    delta : float
+        A class's first radius, in mean distances between neighbouring samples.
+    alpha, beta, gamma : float
+        The weight of the latest update in a neuron's displacement, its expansion and its widths.
+    least_radius, least_variance : float
+        The lower limits that keep a radius and a variance above zero.
+    most_radius, most_growth : float
+        The upper limits of a radius and of an expansion in fixed point.
+    moment_rows, scatter_rows, spacing_rows : int
+        The number of samples for which the sums over a chunk have room.
+    """
+
+    radii: Annotated[np.ndarray, Statistic(signals.radius, saved_as="class_radii")]
     events: Annotated[np.ndarray, Scratch()]
-    deviations: float  # How many of them make a width.
-    delta: Annotated[Number, Constant(own.reach)]
-    alpha: Annotated[Number, Constant(own.blend)]
-    beta: Annotated[Number, Constant(own.blend)]
-    gamma: Annotated[Number, Constant(own.blend)]
-    least_radius: Annotated[Number, Tiny(own.radius)]
-    least_variance: Annotated[Number, Tiny(own.covariance)]
-    most_radius: Annotated[Number, Ceiling(own.radius)]
-    most_growth: Annotated[Number, Ceiling(own.expansion)]
-    unit_length: Annotated[Number, Nearest(own.axis)]
-    moment_rows: Annotated[int, Additions(own.moment)]
-    scatter_rows: Annotated[int, Additions(own.scatter)]
-    spacing_rows: Annotated[int, Additions(own.spacing)]
+    deviations: float
+    delta: Annotated[Number, Constant(signals.reach)]
+    alpha: Annotated[Number, Constant(signals.blend)]
+    beta: Annotated[Number, Constant(signals.blend)]
+    gamma: Annotated[Number, Constant(signals.blend)]
+    least_radius: Annotated[Number, Tiny(signals.radius)]
+    least_variance: Annotated[Number, Tiny(signals.covariance)]
+    most_radius: Annotated[Number, Ceiling(signals.radius)]
+    most_growth: Annotated[Number, Ceiling(signals.expansion)]
+    unit_length: Annotated[Number, Nearest(signals.axis)]
+    moment_rows: Annotated[int, Additions(signals.moment)]
+    scatter_rows: Annotated[int, Additions(signals.scatter)]
+    spacing_rows: Annotated[int, Additions(signals.spacing)]
     # What the coprocessor needs to read codes.
     portable: Annotated[bool, IsFixed(weight)]
     center_step: Annotated[float, StepSize(weight)]
-    covariance_step: Annotated[float, StepSize(own.covariance)]
-    axis_step: Annotated[float, StepSize(own.axis)]
-    width_step: Annotated[float, StepSize(own.width)]
+    covariance_step: Annotated[float, StepSize(signals.covariance)]
+    axis_step: Annotated[float, StepSize(signals.axis)]
+    width_step: Annotated[float, StepSize(signals.width)]
     # Working memory.
-    spacing: Annotated[np.ndarray, Wire(own.spacing)]
+    spacing: Annotated[np.ndarray, Wire(signals.spacing)]
     distances: Annotated[np.ndarray, Wire(output)]
-    moments: Annotated[np.ndarray, Wire(own.moment)]
+    moments: Annotated[np.ndarray, Wire(signals.moment)]
     mean: Annotated[np.ndarray, Wire(weight)]
     differences: Annotated[np.ndarray, Wire(difference)]
-    cosines: Annotated[np.ndarray, Wire(own.cosine)]
+    cosines: Annotated[np.ndarray, Wire(signals.cosine)]
     earlier_center: Annotated[np.ndarray, Wire(weight)]
-    earlier_widths: Annotated[np.ndarray, Wire(own.width)]
-    earlier_axes: Annotated[np.ndarray, Wire(own.axis)]
-    scatter: Annotated[np.ndarray, Wire(own.scatter)]
-    covariance: Annotated[np.ndarray, Wire(own.covariance)]
+    earlier_widths: Annotated[np.ndarray, Wire(signals.width)]
+    earlier_axes: Annotated[np.ndarray, Wire(signals.axis)]
+    scatter: Annotated[np.ndarray, Wire(signals.scatter)]
+    covariance: Annotated[np.ndarray, Wire(signals.covariance)]
 
     @classmethod
     def of(
-        cls, features: int, classes: int, rows: int, epsilon: float, *constants: float
+        cls,
+        features: int,
+        classes: int,
+        rows: int,
+        epsilon: float,
+        deviations: float,
+        delta: float,
+        alpha: float,
+        beta: float,
+        gamma: float,
     ) -> "GrowAndMerge":
-        """Return the rule for chunks of up to so many rows; `constants` run from r to gamma."""
-        fields: list[Any] = [np.zeros(classes), np.zeros(3, np.int64), *constants]
-        fields += [constants[1] * math.sqrt(epsilon), epsilon, 1e300, own.MOST_GROWTH, 1.0]
-        fields += [rows] * 3 + [False] + [1.0] * 4 + [np.zeros(1), np.zeros(ROWS_AT_ONCE)]
-        return cls(*fields, *[np.zeros(features)] * 6, *[np.zeros((features, features))] * 3)
+        """Return the rule for chunks of up to `rows` samples. `epsilon` is the least variance."""
+        # Fields may share an array, as a network copies each.
+        row, matrix = np.zeros(features), np.zeros((features, features))
+        return cls(
+            radii=np.zeros(classes),
+            events=np.zeros(3, np.int64),
+            deviations=deviations,
+            delta=delta,
+            alpha=alpha,
+            beta=beta,
+            gamma=gamma,
+            least_radius=delta * math.sqrt(epsilon),
+            least_variance=epsilon,
+            most_radius=FAR_AWAY,
+            most_growth=signals.MOST_GROWTH,
+            unit_length=1.0,
+            moment_rows=rows,
+            scatter_rows=rows,
+            spacing_rows=rows,
+            portable=False,
+            center_step=1.0,
+            covariance_step=1.0,
+            axis_step=1.0,
+            width_step=1.0,
+            spacing=np.zeros(1),
+            distances=np.zeros(ROWS_AT_ONCE),
+            moments=row,
+            mean=row,
+            differences=row,
+            cosines=row,
+            earlier_center=row,
+            earlier_widths=row,
+            earlier_axes=matrix,
+            scatter=matrix,
+            covariance=matrix,
+        )
 
     def learn(
-        self, path: Path, units: Any, x: np.ndarray, winner: int, target: int, r: Number
+        self, path: Path, units: EllipsoidUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Leave a single step without an update: this rule takes whole chunks."""
+        """Do nothing, since this rule learns from whole chunks and not from single samples."""
         return False
 
     def touches(self, units: EllipsoidUnits, a: int, b: int) -> bool:
-        """Tell whether neuron a should absorb neuron b."""
+        """Tell whether neuron `a` touches neuron `b`, and so should absorb it."""
         features, count = units.weights.shape[1], units.counts[a]
         if features >= SPARSE_FEATURES and (count == 1 or max(count, units.counts[b]) <= features):
             return True
@@ -95,51 +162,52 @@ class GrowAndMerge(NamedTuple):
         return intersect(units.weights, units.axes, units.widths, a, b, steps, floor)
 
     def equations(self) -> Equations:
-        """List what the loop over a chunk calls."""
-        return dict.fromkeys([*do.ALL, project, align], True)
+        """List the equations in use, since they are called by the loop and not by a method."""
+        return dict.fromkeys([*equations.ALL, project, align], True)
 
     def __str__(self) -> str:
-        return "grow and merge, by chunks"
+        return "grow and merge neurons, a chunk of samples at a time"
 
 
 @part_method
-def touches(rule: Any, units: EllipsoidUnits, a: int, b: int) -> bool:
-    """Tell whether neuron a should absorb neuron b."""
+def touches(rule: GrowAndMerge, units: EllipsoidUnits, a: int, b: int) -> bool:
+    """Call the rule's method of this name, which a subclass may replace."""
     return rule.touches(units, a, b)
 
 
 @outlined
 def create(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, x: np.ndarray, label: int) -> int:
-    """Append a neuron at a sample, and widen the capture radius if most are immature."""
+    """Add a neuron at the sample `x`, and return its number.
+
+    If most neurons of its class are then immature, the class's capture radius is doubled.
+    """
     unit, features = units.used[0], len(x)
-    do.place_center(path, units.weights[unit], x)
+    equations.place_center(path, units.weights[unit], x)
     for i in range(features):
         for j in range(features):
             units.covariances[unit, i, j] = units.axes[unit, i, j] = 0
-        units.covariances[unit, i, i], units.axes[unit, i, i] = (
-            rule.least_variance,
-            rule.unit_length,
-        )
+        units.covariances[unit, i, i] = rule.least_variance
+        units.axes[unit, i, i] = rule.unit_length
         units.widths[unit, i] = units.tiny
     _forget_trends(units, unit)
     units.counts[unit], units.labels[unit], units.used[0] = 1, label, unit + 1
     rule.events[CREATED] += 1
-    immature_lead = 0
+    immature_lead = 0  # How many more of the class's neurons are immature than mature.
     for other in range(unit + 1):
         if units.labels[other] == label:
             immature_lead += 1 if units.counts[other] < units.maturity else -1
     if immature_lead > 0:
-        rule.radii[label] = do.double_radius(path, rule.radii[label], rule.most_radius)
+        rule.radii[label] = equations.double_radius(path, rule.radii[label], rule.most_radius)
     return unit
 
 
 @outlined
 def _take_mean(path: Path, rule: GrowAndMerge, samples: np.ndarray, rows: np.ndarray) -> None:
-    """Leave the mean of some rows in the rule's `mean`."""
+    """Put the mean of some `rows` of the samples into ``rule.mean``."""
     fill(rule.moments, 0)
     for row in rows:
-        do.add_sample(path, rule.moments, samples[row])
-    do.batch_mean(path, rule.mean, rule.moments, len(rows))
+        equations.add_sample(path, rule.moments, samples[row])
+    equations.batch_mean(path, rule.mean, rule.moments, len(rows))
 
 
 @outlined
@@ -170,9 +238,9 @@ def update(
     _take_mean(path, rule, samples, rows)
     fill(end_to_end(rule.scatter), 0)
     for row in rows:
-        do.deviate(path, e, samples[row], rule.mean)
-        do.add_scatter(path, rule.scatter, e, e)
-    do.batch_covariance(path, rule.covariance, rule.scatter, len(rows))
+        equations.deviate(path, e, samples[row], rule.mean)
+        equations.add_scatter(path, rule.scatter, e, e)
+    equations.batch_covariance(path, rule.covariance, rule.scatter, len(rows))
     copy_into(rule.earlier_center, units.weights[unit])
     copy_into(end_to_end(rule.earlier_axes), end_to_end(units.axes[unit]))
     copy_into(rule.earlier_widths, units.widths[unit])
@@ -187,9 +255,9 @@ def find_axes(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, unit: int) 
     floor = rule.least_variance * step
     widths, axes = principal_axes(units.covariances[unit], step, floor, rule.portable)
     for i in range(len(axes)):
-        do.take_axis(path, units.axes[unit, i], axes[i])
+        equations.take_axis(path, units.axes[unit, i], axes[i])
         widths[i] *= rule.deviations
-    do.take_widths(path, units.widths[unit], widths)
+    equations.take_widths(path, units.widths[unit], widths)
 
 
 @outlined
@@ -198,18 +266,18 @@ def follow_trends(
 ) -> None:
     """Blend the widths of a neuron that has just absorbed so many rows, and advance its trends."""
     center, axes, widths = units.weights[unit], units.axes[unit], units.widths[unit]
-    do.measure_step(path, units.offsets, center, rule.earlier_center)
+    equations.measure_step(path, units.offsets, center, rule.earlier_center)
     project(path, axes, units.offsets, out=units.projections)
-    do.blend_widths(path, widths, rule.gamma, rule.earlier_widths, units.projections)
+    equations.blend_widths(path, widths, rule.gamma, rule.earlier_widths, units.projections)
     if units.counts[unit] - rows > 1:
-        do.follow_step(path, units.displacements[unit], rule.alpha, units.offsets)
+        equations.follow_step(path, units.displacements[unit], rule.alpha, units.offsets)
         for i in range(len(axes)):
             align(path, rule.earlier_axes, axes[i], out=rule.cosines)
-            growth = do.growth_of(
+            growth = equations.growth_of(
                 path, widths[i], rule.earlier_widths, rule.cosines, units.tiny, rule.most_growth
             )
             expansion = units.expansions[unit, i]
-            units.expansions[unit, i] = do.follow_growth(path, expansion, rule.beta, growth)
+            units.expansions[unit, i] = equations.follow_growth(path, expansion, rule.beta, growth)
 
 
 @outlined
@@ -226,12 +294,12 @@ def nearest_touching(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: i
 
 @outlined
 def join(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int, b: int) -> int:
-    """Put neuron b into neuron a, and return where a then stands in the list."""
+    """Merge neuron `b` into neuron `a`, and return the number that `a` then has."""
     _absorb(path, units, rule, a, units.counts[b], units.weights[b], units.covariances[b])
     _forget_trends(units, a)
     units.used[0] -= 1
     rule.events[MERGED] += 1
-    for unit in range(b, units.used[0]):
+    for unit in range(b, units.used[0]):  # Close the gap that neuron b leaves.
         copy_into(units.weights[unit], units.weights[unit + 1])
         copy_into(end_to_end(units.covariances[unit]), end_to_end(units.covariances[unit + 1]))
         copy_into(end_to_end(units.axes[unit]), end_to_end(units.axes[unit + 1]))
@@ -250,7 +318,7 @@ def nearest(
     best, least = -1, units.tiny
     for unit in range(units.used[0]):
         if units.labels[unit] == label and not skipped[unit]:
-            distance = do.between_centers(path, point, units.weights[unit])
+            distance = equations.between_centers(path, point, units.weights[unit])
             if best < 0 or distance < least:
                 best, least = unit, distance
     return best
@@ -266,15 +334,16 @@ def _absorb(
     mean: np.ndarray,
     covariance: np.ndarray,
 ) -> None:
-    """Mix some samples' mean and covariance into a neuron's."""
+    """Mix the `mean` and `covariance` of `count` samples into those of a neuron."""
     units.counts[unit] += count
-    e, f = rule.differences, do.share_of(path, count, units.counts[unit])
-    do.separate(path, e, mean, units.weights[unit])
-    do.move_center(path, units.weights[unit], f, e)
-    do.mix_covariance(path, units.covariances[unit], covariance, f, e, e)
+    e, f = rule.differences, equations.share_of(path, count, units.counts[unit])
+    equations.separate(path, e, mean, units.weights[unit])
+    equations.move_center(path, units.weights[unit], f, e)
+    equations.mix_covariance(path, units.covariances[unit], covariance, f, e, e)
 
 
 @inlined
 def _forget_trends(units: EllipsoidUnits, unit: int) -> None:
+    """Reset a neuron's trends, so that it is expected neither to move nor to widen."""
     fill(units.displacements[unit], 0)
     copy_into(units.expansions[unit], units.unexpanded)

@@ -1,4 +1,8 @@
-"""The arithmetic by which TRACED learns."""
+"""The equations by which TRACED learns.
+
+Here c is a neuron's centre or its covariance, b is the mean of a batch, u is an axis, and w holds
+the widths along the axes.
+"""
 
 from neurosim.equations.terms import REAL, Term, maximum, minimum, root
 from neurosim.parts.ellipsoids.ellipsoid_signals import (
@@ -28,7 +32,7 @@ from neurosim.parts.ellipsoids.ellipsoid_signals import (
 from neurosim.parts.signals import difference, input_, output, product, update, weight
 from neurosim.parts.units import squared_gap
 
-# Capture
+# Which samples a neuron captures
 
 
 @compact(weight.row, input_.row)
@@ -39,19 +43,19 @@ def place_center(c: Term, x: Term) -> None:
 
 @compact(input_.row, weight.row)
 def from_center(x: Term, c: Term) -> Term:
-    """Measure from a sample to a centre: sum of (x[k] - c[k])^2."""
+    """Measure the squared distance from a sample to a centre: sum of (x[k] - c[k])^2."""
     return squared_gap(x, c)
 
 
 @compact(input_.row, input_.row.listed)
 def between_rows(x: Term, other: Term) -> Term:
-    """Measure between two samples: sum of (x[k] - other[k])^2."""
+    """Measure the squared distance between two samples: sum of (x[k] - other[k])^2."""
     return squared_gap(x, other)
 
 
 @compact(weight.row, weight.row)
 def between_centers(c: Term, other: Term) -> Term:
-    """Measure between two centres: sum of (c[k] - other[k])^2."""
+    """Measure the squared distance between two centres: sum of (c[k] - other[k])^2."""
     return squared_gap(c, other)
 
 
@@ -63,7 +67,7 @@ def add_gap(total: Term, nearest: Term) -> Term:
 
 @compact(spacing, COUNT, reach, radius)
 def first_radius(total: Term, k: Term, delta: Term, least: Term) -> Term:
-    """Start a class's capture radius at some mean gaps: max(delta * total / k, least)."""
+    """Start a capture radius at delta times the mean gap: max(delta * total / k, least)."""
     return radius(maximum(delta * total / k, least))
 
 
@@ -96,7 +100,7 @@ def batch_mean(b: Term, sums: Term, k: Term) -> None:
 
 @compact(difference.row, input_.row, weight.row)
 def deviate(e: Term, x: Term, b: Term) -> None:
-    """Centre a sample, as raw squares would cancel far from the origin: e = x - b."""
+    """Subtract the mean from a sample, so that its squares stay small: e = x - b."""
     e[:] = difference(x - b)
 
 
@@ -123,7 +127,7 @@ def share_of(k: Term, total: Term) -> Term:
 
 @compact(difference.row, weight.row, weight.row)
 def separate(e: Term, b: Term, c: Term) -> None:
-    """Find a batch's mean from a neuron's centre: e = b - c."""
+    """Find the offset of a batch's mean from a neuron's centre: e = b - c."""
     e[:] = difference(b - c)
 
 
@@ -174,7 +178,7 @@ def follow_step(v: Term, alpha: Term, s: Term) -> None:
 
 @compact(width, width.row, cosine.row, width, expansion)
 def growth_of(w: Term, before: Term, cosines: Term, epsilon: Term, most: Term) -> Term:
-    """Set a width against the earlier extent that way: w / (|before * cosines| + epsilon)."""
+    """Divide a width by the earlier extent along its axis: w / (|before * cosines| + epsilon)."""
     s = shadow(before * cosines)
     return expansion(minimum(w / (extent(root(shadow_sum.sum(s * s))) + epsilon), most))
 

@@ -1,4 +1,4 @@
-"""Choosing between the two best neurons where a point is outside both, or inside both."""
+"""TRACED's decision logic, which takes a second look when the two best neurons disagree."""
 
 import math
 from typing import Annotated, NamedTuple
@@ -19,9 +19,23 @@ def align(u: Term, other: Term) -> Term:
 
 
 class TrendRules(NamedTuple):
-    """The lowest score wins, unless the exterior or the coincident rule says otherwise.
+    """TRACED's decision logic, in which the neuron with the lowest score usually wins.
 
-    Build it with `of`.
+    If the two best neurons differ in class, one of two rules may score them again. Build the part
+    with `of`.
+
+    Attributes
+    ----------
+    exterior : bool
+        Whether a sample outside both neurons is scored against where their trends will take them.
+    coincident : bool
+        Whether a sample inside both neurons is scored on only some of their axes.
+    kept_axes : int
+        The number of axes that the coincident rule keeps.
+    parallel : float
+        The least cosine at which an axis of one neuron counts as parallel to an axis of the other.
+    cosines, kept : ndarray
+        Working memory for the cosines between all axes, and for which axes of each neuron are kept.
     """
 
     exterior: bool
@@ -33,16 +47,25 @@ class TrendRules(NamedTuple):
 
     @property
     def least_wins(self) -> bool:
-        """True: a lower output is a better match."""
+        """True, since a lower output means a better match."""
         return True
 
     @classmethod
     def of(cls, features: int, method: str, dropped: int, degrees: float) -> "TrendRules":
-        """Return the rules of a method, with so many axes `dropped` inside both neurons."""
-        parallel = round(math.cos(math.radians(degrees)) * 2**36) / 2**36  # Alike on every CPU.
-        coincident, kept = "overlap" in method and dropped > 0, max(1, features - dropped)
-        scratch = np.zeros((features, features)), np.zeros((2, features), bool)
-        return cls("outside" in method, coincident, kept, parallel, *scratch)
+        """Return the logic for TRACED's ``method``, such as ``"overlap-outside"``.
+
+        The coincident rule leaves out `dropped` axes. Axes within `degrees` of each other count as
+        parallel.
+        """
+        return cls(
+            exterior="outside" in method,
+            coincident="overlap" in method and dropped > 0,
+            kept_axes=max(1, features - dropped),
+            # The last bits of a cosine differ between machines, so they are rounded off.
+            parallel=round(math.cos(math.radians(degrees)) * 2**36) / 2**36,
+            cosines=np.zeros((features, features)),
+            kept=np.zeros((2, features), bool),
+        )
 
     def decide(self, path: Path, units: EllipsoidUnits, target: int) -> int:
         """Return the winning neuron."""
@@ -67,14 +90,20 @@ class TrendRules(NamedTuple):
         return b if score_of(path, units, b, outside, units.nothing, kept_b) < first else a
 
     def __str__(self) -> str:
-        rules = ["exterior"] * self.exterior + ["coincident"] * self.coincident
-        named = f", then the {' and '.join(rules)} rule{'s' * (len(rules) > 1)}"
-        return "lowest score" + named * bool(rules)
+        text = "the lowest score wins"
+        if self.exterior:
+            text += "; outside the best two, trends decide"
+        if self.coincident:
+            text += "; inside both, fewer axes"
+        return text
 
 
 @outlined
 def _pair_axes(path: Path, rules: TrendRules, axes_a: np.ndarray, axes_b: np.ndarray) -> None:
-    """Keep the axes of two neurons that are nearly parallel, and then the thinnest."""
+    """Mark in ``rules.kept`` the axes on which the coincident rule scores two neurons.
+
+    Pairs of nearly parallel axes are kept first, and then the thinnest axes of each neuron.
+    """
     cosines, kept, features = rules.cosines, rules.kept, len(axes_a)
     for i in range(features):
         align(path, axes_b, axes_a[i], out=cosines[i])
@@ -85,7 +114,9 @@ def _pair_axes(path: Path, rules: TrendRules, axes_a: np.ndarray, axes_b: np.nda
     while pairs < rules.kept_axes:
         best_i = best_j = -1
         for i in range(features):
-            for j in range(0 if kept[0, i] else features):
+            if kept[0, i]:
+                continue
+            for j in range(features):
                 free = not kept[1, j] and cosines[i, j] >= rules.parallel
                 if free and (best_i < 0 or cosines[i, j] > cosines[best_i, best_j]):
                     best_i, best_j = i, j
@@ -99,6 +130,7 @@ def _pair_axes(path: Path, rules: TrendRules, axes_a: np.ndarray, axes_b: np.nda
 
 @inlined
 def _keep_thinnest(kept: np.ndarray, missing: int) -> None:
+    """Mark `missing` more axes as kept, starting with the thinnest, which come last."""
     for index in range(len(kept) - 1, -1, -1):
         if missing and not kept[index]:
             kept[index] = True
