@@ -1,4 +1,9 @@
-"""The parts of which learners are made, and the notation for writing new ones."""
+"""The parts of which learners are made, and the notation for writing parts of your own.
+
+A network is input units, one or more layers, decision logic and a learning rule. `Parts` holds
+them, and a fitted model's ``network_`` is the `Network` that runs them. docs/own-learner.md shows
+how to put a learner together.
+"""
 
 from neurosim.equations.equation import equation
 from neurosim.equations.terms import (

@@ -1,16 +1,17 @@
-"""A network before it has a precision."""
+"""A network before it has a precision, and what is known about the ranges of its signals."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from neurosim.datapath.datapath import Datapath
 from neurosim.equations.equation import Equation, in_use, signals_of
 from neurosim.equations.resolve import Bound, Expectations, Range, place
+from neurosim.formats.fixed import Fixed
 from neurosim.formats.names import beside, role_of
 from neurosim.formats.precision import Precision, Request, names_signal, read_precision
 from neurosim.network.feed import cast_input, cast_target
@@ -23,9 +24,22 @@ from neurosim.parts.layers import Parts, Place
 from neurosim.parts.usage import Equations, equations_of
 
 RESIDUE = 2**-40
-"""A bias so small beside the weights is what float64 left of a sum that should be zero."""
+"""A bias below this share of the weights is taken for float64's rounding error on zero."""
 OFFSET_BITS = 8
-"""An unnamed bias has at most so many more bits than its weights. A regressor's has them all."""
+"""How many more bits than its weights a bias may get, if ``precision=`` does not name it.
+
+A regressor's bias always gets them, since it must hold the offset of the targets.
+"""
+MOST_BITS = 32
+"""A bias is never widened beyond this word length."""
+
+
+class _AllEquations(NamedTuple):
+    """The equations of a whole network, the signals of those in use, and the signals of all."""
+
+    equations: Equations
+    used_signals: list[str]
+    known_signals: list[str]
 
 
 def range_of(values: np.ndarray | float) -> Range:
@@ -36,24 +50,26 @@ def range_of(values: np.ndarray | float) -> Range:
 
 @dataclass(frozen=True)
 class Blueprint:
-    """Parts that hold real values, and all else from which a network is built.
+    """Everything from which a `Network` is built, except the precision.
 
     Attributes
     ----------
     parts : Parts
+        The parts, which hold their starting values as real numbers.
     scaler : Scaler
+        The scale that is applied to raw readings.
     learning_rate : float or None
-        The highest that is planned; None for a rule without one.
+        The highest learning rate that training will use, or None for a rule without a rate.
     seed : int
-        From which the generators of stochastic rounding start.
+        The seed of the generators for stochastic rounding.
     classes : ndarray or None
-        The label of each target.
+        The labels of a classifier. Within the network, a class is a position in this array.
     declared : mapping of str to Bound
-        Ranges that the learner has worked out from the data.
+        The ranges of any signals that the learner has worked out from the data itself.
     target_range : Range or None
-        That of the first targets, if they are real values.
-    table_devices : mapping
-        By their place, what holds the learned tables that are not the weights of a layer.
+        The range of the first training targets of a regressor, and None for other learners.
+    table_devices : mapping of Place to DeviceWeights
+        The devices that hold any learned tables other than the weights of a layer.
     """
 
     parts: Parts
@@ -67,14 +83,14 @@ class Blueprint:
 
     @cached_property
     def answering(self) -> dict[str, Equations]:
-        """By part and in the order of a step, the equations up to the decision."""
+        """The equations up to the decision, by the name of their part, in the order of a step."""
         listed = {"inputs": self._equations_of("inputs")}
         listed |= {name: self._equations_of(name, "respond") for name in self._hidden}
         return listed | {name: self._equations_of(name) for name in ("units", "decision")}
 
     @cached_property
     def learning(self) -> dict[str, Equations]:
-        """The same for the equations that compute and apply the updates."""
+        """The equations that compute and apply the updates, by the name of their part."""
         listed = {"rule": self._equations_of("rule")}
         return listed | {
             name: self._equations_of(name, "learn_from") for name in self._hidden[::-1]
@@ -82,8 +98,9 @@ class Blueprint:
 
     @cached_property
     def settling(self) -> dict[str, Equations]:
-        """The same for the devices that hold the weights."""
-        return {n: self._equations_of(n) for n in self.parts.names if n.endswith("device")}
+        """The equations of the devices that hold the weights, by the name of their part."""
+        devices = [name for name in self.parts.names if name.endswith("device")]
+        return {name: self._equations_of(name) for name in devices}
 
     @property
     def forward(self) -> list[Equation]:
@@ -95,6 +112,7 @@ class Blueprint:
         return self.parts.layer_names[:-1]
 
     def _equations_of(self, name: str, method: str = "") -> Equations:
+        """Return the equations of one part or one of its methods, with full signal names."""
         listed = equations_of(self.parts.part(name), self.parts.units, method)
         if not self.parts.hidden:
             return listed
@@ -102,7 +120,7 @@ class Blueprint:
         return {equation.within(scope): used for equation, used in listed.items()}
 
     @cached_property
-    def _listing(self) -> tuple[Equations, list[str], list[str]]:
+    def _all(self) -> _AllEquations:
         listed = [{cast_input: True}, *self.answering.values()]
         if self.target_range:
             listed.append({cast_target: True})
@@ -113,16 +131,16 @@ class Blueprint:
     @property
     def equations(self) -> Equations:
         """The equations of the loop and of all parts, in the order of a step."""
-        return self._listing[0]
+        return self._all.equations
 
     @property
     def signals(self) -> list[str]:
         """The signals in use."""
-        return self._listing[1]
+        return self._all.used_signals
 
     @cached_property
     def word_signals(self) -> list[str]:
-        """The signals that a plain word length covers. Biases follow their weights."""
+        """The signals that a plain word length covers. Biases are left out: they follow weights."""
         names = ["input", "target"] if self.target_range else ["input"]
         for held in self.parts.fields(Learned | Observed):
             is_stored = not (isinstance(held.kind, Statistic) or getattr(held.kind, "bits", None))
@@ -137,47 +155,47 @@ class Blueprint:
 
     @cached_property
     def meant_to_clip(self) -> list[str]:
-        """The signals whose overflows are no fault, such as a narrow copy of the weights."""
+        """The signals that are expected to overflow, such as a narrow copy of the weights."""
         copies = [name for name in self.signals if role_of(name) == "forward_weight"]
         return [*copies, "input"] if self.scaler.takes_strays else copies
 
     @cached_property
     def table_positions(self) -> list[tuple[int, int]]:
-        """For each learned table, the position of its part among all, and its own in that part."""
-        names, tables = self.parts.names, self.parts.tables()
+        """For each learned table, its part's index in `Parts.listed` and its own in that part."""
+        parts = self.parts
         return [
-            (names.index(t.part), self.parts.part(t.part)._fields.index(t.name)) for t in tables
+            (parts.names.index(table.part), parts.part(table.part)._fields.index(table.name))
+            for table in parts.tables()
         ]
 
     @cached_property
     def further_tables(self) -> list[Place]:
-        """Where the learned tables in use are that are not the ``weights`` of a layer."""
+        """The places of the learned tables in use, other than the ``weights`` of a layer."""
         return [held.place for held in self.parts.further_tables() if held.signal in self.signals]
 
     def requests(self, precision: Precision) -> dict[str, Request]:
         """Return what ``precision=`` asks of the signals in use."""
         if precision is None:
             return {}
-        _, used, known = self._listing
-        asked = read_precision(precision, known, self.word_signals)
-        if self.target_range and _is_free("bias", asked, precision):  # For the targets' offset.
+        asked = read_precision(precision, self._all.known_signals, self.word_signals)
+        if self.target_range and _follows_weights("bias", asked, precision):
             asked["bias"] = _wider(asked["bias"], OFFSET_BITS)
-        return {name: request for name, request in asked.items() if name in used}
+        return {name: request for name, request in asked.items() if name in self.signals}
 
     @cached_property
     def constants(self) -> dict[str, Range]:
         """The range of every signal that holds real constants."""
         ranges = {} if self.learning_rate is None else {"rate": Range(0, self.learning_rate)}
-        for _, _, role, value in self.parts.fields(Constant):
-            ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
+        for held in self.parts.fields(Constant):
+            ranges[held.signal] = range_of(held.value).union(ranges.get(held.signal))
         return ranges
 
     @cached_property
     def bounds(self) -> dict[str, Range]:
-        """The range of every signal that has one whatever the data."""
-        roles = (role for _, _, role, _ in self.parts.fields())
-        ranges = {role.signal.name: Range(*role.within) for role in roles if role.within}
-        return ranges | {name: Range(*bound[:2]) for name, bound in self.declared.items()}
+        """The range of every signal whose bounds do not depend on how training goes."""
+        bounded = [held for held in self.parts.fields() if held.kind.within]
+        ranges = {held.signal: Range(*held.kind.within) for held in bounded}
+        return ranges | {name: Range(own.low, own.high) for name, own in self.declared.items()}
 
     @cached_property
     def stored(self) -> dict[str, Range]:
@@ -185,41 +203,56 @@ class Blueprint:
         ranges = dict.fromkeys(["input", *self.observed], Range(0, 0))
         if self.target_range:
             ranges["target"] = self.target_range
-        for _, _, role, value in self.parts.fields(Learned):
-            if np.size(value):
-                ranges[role.signal.name] = range_of(value).union(ranges.get(role.signal.name))
+        for held in self.parts.fields(Learned):
+            if np.size(held.value):
+                ranges[held.signal] = range_of(held.value).union(ranges.get(held.signal))
         settled = self.constants | self.bounds
         return {name: expected for name, expected in ranges.items() if name not in settled}
 
     def with_room(self, seen: dict[str, Range]) -> dict[str, Range]:
-        """Return the ranges to place points by, where learned values have been within some."""
+        """Widen the ranges that learned values were `seen` in, for placing binary points.
+
+        One run can understate what the next needs, mainly for biases that have hardly moved.
+        """
         if "weight" not in seen:
             return seen
-        if self.parts.hidden:  # Its biases take the same steps as its weights, but start at zero.
+        ranges = dict(seen)
+        if self.parts.hidden:  # Biases start at zero, but take the same updates as their weights.
             for table in self.parts.tables():
-                if (bias := beside(table.signal, "bias")) in seen and table.signal in seen:
-                    seen = seen | {bias: seen[bias].union(seen[table.signal])}
-        weights, biases = seen["weight"].widened(1), seen.get("bias")
-        if self.target_range:  # A regressor hovers about its end, which may be next to zero.
-            room = {"bias": self.target_range.widened(1).union(biases)} if biases else {}
-            return seen | {"weight": weights} | room
-        is_residue = biases and 0 < biases.widened(1).high < RESIDUE * weights.high
-        return seen | {"bias": weights} if is_residue else seen
+                bias = beside(table.signal, "bias")
+                if bias in ranges and table.signal in ranges:
+                    ranges[bias] = ranges[bias].union(ranges[table.signal])
+        weights, biases = ranges["weight"].widened(1), ranges.get("bias")
+        if self.target_range:
+            # A regressor's weights hover about their final values, and so may change their sign.
+            ranges["weight"] = weights
+            if biases:
+                ranges["bias"] = self.target_range.widened(1).union(biases)
+        elif biases and 0 < biases.widened(1).high < RESIDUE * weights.high:
+            ranges["bias"] = weights
+        return ranges
 
     def datapath(
         self, precision: Precision, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Datapath:
-        """Resolve a precision, placing open points by `expected` ranges where they are given."""
+        """Return the datapath for a precision, with a format for every signal.
+
+        Open binary points are placed by the `expected` ranges of the stored signals. They also make
+        room for the values that overflows `reached` in an earlier run.
+        """
         known, requests = self._expectations(expected, reached), self.requests(precision)
         for name in known.stored:
-            if role_of(name) == "bias" and _is_free(name, requests, precision):
-                requests[name] = self._fine_enough(name, requests, known)
+            if role_of(name) == "bias" and _follows_weights(name, requests, precision):
+                requests[name] = self._bias_request(name, requests, known)
         return Datapath(self.equations, requests, known, self.seed)
 
-    def _fine_enough(self, bias: str, requests: dict[str, Request], known: Expectations) -> Request:
-        """Widen a bias that reaches so far that it would lose updates which its weights keep.
+    def _bias_request(
+        self, bias: str, requests: dict[str, Request], known: Expectations
+    ) -> Request:
+        """Return the request for a bias, widened if it would lose updates that its weights keep.
 
-        Its step need be no finer than theirs, nor than the learning rate.
+        That happens when the bias is much larger than the weights. Its step need be no finer than
+        theirs, nor finer than the learning rate.
         """
         weight, request = beside(bias, "weight"), requests[bias]
         if not (self.learning_rate and weight in known.stored):
@@ -229,22 +262,24 @@ class Blueprint:
             for name in (bias, weight)
         )
         point = min(weights.point, -math.floor(math.log2(self.learning_rate)))
-        spare = weights.bits + OFFSET_BITS - own.bits
-        return _wider(request, min(point - own.point, spare)) if point > own.point else request
+        if point <= own.point:
+            return request
+        allowed = weights.bits + OFFSET_BITS - own.bits
+        return _wider(request, min(point - own.point, allowed))
 
     def _expectations(
         self, expected: Mapping[str, Range], reached: Mapping[str, Range]
     ) -> Expectations:
+        """Collect the ranges and the sizes from which the formats are chosen."""
         lengths, additions = {"input": self.parts.inputs.width}, {}
-        for _, _, role, value in self.parts.fields():
-            name, shape = (
-                role.signal.name,
-                np.shape(value) if isinstance(value, np.ndarray | list | tuple) else (),
-            )
-            lengths[name] = max((lengths.get(name, 1), *shape[-1:]))
-            if isinstance(role, Additions):
-                additions[name] = value
-        lengths |= {role.signal.name: len(t) for _, _, role, t in self.parts.fields(SigmoidTable)}
+        for held in self.parts.fields():
+            length = lengths.get(held.signal, 1)
+            if isinstance(held.value, np.ndarray | list | tuple) and np.ndim(held.value):
+                length = max(length, np.shape(held.value)[-1])
+            lengths[held.signal] = length
+            if isinstance(held.kind, Additions):
+                additions[held.signal] = held.value
+        lengths |= {held.signal: len(held.value) for held in self.parts.fields(SigmoidTable)}
         stored = {**self.stored, **expected}
         widths = {
             held.signal: held.kind.bits for held in self.parts.fields(Observed) if held.kind.bits
@@ -254,25 +289,26 @@ class Blueprint:
             (self.parts.scope_of(name), 0 if self.parts.grows else len(layer.weights))
             for name, layer in zip(self.parts.layer_names, self.parts.layers, strict=True)
         )
-        sizes = lengths, additions, widths, layers
-        return Expectations(stored, self.constants, self.bounds, reached, *sizes)
+        return Expectations(
+            stored, self.constants, self.bounds, reached, lengths, additions, widths, layers
+        )
 
 
-def _is_free(bias: str, requests: Mapping[str, Request], precision: Precision) -> bool:
-    """Tell whether a bias has an open point only since it follows its weights."""
+def _follows_weights(bias: str, requests: Mapping[str, Request], precision: Precision) -> bool:
+    """Tell whether a bias has an open binary point, and is not named in the precision itself."""
     return bias in requests and requests[bias].open_point and not names_signal(precision, bias)
 
 
 def _wider(request: Request, more_bits: int) -> Request:
-    """Return a request with more bits, up to 32."""
-    form: Any = request.format
-    bits = max(form.bits, min(form.bits + more_bits, 32))
-    return request._replace(format=replace(form, bits=bits))
+    """Return a request with more bits, but no more than `MOST_BITS`."""
+    fixed_format = cast(Fixed, request.format)
+    bits = max(fixed_format.bits, min(fixed_format.bits + more_bits, MOST_BITS))
+    return request._replace(format=replace(fixed_format, bits=bits))
 
 
 @cache
-def _merged(*listed: tuple[Any, bool]) -> tuple[Equations, list[str], list[str]]:
-    """Return each listed equation once, the signals of those in use, and the signals of all."""
+def _merged(*listed: tuple[Equation, bool]) -> _AllEquations:
+    """Merge the equations of all parts. An equation is in use if any part uses it."""
     equations = {equation: False for equation, _ in listed}
     equations |= {equation: True for equation, used in listed if used}
-    return equations, signals_of(in_use(equations)), signals_of(equations)
+    return _AllEquations(equations, signals_of(in_use(equations)), signals_of(equations))

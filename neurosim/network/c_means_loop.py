@@ -1,8 +1,8 @@
-"""The passes of fuzzy c-means over its parts, on all cores."""
+"""The compiled loop of fuzzy c-means, and the passes that it makes over the data on all cores."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -25,14 +25,32 @@ from neurosim.parts.membership import (
 from neurosim.parts.units import squared_distance
 
 ANSWER, GATHER, GATHER_GIVEN, MOVE = range(4)
-"""What a pass does: find memberships, also sum the next centres, only sum them, or move them."""
+"""The tasks of a pass.
+
+`ANSWER` finds the memberships. `GATHER` also adds up the sums for the next centres. `GATHER_GIVEN`
+adds up those sums from memberships that are given. `MOVE` moves the centres to their means.
+"""
 
 MOST_ROWS = 2**15
-_BLOCKS_PER_LIMIT = 4  # Blocks this much shorter than Ctrl-C needs share out evenly among cores.
+"""The most rows in one block of work."""
+_BLOCKS_PER_LIMIT = 4
+"""A block is this many times shorter than `MOST_OPERATIONS`, so that the cores get equal work."""
 
 
-class Stages(NamedTuple):
-    """Working memory for a group of samples. The first five have a value for each centre."""
+class GroupMemory(NamedTuple):
+    """Working memory for a group of samples that go through each equation together.
+
+    Attributes
+    ----------
+    distances, closenesses, memberships, pulls, common : ndarray of shape (samples, centers)
+        The values that `FuzzyMembership` and `Centroid` compute, for each sample and centre.
+    own : ndarray of shape (samples,)
+        Each sample's least distance, and later one over the sum of its closenesses.
+    places : ndarray of shape (samples,)
+        The row of the feed's codes that holds each sample.
+    changes, objectives : ndarray of shape (samples * centers,)
+        Partial sums of the squared change in the memberships, and of the objective.
+    """
 
     distances: np.ndarray
     closenesses: np.ndarray
@@ -40,23 +58,25 @@ class Stages(NamedTuple):
     pulls: np.ndarray
     common: np.ndarray
     own: np.ndarray
-    places: np.ndarray  # In the feed's codes.
-    changes: np.ndarray  # Partial sums of the squared change of the partition,
-    objectives: np.ndarray  # and of the objective.
+    places: np.ndarray
+    changes: np.ndarray
+    objectives: np.ndarray
 
     @classmethod
-    def of(cls, samples: int, centers: int, number: Any) -> "Stages":
-        """Return zeros for groups of so many samples."""
-        shapes = [((samples, centers), number)] * 5 + [((samples,), number), ((samples,), np.int64)]
-        shapes += [((samples * centers,), np.float64)] * 2
-        return cls(*allocate(tuple((shape, np.dtype(kind), False) for shape, kind in shapes)))
+    def of(cls, samples: int, centers: int, number: type[np.number]) -> "GroupMemory":
+        """Return the memory for groups of some number of `samples`, with codes of type `number`."""
+        table = (samples, centers), np.dtype(number), False  # A shape, a type, and no padding.
+        own = (samples,), np.dtype(number), False
+        places = (samples,), np.dtype(np.int64), False
+        sums = (samples * centers,), np.dtype(np.float64), False
+        return cls(*allocate((table, table, table, table, table, own, places, sums, sums)))
 
 
-def share(
+def update_rows(
     paths: np.ndarray,
     parts: Parts,
     feed: Feed,
-    stages: Stages,
+    memory: GroupMemory,
     partition: np.ndarray,
     winners: np.ndarray,
     task: int,
@@ -64,56 +84,60 @@ def share(
     start: int,
     stop: int,
 ) -> None:
-    """Rewrite some rows of a partition.
+    """Do a `task` for the rows from `start` to `stop`, and store their memberships.
 
-    Each stage of a sample must wait for the one before, so several samples take it together.
+    Each equation of a sample must wait for the one before. So a group of samples goes through each
+    equation together, which keeps the CPU busy. `step_size` is the step of the memberships' format.
     """
-    parts, feed, stages = borrow((parts, feed, stages))
+    parts, feed, memory = borrow((parts, feed, memory))
     units, decision, rule = parts.units, parts.decision, parts.rule
     (partition, winners), path = borrow((partition, winners)), paths[0]
     if task == MOVE:
         move_centers(rule, path, units)
-    for first in range(start, stop, len(stages.own)):
-        count = min(len(stages.own), stop - first)
-        d, u, p = stages.distances[:count], stages.memberships[:count], stages.pulls[:count]
-        shares, least = end_to_end(partition[first : first + count]), stages.own[:count]
+    for first in range(start, stop, len(memory.own)):
+        count = min(len(memory.own), stop - first)
+        d, u, p = memory.distances[:count], memory.memberships[:count], memory.pulls[:count]
+        shares, least = end_to_end(partition[first : first + count]), memory.own[:count]
         if task == ANSWER:
             rewind(path)
         for k in range(count):
-            stages.places[k] = sample_in(path, feed, first + k, k)
+            memory.places[k] = sample_in(path, feed, first + k, k)
         if task == GATHER_GIVEN:
             take_shares(rule, path, end_to_end(u), shares)
         else:
             for k in range(count):
-                squared_distance(path, feed.codes[stages.places[k]], units.weights, out=d[k])
+                squared_distance(path, feed.codes[memory.places[k]], units.weights, out=d[k])
             for k in range(count):
                 winners[first + k] = nearest = first_least(d[k])
                 least[k] = d[k, nearest]
-            c, common = stages.closenesses[:count], stages.common[:count]
+            c, common = memory.closenesses[:count], memory.common[:count]
             find_memberships(path, decision, d, least, c, u, common)
         if task != ANSWER:
             find_pulls(path, rule, end_to_end(p), end_to_end(u))
             for k in range(count):
-                gather(path, rule, p[k], feed.codes[stages.places[k]])
+                gather(path, rule, p[k], feed.codes[memory.places[k]])
                 prefetch(feed.codes, first + count + k)
                 prefetch(partition, first + count + k)
+        # Store the new memberships as real values, and add up the figures of the pass.
         d_row, u_row, p_row = end_to_end(d), end_to_end(u), end_to_end(p)
         for cell in range(len(shares)):
             new = u_row[cell] * step_size
-            stages.changes[cell] += (new - shares[cell]) ** 2
-            stages.objectives[cell] += np.float64(p_row[cell]) * d_row[cell]
+            memory.changes[cell] += (new - shares[cell]) ** 2
+            memory.objectives[cell] += np.float64(p_row[cell]) * d_row[cell]
             shares[cell] = new
 
 
 class Partition:
-    """The memberships of the rows of a feed, and the passes that renew them.
+    """The memberships of all samples, and the passes that compute them anew.
 
     Parameters
     ----------
     network : Network
+        The network of fuzzy c-means.
     feed : Feed
-    threads : int
-        How many may be used. The results do not depend on it.
+        The samples.
+    threads : int, default 1
+        How many threads may be used. The results do not depend on the number.
     """
 
     def __init__(self, network: Network, feed: Feed, threads: int = 1) -> None:
@@ -123,69 +147,75 @@ class Partition:
         self.winners = np.zeros(rows, np.int64)
         size = min(MOST_OPERATIONS // (weights.size * _BLOCKS_PER_LIMIT), MOST_ROWS)
         self._blocks = list(spans(rows, max(size, 1)))
-        # An answer must meet the generators as if its sample were the only one.
-        self._stages, self._alone = (self._new_stages(network, n) for n in (SLOTS, 1))
+        self._memory = self._new_memory(network, SLOTS)
+        # With stochastic rounding, samples are answered singly, so that none affects another.
+        self._alone = self._new_memory(network, 1)
 
     def run(self, task: int, in_any_order: bool = False) -> tuple[float, float]:
-        """Make one pass; return the norm of the change in memberships, and the objective."""
+        """Make one pass, and return the norm of the change in the memberships, and the objective.
+
+        `in_any_order` says that blocks of rows may be summed apart, and so on several threads.
+        """
         network = self.network
         self.clear_sums()
         if in_any_order and len(self._blocks) > 1:
-            figures = self._share_apart(task)
+            figures = self._run_blocks_apart(task)
         else:
-            stages = self._alone if task == ANSWER and network.datapath.draws else self._stages
-            figures = [self._share(network, stages, task, rows) for rows in self._blocks]
+            memory = self._alone if task == ANSWER and network.datapath.draws else self._memory
+            figures = [self._run_block(network, memory, task, rows) for rows in self._blocks]
         change, objective = map(sum, zip(*figures, strict=True))
         scale = network.formats["pull"].step * network.formats["output"].step
         return math.sqrt(change), float(objective * scale)
 
     def clear_sums(self) -> None:
-        """Forget what the latest pass gathered."""
+        """Clear the sums from which the next centres are computed."""
         rule = cast(Centroid, self.network.parts.rule)
         rule.moments[:], rule.masses[:] = 0, 0
 
     def answered(self) -> "Partition":
-        """Find the memberships and the winners, let go of the rows, and return this partition."""
+        """Find the memberships and the winners, free the samples, and return this partition."""
         self.run(ANSWER)
         del self.feed
         return self
 
     def move_centers(self) -> None:
-        """Take the centre step."""
-        self._call(self.network, self._stages, MOVE, slice(0, 0))
+        """Move each centre to the weighted mean that the latest pass has summed."""
+        self._call(self.network, self._memory, MOVE, slice(0, 0))
 
-    def _share_apart(self, task: int) -> list[tuple[float, float]]:
-        """Sum each block from zero, and then the blocks in order, whichever thread took each."""
+    def _run_blocks_apart(self, task: int) -> list[tuple[float, float]]:
+        """Run each block on its own copy of the network, and add up their sums in a fixed order."""
         blank, rule, figures = self.network.copy(), cast(Centroid, self.network.parts.rule), []
         blank.datapath.clear_counts()
 
         def apart(rows: slice) -> tuple[Network, tuple[float, float]]:
-            twin = blank.copy()
-            return twin, self._share(twin, self._new_stages(twin, SLOTS), task, rows)
+            copy = blank.copy()
+            return copy, self._run_block(copy, self._new_memory(copy, SLOTS), task, rows)
 
         with ThreadPoolExecutor(self.threads) as pool:
-            each: Any = pool.map if self.threads > 1 else map
-            for twin, own in each(apart, self._blocks):
-                sums = cast(Centroid, twin.parts.rule)
+            in_parallel = self.threads > 1
+            results = pool.map(apart, self._blocks) if in_parallel else map(apart, self._blocks)
+            for copy, own in results:
+                sums = cast(Centroid, copy.parts.rule)
                 rule.moments[:] += sums.moments
                 rule.masses[:] += sums.masses
-                self.network.datapath.absorb(twin.datapath)
+                self.network.datapath.absorb(copy.datapath)
                 figures.append(own)
         return figures
 
-    def _new_stages(self, network: Network, samples: int) -> Stages:
-        return Stages.of(samples, self.memberships.shape[1], network.datapath.dtype())
+    def _new_memory(self, network: Network, samples: int) -> GroupMemory:
+        return GroupMemory.of(samples, self.memberships.shape[1], network.datapath.dtype())
 
-    def _share(
-        self, network: Network, stages: Stages, task: int, rows: slice
+    def _run_block(
+        self, network: Network, memory: GroupMemory, task: int, rows: slice
     ) -> tuple[float, float]:
-        stages.changes[:], stages.objectives[:] = 0, 0
-        self._call(network, stages, task, rows)
-        return stages.changes.sum(), stages.objectives.sum()
+        """Do a task for some rows, and return their squared change and their objective."""
+        memory.changes[:], memory.objectives[:] = 0, 0
+        self._call(network, memory, task, rows)
+        return memory.changes.sum(), memory.objectives.sum()
 
-    def _call(self, network: Network, stages: Stages, task: int, rows: slice) -> None:
-        given = self.feed, stages, self.memberships, self.winners, task
+    def _call(self, network: Network, memory: GroupMemory, task: int, rows: slice) -> None:
+        given = self.feed, memory, self.memberships, self.winners, task
         step_size = network.formats["membership"].step
         call_compiled(
-            share, network.datapath, network.parts, *given, step_size, rows.start, rows.stop
+            update_rows, network.datapath, network.parts, *given, step_size, rows.start, rows.stop
         )

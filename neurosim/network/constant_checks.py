@@ -1,7 +1,9 @@
-"""Refusing a learning rate or a constant that does not survive its cast."""
+"""Checks that the learning rate and other constants survive the cast to their formats."""
+
+from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,41 +14,45 @@ from neurosim.formats.parse import Format
 from neurosim.formats.rounding import split_reals
 from neurosim.parts.fields import Constant
 
+if TYPE_CHECKING:
+    from neurosim.network.network import Network
 
-def check_rate(network: Any, rate: float) -> None:
-    """Refuse a rate that vanishes, or that overflows a format which was settled for another."""
-    form = network.formats["rate"]
-    overflows, _, vanishes = losses(rate, form)
-    if vanishes and form.rounding not in GENERATORS:
-        fault = "rounds to zero in"
+
+def check_rate(network: Network, rate: float) -> None:
+    """Refuse a learning rate that rounds to zero, or that has outgrown the format of ``rate``."""
+    rate_format = network.formats["rate"]
+    overflows, _, vanishes = losses(rate, rate_format)
+    if vanishes and rate_format.rounding not in GENERATORS:
+        fault = f"rounds to zero in rate ({rate_format}), so nothing would be learned. Raise"
     elif overflows and rate != network.blueprint.learning_rate:
-        fault = "overflows"
+        fault = f"overflows rate ({rate_format}), whose format was set for a lower rate. Lower"
     else:
         return
     raise PrecisionError(
-        f"learning_rate={rate:g} {fault} rate ({form}): change learning_rate, or give rate a "
-        "format that holds it, as with_precision can after training"
+        f"learning_rate={rate:g} {fault} learning_rate, or give the signal rate a format that "
+        "holds it, with precision= or, after training, with with_precision"
     )
 
 
 @lru_cache(64)
-def losses(value: float, form: Format) -> tuple[bool, bool, bool]:
-    """Tell whether casting a value overflows, nearly misses, and underflows."""
-    if isinstance(form, Fixed):
-        outcome = form.outcome(*split_reals(value), draws=0)
+def losses(value: float, signal_format: Format) -> tuple[bool, bool, bool]:
+    """Tell whether the cast of a value is an overflow, a near miss, and an underflow."""
+    if isinstance(signal_format, Fixed):
+        outcome = signal_format.outcome(*split_reals(value), draws=0)
     else:
-        outcome = form.outcome(value)
+        outcome = signal_format.outcome(value)
     return bool(outcome.overflowed), bool(outcome.near_miss), bool(outcome.underflowed)
 
 
-def check_constants(network: Any) -> None:
-    """Refuse a new network in which all that a constant signal holds has rounded to zero."""
-    held = {role.signal.name for *_, role, code in network.parts.fields(Constant) if np.any(code)}
-    for name, (_, value) in network.blueprint.constants.items():
-        if name in held or name == "rate" or name not in network.formats:
+def check_constants(network: Network) -> None:
+    """Refuse a new network in which all the constants of some signal have rounded to zero."""
+    survivors = {held.signal for held in network.parts.fields(Constant) if np.any(held.value)}
+    for name, (_, greatest) in network.blueprint.constants.items():
+        if name in survivors or name == "rate" or name not in network.formats:
             continue
-        if losses(value, network.formats[name])[2]:
+        _, _, vanishes = losses(greatest, network.formats[name])
+        if vanishes:
             raise PrecisionError(
-                f"the constant {value:g} rounds to zero in {name} ({network.formats[name]}): give "
-                f"{name} a format that holds it"
+                f"the constant {greatest:g} rounds to zero in {name} ({network.formats[name]}). "
+                f"Give the signal {name} more fraction bits in precision="
             )

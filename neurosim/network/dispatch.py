@@ -12,44 +12,66 @@ from neurosim.jit.codegen.calls import make_callable
 from neurosim.jit.fingerprint import is_users, stand_in
 from neurosim.parts.layers import Parts
 
-_entries: dict[Any, Any] = {}
+_compiled_loops: dict[tuple[object, ...], Callable[..., object]] = {}
 
 
-def call_compiled(loop: Callable[..., Any], datapath: Datapath, parts: Parts, *rest: Any) -> Any:
-    """Call a loop, compiled for these arguments, with the paths and the parts first.
+def call_compiled(
+    loop: Callable[..., object], datapath: Datapath, parts: Parts, *rest: object
+) -> Any:
+    """Call ``loop(paths, parts, *rest)`` as machine code, and compile it first if need be.
 
-    Numba would work out the types at every call, which takes longer than a short call does. A
-    datapath and its copies always pass a loop the same ones, so they remember the machine code.
+    Numba would work out the types of the arguments at every call, which takes longer than a short
+    call does. A datapath and its copies always pass the same types to a loop, so the datapath
+    remembers the machine code itself.
     """
     paths = datapath.paths
-    if (entry := datapath.entries.get(loop)) is None:
-        # Layouts are made once, and are slow to hash. The other arguments follow from the layout.
-        key = loop, id(paths.dtype), *map(_outline, parts)
-        if key not in _entries:
-            for equation in originals(datapath.spec.equations):
-                make_callable(equation)
-            kinds: list[Any] = [stand_in(k) if is_users(k) else k for k in map(type, parts.listed)]
-            typical = _with_gaps(parts, datapath.spec.padded)
-            if keep := None not in kinds:
-                pairs = zip(kinds, typical.listed, strict=True)
-                typical = typical.rebuilt([kind._make(part) for kind, part in pairs])
-            _entries[key] = compile_loop(
-                loop, (paths, typical, *rest), *map(type, typical.listed), keep=keep
-            )
-        entry = datapath.entries[loop] = _entries[key]
-    return entry(paths, parts, *rest)
+    compiled = datapath.entries.get(loop)
+    if compiled is None:
+        # The record type of the paths is slow to hash, but is made only once, so its id will do.
+        # The types of the other arguments follow from it.
+        key = loop, id(paths.dtype), *map(_type_key, parts)
+        if key not in _compiled_loops:
+            _compiled_loops[key] = _compile(loop, datapath, parts, rest)
+        compiled = datapath.entries[loop] = _compiled_loops[key]
+    return compiled(paths, parts, *rest)
 
 
-def _with_gaps(parts: Parts, padded: frozenset[str]) -> Parts:
-    """Show each padded table as one with gaps, as it has at most widths."""
+def _compile(
+    loop: Callable[..., object], datapath: Datapath, parts: Parts, rest: tuple[object, ...]
+) -> Callable[..., object]:
+    """Compile a loop for the types of some arguments, or load it from the cache on disk."""
+    for equation in originals(datapath.spec.equations):
+        make_callable(equation)
+    typical = _with_padded_tables(parts, datapath.spec.padded)
+    # A user's class can be cached on disk only through a stand-in, and not every class has one.
+    classes: list[Any] = [
+        stand_in(part_class) if is_users(part_class) else part_class
+        for part_class in map(type, parts.listed)
+    ]
+    can_be_cached = None not in classes
+    if can_be_cached:
+        pairs = zip(classes, typical.listed, strict=True)
+        typical = typical.rebuilt([part_class._make(part) for part_class, part in pairs])
+    arguments = datapath.paths, typical, *rest
+    return compile_loop(loop, arguments, *map(type, typical.listed), keep=can_be_cached)
+
+
+def _with_padded_tables(parts: Parts, padded: frozenset[str]) -> Parts:
+    """Replace each padded table by a small array with gaps between its rows.
+
+    At some widths a table needs no padding, and Numba would take it for contiguous. The loop must
+    be compiled for the general case, since it serves every width.
+    """
     tables = [held for held in parts.fields() if held.signal in padded and np.ndim(held.value) == 2]
     return parts.replaced(
         {held.place: np.zeros((2, 3), held.value.dtype)[:, :2] for held in tables}
     )
 
 
-def _outline(value: Any) -> Any:
-    """Return all of a part or field that its Numba type depends on."""
+def _type_key(value: object) -> object:
+    """Return a key that is equal for two parts, or two fields, if Numba gives them one type."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim
-    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
+    if isinstance(value, tuple):
+        return type(value), *map(_type_key, value)
+    return type(value)

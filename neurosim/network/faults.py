@@ -1,7 +1,9 @@
 """Faults in the memory that holds a network's weights."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -10,66 +12,92 @@ from neurosim.formats.parse import Format
 from neurosim.network.growth import with_rows
 from neurosim.parts.fields import Field, UnitsInUse
 from neurosim.parts.layers import Held, Place
+from neurosim.parts.protocols import LayerWithBiases, Part
+
+if TYPE_CHECKING:
+    from neurosim.network.network import Network
 
 
 class StuckBits(NamedTuple):
-    """For each word of the weights, which bits are stuck, and which of those at one."""
+    """The stuck bits of one table of weights.
+
+    Attributes
+    ----------
+    mask : ndarray of uint64
+        For each weight, a word in which the stuck bits are set.
+    ones : ndarray of uint64
+        For each weight, a word in which the bits that are stuck at one are set.
+    """
 
     mask: np.ndarray
     ones: np.ndarray
 
-    def impose(self, table: Held, part: Any, form: Format) -> None:
-        """Force the bits in place. A layer that has grown has sound words for its new units."""
+    def impose(self, table: Held, part: Part, word_format: Format) -> None:
+        """Force the stuck bits of a table to their values.
+
+        Units that were added after the faults have none. A dead unit, all of whose weights are
+        stuck at zero, loses its bias too.
+        """
         weights, rows = table.value, min(len(table.value), len(self.mask))
-        words = to_words(weights[:rows], form) & ~self.mask[:rows] | self.ones[:rows]
-        weights[:rows] = from_words(words, form)
-        if table.name == "weights" and "biases" in part._fields:  # A dead unit loses its bias too.
-            part.biases[((self.mask == 2**form.bits - 1) & (self.ones == 0)).all(axis=1)] = 0
+        words = to_words(weights[:rows], word_format) & ~self.mask[:rows] | self.ones[:rows]
+        weights[:rows] = from_words(words, word_format)
+        if table.name == "weights" and "biases" in part._fields:
+            is_stuck_at_zero = (self.mask == 2**word_format.bits - 1) & (self.ones == 0)
+            is_dead = is_stuck_at_zero.all(axis=1)
+            cast(LayerWithBiases, part).biases[is_dead] = 0
 
 
 def random_bits(
     shape: tuple[int, ...], bits: int, chance: float, random: np.random.RandomState
 ) -> np.ndarray:
-    """Return words in which each of so many bits is set with some chance."""
+    """Return words of some number of `bits`, in which each bit is set with some `chance`."""
     words = np.zeros(shape, np.uint64)
     for bit in range(bits):
         words |= (random.random_sample(shape) < chance).astype(np.uint64) << np.uint64(bit)
     return words
 
 
-def to_words(stored: np.ndarray, form: Format) -> np.ndarray:
+def to_words(stored: np.ndarray, word_format: Format) -> np.ndarray:
     """Return the bits of stored codes or floats, as uint64."""
-    if not isinstance(form, Fixed):
-        return form.to_words(stored)
-    return stored.astype(np.int64).view(np.uint64) & np.uint64(2**form.bits - 1)
+    if not isinstance(word_format, Fixed):
+        return word_format.to_words(stored)
+    return stored.astype(np.int64).view(np.uint64) & np.uint64(2**word_format.bits - 1)
 
 
-def from_words(words: np.ndarray, form: Format) -> np.ndarray:
-    """Return the codes or floats that some bits hold."""
-    if not isinstance(form, Fixed):
-        return form.from_words(words)
-    codes, spare = words.view(np.int64), 64 - form.bits
-    return np.maximum(codes << spare >> spare, form.min_code) if form.signed else codes
+def from_words(words: np.ndarray, word_format: Format) -> np.ndarray:
+    """Return the codes or floats that some words of bits stand for. This undoes `to_words`."""
+    if not isinstance(word_format, Fixed):
+        return word_format.from_words(words)
+    codes = words.view(np.int64)
+    if not word_format.signed:
+        return codes
+    unused_bits = 64 - word_format.bits
+    sign_extended = (codes << unused_bits) >> unused_bits
+    return np.maximum(sign_extended, word_format.min_code)  # A symmetric format lacks one code.
 
 
 def inflict(
-    network: Any,
+    network: Network,
     flipped: float,
     stuck: float,
     zeroed: Mapping[Place, np.ndarray],
     random: np.random.RandomState,
 ) -> None:
-    """Flip and stick bits of every table with some chances, and stick the `zeroed` words."""
+    """Give faults to every table of a network.
+
+    Each bit is inverted with the chance `flipped`, and gets stuck with the chance `stuck`. For some
+    tables, `zeroed` also selects weights whose bits all get stuck at zero.
+    """
     for table in network.tables():
-        weights, form = table.value, network.formats[table.signal]
+        weights, word_format = table.value, network.formats[table.signal]
         flips, mask, ones = (
-            random_bits(weights.shape, form.bits, chance, random)
+            random_bits(weights.shape, word_format.bits, chance, random)
             for chance in (flipped, stuck, 0.5)
         )
-        weights[:] = from_words(to_words(weights, form) ^ flips, form)
+        weights[:] = from_words(to_words(weights, word_format) ^ flips, word_format)
         ones &= mask
         if table.place in zeroed:
-            mask[zeroed[table.place]], ones[zeroed[table.place]] = 2**form.bits - 1, 0
+            mask[zeroed[table.place]], ones[zeroed[table.place]] = 2**word_format.bits - 1, 0
         if earlier := network.stuck.get(table.place):
             old_mask, old_ones = (with_rows(words, len(mask)) for words in earlier)
             mask, ones = mask | old_mask, ones & ~old_mask | old_ones
@@ -78,22 +106,22 @@ def inflict(
     network.impose_faults()
 
 
-def remove_units(network: Any, units: np.ndarray) -> None:
-    """Take some units out of each field that has an entry for them."""
+def remove_units(network: Network, units: np.ndarray) -> None:
+    """Remove some units from a network, with their entries in every field, fault and device."""
     count, cut = len(network.parts.units.weights), {}
-    for layer, name, field, array in network.parts.fields(Field):
-        if field.per_unit and len(array):
-            cut[layer, name] = np.delete(array, units, axis=0)
-        elif isinstance(field, UnitsInUse):
-            cut[layer, name] = np.array([count - len(units)], np.int64)
+    for held in network.parts.fields(Field):
+        if held.kind.per_unit and len(held.value):
+            cut[held.place] = np.delete(held.value, units, axis=0)
+        elif isinstance(held.kind, UnitsInUse):
+            cut[held.place] = np.array([count - len(units)], np.int64)
     network.parts = network.parts.replaced(cut)
-    network.stuck = {
-        place: StuckBits(*(np.delete(with_rows(words, count), units, 0) for words in stuck))
-        if place in cut
-        else stuck
-        for place, stuck in network.stuck.items()
-    }
-    network.table_devices = {
-        place: device._replace(gains=np.delete(device.gains, units, 0)) if place in cut else device
-        for place, device in network.table_devices.items()
-    }
+    # Copies of a network share these dicts, so they are replaced and not changed.
+    stuck, devices = dict(network.stuck), dict(network.table_devices)
+    for place in cut:
+        if place in stuck:
+            mask, ones = (np.delete(with_rows(words, count), units, 0) for words in stuck[place])
+            stuck[place] = StuckBits(mask, ones)
+        if place in devices:
+            gains = np.delete(devices[place].gains, units, 0)
+            devices[place] = devices[place]._replace(gains=gains)
+    network.stuck, network.table_devices = stuck, devices

@@ -1,4 +1,4 @@
-"""Samples on their way into a loop: checked, scaled and cast."""
+"""Preparing samples for a compiled loop: they are checked, scaled, and cast to ``input``."""
 
 from typing import NamedTuple
 
@@ -14,33 +14,35 @@ from neurosim.parts.fields import Path
 from neurosim.parts.signals import input_, target
 
 SLOTS = 32
-"""How many samples a loop may hold at once, where it casts them itself."""
-_NO_ROWS = np.broadcast_to(np.empty((0, 0)), (0, 0))  # Read-only, as rows in its place are.
+"""How many cast samples a loop may hold at once, if it casts them itself."""
+_NO_ROWS = np.broadcast_to(np.empty((0, 0)), (0, 0))  # Read-only, to have the type of real rows.
 
 
 @equation(input_.row, REAL.row)
 def cast_input(x: Term, scaled: Term) -> None:
-    """Take in a sample."""
+    """Cast a scaled sample to the format of the inputs."""
     x[:] = input_(scaled)
 
 
 @equation(target.row, REAL.row)
 def cast_target(t: Term, wanted: Term) -> None:
-    """Take in real targets."""
+    """Cast real targets to their format."""
     t[:] = target(wanted)
 
 
 class Feed(NamedTuple):
-    """Rows as loops take them. Build it with `of`.
+    """Samples in the form in which a compiled loop takes them. Build it with `of`.
 
     Attributes
     ----------
     codes : ndarray of shape (samples, features)
-        Cast once. Where that draws random numbers, `SLOTS` rows into which each step casts anew.
+        The samples, cast once for all epochs. If inputs are rounded stochastically, each step must
+        cast its sample anew, and `codes` is only `SLOTS` rows of working memory.
     scaled : ndarray of shape (samples, features)
-        What it then casts from; otherwise there are no rows.
+        The scaled samples from which each step then casts. Otherwise it has no rows.
     line : ndarray
-        For a delay line, the codes of its signal backwards, and then `codes` has no rows.
+        For a delay line, the codes of its signal with the newest first. `codes` then has no rows.
+        For other data, `line` is empty.
     """
 
     codes: np.ndarray
@@ -49,28 +51,30 @@ class Feed(NamedTuple):
 
     @classmethod
     def for_steps(cls, samples: Samples, datapath: Datapath, extremes: np.ndarray) -> "Feed":
-        """Do what `of` does, but cast each value of a delay line only once."""
-        if (signal := samples.signal) is None or datapath.is_stochastic("input"):
+        """Return the feed as `of` does, but cast each value of a delay line only once."""
+        signal = samples.signal
+        if signal is None or datapath.is_stochastic("input"):
             return cls.of(samples, datapath, extremes)
         samples.check_width(extremes.shape[1])
-        line = cast_rows(signal, datapath, ends := no_extremes(1)).ravel()
+        ends = no_extremes(1)
+        line = cast_rows(signal, datapath, ends).ravel()
         extremes[:] = np.minimum(extremes[0], ends[0]), np.maximum(extremes[1], ends[1])
         return cls(_read_only(np.empty((0, samples.width), line.dtype)), _NO_ROWS, line)
 
     @classmethod
     def of(cls, samples: Samples, datapath: Datapath, extremes: np.ndarray) -> "Feed":
-        """Convert rows, count their casts, and widen the `extremes` of their scaled columns."""
+        """Scale and cast samples, and widen `extremes` to hold the range of each scaled column."""
         if not datapath.is_stochastic("input"):
             codes = cast_rows(samples, datapath, extremes)
-            return cls(codes, _NO_ROWS, codes[0, :0])
-        slots = roomy_zeros((SLOTS, samples.width), datapath.dtype("input", rows=True))
-        return cls(
-            codes := _read_only(slots), _scaled_rows(samples, datapath, extremes), codes[0, :0]
-        )
+            scaled = _NO_ROWS
+        else:
+            slots = roomy_zeros((SLOTS, samples.width), datapath.dtype("input", rows=True))
+            codes, scaled = _read_only(slots), _scaled_rows(samples, datapath, extremes)
+        return cls(codes, scaled, line=codes[0, :0])
 
 
 def cast_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
-    """Return the codes of all rows."""
+    """Scale and cast all samples, and widen `extremes` to hold the range of each scaled column."""
     if datapath.build == "float64":
         return _scaled_rows(samples, datapath, extremes)
     codes = roomy_zeros(samples.X.shape, datapath.dtype("input", rows=True))
@@ -90,18 +94,17 @@ def cast_targets(targets: np.ndarray, datapath: Datapath) -> np.ndarray:
 
 
 def _scaled_rows(samples: Samples, datapath: Datapath, extremes: np.ndarray) -> np.ndarray:
-    """Return the user's own array, if it needs no change."""
+    """Return the scaled samples as float64. The user's own array is used if it needs no change."""
     X = samples.X
     plain = samples.scaler.is_idle and X.dtype == np.float64 and X.flags.c_contiguous
-    as_given = plain and may_read_past(X)
-    scaled = None if as_given else roomy_zeros(samples.X.shape, np.float64)
+    scaled = None if plain and may_read_past(X) else roomy_zeros(X.shape, np.float64)
     samples.convert(extremes, _float_kind(datapath), scaled)
-    return _read_only(samples.X if scaled is None else scaled)
+    return _read_only(X if scaled is None else scaled)
 
 
 @inlined
 def sample_in(path: Path, feed: Feed, row: int, slot: int) -> int:
-    """Return where in the feed's codes a row is, casting it into a `slot` if need be."""
+    """Return which row of ``feed.codes`` holds a sample, which may first be cast to a `slot`."""
     if not len(feed.scaled):
         return row
     cast_input(path, feed.codes[slot], feed.scaled[row])
@@ -110,7 +113,7 @@ def sample_in(path: Path, feed: Feed, row: int, slot: int) -> int:
 
 @inlined
 def sample_of(path: Path, feed: Feed, row: int) -> np.ndarray:
-    """Return the codes of a row."""
+    """Return the codes of the sample in some `row`."""
     if len(feed.line):
         stop = len(feed.line) - row
         return feed.line[stop - feed.codes.shape[1] : stop]
@@ -118,11 +121,12 @@ def sample_of(path: Path, feed: Feed, row: int) -> np.ndarray:
 
 
 def _float_kind(datapath: Datapath) -> str:
+    """Return the type of float within which the scaled samples must stay."""
     return "float32" if datapath.build in ("float32", "rounded") else "float64"
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
-    """Keep parts from writing into what may be the user's data."""
+    """Return a read-only view, which keeps parts from writing into what may be the user's data."""
     view = array.view()
     view.setflags(write=False)
     return view

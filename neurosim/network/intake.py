@@ -1,8 +1,7 @@
-"""The compiled pass that checks, scales and casts readings. All networks share it."""
+"""The compiled function that checks, scales and casts raw readings for every network."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,9 @@ from neurosim.jit.memory import SPARE_BYTES
 from neurosim.jit.primitives import borrow, rescale, store_by_kernel, survey
 
 TILE = 256
-"""Rows are laid end to end up to about this many values, so that short ones are vectorised too."""
+"""About how many values are handled at once. Short rows are joined, so that they fill vectors."""
 LOW, SPANS, LEAST, GREATEST, SCALED = range(5)
+"""The rows of the working memory, which has a column for each value of a tile."""
 
 
 def take_in(
@@ -27,35 +27,48 @@ def take_in(
     path: np.ndarray,
     codes: np.ndarray,
 ) -> bool:
-    """Scale rows, and widen the `extremes` of their columns; give false if a value is too large.
+    """Scale, check and cast some rows. Return false if a value is too large, or is not finite.
 
-    One pass does all, since reading the data takes longer than any part of the work.
+    All this is done in one pass, since reading the data takes longer than any of the work.
 
     Parameters
     ----------
     readings : ndarray
-        The rows, end to end.
-    low, span, clips
-        As in a `Scaler`, but empty without a linear scale.
+        The raw rows, laid end to end.
+    low, span : ndarray of shape (features,)
+        A scaled value is ``(reading - low) / span``. Both are empty if there is no linear scale.
+    clips : bool
+        Whether scaled values are clipped to [0, 1].
     largest : float
+        The greatest magnitude that a scaled value may have.
     extremes : ndarray of shape (2, features)
+        The least and the greatest scaled value of each column, which are widened in place.
     kept : ndarray
         Receives the scaled values, unless it is empty.
-    block, path, codes
-        The block of a kernel that casts them or zero, a datapath's memory, and bytes for the codes.
+    block : int
+        Identifies the kernel that casts the scaled values, or is zero for no cast.
+    path : ndarray
+        The memory of the datapath, in which the kernel finds its format and counts its casts.
+    codes : ndarray of bytes
+        Receives the codes.
     """
-    width, spare, size = extremes.shape[1], SPARE_BYTES // 8, len(codes) // len(readings)
+    width = extremes.shape[1]
+    spare = SPARE_BYTES // 8  # How many values a vector may reach past the end of a tile.
+    size = len(codes) // len(readings)  # The bytes of one code.
+    # A tile is one long row, or a multiple of eight short rows.
     length = width * (8 * (TILE // (8 * width) + 1) if width < TILE else 1)
     length = length if length < len(readings) else len(readings)
     memory = np.empty((SCALED + 1, length + spare))
     readings, tile, kept = borrow((readings, memory, kept))
     lows, spans, least, greatest = tile[LOW], tile[SPANS], tile[LEAST], tile[GREATEST]
+    # Repeat the scale of each column along the tile.
     column = 0
     for k in range(length + spare):
         lows[k], spans[k], least[k], greatest[k], tile[SCALED, k] = 0, 1, np.inf, -np.inf, 0
         if len(low):
             lows[k], spans[k] = low[column], span[column]
         column = column + 1 if column + 1 < width else 0
+    # Scale, check and cast one tile after another.
     for start in range(0, len(readings), length):
         values = readings[start : start + length]
         scaled = kept[start : start + length] if len(kept) else tile[SCALED][: len(values)]
@@ -70,8 +83,10 @@ def take_in(
             return False
         if block:
             store_by_kernel(block, path, codes[start * size :], values)
+    # Fold the extremes of the tile into those of the columns. This reads `memory` and not the
+    # borrowed `tile`, so that the memory is not freed before here.
     for first in range(0, length, width):
-        for k in range(width):  # The use of `memory` keeps it alive up to here.
+        for k in range(width):
             if memory[LEAST, first + k] < extremes[0, k]:
                 extremes[0, k] = memory[LEAST, first + k]
             if memory[GREATEST, first + k] > extremes[1, k]:
@@ -80,7 +95,8 @@ def take_in(
 
 
 @functools.cache
-def compiled() -> Callable[..., Any]:
-    """Return `take_in` as machine code, which checks no argument's type."""
-    row, cast = np.zeros(1), (0, np.zeros(1, np.int64), np.zeros(1, np.uint8))
-    return compile_loop(take_in, (row, row, row, True, 0.0, np.zeros((1, 1)), row, *cast))
+def compiled() -> Callable[..., bool]:
+    """Return `take_in` as machine code. It does not check the types of its arguments."""
+    row, extremes = np.zeros(1), np.zeros((1, 1))
+    path, codes = np.zeros(1, np.int64), np.zeros(1, np.uint8)
+    return compile_loop(take_in, (row, row, row, True, 0.0, extremes, row, 0, path, codes))

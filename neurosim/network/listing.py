@@ -1,4 +1,4 @@
-"""Which signals a user is shown under each part of a network, and in what order."""
+"""Which signals a printed network lists under each of its parts, and in what order."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,49 +10,57 @@ from neurosim.network.blueprint import Blueprint
 
 
 def idle_signals(formats: Mapping[str, Format]) -> set[str]:
-    """Return each ``forward_weight`` that only repeats its weights, as an unnamed one does."""
+    """Return the signals that are not worth showing: each ``forward_weight`` that casts nothing.
+
+    That signal is a copy of the weights, which only matters if it has a narrower format.
+    """
     copies = (name for name in formats if role_of(name) == "forward_weight")
-    return {name for name in copies if _repeats(formats[name], formats.get(beside(name, "weight")))}
+    return {
+        name
+        for name in copies
+        if _changes_nothing(formats[name], formats.get(beside(name, "weight")))
+    }
 
 
-def _repeats(copy: Format, weight: Format | None) -> bool:
+def _changes_nothing(copy: Format, weight: Format | None) -> bool:
+    """Tell whether every weight is unchanged by a cast to the format of its `copy`."""
     if isinstance(copy, Fixed) and isinstance(weight, Fixed):
-        is_alike = (copy.bits, copy.point, copy.signed) == (
-            weight.bits,
-            weight.point,
-            weight.signed,
-        )
-        return is_alike and copy.min_code <= weight.min_code
+        has_same_bits = copy.bits == weight.bits and copy.signed == weight.signed
+        return has_same_bits and copy.point == weight.point and copy.min_code <= weight.min_code
     if weight is None or isinstance(copy, Fixed):
         return False
     return copy == weight or (copy.is_native and copy.bits >= max(weight.bits, 32))
 
 
 def signals_by_part(blueprint: Blueprint, shown: Iterable[str]) -> dict[str, list[str]]:
-    """Return the parts in the order of a step, each with the signals that it brings in.
+    """Return each part's name, in the order of a step, with the signals that it is first to use.
 
-    A hidden layer has all that bear its name: first those of the way forward, and then those of
-    the way back, each after the signals that it is computed from.
+    A hidden layer gets all the signals that bear its name. Those of the way forward come first.
+    Those of the way back follow, each after the signals that it is computed from.
     """
     stages = blueprint.answering, blueprint.learning, blueprint.settling
-    hidden, unseen, listed = blueprint.parts.layer_names[:-1], list(shown), {}
+    hidden = blueprint.parts.layer_names[:-1]
+    unseen, listed = list(shown), {}
     updating = [equation for own in blueprint.learning.values() for equation in in_use(own)]
     for part in dict.fromkeys(name for stage in stages for name in stage):
         first = {"inputs": ["input"], "rule": ["target", "rate"]}.get(part, [])
         first += signals_of(in_use(blueprint.answering.get(part, {})))
-        later = signals_of(e for stage in stages[1:] for e in in_use(stage.get(part, {})))
         if part in hidden:
             later = [name for name in unseen if layer_of(name) == part]
+        else:
+            after_decision = blueprint.learning.get(part, {}) | blueprint.settling.get(part, {})
+            later = signals_of(in_use(after_decision))
         later = [name for name in later if name in unseen and name not in first]
         if hidden:  # The updates come last, also where a delta only goes back to another layer.
-            later = _sources_first(sorted(later, key=_is_late), updating)
+            later = _sources_first(sorted(later, key=_gains_and_updates_last), updating)
         names = first + later
         listed[part] = [name for name in dict.fromkeys(names) if name in unseen]
         unseen = [name for name in unseen if name not in names]
     return listed
 
 
-def _is_late(signal: str) -> tuple[bool, bool]:
+def _gains_and_updates_last(signal: str) -> tuple[bool, bool]:
+    """Return a sort key that puts gains after other signals, and updates after gains."""
     return role_of(signal) == "update", role_of(signal) == "gain"
 
 

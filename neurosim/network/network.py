@@ -1,4 +1,4 @@
-"""A network: parts and a datapath, ready to run."""
+"""`Network`, which joins a learner's parts to a datapath so that they can run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurosim.equations.resolve import Range, reach
@@ -21,43 +20,48 @@ from neurosim.network.dispatch import call_compiled
 from neurosim.network.faults import StuckBits
 from neurosim.network.feed import Feed
 from neurosim.network.growth import make_room, trim
-from neurosim.network.listing import idle_signals, signals_by_part
 from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
+from neurosim.network.printing import described_parts, network_as_html, network_as_text
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
 from neurosim.network.table_devices import copied, settle_table
-from neurosim.parts.fields import Learned, Scratch, Total, Wire, field_of
-from neurosim.parts.layers import MAIN_PARTS, Held, IdealWeights, Parts, Place
+from neurosim.parts.fields import Learned, Number, Scratch, Total, Wire, field_of
+from neurosim.parts.layers import Held, Parts, Place
 
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
+"""The tallies, counters and ranges of a `Log` for predictions, which need none of them."""
 
 
 class Network:
-    """Input units, weighted units, decision logic and a learning rule, at one precision.
+    """A learner's parts at one precision. Every fitted model has one as its ``network_``.
 
-    Printing it lists the layers with their formats.
+    Print it to see the parts, with the format of each signal. Call `step` to see the values of the
+    signals for one sample, and `values` to read an array such as the weights.
 
     Parameters
     ----------
     blueprint : Blueprint
         The parts, with their starting values.
     precision : int, str, format, dict or None
-        As the learners take it.
-    expected, reached : mapping of str to Range, optional
-        Where the stored signals are expected to go, and where overflows went in an earlier run.
+        The formats of the signals, as in a learner's ``precision=``.
+    expected : mapping of str to Range, optional
+        The range that each stored signal is expected to need, by which its binary point is placed.
+    reached : mapping of str to Range, optional
+        The values that overflowed in an earlier run, for which open binary points make room.
 
     Attributes
     ----------
     parts : Parts
-        The layers as they run, holding codes in fixed point.
+        The parts as they run. In fixed point their arrays hold codes.
     datapath : Datapath
-        Their formats, counters and generators.
+        The formats, counters and random generators of all signals.
     extremes : ndarray of shape (2, features)
-        The least and the greatest scaled value that it has seen in each column.
+        The least and the greatest scaled value that the network has seen in each column.
     observed : dict of str to Range
-        What a float run has shown of the activations, errors and gains of hidden layers.
+        The ranges that a float run has shown for the activations, errors and gains of hidden
+        layers.
     stuck : dict of (str, str) to StuckBits
-        For each table that has any, the faults that learning cannot heal.
+        The stuck bits of each table that has any, by the names of its part and its field.
     """
 
     def __init__(
@@ -68,21 +72,21 @@ class Network:
         reached: Mapping[str, Range] | None = None,
     ) -> None:
         self.blueprint = blueprint
-        self.datapath = blueprint.datapath(precision, expected or {}, reached or {})
+        expected = expected or {}
+        self.datapath = blueprint.datapath(precision, expected, reached or {})
         self.extremes = no_extremes(blueprint.parts.inputs.width)
-        self.observed = {n: expected[n] for n in blueprint.observed if expected and n in expected}
+        self.observed = {name: expected[name] for name in blueprint.observed if name in expected}
         self.stuck: dict[Place, StuckBits] = {}
-        self.table_devices = copied(
-            {
-                place: device
-                for place, device in blueprint.table_devices.items()
-                if blueprint.parts.field(*place).signal in self.formats
-            }
-        )
+        devices_in_use = {
+            place: device
+            for place, device in blueprint.table_devices.items()
+            if blueprint.parts.field(*place).signal in self.formats
+        }
+        self.table_devices = copied(devices_in_use)
         loaded = {}
-        for layer, name, role, value in blueprint.parts.fields():
-            load = role.load if role.signal.name in self.formats else role.idle
-            loaded[layer, name] = load(value, self.datapath)
+        for held in blueprint.parts.fields():
+            load = held.kind.load if held.signal in self.formats else held.kind.idle
+            loaded[held.place] = load(held.value, self.datapath)
         self.parts: Parts = blueprint.parts.replaced(loaded).copy(self.datapath.spec.padded)
 
     @property
@@ -91,7 +95,10 @@ class Network:
         return self.datapath.formats
 
     def tables(self) -> list[Held]:
-        """Return every learned table of weights in use, with its ``signal`` and its ``value``."""
+        """Return every learned table of weights that is in use.
+
+        Each has its ``signal``, its stored ``value``, and the ``place`` that `values` takes.
+        """
         return [held for held in self.parts.tables() if held.signal in self.formats]
 
     @property
@@ -105,31 +112,36 @@ class Network:
         """How many units all layers have."""
         return sum(len(layer.weights) for layer in self.parts.layers)
 
-    def copy(self) -> Network:
-        """Return a network that learns, counts and draws on its own.
+    def shallow_copy(self) -> Network:
+        """Return a network that shares all its attributes, as ``copy.copy`` does but faster."""
+        other = object.__new__(Network)
+        other.__dict__ = vars(self).copy()
+        return other
 
-        Only a new network or a copy may run, as others need not have roomy arrays.
+    def copy(self) -> Network:
+        """Return a network with its own weights, counters and random generators.
+
+        Only a new network or a copy may run. Kernels read a little past the end of each array, and
+        other networks, such as one that was unpickled, may have no room there.
         """
-        twin = object.__new__(Network)
-        twin.__dict__ = vars(self).copy()
-        twin.parts, twin.datapath = (
-            self.parts.copy(self.datapath.spec.padded),
-            self.datapath.copy(),
-        )
-        twin.extremes, twin.table_devices = self.extremes.copy(), copied(self.table_devices)
-        return twin
+        other = self.shallow_copy()
+        other.parts = self.parts.copy(self.datapath.spec.padded)
+        other.datapath = self.datapath.copy()
+        other.extremes = self.extremes.copy()
+        other.table_devices = copied(self.table_devices)
+        return other
 
     def values(self, part: str, field: str) -> np.ndarray:
-        """Return a field of one of the parts as real values."""
+        """Return one field of one part as real values, as in ``values("units", "weights")``."""
         held = self.parts.field(part, field)
-        form = self.formats.get(held.signal)
-        return form.decode(held.value) if form else held.value.astype(float)
+        signal_format = self.formats.get(held.signal)
+        return signal_format.decode(held.value) if signal_format else held.value.astype(float)
 
     def learned_ranges(self) -> dict[str, Range]:
         """Return the range of the values that each learned signal holds now."""
         ranges: dict[str, Range] = {}
-        for _, _, role, codes in self.parts.fields(Learned):
-            name = role.signal.name
+        for held in self.parts.fields(Learned):
+            name, codes = held.signal, held.value
             if name in self.formats and codes.size:
                 low, high = codes.item(codes.argmin()), codes.item(codes.argmax())
                 step = self.formats[name].step
@@ -151,24 +163,25 @@ class Network:
     def with_precision(
         self, precision: Precision, expected: Mapping[str, Range] | None = None
     ) -> Network:
-        """Return a network that starts from the state of this one, rounded to `precision`."""
+        """Return a network that has learned what this one has, rounded to another `precision`."""
         blueprint = replace(
             self.blueprint, parts=self.real_parts(), table_devices=self.table_devices
         )
         ranges = blueprint.with_room(blueprint.stored)
-        for name in blueprint.observed:  # With given points, no float run may have been made.
-            form = self.formats[name]
-            ranges[name] = self.observed.get(name) or (
-                reach(form) if isinstance(form, Fixed) else ranges[name]
-            )
+        for name in blueprint.observed:
+            signal_format = self.formats[name]
+            if name in self.observed:
+                ranges[name] = self.observed[name]
+            elif isinstance(signal_format, Fixed):  # Explicit formats needed no float run.
+                ranges[name] = reach(signal_format)
         ranges |= {**(expected or {}), "input": range_of(self.extremes)}
-        twin = Network(blueprint, precision, ranges)
-        twin.extremes = self.extremes.copy()
-        return twin
+        converted = Network(blueprint, precision, ranges)
+        converted.extremes = self.extremes.copy()
+        return converted
 
     @property
     def target_type(self) -> type[np.number]:
-        """The type in which loops take targets."""
+        """The type of the array in which the compiled loop takes the targets."""
         return np.float64 if self.blueprint.target_range and not self.datapath.fixed else np.int64
 
     @property
@@ -177,11 +190,13 @@ class Network:
         return self.formats[field_of(self.parts.units, "outputs").signal.name]
 
     def learn(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
-        """Take some steps of some passes, as many as need no help; return how far it got.
+        """Take training steps from `step` towards `stop`, and return the number of the next step.
 
-        A layer that grows is left with spare rows, for `trim` to take away.
+        This makes one call of the compiled loop, which may end before `stop`. A layer that grows is
+        left with unused rows, which `trim` removes.
         """
-        stop = step + make_room(self, 1 if self.stuck or self.table_devices else stop - step)
+        needs_python = self.stuck or self.table_devices  # These are applied after every step.
+        stop = step + make_room(self, 1 if needs_python else stop - step)
         before = self._prime_devices()
         step = self._run(feed, plan, log, step, stop)
         self._settle_tables(before)
@@ -189,13 +204,13 @@ class Network:
         return step
 
     def recall(self, samples: Samples, outputs: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Return each sample's winner and, if asked, every unit's output as a real value.
+        """Return each sample's winner and, if `outputs` is true, every unit's real output.
 
-        This moves the counters, so a model that is to stay as it is calls it on a `copy`.
+        This moves the counters. To leave a model unchanged, call it on a `copy`.
         """
         winners = np.empty(len(samples), np.int64)
-        shape = len(samples), len(self.parts.units.outputs) if outputs else 0
-        codes = np.empty(shape, self.datapath.dtype())
+        columns = len(self.parts.units.outputs) if outputs else 0
+        codes = np.empty((len(samples), columns), self.datapath.dtype())
         plan = PassPlan(np.empty(0, self.target_type), rewinds=self.datapath.draws)
         for rows, feed in self.queries(samples, Feed.for_steps):
             order = np.arange(rows.stop - rows.start, dtype=np.int64)
@@ -206,7 +221,10 @@ class Network:
     def queries(
         self, samples: Samples, feed: Callable[..., Feed] = Feed.of
     ) -> Iterator[tuple[slice, Feed]]:
-        """Yield blocks of rows to answer, with the generators marked to rewind."""
+        """Yield the samples to predict in blocks, each as its slice of rows and its `Feed`.
+
+        The state of the random generators is marked first, so that every sample can start from it.
+        """
         if self.datapath.draws:
             signals = self.datapath.signals
             signals["rewound_state"] = signals["state"]
@@ -218,7 +236,7 @@ class Network:
         start_pass(self.parts.rule, rows)
 
     def answers(self, winners: Any) -> Any:
-        """Return the target that each winner stands for: its label if it has a class, or itself."""
+        """Return the answer for each winner: its class if units have classes, or else itself."""
         labels = None if self.blueprint.classes is None else self.parts.labels
         return winners if labels is None or not len(labels) else labels[winners]
 
@@ -229,7 +247,7 @@ class Network:
             stuck.impose(table, self.parts.part(table.part), self.formats[table.signal])
 
     def _prime_devices(self) -> dict[Place, np.ndarray]:
-        """Prime the layers' devices, and return a copy of each table that has one of its own."""
+        """Prepare the layers' devices, and return a copy of each further table with a device."""
         parts = self.parts
         parts.device.prime(parts.units)
         for device, layer in zip(parts.hidden_devices, parts.hidden, strict=False):
@@ -237,6 +255,7 @@ class Network:
         return {place: parts.field(*place).value.copy() for place in self.table_devices}
 
     def _settle_tables(self, before: Mapping[Place, np.ndarray]) -> None:
+        """Apply the device of each further table, given the tables from `before` the step."""
         for place, device in self.table_devices.items():
             settle_table(device, self.parts.field(*place), before[place], self.datapath)
 
@@ -244,49 +263,62 @@ class Network:
         given = feed, plan, log, self.datapath.memory, step, stop
         return int(call_compiled(run, self.datapath, self.parts, *given))
 
-    def step(self, x: ArrayLike, label: Any = None, *, rate: float | None = None) -> Step:
-        """Pass one sample through the layers with every signal visible. The model is unchanged.
+    def step(self, x: ArrayLike, label: object = None, *, rate: float | None = None) -> Step:
+        """Pass one sample through the network, and record the values of every signal.
+
+        The step runs as plain Python on a copy, so the model is unchanged.
 
         Parameters
         ----------
         x : array_like of shape (features,)
-            Raw readings.
+            The sample, before any scaling.
         label : optional
-            Its class or its real target. With it, or for a clusterer, the update is shown too.
+            The sample's class, or its real target. With a label, the update is recorded too. A
+            clusterer needs no label, and always records its update.
         rate : float, optional
-            The learning rate; by default the model's ``learning_rate``.
+            The learning rate for this step. By default it is the model's ``learning_rate``.
 
         Returns
         -------
         Step
-            Every signal's values, the winner and the updated units.
+            The values of every signal, the winner, and the units that were updated.
         """
-        row, width = np.ma.filled(np.ma.asarray(x, np.float64), np.nan), self.parts.inputs.width
+        width = self.parts.inputs.width
+        row = np.ma.filled(np.ma.asarray(x, np.float64), np.nan)
         if row.shape not in ((width,), (1, width)):
-            raise ValueError(f"step takes one sample of {width} features, not shape {row.shape}")
+            raise ValueError(
+                f"step takes one sample of {width} features, not an array of shape {row.shape}"
+            )
         scaled = Samples(row.reshape(1, width), self.blueprint.scaler)[0]
-        classes, twin = self.blueprint.classes, self.copy()
-        target: Any = 0
-        if self.blueprint.target_range:
-            if not (label is None or (isinstance(label, Real) and np.isfinite(float(label)))):
-                raise ValueError(f"the target must be a finite number, not {label!r}")
-            target = label
-        if classes is not None:
-            if label is not None and label not in classes.tolist():
-                raise ValueError(f"unknown label {label!r}: the classes are {classes.tolist()}")
-            target = None if label is None else classes.tolist().index(label)
+        target = self._target_for(label)
         if rate and target is not None and "rate" in self.formats:
             check_rate(self, rate)
-        return twin.advance(scaled, target, rate)
+        return self.copy().advance(scaled, target, rate)
 
-    def advance(self, scaled: np.ndarray, target: Any, rate: float | None = None) -> Step:
-        """Take a visible step with a scaled row, and keep what it learns; None only recalls."""
+    def _target_for(self, label: object) -> Number | None:
+        """Return the target that `advance` takes for a user's label, or None only to predict."""
+        if self.blueprint.target_range:
+            if label is None or (isinstance(label, Real) and np.isfinite(float(label))):
+                return label
+            raise ValueError(f"the target must be a finite number, not {label!r}")
+        if self.blueprint.classes is None:
+            return 0  # A clusterer learns without a label.
+        if label is None:
+            return None
+        classes = self.blueprint.classes.tolist()
+        if label not in classes:
+            raise ValueError(f"unknown label {label!r}: the classes are {classes}")
+        return classes.index(label)
+
+    def advance(self, scaled: np.ndarray, target: Number | None, rate: float | None = None) -> Step:
+        """Do what `step` does with a row that is already scaled, but keep what is learned.
+
+        `target` is a position in the classes, or a real target. With None, nothing is learned.
+        """
         rate = self.blueprint.learning_rate if rate is None else rate
         make_room(self, 1)
         before = self._prime_devices()
-        step = Step(
-            self.parts, self.datapath, scaled, target, rate, bool(self.blueprint.target_range)
-        )
+        step = Step(self.parts, self.datapath, self.blueprint, scaled, target, rate)
         if target is not None:
             self._settle_tables(before)
         self.impose_faults()
@@ -294,35 +326,11 @@ class Network:
         return step
 
     def layers(self) -> list[tuple[str, dict[str, Format]]]:
-        """Return each layer's description, and the formats of the signals that it brings in."""
-        described, parts, idle = [], self.real_parts(), idle_signals(self.formats)
-        shown = [name for name in self.formats if name not in idle]
-        for name, signals in signals_by_part(self.blueprint, shown).items():
-            part, is_hidden = parts.part(name), name in parts.layer_names[:-1]
-            is_further_device = not (is_hidden or name in MAIN_PARTS or signals)
-            if isinstance(part, IdealWeights) or is_further_device:
-                continue
-            text = type(part).__name__ if type(part).__str__ is object.__str__ else str(part)
-            if name == "inputs" and self.blueprint.scaler.kind:
-                text += f" (scaled by {self.blueprint.scaler.kind})"
-            if is_hidden:
-                text = f"{name}: {text}" if part.learns else f"{name}: {text} (frozen)"
-            described.append((text, {signal: self.formats[signal] for signal in signals}))
-        return described
+        """Return each part's description, with the formats of the signals that it first uses."""
+        return [(part.text, part.formats) for part in described_parts(self)]
 
     def _repr_html_(self) -> str:
-        rows = [
-            (text, name, str(formats.get(name, "")))
-            for text, formats in self.layers()
-            for name in formats or [""]
-        ]
-        table = pd.DataFrame(rows, columns=["layer", "signal", "format"])
-        return str(table.set_index(["layer", "signal"]).to_html())
+        return network_as_html(self)
 
     def __repr__(self) -> str:
-        lines, layers = [], self.layers()
-        width = max(12, *(len(name) for _, formats in layers for name in formats))
-        for position, (text, formats) in enumerate(layers):
-            lines.append(f"{'-> ' if position else '   '}{text}")
-            lines += [f"     {name:<{width}} {form}" for name, form in formats.items()]
-        return "\n".join(lines)
+        return network_as_text(self)

@@ -1,122 +1,147 @@
-"""One sample's way through a network, with every signal visible."""
+"""`Step`, which runs one sample through a network in Python and records every signal."""
 
 from collections import defaultdict
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
 from neurosim.datapath.interpreter import Call, Cast, LayerProbe, Probe, casts_for, each_cast
 from neurosim.datapath.ownership import Owner, Ownership, Split
 from neurosim.formats.names import LAST, layer_of
+from neurosim.network.blueprint import Blueprint
 from neurosim.network.feed import cast_input, cast_target
 from neurosim.network.layer_steps import backward, forward, settle_hidden
-from neurosim.network.listing import idle_signals
 from neurosim.network.loop import cast_rate
-from neurosim.parts.fields import RECALL, Wire
+from neurosim.network.printing import step_as_html, step_as_text
+from neurosim.parts.fields import RECALL, Number, Wire
 from neurosim.parts.layers import Parts
-
-MOST_LISTED_UNITS = 16
+from neurosim.parts.protocols import Growing
 
 
 class Step:
-    """What `Network.step` saw. ``step["product"]`` gives a signal's real values.
+    """The record of one sample's way through a network, as `Network.step` returns it.
 
-    A signal has a row for each unit that used it, and a column for each cast: a sum shows its
-    value after every addition. A single row or column is given as a one-dimensional array.
-    A hidden layer's signals have names such as ``hidden1.gain``. Its ``share`` and ``error`` have a
-    row for each unit of the next layer that sends any, and a column for each of its own units.
+    Print it to see every signal. ``step["product"]`` gives one signal's real values, and
+    ``step.codes("product")`` gives its codes.
+
+    A signal has a row for each unit that used it, and a column for each value that was cast. So a
+    running sum shows its value after every addition. A single row or column is given as an array of
+    one dimension.
+
+    The signals of a hidden layer have names such as ``hidden1.gain``. Its ``share`` and ``error``
+    have a row for each unit of the next layer that passes an error back, and a column for each of
+    the hidden layer's own units.
 
     Attributes
     ----------
-    forward, learning : dict of str to ndarray
-        The real values of the signals up to the decision, and of those in the update.
+    forward : dict of str to ndarray
+        The real values of each signal up to the decision.
+    learning : dict of str to ndarray
+        The real values of each signal in the update.
+    formats : dict of str to Format
+        The format of each signal.
     winner : int
-        The winning unit; for a lone threshold unit, 1 if it fired and 0 if not.
+        The winning unit. For a single threshold unit, it is 1 if the unit fired and 0 if not.
+    outcome : str
+        What the winner means, in words.
     updated : list of int
-        The units whose weights the rule wrote, in the order of the rows of `learning`.
+        The units of the last layer whose weights were written, in the order of the rows of
+        `learning`.
     updated_in : dict of str to list of int
-        The same for every layer, by names such as ``"hidden1"`` and ``"last"``.
-    sample, rate, target, output
-        The input, the learning rate, and a regressor's target and answer, as codes.
-    seen : ndarray
-        What the input layer hands to the units, as codes.
+        The updated units of every layer, by names such as ``"hidden1"`` and ``"last"``.
+    sample, seen : ndarray
+        The codes of the sample, and of what the input units hand to the first layer.
     activations : dict of str to ndarray
-        What each hidden layer hands to the next, as codes.
-    casts : (list of Cast, list of Cast)
-        Every cast up to the decision, and in the update, each with the units that it belongs to.
-    calls : (list of Call, list of Call)
-        The same by equation, with a layer's units together.
-    counts, decision_counts : Counter of Equation
-        How often each was called, in all and by the decision alone.
+        The codes that each hidden layer hands to the next.
+    rate, target, output : number or None
+        The codes of the learning rate, and of a regressor's target and answer. A classifier's
+        `target` is a position in ``classes_``.
     errors : dict of str to ndarray
-        What rounding added to each signal's values, in steps of its format.
+        The rounding error of each value of each signal, in steps of its format.
+    casts : (list of Cast, list of Cast)
+        Every cast up to the decision, and every cast in the update, with the units that it belongs
+        to.
+    calls : (list of Call, list of Call)
+        The same casts, grouped by the call of an equation that made them.
+    counts, decision_counts : Counter of Equation
+        How often each equation was called in the whole step, and by the decision logic alone.
     """
 
     def __init__(
         self,
         parts: Parts,
         datapath: Datapath,
+        blueprint: Blueprint,
         scaled: np.ndarray,
-        target: Any,
-        rate: Any,
-        is_real: bool,
+        target: Number | None,
+        rate: float | None,
     ) -> None:
-        self._formats, self._dtype = datapath.formats, datapath.dtype()
-        probe = Probe(datapath, _memories(parts, ""))
+        self.formats, self._dtype = datapath.formats, datapath.dtype()
+        is_regressor = bool(blueprint.target_range)
+
+        # A probe stands in for each layer's path. It runs the equations, and records their casts.
         hidden = parts.layer_names[:-1]
-        probes = {name: probe.for_layer(name, _memories(parts, name)) for name in hidden}
+        probe = Probe(datapath, _arrays_by_unit(parts, ""))
+        probes = {name: probe.for_layer(name, _arrays_by_unit(parts, name)) for name in hidden}
         probes[""] = probe
         scopes = map(parts.scope_of, parts.layer_names)
         paths = [LayerProbe(probes[scope.layer], scope) for scope in scopes]
         ownerships = {layer: own.ownership for layer, own in probes.items()}
 
-        def settle() -> None:
+        def settle_owners() -> None:
+            """Fix which units own the casts so far, so that no later use can claim them."""
             for ownership in ownerships.values():
                 ownership.settle()
 
+        # Take in the sample. It belongs to no unit, even if only one unit uses it.
         self.sample = np.empty(len(scaled), datapath.dtype("input", rows=True))
         cast_input(probe, self.sample, scaled)
         presented = parts.inputs.present(paths[0], self.sample)
         self.seen = presented.copy()
-        settle()  # What a step is given belongs to no unit, even if only one uses it.
+        settle_owners()
+
+        # Answer.
         parts = _watched(parts, ownerships)
         x = forward(parts.hidden, paths, presented)
         self.activations = {name: np.array(parts.part(name).outputs) for name in hidden}
         parts.units.respond(paths[-1], x)
-        its_class = RECALL if target is None else 0 if is_real else target
         before_decision = probe.counts.copy()
-        decided = parts.decision.decide(paths[-1], parts.units, its_class)
+        its_class = _class_to_decide_with(target, is_regressor)
+        self.winner = int(parts.decision.decide(paths[-1], parts.units, its_class))
         self.decision_counts = probe.counts - before_decision
-        self.output = parts.units.outputs[0].item() if is_real else None
-        self.winner = int(decided)
-        decided_at, self.rate = len(probe.calls), None
-        self.target = target
+        self.output = parts.units.outputs[0].item() if is_regressor else None
+        self.outcome = _outcome(parts, self.winner, blueprint.classes)
+        decided_at = len(probe.calls)
+
+        # Learn.
+        self.target: Number = target
+        self.rate: Number = None
         if target is not None:
-            settle()
-            if is_real:
+            settle_owners()
+            if is_regressor:
                 codes = np.empty(1, datapath.dtype("target", rows=True))
                 cast_target(probe, codes, np.array([target], np.float64))
                 self.target = target = codes.item()
-            self.rate = None if rate is None else cast_rate(probe, rate)
-            settle()
+            if rate is not None:
+                self.rate = cast_rate(probe, rate)
+            settle_owners()
             updated = parts.rule.learn(paths[-1], parts.units, x, self.winner, target, self.rate)
             if updated:
                 backward(parts.hidden, paths, presented, parts.rule, self.rate)
             parts.device.settle(paths[-1], parts.units, updated)
             settle_hidden(parts.hidden_devices, paths, parts.hidden, updated)
-        settle()
+        settle_owners()
+
+        # Keep the records.
         calls = list(map(_by_unit, probe.calls)) if hidden else probe.calls
         self.calls = calls[:decided_at], calls[decided_at:]
+        self.counts, self._roundings = probe.counts, probe.roundings
         self.updated_in = {layer or LAST: own.written for layer, own in ownerships.items()}
-        self.updated, self.counts = self.updated_in[LAST], probe.counts
-        self._sizes = dict(
-            zip(self.updated_in, (len(n.weights) for n in parts.layers), strict=True)
-        )
-        self._roundings = probe.roundings
+        self.updated = self.updated_in[LAST]
+        self._hidden_sizes = {name: len(parts.part(name).weights) for name in hidden}
 
     @cached_property
     def casts(self) -> tuple[list[Cast], list[Cast]]:
@@ -125,131 +150,96 @@ class Step:
         return forward, learning
 
     def casts_for(self, unit: int, layer: str = LAST) -> tuple[list[Cast], list[Cast]]:
-        """Return one unit's share of `casts`, with those that belong to no single unit.
+        """Return the `casts` that belong to one unit, together with those that belong to none.
 
-        The unit is one of the last layer, or of a hidden `layer` such as ``"hidden1"``.
+        The unit is in the last layer, or in a hidden `layer` such as ``"hidden1"``.
         """
         if layer not in self.updated_in:
             raise ValueError(
                 f"unknown layer {layer!r}: the layers are {', '.join(self.updated_in)}"
             )
-        if layer != LAST and not 0 <= unit < self._sizes[layer]:
-            raise ValueError(f"{layer} has the units 0 to {self._sizes[layer] - 1}, and not {unit}")
+        if layer != LAST and not 0 <= unit < self._hidden_sizes[layer]:
+            last_unit = self._hidden_sizes[layer] - 1
+            raise ValueError(f"{layer} has the units 0 to {last_unit}, and not {unit}")
         hidden = "" if layer == LAST else layer
         forward, learning = (casts_for(unit, calls, self._dtype, hidden) for calls in self.calls)
         return forward, learning
 
     @cached_property
     def errors(self) -> dict[str, np.ndarray]:
-        """What rounding added to each signal's values, in steps of its format."""
-        errors = errors_of(self._roundings, self._formats)
+        """The rounding error of each value of each signal, in steps of its format."""
+        errors = errors_of(self._roundings, self.formats)
         return {name: np.concatenate(steps) for name, steps in errors.items()}
 
     @cached_property
     def forward(self) -> dict[str, np.ndarray]:
         """The real values of the signals up to the decision."""
-        return self._decoded(self._codes[0])
+        return self._decoded(self._forward_codes)
 
     @cached_property
     def learning(self) -> dict[str, np.ndarray]:
         """The real values of the signals in the update."""
-        return self._decoded(self._codes[1])
+        return self._decoded(self._learning_codes)
 
     @cached_property
-    def _codes(self) -> list[dict[str, np.ndarray]]:
-        layers = list(self.updated_in)
-        forward, learning = (_by_signal(casts, len(layers) > 1) for casts in self.casts)
-        backwards = sorted(learning, key=lambda name: -layers.index(layer_of(name) or LAST))
-        return [forward, {name: learning[name] for name in backwards}]
+    def _forward_codes(self) -> dict[str, np.ndarray]:
+        forward, _ = self.casts
+        return _by_signal(forward, skips_rows=bool(self._hidden_sizes))
+
+    @cached_property
+    def _learning_codes(self) -> dict[str, np.ndarray]:
+        """The codes of the signals in the update, from the last layer back to the first."""
+        _, learning = self.casts
+        codes = _by_signal(learning, skips_rows=bool(self._hidden_sizes))
+        layers = list(reversed(self.updated_in))
+        backwards = sorted(codes, key=lambda name: layers.index(layer_of(name) or LAST))
+        return {name: codes[name] for name in backwards}
 
     def _decoded(self, codes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return {name: self._formats[name].decode(values) for name, values in codes.items()}
+        return {name: self.formats[name].decode(values) for name, values in codes.items()}
 
     def __getitem__(self, signal: str) -> np.ndarray:
         return (self.learning | self.forward)[signal]
 
     def codes(self, signal: str) -> np.ndarray:
-        """Return what ``step[signal]`` does, as the stored codes."""
-        return (self._codes[1] | self._codes[0])[signal]
+        """Return a signal's codes, in the shape in which ``step[signal]`` gives its real values."""
+        return (self._learning_codes | self._forward_codes)[signal]
 
     def __repr__(self) -> str:
-        forward, learning = self._shown
-        width = max(12, *map(len, forward | learning))
-
-        def line(label: str, value: Any) -> str:
-            return f"{label:<{width + 20}}{value}"
-
-        def listed(signals: dict[str, np.ndarray]) -> list[str]:
-            lines = []
-            for name, values in signals.items():
-                head = f"{name:<{width}} {self._formats[name]!s:<18} "
-                text = np.array2string(values, 100, 6, True, prefix=head, threshold=60)
-                lines.append(head + text)
-            return lines
-
-        lines, has_hidden = [], len(self.updated_in) > 1
-        for layer, signals in self._by_layer(forward).items():
-            if has_hidden and layer in self.updated_in:
-                lines.append(f"-> {layer}")
-            lines += listed(signals)
-        lines.append(line("winner", self.winner))
-        for layer, signals in self._by_layer(learning).items():
-            if has_hidden:
-                lines.append(f"<- {layer}")
-            lines += [line("updated units", _brief(self.updated_in[layer])), *listed(signals)]
-        return "\n".join(lines)
+        return step_as_text(self)
 
     def _repr_html_(self) -> str:
-        rows = [
-            (
-                phase,
-                layer,
-                name,
-                str(self._formats[name]),
-                np.array2string(values, 10**6, 6, True, threshold=24),
-            )
-            for phase, shown in zip(("forward", "learning"), self._shown, strict=True)
-            for layer, signals in self._by_layer(shown).items()
-            for name, values in signals.items()
-        ]
-        table = pd.DataFrame(rows, columns=["", "layer", "signal", "format", "values"])
-        updated = _brief(self.updated)
-        if len(self.updated_in) > 1:
-            table = table.set_index(["", "layer", "signal"])
-            updated = ", ".join(f"{_brief(own)} in {n}" for n, own in self.updated_in.items())
-        else:
-            table = table.drop(columns="layer").set_index(["", "signal"])
-        shown = table.to_html(formatters={"values": str})
-        return f"{shown}<p>Winner: {self.winner}. Updated units: {updated}.</p>"
-
-    @property
-    def _shown(self) -> list[dict[str, np.ndarray]]:
-        """The values of `forward` and of `learning`, without idle signals."""
-        idle, phases = idle_signals(self._formats), (self.forward, self.learning)
-        return [{name: phase[name] for name in phase if name not in idle} for phase in phases]
-
-    def _by_layer(self, signals: dict[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
-        """Return signals under their layers, and under the inputs what precedes a hidden one."""
-        grouped: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-        layer = "inputs" if len(self.updated_in) > 1 and "input" in signals else LAST
-        for name, values in signals.items():
-            if layer != "inputs" or layer_of(name):
-                layer = layer_of(name) or LAST
-            grouped[layer][name] = values
-        return grouped
+        return step_as_html(self)
 
 
-def _brief(units: list[int]) -> str:
-    if len(units) <= MOST_LISTED_UNITS:
-        return str(units)
-    return f"{units[:MOST_LISTED_UNITS]} and {len(units) - MOST_LISTED_UNITS:,} more"
+def _class_to_decide_with(target: Number | None, is_regressor: bool) -> int:
+    """Return what the decision logic is told about the sample's class."""
+    if target is None:
+        return RECALL
+    return 0 if is_regressor else target
+
+
+def _outcome(parts: Parts, winner: int, classes: np.ndarray | None) -> str:
+    """Say in words what the winner of a step means."""
+    if parts.grows and winner >= cast(Growing, parts.units).used[0]:
+        return f"No unit matches the sample, so the winner is {winner}, the number of a new unit."
+    describe = getattr(parts.decision, "describe", None)
+    text = describe(parts.units, winner) if describe else f"The winner is unit {winner}."
+    if classes is None:
+        return text
+    labels = parts.labels
+    answer = labels[winner] if labels is not None and 0 <= winner < len(labels) else winner
+    if not 0 <= answer < len(classes):
+        return text
+    return f"{text} The answer is the class {classes.tolist()[answer]!r}."
 
 
 def _layer_of_part(parts: Parts, part: str) -> str:
+    """Return the hidden layer to which a part belongs, or an empty name for the last layer."""
     return parts.scope_of(part).layer
 
 
-def _memories(parts: Parts, layer: str) -> list[np.ndarray]:
+def _arrays_by_unit(parts: Parts, layer: str) -> list[np.ndarray]:
     """Return a layer's arrays with a row or an entry for each unit, starting with its weights."""
     weights = parts.part(layer or "units").weights
     found = [weights]
@@ -265,38 +255,45 @@ def _memories(parts: Parts, layer: str) -> list[np.ndarray]:
 
 
 def _watched(parts: Parts, ownerships: dict[str, Ownership]) -> Parts:
-    """Return the same parts, with the single values of their signals followed."""
+    """Return parts whose arrays note which unit each value that is read from them belongs to."""
     views = {
-        (part, name): ownerships[_layer_of_part(parts, part)].watch(value)
-        for part, name, _, value in parts.fields()
-        if isinstance(value, np.ndarray) and value.ndim == 1
+        held.place: ownerships[_layer_of_part(parts, held.part)].watch(held.value)
+        for held in parts.fields()
+        if isinstance(held.value, np.ndarray) and held.value.ndim == 1
     }
     return parts.replaced(views)
 
 
 def _by_unit(call: Call) -> Call:
-    """Hand out a row that runs across a layer to its units. What several share belongs to none."""
+    """Correct the owner of a call, in a network with hidden layers.
+
+    A call on a row with a value for each unit of a layer is split among those units. A single value
+    that several units share belongs to none of them.
+    """
     units, split = call.owner.units, call.owner.split
     if split is Split.ROW and not call.entries and all(term.row for term in call.casts):
         return call._replace(owner=Owner(units, Split.LAYER), entries=len(units))
-    return call._replace(owner=Owner()) if split is Split.NONE and len(units) > 1 else call
+    if split is Split.NONE and len(units) > 1:
+        return call._replace(owner=Owner())
+    return call
 
 
 def _by_signal(casts: list[Cast], skips_rows: bool) -> dict[str, np.ndarray]:
-    """Lay out each signal's casts: a row for each call of an equation, equations side by side.
+    """Arrange each signal's codes in a table, with a row for each call of an equation.
 
-    Where a network `skips_rows` whose update is zero, zeros stand for them beside other equations.
+    If several equations cast to one signal, their columns stand side by side. Back-propagation
+    `skips_rows` whose update is zero, so zeros are filled in for those rows.
     """
     calls: dict[str, dict[object, list[Cast]]] = defaultdict(lambda: defaultdict(list))
-    for cast in casts:
-        calls[cast.term.signal][cast.term].append(cast)
+    for each in casts:
+        calls[each.term.signal][each.term].append(each)
     signals = {}
     for name, by_term in calls.items():
         groups = list(by_term.values())
-        tables = [np.array([np.ravel(cast.codes) for cast in group]) for group in groups]
+        tables = [np.array([np.ravel(each.codes) for each in group]) for group in groups]
         if len({len(table) for table in tables}) > 1:
-            if skips_rows and all(len(cast.units) == 1 for group in groups for cast in group):
-                tables = _aligned(tables, [[cast.units[0] for cast in own] for own in groups])
+            if skips_rows and all(len(each.units) == 1 for group in groups for each in group):
+                tables = _aligned(tables, [[each.units[0] for each in own] for own in groups])
             else:
                 tables = [table.reshape(1, -1) for table in tables]
         table = np.hstack(tables)
@@ -305,7 +302,7 @@ def _by_signal(casts: list[Cast], skips_rows: bool) -> dict[str, np.ndarray]:
 
 
 def _aligned(tables: list[np.ndarray], units: list[list[int]]) -> list[np.ndarray]:
-    """Return tables with a row for every unit, given the units of the rows that each has."""
+    """Fill some tables up with zeros to a row for every unit, given the `units` of their rows."""
     count = max(map(max, units)) + 1
     whole = [np.zeros((count, table.shape[1]), table.dtype) for table in tables]
     for filled, table, own in zip(whole, tables, units, strict=True):

@@ -1,7 +1,7 @@
-"""Devices for the learned tables that are not a layer's ``weights``.
+"""Devices for the learned tables that are not the ``weights`` of a layer.
 
-The compiled loop settles each layer's weights and biases. It cannot name a further table of a
-user's part, so that one is settled here, between single steps, as stuck bits are imposed.
+The compiled loop applies a device to each layer's weights and biases. It does not know the further
+tables of a user's part, so their devices are applied here, in Python, after each step.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ TableDevices = Mapping[Place, DeviceWeights]
 
 
 def copied(devices: TableDevices) -> dict[Place, DeviceWeights]:
-    """Return devices that draw and count on their own."""
+    """Return copies of some devices, with their own noise generators and counters."""
     return {
         place: own._replace(draws=own.draws.copy(), moves=own.moves.copy(), held=own.held.copy())
         for place, own in devices.items()
@@ -26,7 +26,7 @@ def copied(devices: TableDevices) -> dict[Place, DeviceWeights]:
 def settle_table(
     device: DeviceWeights, table: Held, before: np.ndarray, datapath: Datapath
 ) -> None:
-    """Replace what a step wrote to a table by what its device makes of that."""
+    """Replace what a step wrote to a table by what its device really holds."""
     step = datapath.formats[table.signal].step
     for row, earlier, gains in zip(table.value, before, device.gains, strict=True):
         stepped = not np.array_equal(row, earlier)

@@ -1,27 +1,32 @@
-"""The loops of TRACED: one learns a chunk, and one answers rows.
+"""TRACED's two compiled loops: one learns a chunk of samples, and one predicts.
 
-A chunk is learned class by class. The rows of a class that no neuron has taken yet are its pool.
+A chunk is learned class by class. The *pool* is the rows of the current class that no neuron has
+captured yet, and a *batch* is the rows that one neuron captures at once.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from neurosim.datapath.interpreter import Probe
 from neurosim.jit.inlining import outlined
 from neurosim.jit.primitives import borrow, rewind
 from neurosim.network.dispatch import call_compiled
 from neurosim.network.feed import Feed, sample_in
 from neurosim.network.growth import resize
-from neurosim.network.layer_steps import respond
+from neurosim.network.layer_steps import Paths, respond
 from neurosim.network.loop import MOST_OPERATIONS, decide
 from neurosim.network.network import Network
 from neurosim.network.scaling import Samples
-from neurosim.parts.ellipsoids import learning_equations as do
+from neurosim.parts.ellipsoids import learning_equations as equations
+from neurosim.parts.ellipsoids.ellipsoid_units import EllipsoidUnits
 from neurosim.parts.ellipsoids.grow_and_merge import (
     CREATED,
     MERGED,
     UPDATED,
+    GrowAndMerge,
     create,
     find_axes,
     follow_trends,
@@ -35,36 +40,48 @@ from neurosim.parts.fields import RECALL, Number, Path
 from neurosim.parts.layers import Parts
 
 MEASURE, FIRST, FEED, COVER, DONE = range(5)
-"""A new class's spacing and first neuron; feeding the neurons; covering the rest with new ones."""
+"""The phases in which a class is learned, in order.
+
+A new class starts with `MEASURE`, which adds up the distances between neighbouring rows, and
+`FIRST`, which sets its radius and makes its first neuron. In `FEED`, the existing neurons capture
+what they can. In `COVER`, new neurons are made for the rows that are left.
+"""
 NO_CLASS = -1
-"""The `label` of a chunk that has not begun."""
+"""The current class of a chunk that has not begun."""
 SPARE_NEURONS = 16
-"""Most streams never need more, and so the arrays grow only once."""
+"""How many unused rows the arrays gain at least. For most streams they then grow only once."""
 
 
 def learn_chunk(
-    network: Network, samples: np.ndarray, targets: np.ndarray, probe: Any = None
+    network: Network, samples: np.ndarray, targets: np.ndarray, probe: Probe | None = None
 ) -> None:
-    """Learn the cast rows of a chunk, leaving spare neurons; on a `probe`, in plain Python."""
-    loop: Any = partial(call_compiled, take_turns, network.datapath)
+    """Learn a chunk of samples that are already cast. The layer may be left with unused rows.
+
+    With a `probe`, the loop runs as plain Python, and the probe records every cast.
+    """
+    loop: Callable[..., tuple[int, int, int, int]]
     if probe:
-        loop = partial(take_turns, [probe])
+        loop = partial(learn_classes, [probe])
+    else:
+        loop = partial(call_compiled, learn_classes, network.datapath)
     pool, batch = np.empty(len(targets), np.int64), np.empty(len(targets), np.int64)
-    phase, progress = MEASURE, [NO_CLASS, 0, 0]
+    phase, label, left, measured = MEASURE, NO_CLASS, 0, 0
     while phase != DONE:
-        units: Any = network.parts.units
+        units = cast(EllipsoidUnits, network.parts.units)
         if units.used[0] == len(units.weights):
             resize(network, min(2 * len(units.weights) + SPARE_NEURONS, units.limit))
-        phase, *progress = loop(network.parts, samples, targets, pool, batch, phase, *progress)
+        phase, label, left, measured = loop(
+            network.parts, samples, targets, pool, batch, phase, label, left, measured
+        )
 
 
 def answer(network: Network, samples: Samples, scores: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's winner and, if asked, every neuron's score as a real value."""
-    units: Any = network.parts.units
+    units = cast(EllipsoidUnits, network.parts.units)
     datapath, count = network.datapath, units.used.item()
     winners = np.empty(len(samples), np.int64)
     codes = np.empty((len(samples), count if scores else 0), units.outputs.dtype)
-    if datapath.draws:  # Every row meets the generators as they are now.
+    if datapath.draws:  # Every row gets the same random numbers, so no row affects another.
         datapath.signals["rewound_state"] = datapath.signals["state"]
     for rows, block in samples.blocks(MOST_OPERATIONS // units.axes.size):
         feed = Feed.of(block, datapath, network.extremes)
@@ -74,9 +91,9 @@ def answer(network: Network, samples: Samples, scores: bool) -> tuple[np.ndarray
 
 
 def answer_rows(
-    paths: Any, parts: Parts, feed: Feed, rewinds: bool, winners: np.ndarray, scores: np.ndarray
+    paths: Paths, parts: Parts, feed: Feed, rewinds: bool, winners: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Fill in each row's winner, and as many scores as there are columns for."""
+    """Fill in each row's winner, and its scores if `scores` has columns for them."""
     units, decision, feed = borrow((parts.units, parts.decision, feed))
     path = paths[0]
     for row in range(len(winners)):
@@ -88,8 +105,8 @@ def answer_rows(
             scores[row, unit] = units.outputs[unit]
 
 
-def take_turns(
-    paths: Any,
+def learn_classes(
+    paths: Paths,
     parts: Parts,
     samples: np.ndarray,
     targets: np.ndarray,
@@ -100,20 +117,22 @@ def take_turns(
     left: int,
     measured: int,
 ) -> tuple[int, int, int, int]:
-    """Go on with a chunk until it is `DONE`, a neuron needs room, or Ctrl-C has waited enough.
+    """Go on learning a chunk, until it is `DONE` or the loop must return to Python.
 
-    The last four arguments say how far it has got, and are returned as they then are: the class
-    `label` is in a `phase`, so many rows are `left` in its `pool`, and so many were `measured`.
+    The loop returns early if a new neuron needs room, or to give Ctrl-C a chance. The last four
+    arguments say how far it has got, and it returns their new values: the `phase`, the current
+    class `label`, how many rows are `left` in the pool, and how many of those have been `measured`.
 
-    Numba compiles a helper again for each function above it. So this loop calls `find_axes`, which
-    holds the eigen-solver, itself.
+    Numba compiles a helper again for each function that calls it, directly or not. So this loop
+    itself calls `find_axes`, which holds the large eigen-solver, and does not leave that to
+    `update` and `join`.
     """
     units, rule, samples, pool, batch = borrow((parts.units, parts.rule, samples, pool, batch))
     path, features, work = paths[0], samples.shape[1], 0
     if label == NO_CLASS:
         rule.events[CREATED] = rule.events[UPDATED] = rule.events[MERGED] = 0
     while work < MOST_OPERATIONS:
-        if not left:
+        if not left:  # The pool is empty, so go on to the next class.
             label, left = _next_pool(targets, label, pool)
             if not left:
                 return DONE, label, left, measured
@@ -128,13 +147,14 @@ def take_turns(
             continue
         full = units.used[0] == units.limit
         if phase != FEED and units.used[0] == len(units.weights) and not full:
-            break
+            break  # The caller must add rows for a new neuron.
         if phase == FIRST:
             spacing, least = rule.spacing[0], rule.least_radius
-            rule.radii[label] = do.first_radius(path, spacing, left, rule.delta, least)
-            if full:
-                host, smallest = _forced_pair(path, units)
+            rule.radii[label] = equations.first_radius(path, spacing, left, rule.delta, least)
+            if full:  # Merge two neurons, to make room for the new class.
+                host, smallest = _pair_to_merge(path, units)
                 find_axes(path, units, rule, join(path, units, rule, host, smallest))
+        # Pick the neuron that captures next. If none can be made, the nearest is forced to.
         forced, first = phase == COVER and full, 0
         if phase == FEED or forced:
             unit = nearest_to_mean(path, units, rule, label, samples, pool[: 1 if forced else left])
@@ -146,8 +166,9 @@ def take_turns(
             update(path, units, rule, unit, samples, batch[:taken])
             find_axes(path, units, rule, unit)
             follow_trends(path, units, rule, unit, taken)
-        work += (taken + 30 * features) * features * features
+        work += (taken + 30 * features) * features * features  # With the eigen-solver, roughly.
         if phase == COVER or (phase == FEED and taken):
+            # Merge with the touching neurons of the class, and stay in this phase.
             while True:
                 other = nearest_touching(path, units, rule, unit)
                 if other < 0:
@@ -161,7 +182,7 @@ def take_turns(
 
 @outlined
 def _next_pool(targets: np.ndarray, last: int, pool: np.ndarray) -> tuple[int, int]:
-    """List the rows of the next class after the `last`; return that class and their number."""
+    """Fill the pool with the rows of the class after `last`. Return that class and its size."""
     label, count = last, 0
     for row in range(len(targets)):
         if targets[row] > last and (not count or targets[row] < label):
@@ -173,7 +194,8 @@ def _next_pool(targets: np.ndarray, last: int, pool: np.ndarray) -> tuple[int, i
 
 
 @outlined
-def _has_neuron(units: Any, label: int) -> bool:
+def _has_neuron(units: EllipsoidUnits, label: int) -> bool:
+    """Tell whether a class has a neuron yet."""
     found = False
     for unit in range(units.used[0]):
         found |= units.labels[unit] == label
@@ -191,14 +213,15 @@ def _capture(
     first: int,
     forced: bool,
 ) -> tuple[int, int]:
-    """Move the rows within a radius from the pool to the batch; return how many each then has.
+    """Move the rows within a radius from the pool to the batch, and return both new sizes.
 
-    Rows before the `first` are dropped. If `forced`, the pool's first row moves wherever it lies.
+    Rows before position `first` are dropped from the pool. If `forced`, the pool's first row is
+    captured wherever it lies.
     """
     left = taken = 0
     for position in range(first, len(pool)):
         row = pool[position]
-        escapes = do.escapes(path, do.from_center(path, samples[row], center), radius)
+        escapes = equations.escapes(path, equations.from_center(path, samples[row], center), radius)
         if escapes and (position or not forced):
             pool[left], left = row, left + 1
         else:
@@ -207,23 +230,30 @@ def _capture(
 
 
 @outlined
-def _add_gap(path: Path, rule: Any, samples: np.ndarray, pool: np.ndarray, own: int) -> None:
-    """Add the distance from one row of the pool to the nearest other, if there is one."""
+def _add_gap(
+    path: Path, rule: GrowAndMerge, samples: np.ndarray, pool: np.ndarray, own: int
+) -> None:
+    """Add to ``rule.spacing`` the distance from the pool's row `own` to its nearest neighbour."""
     least, found = rule.spacing[0], False
     for others in pool[:own], pool[own + 1 :]:
         for start in range(0, len(others), len(rule.distances)):
             rows = others[start : start + len(rule.distances)]
             distances = rule.distances[: len(rows)]
-            do.between_rows(path, samples[pool[own]], samples, out=distances, among=rows)
+            equations.between_rows(path, samples[pool[own]], samples, out=distances, among=rows)
             for distance in distances:
-                least, found = min(least, distance) if found else distance, True
+                least = min(least, distance) if found else distance
+                found = True
     if found:
-        rule.spacing[0] = do.add_gap(path, rule.spacing[0], least)
+        rule.spacing[0] = equations.add_gap(path, rule.spacing[0], least)
 
 
 @outlined
-def _forced_pair(path: Path, units: Any) -> tuple[int, int]:
-    """Return the nearest classmate of the smallest neuron that has one, and then that neuron."""
+def _pair_to_merge(path: Path, units: EllipsoidUnits) -> tuple[int, int]:
+    """Choose two neurons to merge when the memory is full, and return the one that stays first.
+
+    The other is the neuron with the fewest samples whose class has a second neuron. The one that
+    stays is its nearest neighbour in that class.
+    """
     skipped, smallest, host = np.zeros(units.used[0], np.bool_), -1, -1
     for unit in range(units.used[0]):
         if smallest < 0 or units.counts[unit] < units.counts[smallest]:
