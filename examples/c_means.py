@@ -1,4 +1,8 @@
-"""Fuzzy c-means on two blobs, and the fuzzy sets that its clusters give."""
+"""Fuzzy c-means on two blobs of points, in float64 and in 7 bits.
+
+c_means.png shows the centres, and below them each cluster's membership along the first feature. The
+partition coefficient is 1 if every point belongs wholly to one cluster.
+"""
 
 from matplotlib import pyplot
 from sklearn.datasets import make_blobs

@@ -1,4 +1,8 @@
-"""An LMS filter identifies an echo path: the stall, the drift of floor rounding, and the cures."""
+"""An LMS filter learns to cancel an echo, and shows two ways in which few bits make it fail.
+
+Learning stalls when updates are too small for the weights' format, and the weights drift when they
+are always rounded down. echo_canceller.png shows both, and three cures for the stall.
+"""
 
 import warnings
 
@@ -7,13 +11,15 @@ from matplotlib import pyplot
 
 import neurosim as ns
 
-TAPS, SAMPLES, WINDOW = 32, 30_000, 250
+TAPS, SAMPLES = 32, 30_000
+WINDOW = 250  # The error is averaged over this many samples.
 warnings.simplefilter("ignore", ns.PrecisionWarning)  # Some of these are meant to fail.
 random = np.random.default_rng(0)
-path = 0.4 * random.standard_normal(TAPS) * np.exp(-np.arange(TAPS) / 6)
+echo_path = 0.4 * random.standard_normal(TAPS) * np.exp(-np.arange(TAPS) / 6)
 X = ns.delay_line(random.uniform(-0.5, 0.5, SAMPLES), TAPS)
-echo = X @ path + 0.0005 * random.standard_normal(SAMPLES)
+echo = X @ echo_path + 0.0005 * random.standard_normal(SAMPLES)
 
+# For each panel of the figure, the runs with their format of the weights and their learning rate.
 PANELS = {
     "A stall: updates under half a step are lost": {
         "12 bits": ("s12/11", 2**-6),
@@ -33,24 +39,27 @@ PANELS = {
 }
 
 
-def cancel(weight, rate):
-    """Return the error in decibels over time, and the mean error of the final weights."""
-    precision = weight and {"input": "s16/15", "target": "s16/15", "weight": weight}
+def cancel(weight_format, rate):
+    """Return the remaining echo in decibels over time, and the mean error of the final weights."""
+    precision = None
+    if weight_format:
+        precision = {"input": "s16/15", "target": "s16/15", "weight": weight_format}
     model = ns.LMS(learning_rate=rate, fit_intercept=False, precision=precision, random_state=0)
-    left = echo - model.filter(X, echo)
-    return 10 * np.log10(np.square(left).reshape(-1, WINDOW).mean(axis=1)), np.mean(
-        model.coef_ - path
-    )
+    remaining = echo - model.filter(X, echo)
+    power = np.square(remaining).reshape(-1, WINDOW).mean(axis=1)
+    return 10 * np.log10(power), np.mean(model.coef_ - echo_path)
 
 
 figure, axes = pyplot.subplots(1, 3, figsize=(14, 4), sharey=True, layout="constrained")
-time, (ideal, _) = np.arange(0, SAMPLES, WINDOW), cancel(None, 2**-6)
+time = np.arange(0, SAMPLES, WINDOW)
+ideal, _ = cancel(None, 2**-6)
+print("The echo that remains at the end (lower is better):")
 print(f"{'float64':<22}{ideal[-20:].mean():6.1f} dB")
 for ax, (title, runs) in zip(axes, PANELS.items(), strict=True):
     print(title)
     ax.plot(time, ideal, color="0.75", linewidth=4, label="float64")
-    for name, (weight, rate) in runs.items():
-        errors, offset = cancel(weight, rate)
+    for name, (weight_format, rate) in runs.items():
+        errors, offset = cancel(weight_format, rate)
         ax.plot(time, errors, label=name)
         print(f"  {name:<20}{errors[-20:].mean():6.1f} dB, weights off by {offset:+.5f} on average")
     ax.set(title=title, xlabel="sample")

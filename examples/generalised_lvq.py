@@ -1,4 +1,8 @@
-"""A learner of your own: generalised LVQ (Sato and Yamada, 1995), trained, saved and exported."""
+"""A classifier of your own: generalised LVQ (Sato and Yamada, 1995).
+
+For each sample, the nearest prototype of the right class moves towards it, and the nearest of any
+other class moves away. docs/own-learner.md explains how such a learner is written.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -19,7 +23,10 @@ from neurosim.network import (
 )
 from neurosim.network.signals import difference, input_, output, rate, update, weight
 
-share, gain = Signal("share"), Signal("gain")
+ATTRACT = 1
+REPEL = -1
+
+share, gain = Signal("share"), Signal("gain")  # New signals need only a name.
 
 
 @equation(output, output, rate)
@@ -35,11 +42,14 @@ def move(w, t, g, x):
 
 
 class RelativeDistance(NamedTuple):
+    """The learning rule. `labels` holds the class of each prototype."""
+
     labels: Annotated[np.ndarray, Labels()]
 
     def learn(self, path, units, x, winner, target, r):
         """Pull in the nearest prototype of the right class, and push the nearest other away."""
-        d, right, wrong = units.outputs, -1, -1
+        d = units.outputs  # The squared distance of each prototype.
+        right, wrong = -1, -1
         for unit in range(len(d)):
             if self.labels[unit] == target:
                 right = unit if right < 0 or d[unit] < d[right] else right
@@ -47,15 +57,15 @@ class RelativeDistance(NamedTuple):
                 wrong = unit
         if right < 0 or wrong < 0:
             return False
-        move(path, units.weights[right], 1, gain_of(path, d[right], d[wrong], r), x)
-        move(path, units.weights[wrong], -1, gain_of(path, d[wrong], d[right], r), x)
+        move(path, units.weights[right], ATTRACT, gain_of(path, d[right], d[wrong], r), x)
+        move(path, units.weights[wrong], REPEL, gain_of(path, d[wrong], d[right], r), x)
         return True
 
 
 class GLVQ(ClassifierMixin, ns.OnlineLearner):
     def __init__(
         self,
-        each=2,
+        per_class=2,
         learning_rate=0.0625,
         epochs=10,
         shuffle=True,
@@ -63,12 +73,17 @@ class GLVQ(ClassifierMixin, ns.OnlineLearner):
         scale="minmax",
         random_state=None,
     ):
-        self.each, self.learning_rate, self.epochs = each, learning_rate, epochs
-        self.shuffle, self.precision, self.scale = shuffle, precision, scale
+        self.per_class = per_class
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.precision = precision
+        self.scale = scale
         self.random_state = random_state
 
     def wire(self, samples, targets, random):
-        labels = np.arange(len(self.classes_)).repeat(self.each)
+        """Start each prototype at a random sample of its class."""
+        labels = np.arange(len(self.classes_)).repeat(self.per_class)
         rows = [random.choice(np.flatnonzero(targets == label)) for label in labels]
         units = DistanceUnits.starting_at(samples[np.array(rows)])
         return Parts(InputUnits(samples.width), units, WinnerTakeAll(), RelativeDistance(labels))
@@ -76,8 +91,10 @@ class GLVQ(ClassifierMixin, ns.OnlineLearner):
 
 if __name__ == "__main__":
     X, y = load_wine(return_X_y=True)
-    ns.save(GLVQ(precision=10, random_state=0).fit(X[::2], y[::2]), "glvq.npz")
+    X_train, y_train, X_test, y_test = X[::2], y[::2], X[1::2], y[1::2]
+    model = GLVQ(precision=10, random_state=0).fit(X_train, y_train)
+    ns.save(model, "glvq.npz")
     model = ns.load("glvq.npz", GLVQ)
-    print(f"At 10 bits it scores {model.score(X[1::2], y[1::2]):.1%}.")
-    ns.export_c(model, "firmware", test=(X[1::2], y[1::2]))
+    print(f"At 10 bits, generalised LVQ scores {model.score(X_test, y_test):.1%} on new wines.")
+    ns.export_c(model, "firmware", test=(X_test, y_test))
     ns.plot.prototypes(model, X, y).figure.savefig("glvq.png")

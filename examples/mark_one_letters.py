@@ -1,4 +1,8 @@
-"""The Mark I learns eight letters, and then meets noise and loses association units."""
+"""The Mark I perceptron learns eight letters, and is then tested with noise and with damage.
+
+mark_one_letters.png shows some of the letters, how fast two kinds of training learn them, and how
+the accuracy falls as photocells are inverted or association units are pulled out.
+"""
 
 import numpy as np
 from matplotlib import pyplot
@@ -13,9 +17,10 @@ random = np.random.default_rng(0)
 
 def draw(count):
     """Return letters on a retina of 20 by 20, each a little shifted, turned and resized."""
-    canvas, images = FigureCanvasAgg(Figure((1, 1), dpi=20)), []
+    canvas = FigureCanvasAgg(Figure((1, 1), dpi=20))
     text = canvas.figure.text(0, 0, "", ha="center", va="center", weight="bold")
-    for letter in (labels := np.resize(LETTERS, count)):
+    images, labels = [], np.resize(LETTERS, count)
+    for letter in labels:
         text.set(text=letter, position=random.uniform(0.4, 0.6, 2) - (0, 0.07))
         text.set(rotation=random.uniform(-10, 10), size=random.uniform(58, 68))
         canvas.draw()
@@ -26,32 +31,45 @@ def draw(count):
 X, y = draw(1200)
 X_test, y_test = draw(400)
 figure, axes = pyplot.subplot_mosaic(
-    "rrr;abc", figsize=(13, 6), height_ratios=(1, 3), layout="constrained"
+    [["letters", "letters", "letters"], ["learning", "noise", "damage"]],
+    figsize=(13, 6),
+    height_ratios=(1, 3),
+    layout="constrained",
 )
-axes["r"].imshow(np.hstack(X[:16]), cmap="Greys")
-axes["r"].set_axis_off()
+axes["letters"].imshow(np.hstack(X[:16]), cmap="Greys")
+axes["letters"].set_axis_off()
 
+# Learn 40 letters at a time, and test after each 40.
 shown = np.arange(40, len(X) + 1, 40)
 for training in "forced", "error-correction":
     model = ns.MarkI(training=training, random_state=0)
-    scores = [model.partial_fit(X[n - 40 : n], y[n - 40 : n]).score(X_test, y_test) for n in shown]
-    axes["a"].plot(shown, scores, label=training)
-    print(f"{training}, after one pass: {scores[-1]:.1%}")
+    scores = []
+    for end in shown:
+        model.partial_fit(X[end - 40 : end], y[end - 40 : end])
+        scores.append(model.score(X_test, y_test))
+    axes["learning"].plot(shown, scores, label=training)
+    print(f"{training} training: {scores[-1]:.1%} of new letters are right after one pass")
 
-noise, losses = np.linspace(0, 0.4, 9), np.linspace(0, 0.9, 10)
-draws = random.random(X_test.shape)  # Both machines meet the same noise.
-for name, precision, style in ("potentiometers", None, "o-"), ("8-bit counterpart", 8, "x--"):
+# Test two fully trained machines with noisy letters, and with dead association units.
+noise_shares, dead_shares = np.linspace(0, 0.4, 9), np.linspace(0, 0.9, 10)
+draws = random.random(X_test.shape)  # Both machines get the same noise.
+for name, precision, style in ("potentiometers", None, "o-"), ("8-bit weights", 8, "x--"):
     model = ns.MarkI(precision=precision, random_state=0).fit(X, y)
-    noisy = [model.score(X_test ^ (draws < share), y_test) for share in noise]
-    pulled = [
-        model.with_faults(dead=share, random_state=0).score(X_test, y_test) for share in losses
+    noisy = [model.score(X_test ^ (draws < share), y_test) for share in noise_shares]
+    damaged = [
+        model.with_faults(dead=share, random_state=0).score(X_test, y_test) for share in dead_shares
     ]
-    axes["b"].plot(noise, noisy, style, label=name)
-    axes["c"].plot(losses, pulled, style, label=name)
-    print(f"{name}: {noisy[0]:.1%}; {noisy[2]:.1%} in 10% noise; {pulled[5]:.1%} on half the units")
+    axes["noise"].plot(noise_shares, noisy, style, label=name)
+    axes["damage"].plot(dead_shares, damaged, style, label=name)
+    print(
+        f"{name}: {noisy[0]:.1%} right, {noisy[2]:.1%} with 10% of the photocells inverted, "
+        f"and {damaged[5]:.1%} with half of the units pulled out"
+    )
 
-across = "letters shown", "share of photocells inverted", "share of association units pulled out"
-for key, label in zip("abc", across, strict=True):
-    axes[key].set(xlabel=label, ylabel="accuracy on new letters", ylim=(0, 1.02))
-    axes[key].legend()
+axes["learning"].set_xlabel("letters shown")
+axes["noise"].set_xlabel("share of photocells inverted")
+axes["damage"].set_xlabel("share of association units pulled out")
+for name in "learning", "noise", "damage":
+    axes[name].set(ylabel="accuracy on new letters", ylim=(0, 1.02))
+    axes[name].legend()
 figure.savefig("mark_one_letters.png")

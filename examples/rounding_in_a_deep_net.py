@@ -24,14 +24,14 @@ FRACTION_BITS = 6, 8, 10, 12
 
 if len(sys.argv) > 1:
     X, y = ns.read_table(Path(sys.argv[1]) / "train-images-idx3-ubyte.gz")
-    tests, answers = ns.read_table(Path(sys.argv[1]) / "t10k-images-idx3-ubyte.gz")
+    X_test, y_test = ns.read_table(Path(sys.argv[1]) / "t10k-images-idx3-ubyte.gz")
     net = ns.MLP(hidden=128, epochs=3, scale=(0, 255))
 else:
-    X, tests, y, answers = train_test_split(*load_digits(return_X_y=True), random_state=0)
+    X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
     net = ns.MLP(hidden=32, epochs=30, scale=(0, 16))
 net.set_params(loss="hinge", learning_rate=2**-8, random_state=0)
-in_float = net.fit(X, y).score(tests, answers)
-print(f"float64: {in_float:.1%}\n\nfraction bits  nearest  stochastic")
+in_float = net.fit(X, y).score(X_test, y_test)
+print(f"Test accuracy in float64: {in_float:.1%}\n\nfraction bits  nearest  stochastic")
 
 warnings.simplefilter("ignore", ns.PrecisionWarning)  # They would report the stalls shown here.
 scores = {"nearest_even": [], "stochastic": []}
@@ -39,7 +39,7 @@ for bits in FRACTION_BITS:
     for rounding, found in scores.items():
         stored = f"s16/{bits}:{rounding}"
         precision = {"input": "u8/8", "activation": "u12/7", "weight": stored, "bias": stored}
-        found.append(net.set_params(precision=precision).fit(X, y).score(tests, answers))
+        found.append(net.set_params(precision=precision).fit(X, y).score(X_test, y_test))
     nearest, stochastic = (found[-1] for found in scores.values())
     print(f"{bits:13}  {nearest:7.1%}  {stochastic:10.1%}")
 

@@ -1,4 +1,8 @@
-"""A learner of your own: Kohonen's map, from the package's parts and one new rule."""
+"""A clusterer of your own: Kohonen's self-organising map, from ready parts and one new rule.
+
+The units form a chain. The winner moves towards each sample, and its neighbours on the chain move
+less. docs/own-learner.md explains how such a learner is written.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -28,7 +32,7 @@ def pull(w, h, r, x):
 
 
 class PullNeighbors(NamedTuple):
-    """Pull the winner towards the sample, and the units beside it on a chain less."""
+    """The learning rule. ``strengths[n]`` scales the pull on a unit n places from the winner."""
 
     strengths: Annotated[np.ndarray, Constant(neighborhood)]
 
@@ -49,15 +53,22 @@ class SelfOrganisingMap(ClusterMixin, ns.OnlineLearner):
         scale="minmax",
         random_state=None,
     ):
-        self.units, self.learning_rate, self.epochs = units, learning_rate, epochs
-        self.shuffle, self.precision, self.scale = shuffle, precision, scale
+        self.units = units
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.shuffle = shuffle
+        self.precision = precision
+        self.scale = scale
         self.random_state = random_state
 
     def wire(self, samples, targets, random):
         start = random.uniform(0.4, 0.6, (self.units, samples.width))
-        rule = PullNeighbors(0.1 ** np.arange(self.units) ** 2)
+        places_away = np.arange(self.units)
         return Parts(
-            InputUnits(samples.width), DistanceUnits.starting_at(start), WinnerTakeAll(), rule
+            inputs=InputUnits(samples.width),
+            units=DistanceUnits.starting_at(start),
+            decision=WinnerTakeAll(),
+            rule=PullNeighbors(strengths=0.1 ** (places_away**2)),
         )
 
 

@@ -1,4 +1,8 @@
-"""The single-layer net on iris: the true sigmoid, a table, and the PLAN approximation."""
+"""The single-layer net on iris, with three ways to compute the sigmoid.
+
+Floating point uses the true function. Fixed point uses a look-up table, or straight pieces (the
+PLAN approximation). The script draws sigmoid_net.png and sigmoid_net_diagram.png.
+"""
 
 from matplotlib import pyplot
 from sklearn.datasets import load_iris
@@ -15,7 +19,8 @@ variants = {
 }
 for name, parameters in variants.items():
     model.set_params(**parameters).fit(X, y)
-    print(f"{name}: {model.score(X, y):.1%}; row 70 has {model.predict_proba(X[[70]])[0].round(2)}")
+    probabilities = model.predict_proba(X[[70]])[0].round(2)  # A flower between two classes.
+    print(f"{name}: {model.score(X, y):.1%} right; row 70 has the probabilities {probabilities}")
     ns.plot.learning_curve(model, label=name, ax=axes[2])
 ns.plot.regions_beside_float(model, X, y, axes=axes[:2])
 figure.savefig("sigmoid_net.png")

@@ -1,4 +1,8 @@
-"""TRACED on five kinds of drifting stream, with and without its trend rule, and in few bits."""
+"""TRACED on drifting streams, with and without its trend rule, in float64 and in few bits.
+
+The script prints a table of accuracies, and draws traced_streams.png. It also writes
+traced_streams.html, a page on which you can watch TRACED learn five kinds of stream.
+"""
 
 import warnings
 
@@ -9,11 +13,11 @@ import neurosim as ns
 
 KINDS = "stationary", "towards", "past", "new", "outliers"
 SETTINGS = {"r": 1, "delta": 4, "beta": 0.5, "reduce_dims": 0}
-warnings.simplefilter("ignore", ns.PrecisionWarning)  # An outlier may leave the first chunk's room.
+warnings.simplefilter("ignore", ns.PrecisionWarning)  # Outliers may overflow the inputs' format.
 
 
 def by_chunk(kind, **parameters):
-    """Return the mean over five streams of a kind."""
+    """Return the scores of each chunk, as the mean over five streams of one kind."""
     model = ns.TRACED(**SETTINGS, **parameters)
     streams = (ns.make_stream(kind, random_state=seed) for seed in range(5))
     return sum(ns.test_then_train(model, X, y) for X, y in streams) / 5
@@ -28,9 +32,11 @@ for precision in None, 12, 8:
     rows[name] = {"new class: its first chunk": new["score"][8], "the next": new["score"][9]}
     rows[name]["outliers"] = by_chunk("outliers", precision=precision)["score"].mean()
     for kind in "past", "towards":
-        ruled, plain = (by_chunk(kind, precision=precision, method=m) for m in ("outside", "none"))
+        ruled = by_chunk(kind, precision=precision, method="outside")
+        plain = by_chunk(kind, precision=precision, method="none")
         rows[name][f"moving {kind}"] = ruled["score"].mean()
         rows[name][f"of which from the trend rule ({kind})"] = (ruled - plain)["score"].mean()
+print("Accuracy in per cent, with each chunk tested before it is learned:")
 print((100 * pd.DataFrame(rows)).round(1))
 
 streams = {kind: ns.make_stream(kind, random_state=0) for kind in KINDS}
