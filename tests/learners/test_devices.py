@@ -1,3 +1,5 @@
+"""Imperfect devices distort updates as documented, and faults hit the given share of the bits."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -90,12 +92,10 @@ def test_bits_flip_at_the_given_rate(precision):
         return np.unpackbits(model.network_.parts.units.weights.astype(kind).view(np.uint8))
 
     before = bits(model)
-    assert np.mean(
-        before != bits(model.with_faults(flipped=0.02, random_state=0))
-    ) == pytest.approx(0.02, rel=0.08)
-    assert np.mean(before != bits(model.with_faults(stuck=0.04, random_state=0))) == pytest.approx(
-        0.02, rel=0.08
-    )
+    # Half of the stuck bits are stuck at the value that they had.
+    for fault in {"flipped": 0.02}, {"stuck": 0.04}:
+        changed = before != bits(model.with_faults(**fault, random_state=0))
+        assert changed.mean() == pytest.approx(0.02, rel=0.08)
     assert_array_equal(bits(model.with_faults()), before)
 
 

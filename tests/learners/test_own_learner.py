@@ -1,6 +1,7 @@
 """A user's learner, written with public names alone, has all that a built-in one has."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -14,7 +15,9 @@ from support import ROOT, split
 
 import neurosim as ns
 from neurosim import network as nw
+from neurosim.network.scaling import Samples
 from neurosim.network.signals import difference, input_, output, product, rate, update, weight
+from neurosim.parts.usage import equations_of
 
 EXAMPLE = ROOT / "examples/generalised_lvq.py"
 GLVQ = runpy.run_path(str(EXAMPLE))["GLVQ"]
@@ -84,7 +87,8 @@ def test_class_scores_agree_with_the_answers_and_rank_rows(learner):
 @pytest.mark.parametrize("precision", [None, "10:stochastic"])
 def test_it_is_saved_and_goes_on_to_the_bit(learner, precision, tmp_path):
     model = learner(precision=precision, epochs=2, random_state=0).fit(X, Y)
-    ns.save(model, path := tmp_path / "own.npz")
+    path = tmp_path / "own.npz"
+    ns.save(model, path)
     with pytest.raises(ValueError, match="give its class"):
         ns.load(path)
     with pytest.raises(ValueError, match="not a LVQ"):
@@ -99,7 +103,8 @@ def test_a_constant_from_the_data_is_saved_too(tmp_path):
             parts = super().wire(samples, targets, random)
             return parts._replace(rule=parts.rule._replace(strengths=samples[0][:3]))
 
-    ns.save(model := Spread(precision=12, random_state=0).fit(X), tmp_path / "own.npz")
+    model = Spread(precision=12, random_state=0).fit(X)
+    ns.save(model, tmp_path / "own.npz")
     loaded = ns.load(tmp_path / "own.npz", Spread)
     assert_array_equal(loaded.network_.parts.rule.strengths, model.network_.parts.rule.strengths)
 
@@ -111,24 +116,59 @@ def test_it_has_golden_vectors_with_its_labels(tmp_path):
 
 
 def test_its_loop_is_kept_on_disk_and_an_edit_still_takes_effect(tmp_path):
-    source = EXAMPLE.read_text().partition("if __name__")[0].replace("], -1, gain", "], PUSH, gain")
-    source += "PUSH = -1\nprint(GLVQ(random_state=0).fit(*load_wine(return_X_y=True)).errors_)"
-    environment, runs = os.environ | {"NUMBA_DEBUG_CACHE": "1"}, []
-    for text in source, source, source.replace("PUSH = -1", "PUSH = 1"):
-        (tmp_path / "own.py").write_text(text)
-        runs.append(subprocess.check_output([sys.executable, tmp_path / "own.py"], env=environment))
-    first, again, edited = (printed.splitlines()[-1] for printed in runs)
-    assert first == again != edited
-    assert b"data loaded" in runs[1]
-    assert b"data saved" not in runs[1]
+    source = EXAMPLE.read_text().partition("if __name__")[0]
+    source += (
+        "errors = GLVQ(random_state=0).fit(*load_wine(return_X_y=True)).errors_\nprint(errors)"
+    )
+    script = tmp_path / "own.py"
+    script.write_text(source)
+    errors = runpy.run_path(str(script))["errors"]
+
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    printed = subprocess.check_output([sys.executable, script], env=environment, text=True)
+    assert printed.splitlines()[-1] == str(errors)
+    assert "data loaded" in printed
+    assert "data saved" not in printed
+
+    script.write_text(source.replace("REPEL = -1", "REPEL = 1"))
+    assert runpy.run_path(str(script))["errors"] != errors
 
 
-def test_a_rule_that_lists_its_equations_and_has_no_source_still_runs():
+def map_without_source(further_methods=""):
+    """Return the example's class, defined by `exec` so that Python keeps no source for it."""
     source = (ROOT / "examples/self_organising_map.py").read_text().partition("if __name__")[0]
-    listing = "return True\n\n    def equations(self):\n        return {pull: True}\n"
-    expected = SOM(precision=8, random_state=0).fit(X).labels_
-    for text in source, source.replace("return True\n", listing):
-        exec(text, names := {})
-        assert_array_equal(
-            names["SelfOrganisingMap"](precision=8, random_state=0).fit(X).labels_, expected
-        )
+    names = {}
+    exec(source.replace("return True\n", f"return True\n{further_methods}"), names)
+    return names["SelfOrganisingMap"]
+
+
+def test_a_rule_without_source_still_runs():
+    models = (own(precision=8, random_state=0).fit(X) for own in (SOM, map_without_source()))
+    assert_array_equal(*(model.labels_ for model in models))
+
+
+def test_a_rule_may_list_its_equations_itself():
+    listing = "    def equations(self):\n        return {pull: False}\n"
+    parts = SOM(epochs=0).fit(X).network_.blueprint.parts
+    rule = map_without_source(listing)().wire(Samples(X, None), Y, np.random.RandomState(0)).rule
+    assert list(equations_of(parts.rule, parts.units).values()) == [True]
+    assert list(equations_of(rule, parts.units).values()) == [False]
+
+
+def test_a_printed_network_explains_its_parts_formats_and_signals():
+    model = GLVQ(precision={"input": "u8/8", "weight": "s10/8"}, epochs=0).fit(X, Y)
+    text = str(model.network_)
+    assert "s8/6 is signed" in text
+    assert "-> layer: 6 distance units" in text
+    assert "-> learning: RelativeDistance" in text
+    assert re.search(r"weight +s10/8 +-2 to 1.99609 +a learned weight", text)
+
+
+def test_a_printed_step_says_what_its_winner_means():
+    model = GLVQ(precision=10, random_state=0).fit(X, np.array(["a", "b", "c"])[Y])
+    for x, answer in zip(X_TEST[:6], model.predict(X_TEST[:6]).tolist(), strict=True):
+        step = model.network_.step(x)
+        assert f"unit {step.winner}. The answer is the class {answer!r}." in str(step)
+        assert "LEARNING" not in str(step)
+    step = model.network_.step(X[0], "a")
+    assert f"Updated units: {step.updated[0]}, {step.updated[1]}." in str(step)

@@ -1,5 +1,7 @@
 """Word lengths, faults, devices, warnings and files reach every table of a user's learner."""
 
+import functools
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -122,6 +124,12 @@ def tables(model):
     return {table.signal: network.values(*table.place) for table in network.tables()}
 
 
+@functools.cache
+def explicit_formats(learner):
+    """Return the formats of 14 bits. Given these, a fit compiles no loop for a float run."""
+    return dict(learner(precision=14).fit(X, Y).precision_)
+
+
 @both
 def test_a_word_length_covers_every_table(learner):
     exact, model = (learner(epochs=1, precision=bits).fit(X, Y) for bits in (None, 14))
@@ -147,12 +155,13 @@ def test_faults_reach_every_table(learner):
 
 @both
 def test_a_device_holds_every_table(learner):
-    model = learner(device=ns.Device(limits=0.75, levels=385), precision=14).fit(X, Y)
+    precision = explicit_formats(learner)
+    model = learner(device=ns.Device(limits=0.75, levels=385), precision=precision).fit(X, Y)
     for values in tables(model).values():
         assert np.abs(values).max() <= 0.75
         assert_array_equal(values * 256, np.rint(values * 256))
     with pytest.warns(ns.PrecisionWarning, match=f"every step of {SECOND[learner]} is under"):
-        learner(device=ns.Device(limits=2, levels=9), precision=14).fit(X, Y)
+        learner(device=ns.Device(limits=2, levels=9), precision=precision).fit(X, Y)
 
 
 def test_a_further_table_follows_the_law_of_its_device():
@@ -180,9 +189,13 @@ def test_warnings_name_the_second_table(learner):
 @both
 def test_every_table_is_saved_and_goes_on_to_the_bit(learner, tmp_path):
     device = ns.Device(noise=0.2, gain_spread=0.2)
+    precision = explicit_formats(learner).copy()
+    for signal in "input", "weight", SECOND[learner]:
+        precision[signal] = replace(precision[signal], rounding="stochastic")
     with quiet():
-        model = learner(device=device, precision="14:stochastic").fit(X, Y)
-        ns.save(model := model.with_faults(stuck=0.01, random_state=0), tmp_path / "own.npz")
+        model = learner(device=device, precision=precision).fit(X, Y)
+        model = model.with_faults(stuck=0.01, random_state=0)
+        ns.save(model, tmp_path / "own.npz")
         loaded = ns.load(tmp_path / "own.npz", learner)
         np.testing.assert_equal(*(tables(each.partial_fit(X, Y)) for each in (model, loaded)))
     assert model.signals_.equals(loaded.signals_)
