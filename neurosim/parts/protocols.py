@@ -118,7 +118,11 @@ class Decision(Part, Protocol):
     """
 
     def decide(self, path: Path, units: Any, target: Number, /) -> int:
-        """Return the winner. `target` is the sample's class while learning, and otherwise -1."""
+        """Return the winner.
+
+        While a classifier learns, `target` is the sample's class. While any other learner learns it
+        is 0, and in a prediction it is -1.
+        """
 
 
 class Rule(Part, Protocol):

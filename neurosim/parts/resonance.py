@@ -287,7 +287,7 @@ class Resonance(NamedTuple):
     def learn(
         self, path: Path, units: OverlapUnits, x: np.ndarray, winner: int, target: int, r: Number
     ) -> bool:
-        """Update the winner, or start a category. Do nothing if none matches and none is free."""
+        """Update the winner, or start a category. If none matches and none is free, do nothing."""
         if not units.resonant[0]:
             if winner < units.used[0]:
                 return False

@@ -264,7 +264,7 @@ def find_axes(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, unit: int) 
 def follow_trends(
     path: Path, units: EllipsoidUnits, rule: GrowAndMerge, unit: int, rows: int
 ) -> None:
-    """Blend the widths of a neuron that has just absorbed so many rows, and advance its trends."""
+    """Blend a neuron's widths and advance its trends, after it has absorbed `rows` samples."""
     center, axes, widths = units.weights[unit], units.axes[unit], units.widths[unit]
     equations.measure_step(path, units.offsets, center, rule.earlier_center)
     project(path, axes, units.offsets, out=units.projections)
@@ -282,7 +282,7 @@ def follow_trends(
 
 @outlined
 def nearest_touching(path: Path, units: EllipsoidUnits, rule: GrowAndMerge, a: int) -> int:
-    """Return the nearest neuron of its class that a neuron touches, or -1."""
+    """Return the nearest neuron of the same class that neuron `a` touches, or -1 if none."""
     visited = np.zeros(units.used[0], np.bool_)
     visited[a] = True
     while True:
