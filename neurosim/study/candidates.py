@@ -1,4 +1,4 @@
-"""A setup with the runs that judge it."""
+"""A candidate: one model that a study tries, with the runs by which it is judged."""
 
 from __future__ import annotations
 
@@ -7,34 +7,36 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from neurosim.formats.parse import Format, parse_format
 from neurosim.study.evidence import Loss
-from neurosim.study.runs import Run, Setup
+from neurosim.study.runs import Run, Settings, Setup
 from neurosim.study.spread import over_blocks
 
 
 def mean(values: Iterable[float]) -> float:
-    """Return the mean of the values that are numbers, or NaN if none is."""
+    """Return the mean of the values that are not NaN, or NaN if there are none."""
     known = [value for value in values if not math.isnan(value)]
     return sum(known) / len(known) if known else math.nan
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A setup, a run of it for each seed, and the run of its float64 twin with the same seed.
+    """A setup with its runs, and with the runs of its float64 twin on the same seeds.
 
     Attributes
     ----------
     setup : Setup
+        The precision and the settings that were run.
     runs, twins : list of Run
+        A run for each seed, of the setup and of its float64 twin.
     tolerance : float
+        The greatest mean loss that counts as enough.
     looks : int
-        How often the study may look at the interval of the loss.
+        How many times the study may test the loss as it adds seeds. More tests widen the interval.
     cross_checks : bool
-        Whether that interval must also hold without the rows by which formats and settings were
-        chosen, so that a choice cannot vouch for itself.
+        Whether the interval must also cover the loss on the rows that had no part in choosing
+        formats and settings. This keeps a lucky choice from vouching for itself.
     """
 
     setup: Setup
@@ -46,12 +48,12 @@ class Candidate:
 
     @property
     def error(self) -> str | None:
-        """The first error, if any run had one."""
+        """The error of the first run that failed, or None if none did."""
         return next((run.error for run in self.runs if run.error), None)
 
     @property
     def score(self) -> float:
-        """The mean score."""
+        """The mean score of the runs."""
         return mean(run.score for run in self.runs)
 
     @property
@@ -61,13 +63,13 @@ class Candidate:
 
     @property
     def score_interval(self) -> tuple[float, float]:
-        """The 95% interval of the mean score over the groups; infinite where there are none."""
+        """The 95% interval of the mean score on new groups; infinite if there are no groups."""
         found = over_blocks((run.group_scores for run in self.runs), self.score)
         return found.low, found.high
 
     @cached_property
     def loss(self) -> Loss:
-        """The loss, over the seeds whose twin could be trained, and over any groups."""
+        """The mean loss against float64, with an interval that allows for seeds and any groups."""
         loss = Loss.of([twin.score - run.score for run, twin in self._pairs], self.looks)
         if math.isfinite(loss.mean) and any(run.group_scores for run in self.runs):
             by_group = (
@@ -82,7 +84,7 @@ class Candidate:
 
     @property
     def verdict(self) -> str:
-        """What the loss shows."""
+        """Whether the loss is within the tolerance: `ENOUGH`, `TOO_FEW` or `OPEN`."""
         return self.loss.verdict(self.tolerance)
 
     @cached_property
@@ -93,45 +95,48 @@ class Candidate:
 
     @property
     def needed_formats(self) -> dict[str, Format]:
-        """The formats of the signals that the setup's purpose needs."""
+        """The formats of the signals that a chip needs for the setup's purpose."""
         return {name: self.formats[name] for name in self._listed("signals")}
 
     @property
     def stored(self) -> list[str]:
-        """Those of them that a plain word length covers."""
+        """The needed signals to which a plain word length applies."""
         return [name for name in self._listed("stored") if name in self._listed("signals")]
 
     @property
     def tables(self) -> list[str]:
-        """Those of them that hold learned tables."""
+        """The needed signals that hold learned weight tables."""
         return [name for name in self._listed("tables") if name in self._listed("signals")]
 
     @property
     def memory_bytes(self) -> int:
-        """What the learned values take, packed bit by bit. A layer that grows counts its mean."""
+        """The bytes of the learned values if packed bit by bit, as a mean if a layer grows."""
         return math.ceil(self.figure("memory_bits") / 8)
 
     @property
-    def parameters(self) -> dict[str, Any]:
-        """What ``set_params`` takes to give this model."""
+    def parameters(self) -> Settings:
+        """The arguments of ``set_params`` that turn the user's model into this candidate."""
         return {"precision": self.setup.precision, **self.setup.settings}
 
     @property
     def overflowed(self) -> set[str]:
-        """The signals whose overflow any run warned of."""
+        """The signals for which any run gave a warning of overflow."""
         return {name for run in self.runs for name in run.overflowed}
 
     def counts(self, counter: str) -> Counter[str]:
-        """Return one of the counters by signal, over all runs."""
+        """Return a counter such as "overflows" for each signal, summed over all runs."""
         return sum((Counter(run.counts.get(counter)) for run in self.runs), Counter())
 
     def figure(self, name: str) -> float:
-        """Return the mean of one of the figures that the setup measures."""
+        """Return the mean over the runs of one entry of `Run.figures`."""
         return mean(run.figures.get(name, math.nan) for run in self.runs)
 
     def _listed(self, figure: str) -> list[str]:
+        """Return a list of signals from `Run.figures`, which is the same in every run."""
         return next((run.figures[figure] for run in self.runs if run.formats), [])
 
     @property
     def _pairs(self) -> list[tuple[Run, Run]]:
-        return [pair for pair in zip(self.runs, self.twins, strict=True) if not pair[1].error]
+        """Each run with its twin's run, for the seeds on which float64 could be trained."""
+        pairs = zip(self.runs, self.twins, strict=True)
+        return [(run, twin) for run, twin in pairs if not twin.error]

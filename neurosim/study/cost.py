@@ -1,45 +1,55 @@
-"""What a datapath takes in hardware, and a model of what that costs."""
+"""Counting the hardware that a datapath needs, and the default model of what that costs."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from neurosim.equations.equation import signals_of
 from neurosim.equations.ranges import Analysis
 from neurosim.equations.terms import Term
+from neurosim.formats.parse import Format
 from neurosim.network.network import Network
 from neurosim.parts.fields import Additions, Constant, Learned, Observed, Total, Wire
 from neurosim.parts.format_roles import SigmoidTable
+from neurosim.study.runs import Figures
 
-_ADDING = ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
+_NEEDING_AN_ADDER = frozenset(
+    ("add", "subtract", "absolute", "minimum", "maximum", "greater", "greatest", "addend")
+)
+MOST_QUOTIENT_BITS = 32
+"""A divider or a root is counted as giving no more bits than this."""
 
 
 @dataclass(frozen=True)
 class Inventory:
-    """A datapath that takes one value at a time, with one operator for each in every layer.
+    """The hardware of a datapath that handles one value at a time.
+
+    Each operator in the equations of each layer is counted once, however many values pass through
+    it.
 
     Attributes
     ----------
     formats : dict of str to Fixed
+        The format of each signal.
     memory_bits : int
-        Of all that is learned, constants, tables, running sums, one sample, and the values that
-        pass between layers.
+        The bits of the learned values, constants, look-up tables and running sums, of one sample,
+        and of the values that pass between layers.
     multipliers : list of (int, int)
-        The bits of both factors. A divider or a root counts by its divisor and its result.
+        The bits of the two factors of each multiplier. A divider or a root is counted as a
+        multiplier of its divisor and its result.
     adders : list of int
-        The bits of each adder, comparator and rounder.
+        The bits of each adder and comparator, and of each adder that rounding needs.
     generators : int
-        How many signals round stochastically.
+        How many signals round stochastically, and so need a random generator.
     weighed : dict of str to float
-        In a search for a chip, the estimates of the resources that it minimises.
+        If the search has a target chip, the estimate of each resource that the search minimises.
     """
 
-    formats: dict[str, Any]
+    formats: dict[str, Format]
     memory_bits: int
-    multipliers: list[Any]
+    multipliers: list[list[int]]
     adders: list[int]
     generators: int
     weighed: dict[str, float] = field(default_factory=dict)
@@ -47,17 +57,22 @@ class Inventory:
 
 @dataclass(frozen=True)
 class Cost:
-    """The default cost model, in units of one bit of memory. Its weights are modelling choices.
+    """The default cost of a datapath, counted in bits of memory.
+
+    The default prices are a rough model of chip area, and not measurements.
 
     Parameters
     ----------
     memory_bit : float, default 1
+        The price of one bit of memory.
     adder_bit : float, default 4
-        A full adder has about four times the transistors of a static memory cell.
+        The price of one bit of an adder. A full adder has about four times the transistors of a
+        static memory cell.
     multiplier_cell : float, default 4
-        A multiplier has one for each pair of bits of its factors.
+        The price of one cell of a multiplier. An m × n multiplier has m times n cells.
     generator : float, default 400
-        A 32-bit register with a multiplication by a constant.
+        The price of a random generator, which is a 32-bit register and a multiplication by a
+        constant.
     """
 
     memory_bit: float = 1
@@ -75,8 +90,12 @@ class Cost:
         )
 
 
-def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
-    """Return the counts of an `Inventory`, with the rule or for inference alone."""
+def take_inventory(network: Network, learning: bool) -> Figures:
+    """Count a network's hardware, with its learning rule or only for predicting.
+
+    The result has the counts of an `Inventory` in a form that JSON can hold. It also lists the
+    ``signals`` in use, and the running ``sums`` among them.
+    """
     analysis, formats = network.datapath.spec.analysis, network.formats
     forward = network.blueprint.forward
     equations = analysis.equations if learning else forward
@@ -102,7 +121,7 @@ def take_inventory(network: Network, learning: bool) -> dict[str, Any]:
 
 
 def _operator(term: Term, analysis: Analysis) -> tuple[list[int], list[int]]:
-    """Return a term's multiplier, if it has one, and its adders."""
+    """Return the bits of a term's two factors if it needs a multiplier, and of its adders."""
 
     def bits(own: Term) -> int:
         return analysis.spans[own].bits
@@ -111,12 +130,14 @@ def _operator(term: Term, analysis: Analysis) -> tuple[list[int], list[int]]:
     if operation == "multiply":
         # Signs and literals, which are all sums of few powers of two, need no multiplier.
         simple = any(operand.operation in ("sign", "literal") for operand in operands)
-        return ([], [bits(term)]) if simple else (list(map(bits, operands)), [])
+        if simple:
+            return [], [bits(term)]
+        return [bits(operand) for operand in operands], []
     if operation in ("divide", "root"):
-        return [bits(operands[-1]), min(bits(term), 32)], []
-    adders = [max(map(bits, (term, *operands)))] if operation in _ADDING else []
+        return [bits(operands[-1]), min(bits(term), MOST_QUOTIENT_BITS)], []
+    adders = [max(map(bits, (term, *operands)))] if operation in _NEEDING_AN_ADDER else []
     if operation in ("cast", "addend") and operands[0].operation != "real":
-        form, exact = analysis.formats[term.signal], analysis.spans[operands[0]]
-        if exact.frac > form.point and form.rounding != "floor":
-            adders.append(form.bits)
+        signal_format, exact = analysis.formats[term.signal], analysis.spans[operands[0]]
+        if exact.frac > signal_format.point and signal_format.rounding != "floor":
+            adders.append(signal_format.bits)
     return [], adders

@@ -1,4 +1,8 @@
-"""What the losses of some seeds show, and which seeds a study may spend to show it."""
+"""The statistics of a study: what the losses on some seeds show, and when to add more seeds.
+
+A study tests a loss each time that it doubles the seeds. Each such test is called a *look*. Every
+look is another chance to pass by luck, so the intervals are widened for the number of looks.
+"""
 
 from __future__ import annotations
 
@@ -15,21 +19,33 @@ from scipy.special import stdtrit
 from neurosim.training import parameters
 
 Seeds = int | str | Iterable[int]
+"""What ``seeds=`` takes: a number of seeds, "auto", or the seeds themselves."""
 
 ENOUGH, TOO_FEW, OPEN = "enough", "too few", "open"
+"""The verdicts: a loss is shown to be within the tolerance, is shown to exceed it, or neither."""
 RISK = 0.025
-"""The chance that an interval lies wholly below the true loss, over all the looks at it."""
+"""The chance that an interval lies wholly below the true loss, summed over all looks."""
 LOOKS = (5, 10, 20, 40, 80, 160)
-"""``"auto"`` looks at the evidence after so many seeds, and each look gets a share of the risk."""
+"""The numbers of seeds after which ``seeds="auto"`` tests a loss."""
 TRUSTED_SEEDS = 10
-"""Rare large losses hide in fewer seeds than this, so no answer rests on fewer."""
+"""With "auto", an answer needs at least this many seeds, as fewer may miss a rare large loss."""
 CLOSE_CALL_SEEDS = 40
-"""A loss that uses up much of the tolerance gets no more seeds, as a wider word will do."""
+"""The most seeds for a loss near the tolerance. One more bit can be shown to be enough sooner."""
 MOST_SEEDS = 10_000
 
 
 class Loss(NamedTuple):
-    """How far a score falls below that of float64: the mean, and its 95% interval."""
+    """How far a score falls below that of float64. A negative loss is a gain.
+
+    Attributes
+    ----------
+    mean : float
+        The mean loss over the seeds. It is infinite if any run failed.
+    low, high : float
+        The ends of the 95% confidence interval of the mean.
+    seeds : int
+        The number of seeds.
+    """
 
     mean: float
     low: float
@@ -38,40 +54,49 @@ class Loss(NamedTuple):
 
     @classmethod
     def of(cls, losses: Sequence[float] | np.ndarray, looks: int = 1) -> Loss:
-        """Sum up each seed's loss, with an interval that holds over so many `looks` at it.
+        """Return the mean of each seed's loss, with an interval that allows for so many `looks`.
 
-        NaN stands for a run that failed, which loses all.
+        A loss of NaN stands for a run that failed, which makes the mean infinite.
         """
         values = np.asarray(losses, float)
         if np.isnan(values).any():
             return cls(math.inf, math.inf, math.inf, len(values))
-        mean, count = float(values.mean()) if len(values) else math.nan, len(values)
+        count = len(values)
+        mean = float(values.mean()) if count else math.nan
         if count < 2:
             return cls(mean, -math.inf, math.inf, count)
-        half = float(_reach(count, looks) * values.std(ddof=1))
+        half = float(_half_width_per_deviation(count, looks) * values.std(ddof=1))
         return cls(mean, mean - half, mean + half, count)
 
     def standard_error(self, looks: int) -> float:
-        """Return that of the mean, as an interval for so many `looks` implies it."""
+        """Return the standard error of the mean, given the `looks` that the interval allows for."""
         if not math.isfinite(self.high):
             return math.inf
-        return (self.high - self.low) / 2 / _reach(self.seeds, looks) / math.sqrt(self.seeds)
+        deviation = (self.high - self.low) / 2 / _half_width_per_deviation(self.seeds, looks)
+        return deviation / math.sqrt(self.seeds)
 
     def covering(self, other: Loss) -> Loss:
-        """Return this loss, with an interval that holds that of another too."""
+        """Return this loss with its interval widened to cover the interval of `other` too."""
         return self._replace(low=min(self.low, other.low), high=max(self.high, other.high))
 
     def verdict(self, tolerance: float) -> str:
         """Return `ENOUGH` or `TOO_FEW` if the whole interval is on one side, or else `OPEN`."""
-        level = tolerance + 1e-12
-        return ENOUGH if self.high <= level else TOO_FEW if self.low > level else OPEN
+        limit = (
+            tolerance + 1e-12
+        )  # A loss that equals the tolerance passes, despite float rounding.
+        if self.high <= limit:
+            return ENOUGH
+        return TOO_FEW if self.low > limit else OPEN
 
     def __str__(self) -> str:
         if self.mean == math.inf:
             return "runs fail"
         if self.seeds < 2:
-            return f"loss {self.mean:z.3f} on one seed"
-        return f"loss {self.mean:z.3f}, {self.low:z.3f} to {self.high:z.3f} on {self.seeds} seeds"
+            return f"loss against float64 of {self.mean:z.3f}, in 1 run"
+        return (
+            f"mean loss against float64 of {self.mean:z.3f}, 95% interval {self.low:z.3f} to "
+            f"{self.high:z.3f}, {self.seeds} runs"
+        )
 
 
 class SeedPlan:
@@ -80,9 +105,9 @@ class SeedPlan:
     Parameters
     ----------
     seeds : "auto", int or iterable of int
-        A number or a list means exactly those.
+        "auto" adds seeds as they are needed. A number or a list means exactly those seeds.
     start : int, default 0
-        The seed from which they count.
+        The first seed, unless the seeds are listed.
 
     Attributes
     ----------
@@ -91,22 +116,24 @@ class SeedPlan:
     most : int
         How many seeds a candidate may get in all.
     looks : int
-        How often its interval may be looked at.
+        How many times a candidate's loss may be tested as seeds are added.
     """
 
     def __init__(self, seeds: Seeds, start: int = 0) -> None:
         self.is_auto = isinstance(seeds, str) and seeds == "auto"
-        self.first = _read(LOOKS[0] if self.is_auto else seeds, start)
+        self.first = _read_seeds(LOOKS[0] if self.is_auto else seeds, start)
         self.most, self.looks = (LOOKS[-1], len(LOOKS)) if self.is_auto else (len(self.first), 1)
 
     @property
     def as_given(self) -> Seeds:
-        """What ``seeds=`` takes for this plan."""
+        """The shortest value of ``seeds=`` that gives this plan."""
+        if self.is_auto:
+            return "auto"
         counts_from_zero = self.first == list(range(len(self.first)))
-        return "auto" if self.is_auto else len(self.first) if counts_from_zero else self.first
+        return len(self.first) if counts_from_zero else self.first
 
     def within(self, runs: float) -> SeedPlan:
-        """Return the plan that stops at so many runs of a candidate, if it adds seeds at all."""
+        """Return a plan in which "auto" gives a candidate about so many `runs` at most."""
         plan = copy(self)
         if self.is_auto:
             totals = [total for total in LOOKS if total <= max(runs, TRUSTED_SEEDS)]
@@ -114,13 +141,14 @@ class SeedPlan:
         return plan
 
     def take(self, count: int) -> list[int]:
-        """Return the first so many seeds."""
+        """Return the first `count` seeds. A plan that is not "auto" always gives all its seeds."""
         return list(range(self.first[0], self.first[0] + count)) if self.is_auto else self.first
 
     def may_show_enough(self, loss: Loss, tolerance: float, patient: bool = False) -> bool:
-        """Tell whether further seeds have a fair chance to show a loss within the tolerance.
+        """Tell whether more seeds have a fair chance to show that a loss is within the tolerance.
 
-        Only a `patient` question spends all its seeds on a loss that is close to the tolerance.
+        A loss that is close to the tolerance gets at most `CLOSE_CALL_SEEDS`, unless the caller is
+        `patient`.
         """
         verdict = loss.verdict(tolerance)
         if not (0 < loss.seeds < self.most) or verdict == TOO_FEW:
@@ -137,24 +165,28 @@ class SeedPlan:
         return loss.seeds < most and hoped + self._half_width(loss, most) <= tolerance
 
     def may_show_too_few(self, loss: Loss, tolerance: float) -> bool:
-        """Tell whether further seeds have a fair chance to show a loss beyond the tolerance."""
+        """Tell whether more seeds have a fair chance to show that a loss exceeds the tolerance."""
         if not (0 < loss.seeds < self.most) or loss.verdict(tolerance) != OPEN:
             return False
         feared = loss.mean + loss.standard_error(self.looks)
         return feared - self._half_width(loss, self.most) > tolerance
 
     def _half_width(self, loss: Loss, seeds: int) -> float:
-        """Return how far the interval of a loss would reach with so many seeds."""
+        """Return half the width that the interval of a loss would have with so many seeds."""
         deviation = loss.standard_error(self.looks) * math.sqrt(loss.seeds)
-        return _reach(seeds, self.looks) * deviation
+        return _half_width_per_deviation(seeds, self.looks) * deviation
 
 
-def _reach(seeds: int, looks: int) -> float:
-    """Return half the width of Student's interval in standard deviations, by Bonferroni's rule."""
+def _half_width_per_deviation(seeds: int, looks: int) -> float:
+    """Return half the width of Student's interval, in standard deviations of one seed's loss.
+
+    By Bonferroni's rule, each of the `looks` gets an equal share of the `RISK`.
+    """
     return float(stdtrit(seeds - 1, 1 - RISK / looks)) / math.sqrt(seeds)
 
 
-def _read(seeds: Seeds, start: int) -> list[int]:
+def _read_seeds(seeds: Seeds, start: int) -> list[int]:
+    """Check a number of seeds or a list of them, and return the seeds."""
     if isinstance(seeds, Integral | str) or not isinstance(seeds, Iterable):
         seeds = range(start, start + parameters.count("seeds, unless 'auto',", seeds))
     chosen = [parameters.count("a seed", s, 0) for s in islice(seeds, MOST_SEEDS + 1)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,16 @@ from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import normal_label
 from neurosim.study.order import memory_of
 from neurosim.study.scores import Score
-from neurosim.study.splits import Groups, Signal, Splitter, Stretches
+from neurosim.study.splits import Groups, Splitter, Stretches, UnbrokenStretch
 from neurosim.training.frames import by_name, unmasked
 
 FEWEST_GROUPS = 3
-"""One group trains, one scores the choices, and one shows that they hold."""
+"""A study needs one group to train on, one to choose settings on, and one to check that choice."""
 LONGEST_GAP = 0.1
-"""A gap that is judged from the values takes at most this share of a class on either side."""
+"""The gap on either side of a held-out stretch takes at most this share of a class's rows."""
 
 Pair = tuple[np.ndarray, np.ndarray | None]
+"""Samples, and their labels if they have any."""
 OtherRows = (
     tuple[ArrayLike, ArrayLike | None] | tuple[ArrayLike, ArrayLike | None, ArrayLike | None]
 )
@@ -33,8 +35,8 @@ Overlap = tuple[np.ndarray, int]
 """The first reading of each window, and how many readings a window covers."""
 
 
-def check_learner(model: Any, y: Any) -> None:
-    """Refuse what is no learner, or one that lacks the labels that it needs."""
+def check_learner(model: object, y: ArrayLike | None) -> None:
+    """Raise an error if `model` is no learner, or if it needs labels and has none."""
     if not isinstance(model, Learner):
         raise ValueError(f"a study takes a neurosim learner, such as ns.LVQ(), not {model!r}")
     if y is None and is_classifier(model):
@@ -44,7 +46,7 @@ def check_learner(model: Any, y: Any) -> None:
 
 
 def check_rows(model: Learner, X: Any, y: Any) -> Pair:
-    """Return rows and their labels as arrays."""
+    """Check samples and their labels, and return them as arrays."""
     X, y = model.as_rows(unmasked("X", X)), unmasked("y", y)
     if y is None:
         return check_array(X, input_name="X"), None
@@ -54,7 +56,7 @@ def check_rows(model: Learner, X: Any, y: Any) -> Pair:
     return X, y
 
 
-def unpack(name: str, rows: Any) -> tuple[Any, Any, Any]:
+def unpack(name: str, rows: OtherRows) -> tuple[Any, Any, Any]:
     """Return the ``X``, the ``y`` and any groups of the ``test`` or ``pretrain`` rows."""
     if not isinstance(rows, tuple | list) or len(rows) not in (2, 3):
         raise ValueError(
@@ -64,12 +66,20 @@ def unpack(name: str, rows: Any) -> tuple[Any, Any, Any]:
     return rows[0], rows[1], rows[2] if len(rows) == 3 else None
 
 
-def check_other(model: Learner, name: str, rows: Any, training: Pair, columns: Any) -> Pair:
-    """Return the ``test`` or ``pretrain`` rows, lined up with the training rows."""
+def check_other(
+    model: Learner, name: str, rows: OtherRows, training: Pair, columns: pd.Index | None
+) -> Pair:
+    """Check the ``test`` or ``pretrain`` rows against the `training` rows, and return them.
+
+    If both are data frames, the columns are put into the order of the training rows' `columns`.
+    """
     (X, y, _), (known, labels) = unpack(name, rows), training
     X, y = check_rows(model, by_name(X, columns), y)
     if X.shape[1] != known.shape[1]:
-        raise ValueError(f"the {name} rows have {X.shape[1]} features, not {known.shape[1]}")
+        raise ValueError(
+            f"the {name} rows have {X.shape[1]} features, not {known.shape[1]} as the training "
+            "rows do"
+        )
     if is_outlier_detector(model):  # It may learn without labels, and be tested with them.
         return X, y
     if (y is None) != (labels is None):
@@ -77,19 +87,23 @@ def check_other(model: Learner, name: str, rows: Any, training: Pair, columns: A
     if name != "test" or y is None or labels is None or is_regressor(model):
         return X, y
     if not set(y.tolist()) & set(labels.tolist()):
-        raise ValueError("the test rows have no class in common with the training rows")
+        raise ValueError(
+            "the test rows have no class in common with the training rows: check that both spell "
+            "their labels alike"
+        )
     return X, y
 
 
-def check_groups(groups: Any, rows: int, name: str = "groups") -> np.ndarray:
-    """Return a group for each of so many rows, as an array."""
+def check_groups(groups: ArrayLike, rows: int, name: str = "groups") -> np.ndarray:
+    """Check that there is a group for each of so many `rows`, and return them as an array."""
     given = unmasked(name, groups)
     values = np.asarray(given, object)  # Else NumPy would turn a NaN among names into a name.
     if values.shape not in ((rows,), (rows, 1)):
-        found = f"{len(values):,} values" if values.ndim == 1 else repr(groups)
-        found = f"an array of shape {values.shape}" if values.ndim > 1 else found
+        by_dimensions = {0: repr(groups), 1: f"{values.size:,} values"}
+        found = by_dimensions.get(values.ndim, f"an array of shape {values.shape}")
         raise ValueError(f"{name} must hold one value for each of the {rows:,} rows, not {found}")
-    if len(missing := np.flatnonzero(pd.isna(values))):
+    missing = np.flatnonzero(pd.isna(values))
+    if len(missing):
         raise ValueError(
             f"{name} has no value for row {missing[0]:,}, counting from 0: give every row a "
             "group, or leave such rows out"
@@ -97,8 +111,8 @@ def check_groups(groups: Any, rows: int, name: str = "groups") -> np.ndarray:
     return np.asarray(given).ravel()
 
 
-def check_other_groups(name: str, rows: Any, own: np.ndarray | None) -> np.ndarray | None:
-    """Return any groups of the ``test`` or ``pretrain`` rows, unless they are among one's `own`."""
+def check_other_groups(name: str, rows: OtherRows, own: np.ndarray | None) -> np.ndarray | None:
+    """Return any groups of the ``test`` or ``pretrain`` rows, which must not be among `own`."""
     X, _, groups = unpack(name, rows)
     if groups is None:
         return None
@@ -111,12 +125,13 @@ def check_other_groups(name: str, rows: Any, own: np.ndarray | None) -> np.ndarr
     return groups
 
 
-def check_normal(labels: np.ndarray, normal: Any) -> Any:
-    """Return the label of a detector's normal rows: the given one, or else the likeliest."""
+def check_normal(labels: np.ndarray, normal: Hashable) -> Hashable:
+    """Return the label of a detector's normal rows, which is `normal` if that is given."""
     wanted = normal_label(labels) if normal is None else normal
     present = pd.unique(labels).tolist()
     # A command line gives the label as text.
-    if not (own := [label for label in present if wanted in (label, str(label))]):
+    own = [label for label in present if wanted in (label, str(label))]
+    if not own:
         known = listing(present, 10)
         raise ValueError(
             f"no training row has the normal label {wanted!r}: "
@@ -126,7 +141,11 @@ def check_normal(labels: np.ndarray, normal: Any) -> Any:
 
 
 def telling_labels(y: np.ndarray | None, score: Score) -> np.ndarray | None:
-    """Return labels, or None if all are normal, which a useless detector would get right."""
+    """Return the labels `y`, or None if they cannot tell a good detector from a useless one.
+
+    That is so if all rows are normal: a detector that never raises an alarm would get them all
+    right.
+    """
     is_all_normal = score.of_novelty and y is not None and (y == score.normal).all()
     return None if is_all_normal else y
 
@@ -134,14 +153,18 @@ def telling_labels(y: np.ndarray | None, score: Score) -> np.ndarray | None:
 def splitter_for(
     X: np.ndarray, y: np.ndarray | None, of_values: bool, overlap: Overlap | None
 ) -> Splitter:
-    """Return the splitter for rows without groups: in stretches if they are a recording."""
+    """Return the splitter for rows without groups: in stretches for a recording, else at random.
+
+    `of_values` says that `y` holds a regressor's targets, and `overlap` that the rows are windows.
+    """
     classes = np.zeros(len(X), int)
     if y is not None and not of_values:
         classes = np.unique(y, return_inverse=True)[1]
-    kind = Signal if of_values else Stretches
+    kind = UnbrokenStretch if of_values else Stretches
     if overlap is not None:
         return kind(classes, np.asarray(overlap[0]), np.full(len(X), overlap[1]))
-    if not (memory := memory_of(X, classes, y if of_values else None)):
+    memory = memory_of(X, classes, y if of_values else None)
+    if not memory:
         return Splitter(classes)
     longest = (LONGEST_GAP * np.bincount(classes)[classes]).astype(int)
     return kind(classes, np.arange(len(X)), 1 + np.minimum(memory, longest))
@@ -150,16 +173,20 @@ def splitter_for(
 def group_splitter(
     groups: np.ndarray, classes: np.ndarray, y: np.ndarray | None, learned: np.ndarray
 ) -> Groups:
-    """Return the splitter that keeps groups apart, if each class that is `learned` has several."""
+    """Return the splitter that keeps groups apart, or raise an error if they are too few.
+
+    `learned` is a mask of the rows that may be learned. Each of their classes needs at least two
+    groups.
+    """
     numbers, names = pd.factorize(groups)
     if len(names) < FEWEST_GROUPS:
         raise ValueError(
             f"a study needs at least {FEWEST_GROUPS} groups to hold some out, but the rows have "
             f"{len(names)}: record more, or give no groups to be scored on the same ones"
         )
-    homes = pd.Series(numbers[learned]).groupby(classes[learned]).nunique()
-    if y is not None and homes.min() == 1:
-        row = np.flatnonzero(classes == homes.idxmin())[0]
+    groups_per_class = pd.Series(numbers[learned]).groupby(classes[learned]).nunique()
+    if y is not None and groups_per_class.min() == 1:
+        row = np.flatnonzero(classes == groups_per_class.idxmin())[0]
         raise ValueError(
             f"group {groups[row]} holds all rows of class {y[row]}, so that class cannot be both "
             "learned and tested: record it in a second group, or leave it out"

@@ -1,4 +1,4 @@
-"""Running a study's jobs on all cores, or on a cluster."""
+"""Making a study's runs on all cores or on a cluster, with a progress bar."""
 
 from __future__ import annotations
 
@@ -7,35 +7,43 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from neurosim.study.experiment import Experiment
 from neurosim.study.journal import Journal
-from neurosim.study.workers import Job, Tasks, Workers, is_only_thread, may_fork
+from neurosim.study.runs import Run, Task, make_run
+from neurosim.study.workers import NamedTasks, Workers, is_only_thread, may_fork
 
-CONNECT_SECONDS, REDRAW_SECONDS = 10, 0.1
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONNECT_SECONDS = 10
+"""How long to wait for a Dask scheduler to answer."""
+REDRAW_SECONDS = 0.1
+"""The shortest time between two drawings of the progress bar."""
 MOST_WORKERS = 32
-"""A study seldom has more runs at a time than this."""
+"""The most processes to fork. A study seldom has more runs to make at one time."""
 
 
 class Runner:
-    """A context that runs the jobs of one experiment.
+    """A context manager that makes the runs of one experiment, in parallel where it can.
 
     Parameters
     ----------
     experiment : Experiment
+        The learner, the data and the score.
     n_jobs : int, default -1
-        How many cores to use; -1 is all.
+        How many processor cores to use. The default uses all of them.
     progress : bool, default False
-        Whether to show a bar on standard error.
+        Whether to show a progress bar on standard error.
     scheduler : str, optional
-        The address of a Dask scheduler, to run on its cluster.
+        The address of a Dask scheduler, on whose cluster the runs are made.
     folder : path, optional
-        Where finished jobs are kept, so that an interrupted study resumes.
+        A folder in which finished runs are kept, so that an interrupted study resumes.
     """
 
     def __init__(
@@ -49,14 +57,14 @@ class Runner:
     ) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}")
-        self.subject = experiment
-        self.experiment: Any = experiment  # On a cluster, its future.
-        self.n_jobs: Any = n_jobs
-        self.progress, self.scheduler = progress, scheduler
+        self.experiment, self.progress, self.scheduler = experiment, progress, scheduler
+        self.n_jobs: int | None = n_jobs
         self.journal = Journal(folder, experiment)
+        self._sent_experiment = experiment  # On a cluster, this becomes a future of it.
         self._workers: Workers | None = None
-        # Code from elsewhere may have effects that it expects to see, or threads of its own.
-        self._forks_are_safe, self._drawn = experiment.is_built_in, 0.0
+        # A user's own code may have side effects that the user expects to see, or start threads.
+        self._forks_are_safe = experiment.is_built_in
+        self._drawn_at = 0.0
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -65,9 +73,10 @@ class Runner:
                 client = stack.enter_context(_connect(self.scheduler))
                 stack.enter_context(parallel_config("dask", client=client))
                 # Unlike scattered data, a task can be run again if its worker is killed.
-                self.experiment, self.n_jobs = client.submit(_same, self.experiment, pure=False), -1
+                self._sent_experiment = client.submit(_same, self.experiment, pure=False)
+                self.n_jobs = -1
             columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-            # A thread that redraws the bar would rule out forks.
+            # The bar is redrawn by hand, because a thread that did so would rule out forks.
             console, hidden = Console(stderr=True), not self.progress
             bar = Progress(*columns, console=console, disable=hidden, auto_refresh=False)
             self._bar = stack.enter_context(bar) if self.progress else bar
@@ -75,67 +84,84 @@ class Runner:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        for line in self._bar.task_ids if failure else ():
-            self._bar.remove_task(line)
+        if failure:
+            for line in self._bar.task_ids:
+                self._bar.remove_task(line)
         self._stack.close()
-        if (resumed := self.journal.resumed) and self.progress:
-            self._bar.console.print(f"{resumed:,} runs were kept from an earlier start.")
-
-    def _finish(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
-        """Yield each task's number and result: from forks where safe, else from threads."""
-        cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
-        if not self._workers and cores > 1 < len(tasks) and self._forks_are_safe and may_fork():
-            yield _numbered(job, self.experiment, *tasks[0])  # The forks inherit what it compiles.
-            tasks, self._workers = tasks[1:], Workers(self.experiment, min(cores, MOST_WORKERS))
-            self._stack.callback(self._workers.close)
-            if not is_only_thread():  # What was taken for an idle thread of OpenBLAS was another.
-                self._workers.close()
-                self._workers, self._forks_are_safe = None, False
-        if workers := self._workers:
-            self._workers = None  # After a failure its results could not be told from later ones.
-            yield from workers.run(job, tasks)
-            self._workers = workers
-        else:
-            calls = (delayed(_numbered)(job, self.experiment, *task) for task in tasks)
-            yield from Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")(
-                calls
+        if self.progress and self.journal.resumed:
+            self._bar.console.print(
+                f"{self.journal.resumed:,} runs were kept from an earlier start."
             )
 
-    def map(self, job: Job, named: Mapping[str, tuple[Any, ...]], title: str) -> list[Any]:
-        """Return ``job(experiment, *task)`` for each task, in order.
+    def run(self, tasks: Mapping[str, Task], title: str) -> dict[str, Run]:
+        """Return the run of each task, from the journal if it is there, and else by making it.
 
-        A job is a function at the top of a module. A task starts with a seed, and its name must
-        settle its result, which holds the fields of a `Run`.
+        Each task has a name that identifies its run. `title` labels a line of the progress bar.
         """
-        tasks, keys = list(named.values()), [self.journal.key(name) for name in named]
-        results = {n: kept for n, key in enumerate(keys) if (kept := self.journal.read(key))}
-        open_tasks = [(number, task) for number, task in enumerate(tasks) if number not in results]
-        line = next((line for line in self._bar.tasks if line.description == title), None)
-        line_id = line.id if line else self._bar.add_task(title, total=0)
-        total = len(tasks) + ((line and line.total) or 0)
-        self._bar.update(line_id, total=total, advance=len(results))
-        for number, result in self._finish(job, open_tasks):
-            results[number] = result
-            if not result["error"]:
-                # A study in which all but float64 fails should leave no folder.
-                in_float = set(result["formats"].values()) == {"float64"}
-                self.journal.write(keys[number], result, starts_file=not in_float)
-            self._bar.advance(line_id)
-            if self.progress and time.monotonic() > self._drawn + REDRAW_SECONDS:
+        runs = {name: run for name in tasks if (run := self.journal.read(name))}
+        line = self._progress_line(title, len(tasks), len(runs))
+        missing = [(name, task) for name, task in tasks.items() if name not in runs]
+        for name, run in self._make_runs(missing):
+            runs[name] = run
+            if not run.error:
+                self.journal.write(name, run)
+            self._bar.advance(line)
+            if self.progress and time.monotonic() > self._drawn_at + REDRAW_SECONDS:
                 self._bar.refresh()
-                self._drawn = time.monotonic()
-        return [results[number] for number in range(len(tasks))]
+                self._drawn_at = time.monotonic()
+        return runs
+
+    def _progress_line(self, title: str, added: int, finished: int) -> TaskID:
+        """Add some runs to the line of the progress bar that has a title, and return its ID."""
+        lines = {line.description: line for line in self._bar.tasks}
+        if title not in lines:
+            return self._bar.add_task(title, total=added, completed=finished)
+        line = lines[title]
+        self._bar.update(line.id, total=(line.total or 0) + added, advance=finished)
+        return line.id
+
+    def _make_runs(self, tasks: NamedTasks) -> Iterator[tuple[str, Run]]:
+        """Yield each task's name and run when it is done, using forks if safe and else threads."""
+        cores = 1 if self.scheduler else effective_n_jobs(self.n_jobs)
+        is_worth_forking = not self._workers and cores > 1 and len(tasks) > 1
+        if is_worth_forking and self._forks_are_safe and may_fork():
+            # The first run is made here, so that the forks inherit the code that it compiles.
+            yield _named_run(self.experiment, *tasks[0])
+            tasks = tasks[1:]
+            self._fork(min(cores, MOST_WORKERS))
+        if workers := self._workers:
+            # If a run raises an error, the workers are not used again: their unread results would
+            # be mistaken for those of later tasks.
+            self._workers = None
+            yield from workers.run(tasks)
+            self._workers = workers
+        else:
+            calls = (delayed(_named_run)(self._sent_experiment, *each) for each in tasks)
+            threads = Parallel(self.n_jobs, prefer="threads", return_as="generator_unordered")
+            yield from threads(calls)
+
+    def _fork(self, processes: int) -> None:
+        """Start the forked workers, unless that turns out to be unsafe."""
+        self._workers = Workers(self.experiment, processes)
+        self._stack.callback(self._workers.close)
+        # OpenBLAS ends its idle threads at a fork. A thread that is left belongs to other code.
+        if not is_only_thread():
+            self._workers.close()
+            self._workers, self._forks_are_safe = None, False
 
 
-def _numbered(job: Job, experiment: Experiment, number: int, task: Any) -> Any:
-    return number, job(experiment, *task)
+def _named_run(experiment: Experiment, name: str, task: Task) -> tuple[str, Run]:
+    """Make a run, and return it with its name, because runs finish in any order."""
+    return name, make_run(experiment, task)
 
 
 def _same(experiment: Experiment) -> Experiment:
+    """Return the argument. Submitting this call puts an experiment on a cluster once."""
     return experiment
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str) -> Client:
+    """Return a Dask client for the scheduler at an address."""
     try:
         from distributed import Client
     except ImportError:
@@ -143,4 +169,6 @@ def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=CONNECT_SECONDS)
     except OSError:
-        raise ValueError(f"no Dask scheduler answers at {address}") from None
+        raise ValueError(
+            f"no Dask scheduler answers at {address}: check that it is running"
+        ) from None

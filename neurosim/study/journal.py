@@ -1,4 +1,4 @@
-"""The finished runs of a study, kept so that it resumes after Ctrl-C or a kill."""
+"""A file of a study's finished runs, from which the study resumes after Ctrl-C or a kill."""
 
 import json
 import os
@@ -7,29 +7,31 @@ import warnings
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import joblib
 
 import neurosim
 from neurosim.study.experiment import Experiment
+from neurosim.study.runs import Run
 
 FILE_NAME = ".runs.sqlite"
 DAMAGED = sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT
-LOCK_SECONDS = 0.5  # Enough for another study's write. It is waited for only once.
+LOCK_SECONDS = 0.5
+"""How long to wait for another study's write. After one failure, the journal waits no more."""
 
 
 class Journal:
-    """Results by a digest of the data, the parameters and the code that gave them.
+    """Keeps finished runs in an SQLite file, under a digest of the data, parameters and code.
 
-    Nothing is kept without a `folder`, nor for a learner or scorer from outside this package,
-    whose code could change unnoticed. A damaged file is replaced. A locked or full one ends
-    nothing: the results wait in memory, and are written if it recovers.
+    Nothing is kept without a `folder`. Nor is anything kept for a learner or a scorer from outside
+    this package, whose code could change unnoticed. A damaged file is replaced. If the file is
+    locked or the disk is full, the study goes on: its runs wait in memory, and are written if the
+    file recovers.
 
     Attributes
     ----------
     resumed : int
-        How many results came from an earlier start.
+        How many runs were read from the file instead of being made.
     """
 
     def __init__(self, folder: str | os.PathLike | None, experiment: Experiment) -> None:
@@ -44,34 +46,34 @@ class Journal:
             self.study = joblib.hash((experiment, libraries, [s.read_bytes() for s in sources]))
             self.path = Path(folder) / FILE_NAME
 
-    def key(self, run: str) -> str:
-        """Return the key under which a run of this study is kept."""
-        return f"{self.study} {run}" if self.path else ""
-
-    def read(self, key: str) -> Any:
-        """Return a kept result, or None."""
+    def read(self, name: str) -> Run | None:
+        """Return the run that is kept under a name, or None if there is none."""
         if self.path is None or not os.path.exists(self.path):
             return None
-        for (text,) in self._execute(self.path, "SELECT result FROM runs WHERE key = ?", key) or ():
-            with suppress(ValueError, TypeError):  # A damaged result is computed again.
-                if isinstance(result := json.loads(text), dict):
-                    self.resumed += 1
-                    return result
+        query = "SELECT result FROM runs WHERE key = ?"
+        for (text,) in self._execute(self.path, query, f"{self.study} {name}") or ():
+            with suppress(ValueError, TypeError):  # A damaged run is made again.
+                run = Run(**json.loads(text))
+                self.resumed += 1
+                return run
         return None
 
-    def write(self, key: str, result: Any, starts_file: bool) -> None:
-        """Keep a result. It waits in memory until one comes for which the file is worth making."""
-        self._is_started |= starts_file
-        if self.path is not None:
-            self._unwritten.append((key, json.dumps(result)))
-            self._flush()
+    def write(self, name: str, run: Run) -> None:
+        """Keep a run under a name."""
+        if self.path is None:
+            return
+        # Runs in float64 wait in memory, so a study whose other runs all fail leaves no folder.
+        self._is_started |= set(run.formats.values()) != {"float64"}
+        self._unwritten.append((f"{self.study} {name}", json.dumps(vars(run))))
+        self._flush()
 
     def close(self) -> None:
-        """Write what is still waiting, if that can be done, and let go of the file."""
+        """Write the runs that are still waiting, if that can be done, and close the file."""
         self._flush()
         self._disconnect()
 
     def _flush(self) -> None:
+        """Write the waiting runs, until none is left or the file fails."""
         while self.path and self._is_started and self._unwritten:
             row = self._unwritten[-1]
             if self._execute(self.path, "REPLACE INTO runs VALUES (?, ?)", *row) is None:
@@ -83,8 +85,8 @@ class Journal:
             self._database.close()
             self._database = None
 
-    def _execute(self, path: Path, statement: str, *values: str) -> list[Any] | None:
-        """Return the rows of a statement, or None if the file fails."""
+    def _execute(self, path: Path, statement: str, *values: str) -> list[tuple[str]] | None:
+        """Return the rows of an SQL statement. If the file fails, warn once and return None."""
         try:
             if self._database is None:
                 path.parent.mkdir(parents=True, exist_ok=True)

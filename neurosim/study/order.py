@@ -1,39 +1,48 @@
-"""Telling from their values whether rows follow each other in time."""
+"""Telling from their values whether the rows of a table follow each other in time.
+
+In a recording, a row resembles the row before it more than it resembles a random row of its class.
+Such rows must not be split at random, or a model would be scored on near copies of its training
+rows.
+"""
 
 import math
 
 import numpy as np
 import pandas as pd
 
-ALIKE, STANDARD_ERRORS = 0.25, 1.5
-"""Rows are alike if they correlate by so much more than shuffled ones, and by a margin for luck."""
+ALIKE = 0.25
+"""Neighbours are alike if their correlation exceeds that of shuffled rows by this much."""
+STANDARD_ERRORS = 1.5
+"""The further margin for luck, in standard errors of a correlation."""
 MOST_PAIRS, MOST_FEATURES, MOST_CELLS = 2000, 64, 2**20
-"""So many pairs of rows and so many features settle the question, whatever the table's size."""
+"""Limits on the sample that is compared, which keep the test quick on a table of any size."""
 PARTS, FEWEST_ROWS = 10, 15
-"""A table without labels may still be sorted by class, so its parts stand in for the classes."""
+"""A table without labels may still be sorted by class. So it is cut into this many parts, of at
+least this many rows each, which stand in for the classes."""
 
 
 def memory_of(X: np.ndarray, classes: np.ndarray, targets: np.ndarray | None = None) -> int:
-    """Return over how many rows a recording resembles itself, or 0 if the rows are no recording.
+    """Return for how many rows a recording still resembles itself, or 0 if it is no recording.
 
     Parameters
     ----------
     X : ndarray of shape (samples, features)
+        The rows, in the order in which the user gave them.
     classes : ndarray of shape (samples,)
-        The number of each row's class. Being of one class does not make two rows alike.
+        The number of each row's class. Being of the same class does not make two rows alike.
     targets : ndarray, optional
-        Those of a regressor, by which a table may be sorted.
+        A regressor's targets. Being sorted by them does not make two rows alike either.
     """
     if not classes.any():
         classes = np.arange(len(X)) * min(PARTS, len(X) // FEWEST_ROWS) // len(X)
     by_class = np.argsort(classes, kind="stable")
     shuffled = np.empty_like(by_class)
     shuffled[by_class] = np.lexsort((np.random.default_rng(0).random(len(X)), classes))
-    table = _Table(X, classes, targets, shuffled)
+    comparer = _RowComparer(X, classes, targets, shuffled)
     # Recordings of several classes may take turns. That is rare, so it needs twice the evidence.
     for order, least in (np.arange(len(X)), ALIKE), (by_class, 2 * ALIKE):
         distance = 1
-        while distance < len(X) and table.are_alike(order[:-distance], order[distance:], least):
+        while distance < len(X) and comparer.are_alike(order[:-distance], order[distance:], least):
             distance *= 2
         if distance > 1:
             # Windows stop being alike while they still share readings, so the distance is doubled.
@@ -41,8 +50,8 @@ def memory_of(X: np.ndarray, classes: np.ndarray, targets: np.ndarray | None = N
     return 0
 
 
-class _Table:
-    """Rows to compare, with a shuffle of each class that shows what chance alone gives."""
+class _RowComparer:
+    """Compares pairs of rows. `shuffled` mixes each class, to show what chance alone gives."""
 
     def __init__(
         self, X: np.ndarray, classes: np.ndarray, targets: np.ndarray | None, shuffled: np.ndarray
@@ -55,7 +64,7 @@ class _Table:
         self._sorted = [column for column in columns if _is_sorted(column, rows)]
 
     def are_alike(self, earlier: np.ndarray, later: np.ndarray, least: float) -> bool:
-        """Tell whether the rows at some positions resemble those at the others, pair by pair."""
+        """Tell whether pairs of rows are more alike than shuffled pairs, by at least `least`."""
         pairs = np.random.default_rng(0).permutation(len(earlier))[: self._most_pairs]
         earlier, later = earlier[pairs], later[pairs]
         by_chance = self._likeness(self._shuffled[earlier], self._shuffled[later])
@@ -68,13 +77,16 @@ class _Table:
         Any feature counts, as a reading moves to another column from one window to the next.
         """
         step = math.ceil(self._X.shape[1] / MOST_FEATURES)
-        before, after = self._own_parts(earlier, 1), self._own_parts(later, step)
+        before, after = self._unexplained_ranks(earlier, 1), self._unexplained_ranks(later, step)
         if not (before.size and after.size):
             return 0.0
         return float(np.abs(before.T @ after).max(axis=0).mean())
 
-    def _own_parts(self, rows: np.ndarray, step: int) -> np.ndarray:
-        """Return the features' ranks as unit vectors, less what class and sorting explain."""
+    def _unexplained_ranks(self, rows: np.ndarray, step: int) -> np.ndarray:
+        """Return the ranks of every `step`-th feature, less what class and sorting explain.
+
+        Each column is scaled to length 1, so that the product of two columns is their correlation.
+        """
         ranks = self._ranks(self._X[rows, ::step], rows)
         if self._sorted:
             keys = self._ranks(np.column_stack([column[rows] for column in self._sorted]), rows)

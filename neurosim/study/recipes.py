@@ -1,4 +1,4 @@
-"""The command and the Python that give the very model that a study has judged."""
+"""The shell command and the Python with which a user trains the model that a study has judged."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import inspect
 import shlex
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
 import neurosim
 from neurosim.formats.precision import Precision
+from neurosim.learners.base import Learner
 from neurosim.network.scaling import Scale
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Origin
@@ -22,16 +22,20 @@ from neurosim.study.runs import LEARNING, Setup
 from neurosim.training.validation import takes_y
 
 _OWN_OPTIONS = "precision", "scale", "random_state"
+"""The parameters that have their own command-line options, and so are not given with ``-p``."""
 
 
 class Recipe:
-    """How a user trains the model of a setup on all of a study's rows.
+    """Writes the command and the Python that train a setup's model on all of a study's rows.
 
     Parameters
     ----------
     experiment : Experiment
+        The study's learner and rows.
     setup : Setup
+        The precision and the settings of the model.
     origin : Origin
+        Names the data files, if the study was run from the command line.
     """
 
     def __init__(self, experiment: Experiment, setup: Setup, origin: Origin) -> None:
@@ -42,7 +46,7 @@ class Recipe:
 
     @property
     def python(self) -> str:
-        """The lines that leave the model in ``model``."""
+        """The lines of Python that train the model, and leave it in the variable ``model``."""
         experiment, model = self._experiment, self._model
         start, lines = spell(model), self._stage_lines()
         if experiment.pretrain:
@@ -66,28 +70,34 @@ class Recipe:
 
     @property
     def command(self) -> str:
-        """The commands that save the model; empty where only Python can describe it."""
+        """The commands that train and save the model; empty if only Python can describe it."""
         experiment, model, known = self._experiment, self._model, self._origin.arguments
         first = experiment.for_pretraining(model) if experiment.pretrain else model
-        if (learner := self._learner_options(first)) is None:
+        learner = self._learner_options(first)
+        if learner is None:
             return ""
-        reading = self._reading
-        normal = [] if experiment.score.normal is None else [f"--normal={experiment.score.normal}"]
         commands = []
         if experiment.pretrain:
-            commands.append([*known.get("pretrain", ["FIRST"]), *reading, *learner])
-            commands[0] += normal if "pretrain" in experiment.labelled else []
-            commands[0] += ["--out", "first.npz"]
+            data = [*known.get("pretrain", ["FIRST"]), *self._reading]
+            commands.append(
+                [*data, *learner, *self._normal_option("pretrain"), "--out", "first.npz"]
+            )
             learner = ["--from", "first.npz"]
             if self._adapts_at_another_rate:
                 learner += ["-p", spell_setting("learning_rate", model.learning_rate)]
-        last = [*known.get("data", ["DATA"]), *reading, *learner]
-        last += normal if "training" in experiment.labelled else []
+        last = [*known.get("data", ["DATA"]), *self._reading, *learner]
+        last += self._normal_option("training")
         last += _format_options("--precision" if self._learns else "--round-to", self._precision)
         if experiment.chunk_size:
             last += ["--chunk-size", str(experiment.chunk_size)]
         last += [*known.get("test", []), "--out", "model.npz" if self._learns else "predictor.npz"]
         return "\n".join(shlex.join(["neurosim", "train", *each]) for each in [*commands, last])
+
+    def _normal_option(self, rows: str) -> list[str]:
+        """Return ``--normal`` if a detector's "pretrain" or "training" `rows` have labels."""
+        normal = self._experiment.score.normal
+        is_needed = normal is not None and rows in self._experiment.labelled
+        return [f"--normal={normal}"] if is_needed else []
 
     @property
     def _reading(self) -> list[str]:
@@ -99,12 +109,13 @@ class Recipe:
         if isinstance(stage, Window):
             return [*words, "--window", str(stage.length), "--hop", str(stage.hop)]
         X = experiment.X[:100]
-        if stage or (min(X.shape) > 1 and np.array_equal(X[1:, 1:], X[:-1, :-1])):
+        is_delay_line = min(X.shape) > 1 and np.array_equal(X[1:, 1:], X[:-1, :-1])
+        if stage or is_delay_line:
             return [*words, "--taps", str(X.shape[1])]
         return words
 
     def _stage_lines(self) -> list[str]:
-        """Return the Python that leaves the study's stage, if it has one, in ``stage``."""
+        """Return the Python that creates the study's window or delay line, if it has one."""
         experiment, stage = self._experiment, self._experiment.stage
         if not isinstance(stage, Window):
             return [f"stage = ns.DelayLine({stage.taps})"] if stage else []
@@ -112,8 +123,13 @@ class Recipe:
         readings = f"X{suffix}{self._only_normal(suffix, f'y{suffix}')}"
         return [f"stage = ns.{stage!r}.fit({readings})"]
 
-    def _rows_lines(self, suffix: str, groups: Any) -> tuple[list[str], tuple[str, str]]:
-        """Return the Python that cuts ``X`` or ``X_first``, and what names the rows to learn."""
+    def _rows_lines(
+        self, suffix: str, groups: np.ndarray | None
+    ) -> tuple[list[str], tuple[str, str]]:
+        """Return the Python that prepares the rows, and the names of their samples and labels.
+
+        `suffix` is "_first" for the ``pretrain`` rows, and empty for the training rows.
+        """
         experiment, lines, X, y = self._experiment, [], f"X{suffix}", f"y{suffix}"
         if experiment.stage:
             arguments = [X, y] if groups is None else [X, y, f"groups{suffix}"]
@@ -127,7 +143,7 @@ class Recipe:
         return lines, (X, y)
 
     def _only_normal(self, suffix: str, labels: str) -> str:
-        """Return the index that picks a detector's rows, or nothing if it learns from all."""
+        """Return the Python index that selects a detector's normal rows, or else nothing."""
         experiment = self._experiment
         has_labels = ("pretrain" if suffix else "training") in experiment.labelled
         if experiment.score.of_novelty and has_labels:
@@ -136,10 +152,11 @@ class Recipe:
 
     @property
     def _adapts_at_another_rate(self) -> bool:
+        """Whether the model adapts at another learning rate than it was pretrained at."""
         first = self._experiment.for_pretraining(self._model)
         return getattr(first, "learning_rate", None) != getattr(self._model, "learning_rate", None)
 
-    def _learner_options(self, model: Any) -> list[str] | None:
+    def _learner_options(self, model: Learner) -> list[str] | None:
         """Return ``--model``, ``-p`` and ``--scale``, or None if they cannot describe a model."""
         names = [name for name, kind in neurosim.LEARNERS.items() if kind == type(model).__name__]
         defaults = inspect.signature(type(model)).parameters
@@ -163,21 +180,37 @@ class Recipe:
 
 
 def usual_scale(learner: type, is_signal: bool = False) -> Scale:
-    """Return the scale that commands give a learner: its own default, or else minmax.
+    """Return the scaling that commands give a learner: its own default, or else minmax.
 
-    The rows of a delay line are a signal, which stays as it is.
+    The rows of a delay line hold a signal (`is_signal`), which is not scaled.
     """
-    return None if is_signal else learner().scale or "minmax"
+    if is_signal:
+        return None
+    return learner().scale or "minmax"
 
 
 def training_lines(
-    model: Any,
+    model: Learner,
     start: str,
     goes_on: bool,
     chunk_size: int | None,
     rows: tuple[str, str] = ("X", "y"),
 ) -> list[str]:
-    """Return the Python that trains a model, given as the text `start`, on the named `rows`."""
+    """Return the lines of Python that train a model.
+
+    Parameters
+    ----------
+    model : Learner
+        The model, which decides the arguments of ``partial_fit``.
+    start : str
+        The Python that creates the model.
+    goes_on : bool
+        Whether that model is already trained, and so goes on with ``partial_fit``.
+    chunk_size : int or None
+        The number of rows in each chunk, if the rows are a stream.
+    rows : (str, str)
+        The names of the variables that hold the samples and the labels.
+    """
     X, y = rows
     if chunk_size is None:
         return [f"model = {start}.{'partial_fit' if goes_on else 'fit'}({X}, {y})"]
@@ -192,7 +225,7 @@ def training_lines(
     ]
 
 
-def spell_setting(name: str, value: Any) -> str:
+def spell_setting(name: str, value: object) -> str:
     """Return a parameter as ``-p`` takes it, with a rate as people say it.
 
     Examples
@@ -202,22 +235,26 @@ def spell_setting(name: str, value: Any) -> str:
     """
     if isinstance(value, tuple) and len(value) > 1 and all(type(each) is int for each in value):
         return f"{name}={','.join(map(str, value))}"
-    is_rate = name == "learning_rate" and isinstance(value, float)
-    return f"{name}={spell_rate(value) if is_rate else value}"
+    if name == "learning_rate" and isinstance(value, float):
+        return f"{name}={spell_rate(value)}"
+    return f"{name}={value}"
 
 
 def spell_rate(rate: float) -> str:
-    """Return a rate as people say it, such as 1/8."""
-    return str(Fraction(rate) if 1 in rate.as_integer_ratio() and rate > 2**-50 else rate)
+    """Return a rate as people say it: a power of two as a fraction, such as 1/8."""
+    is_simple = 1 in rate.as_integer_ratio() and rate > 2**-50
+    return str(Fraction(rate) if is_simple else rate)
 
 
 def _format_options(option: str, precision: Precision) -> list[str]:
+    """Return a precision as command-line words, with the `option` once for each signal."""
     if isinstance(precision, Mapping):
-        return [word for name, form in precision.items() for word in (option, f"{name}={form}")]
+        return [word for name, each in precision.items() for word in (option, f"{name}={each}")]
     return [] if precision is None else [option, str(precision)]
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
+    """Tell whether a value can be typed on the command line."""
     if isinstance(value, tuple | list):
         return all(map(_is_plain, value))
     return value is None or type(value) in (bool, int, float, str)

@@ -1,10 +1,10 @@
-"""What the results of all studies share: the answer first, in the terminal and on the page."""
+"""The base class of all studies' results, which lays them out for the terminal and in HTML."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -15,6 +15,10 @@ from neurosim.study.evaluator import Evaluator
 from neurosim.study.experiment import Experiment
 from neurosim.study.wording import INTERVALS, OVER_GROUPS, OVER_SEEDS, Wording
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 
 class Result:
     """The result of a study. Printing it gives the answers, and then the evidence.
@@ -24,7 +28,7 @@ class Result:
     baseline : float
         The score of always answering the commonest class, or the mean target.
     origin : Origin
-        What reproduces the study.
+        The call, the seeds and the method with which the study can be repeated.
     """
 
     def __init__(self, experiment: Experiment, baseline: float, origin: Origin) -> None:
@@ -34,10 +38,10 @@ class Result:
 
     @property
     def conclusion(self) -> list[str]:
-        """What was found, in sentences."""
+        """The answers and the remarks on them, as a list of short paragraphs."""
         return [*(answer.sentences for answer in self._answers()), *self._remarks()]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Any:
         """Draw the study's chart."""
         raise NotImplementedError
 
@@ -47,6 +51,7 @@ class Result:
         Parameters
         ----------
         path : str or path-like
+            The file to write. An earlier report at this path is replaced.
         force : bool, default False
             Whether to replace a file that is not an earlier report.
         """
@@ -54,45 +59,53 @@ class Result:
         write_report(path, self._title(), *contents, self.origin, force)
 
     def _title(self) -> str:
+        """Return the heading of the report."""
         raise NotImplementedError
 
     def _answers(self) -> list[Advice]:
-        """Return what the user should do."""
+        """Return the study's answers, each of which tells the user what to do."""
         raise NotImplementedError
 
     def _remarks(self) -> list[str]:
-        """Return what the user must know in order to trust that."""
+        """Return the paragraphs that help the user to read and to trust the answers."""
         raise NotImplementedError
 
     def _sections(self) -> list[Section]:
-        """Return the evidence for the page."""
+        """Return the report's charts and tables, which follow the answers and the remarks."""
         raise NotImplementedError
 
     def _overview(self) -> pd.DataFrame:
-        """Return the one table for the terminal and for notebooks."""
+        """Return the main table, which the terminal and notebooks show."""
         raise NotImplementedError
 
+    def _overview_note(self) -> str:
+        """Return the text above the main table, which says what its columns mean."""
+        return ""
+
     def _details(self) -> list[str]:
-        """Return further paragraphs for the terminal."""
+        """Return the paragraphs that follow the main table in the terminal."""
         return []
 
-    def _figure(self) -> Any:
+    def _figure(self) -> Figure:
+        """Return the study's chart as a figure that pyplot does not show."""
         return figures.figure_of(self.plot)
 
     def _repr_html_(self) -> str:
-        remarks = [*self._remarks(), *self._details()]
+        """Return the HTML that a notebook shows."""
+        remarks = filter(None, [*self._remarks(), *self._details(), self._overview_note()])
         return in_notebook(self._answers(), remarks, self._figure(), self._overview())
 
     def __repr__(self) -> str:
+        paragraphs = [*map(str, self._answers()), "\n".join(self._remarks())]
         table = self._overview()
-        paragraphs = [*map(str, self._answers()), "\n".join(self._remarks()), *self._details()]
         if not table.empty:
-            paragraphs.insert(len(self._answers()) + 1, text_table(table))
-        return "\n\n".join(filter(None, [*paragraphs, self.origin.method]))
+            paragraphs += [self._overview_note(), text_table(table)]
+        paragraphs += [*self._details(), self.origin.method]
+        return "\n\n".join(filter(None, paragraphs))
 
 
-def origin_of(study: Callable[..., Any], evaluator: Evaluator, **options: Any) -> Origin:
-    """Return what repeats a study, and how it judged."""
+def origin_of(study: Callable[..., Result], evaluator: Evaluator, **options: object) -> Origin:
+    """Return the call that repeats a `study` with these `options`, and its method in words."""
     experiment, options = evaluator.experiment, {"seeds": evaluator.plan.as_given} | options
     call = spell_call(study, experiment.model, Code("X"), Code("y"), **options | experiment.options)
     covers = OVER_GROUPS if experiment.holds_out_groups else OVER_SEEDS

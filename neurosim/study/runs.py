@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from neurosim.equations.equation import signals_of
 from neurosim.formats.precision import Precision
@@ -19,16 +19,23 @@ from neurosim.study.signals import stored_signals, table_signals
 from neurosim.training.warnings import OVERFLOW, in_words
 
 LEARNING, INFERENCE = "learning", "inference"
+"""The two purposes: to train at a precision, or to train in float64 and round afterwards."""
 COUNTERS = "overflows", "underflows", "near_misses", "lost_updates"
+
+Settings = dict[str, Any]
+"""Parameters of a learner by name, as ``set_params`` takes them."""
+Figures = dict[str, Any]
+"""Measurements of a run by name, in values that JSON can hold."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    """All that sets one model of a study apart from the model that the user gave.
+    """One model that a study tries, described by how it differs from the user's model.
 
     Attributes
     ----------
     precision : int, str, format, dict or None
+        The model's precision. None is float64.
     purpose : "learning" or "inference"
         Whether the model trains at that precision, or trains in float64 and is then rounded.
     shared : dict
@@ -36,37 +43,38 @@ class Setup:
     own : dict
         Parameters that change for the model alone.
     faults : dict
-        For ``with_faults``, after training.
+        The arguments of ``with_faults``, which is applied after training.
     learner : type or None
-        Another kind of learner, where a study chooses among several.
+        Another class of learner, where a study chooses among several.
     measure : callable or None
-        A function at the top of a module, which gives further figures for each run.
+        A function that gives further figures for each run. It must be defined at the top level of a
+        module, so that it can be sent to other processes.
     """
 
     precision: Precision = None
     purpose: str = LEARNING
-    shared: dict[str, Any] = field(default_factory=dict)
-    own: dict[str, Any] = field(default_factory=dict)
-    faults: dict[str, Any] = field(default_factory=dict)
+    shared: Settings = field(default_factory=dict)
+    own: Settings = field(default_factory=dict)
+    faults: dict[str, float] = field(default_factory=dict)
     learner: type[Learner] | None = None
-    measure: Callable[[Experiment, Setup, Trial], dict[str, Any]] | None = None
+    measure: Callable[[Experiment, Setup, Trial], Figures] | None = None
 
     @cached_property
     def key(self) -> str:
-        """Text that is equal for setups that give equal runs."""
+        """A text that identifies the setup: setups with equal keys give equal runs."""
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         if isinstance(self.precision, dict):
-            fields["precision"] = sorted((name, str(form)) for name, form in self.precision.items())
+            fields["precision"] = sorted((name, str(each)) for name, each in self.precision.items())
         return digest(fields | {"measure": self.measure and self.measure.__name__})
 
     @property
     def twin(self) -> Setup:
-        """The float64 model against which this one is judged."""
+        """The setup of the float64 model against which this setup is judged."""
         return Setup(shared=self.shared, learner=self.learner)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """All the parameters that change for the model."""
+    def settings(self) -> Settings:
+        """All the parameters in which the model differs from the user's, except its precision."""
         return self.shared | self.own
 
     def at(self, precision: Precision) -> Setup:
@@ -88,24 +96,30 @@ class Setup:
 
 @dataclass
 class Run:
-    """What is kept of a `Trial`, in values that JSON can hold.
+    """The record of one `Trial`, without its model, in values that JSON can hold.
 
     Attributes
     ----------
     seed : int
+        The seed of the run.
     score, unbiased_score : float
-    group_scores : dict of str to float
-        The score of each held-out group, where there are groups.
-    error, warning : str or None
+        The scores of the `Trial`.
+    error : str or None
+        Why the run failed, if it did.
+    warning : str or None
+        The text of the `PrecisionWarning` that training would have given.
     formats : dict of str to str
+        The format of every signal. It is empty if the model could not be trained.
     counts : dict
-        Each of the counters of ``signals_``, by signal.
+        Each of the `COUNTERS`, by signal.
     overflowed : list of str
         The signals whose overflow a user would be warned of.
     figures : dict
-        The ``signals`` that the purpose needs, those that are ``stored`` and those of the learned
-        ``tables``, the ``units`` of all layers, the ``memory_bits`` and ``c_bytes`` of what the
-        model has learned, and whatever the setup's ``measure`` gave.
+        Lists of the ``signals`` that the purpose needs, of the ``stored`` signals and of the weight
+        ``tables``; the ``units`` of all layers; the ``memory_bits`` and ``c_bytes`` of the learned
+        values; and whatever the setup's ``measure`` gave.
+    group_scores : dict of str to float
+        The score of each held-out group, if there are groups.
     """
 
     seed: int
@@ -116,12 +130,21 @@ class Run:
     formats: dict[str, str] = field(default_factory=dict)
     counts: dict[str, dict[str, int]] = field(default_factory=dict)
     overflowed: list[str] = field(default_factory=list)
-    figures: dict[str, Any] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
     group_scores: dict[str, float] = field(default_factory=dict)
 
 
-def make_run(experiment: Experiment, seed: int, setup: Setup, rows: Rows) -> dict[str, Any]:
-    """Train a setup on some rows with one seed, and return the fields of its `Run`."""
+class Task(NamedTuple):
+    """A run that is still to be made."""
+
+    seed: int
+    setup: Setup
+    rows: Rows
+
+
+def make_run(experiment: Experiment, task: Task) -> Run:
+    """Train and score the setup of a task, and return the record of the run."""
+    seed, setup, rows = task
     experiment = experiment.on(rows)
     try:
         trial = setup.trial(experiment, seed)
@@ -132,7 +155,7 @@ def make_run(experiment: Experiment, seed: int, setup: Setup, rows: Rows) -> dic
     run = Run(seed, trial.score, trial.unbiased_score, trial.error, in_words(trial.faults) or None)
     if not trial.error:
         datapath = trial.model.network_.datapath
-        run.formats = {name: str(form) for name, form in datapath.formats.items()}
+        run.formats = {name: str(each) for name, each in datapath.formats.items()}
         run.counts = {counter: datapath.counts(counter) for counter in COUNTERS}
         run.overflowed = [fault.signal for fault in trial.faults if fault.kind == OVERFLOW]
         run.figures = _sizes(trial.model.network_, setup.purpose)
@@ -144,7 +167,7 @@ def make_run(experiment: Experiment, seed: int, setup: Setup, rows: Rows) -> dic
     if setup.measure:
         own = experiment.with_model(setup.learner, setup.shared)
         run.figures |= setup.measure(own, setup, trial)
-    return vars(run)
+    return run
 
 
 def adaptation(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, float]:
@@ -158,7 +181,8 @@ def signals_for(network: Network, purpose: str) -> list[str]:
     return [name for name in network.formats if purpose == LEARNING or name in forward]
 
 
-def _sizes(network: Network, purpose: str) -> dict[str, Any]:
+def _sizes(network: Network, purpose: str) -> Figures:
+    """Return the `Run.figures` that every run has: its lists of signals, and its sizes."""
     signals = signals_for(network, purpose)
     tables = [
         (codes.size, network.formats[role.signal.name])
@@ -170,6 +194,6 @@ def _sizes(network: Network, purpose: str) -> dict[str, Any]:
         "stored": stored_signals(network.blueprint),
         "tables": table_signals(network.blueprint),
         "units": network.unit_count,
-        "memory_bits": sum(size * form.bits for size, form in tables),
-        "c_bytes": sum(size * c_bytes(form) for size, form in tables),
+        "memory_bits": sum(size * each.bits for size, each in tables),
+        "c_bytes": sum(size * c_bytes(each) for size, each in tables),
     }

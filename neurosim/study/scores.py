@@ -1,12 +1,13 @@
-"""The score by which a study judges models, and how it is put into words."""
+"""The score by which a study judges models, and how scores are printed."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier, is_outlier_detector, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import adjusted_rand_score, get_scorer, get_scorer_names
 
@@ -15,29 +16,42 @@ from neurosim.reports.report import cell
 from neurosim.study.splits import Split
 from neurosim.training import parameters
 
-TOLERANCE, DECIBELS = 0.01, 0.5
+Scoring = str | Callable[..., float] | None
+"""What ``scoring=`` takes: a scikit-learn scorer, its name, or None for the usual score."""
+
+TOLERANCE = 0.01
+"""The default tolerance, which for accuracy is one percentage point."""
+DECIBELS = 0.5
+"""The default tolerance of a regressor, whose score is in decibels."""
 MOST_DECIBELS = 120
-"""Without noise float64 leaves next to no error, which no other format could come near."""
+"""The cap on a regressor's score. On data without noise, no format could match float64's."""
 OUTLIER_SPREADS = 0.5, 4.0
-"""A made-up outlier is a row with noise of between so many times the spread of each column."""
+"""The least and the most noise in a made-up outlier, in standard deviations of each column."""
+CENTRAL_90_PERCENT = 3.29
+"""How many standard deviations the central 90% of a normal distribution span."""
 
 
 class Score:
     """A scikit-learn scorer, or the usual score for a kind of learner. Higher is better.
 
-    A novelty detector's usual score is the mean of two shares: that of the normal rows which it
-    passes, and that of the other rows which it catches. To call everything or nothing novel
-    scores one half. Without labels, all rows are normal, and the others are made up from them.
+    The usual score of a novelty detector is its balanced accuracy: the mean of the share of normal
+    rows that it accepts and the share of other rows that it catches. A detector that calls
+    everything or nothing novel scores one half. Without labels, all rows count as normal, and the
+    rows to catch are made from them by adding noise.
 
     Parameters
     ----------
     model : Learner
+        The learner, whose kind decides the usual score.
     scoring : str or callable, optional
+        A scikit-learn scorer, or its name, to use instead of the usual score.
     normal : label, optional
-        For a detector, the label of the normal rows. By default `normal_rows` picks it.
+        The label of a detector's normal rows. By default `normal_rows` picks it.
     """
 
-    def __init__(self, model: Any, scoring: Any = None, normal: Any = None) -> None:
+    def __init__(
+        self, model: BaseEstimator, scoring: Scoring = None, normal: Hashable = None
+    ) -> None:
         is_known = isinstance(scoring, str) and scoring in get_scorer_names()
         if not (scoring is None or callable(scoring) or is_known):
             raise ValueError(
@@ -50,7 +64,7 @@ class Score:
 
     @property
     def name(self) -> str:
-        """What the score is called."""
+        """The name of the score in printed text, such as "accuracy"."""
         if isinstance(self.scoring, str):
             return self.scoring.replace("_", " ")
         if self.scoring is not None:
@@ -68,23 +82,25 @@ class Score:
 
     @property
     def in_decibels(self) -> bool:
-        """Whether the score is a regressor's usual one."""
+        """Whether the score is a regressor's signal-to-error ratio, which is in decibels."""
         return self.of_values and self.scoring is None
 
     @property
     def axis_label(self) -> str:
-        """The name with its unit."""
+        """The name of the score with its unit, for the axis of a chart."""
         return f"{self.name} in dB" if self.in_decibels else self.name
 
     def tolerance(self, given: float | None) -> float:
-        """Return a study's tolerance, whose default suits the score."""
+        """Return the `given` tolerance after checking it, or else the default for this score."""
         usual = DECIBELS if self.in_decibels else TOLERANCE
         return parameters.number("tolerance", usual if given is None else given, least=0)
 
-    def __call__(self, model: Any, X: np.ndarray, truth: Any, answers: np.ndarray) -> float:
-        """Return the score of a model, whose `answers` to some rows are known.
+    def __call__(
+        self, model: BaseEstimator, X: np.ndarray, truth: Any, answers: np.ndarray
+    ) -> float:
+        """Return the score of a model on the rows `X`, for which it gave these `answers`.
 
-        For a detector, a `truth` of None says that the rows have no labels.
+        `truth` holds the right answers. For a detector, None says that the rows have no labels.
         """
         if self.of_novelty:
             return self._of_detector(model, X, truth, answers)
@@ -93,7 +109,7 @@ class Score:
         return float(get_scorer(self.scoring)(model, X, truth))
 
     def match(self, truth: np.ndarray, answers: np.ndarray) -> float:
-        """Return the usual score of some answers."""
+        """Return the usual score of some answers, whatever scorer the user has given."""
         if self.of_novelty:
             return _balanced_accuracy(normal_rows(truth, self.normal), answers)
         if self.of_classes:
@@ -103,7 +119,10 @@ class Score:
             return float(-10 * np.log10(max(error / power, 10 ** (-MOST_DECIBELS / 10))))
         return float(adjusted_rand_score(truth, answers))
 
-    def _of_detector(self, model: Any, X: np.ndarray, truth: Any, answers: np.ndarray) -> float:
+    def _of_detector(
+        self, model: BaseEstimator, X: np.ndarray, truth: Any, answers: np.ndarray
+    ) -> float:
+        """Return a detector's score. Rows without labels are joined by made-up outliers."""
         if truth is None:
             outliers = made_up_outliers(X)
             is_normal = np.repeat([True, False], len(X))
@@ -116,7 +135,7 @@ class Score:
 
     @property
     def baseline_name(self) -> str:
-        """What a model that ignores its inputs does."""
+        """The baseline in words: what a model does that ignores its inputs."""
         if self.of_values:
             return "always answering the mean target"
         if self.of_classes:
@@ -146,19 +165,33 @@ class Score:
             return f"{value:.1%}"
         return f"{value:z.1f} dB" if self.in_decibels else cell(value)
 
+    def spell_with_name(self, value: float) -> str:
+        """Return a score with its name, such as "92.5% accuracy"."""
+        if self.is_share:
+            return f"{self.spell(value)} {self.name}"
+        article = "an" if self.name[0] in "aeiou" else "a"
+        return f"{article} {self.name} of {self.spell(value)}"
+
+    def gap_number(self, gap: float) -> str:
+        """Return a difference between two scores without its unit, such as "1.6" for points."""
+        if self.is_share:
+            decimals = 2 if 0 < abs(gap) < 0.001 else 1
+            return f"{100 * gap:z.{decimals}f}"
+        return f"{gap:z.2f}" if self.in_decibels else cell(float(gap))
+
     def spell_gap(self, gap: float) -> str:
-        """Return a difference between two scores, such as 1.6 points."""
-        if not self.is_share:
-            return f"{gap:z.2f} dB" if self.in_decibels else cell(float(gap))
-        points = f"{100 * gap:z.2f}" if 0 < abs(gap) < 0.001 else f"{100 * gap:z.1f}"
-        return "1 point" if points == "1.0" else f"{points} points"
+        """Return a difference between two scores with its unit, such as "1.6 points"."""
+        number = self.gap_number(gap)
+        if self.is_share:
+            return "1 point" if number == "1.0" else f"{number} points"
+        return f"{number} dB" if self.in_decibels else number
 
 
 def made_up_outliers(X: np.ndarray) -> np.ndarray:
     """Return each row with noise added, from slight to gross. The same rows get the same noise."""
     X, random = np.asarray(X, np.float64), np.random.default_rng(0)
-    # For a normal distribution this is the standard deviation, but rare huge values leave it alone.
-    spreads = np.ptp(np.quantile(X, [0.05, 0.95], axis=0), axis=0) / 3.29
+    # Quantiles estimate the standard deviation without being thrown off by a few huge values.
+    spreads = np.ptp(np.quantile(X, [0.05, 0.95], axis=0), axis=0) / CENTRAL_90_PERCENT
     spreads = np.where(spreads > 0, spreads, X.std(axis=0))
     sizes = random.uniform(*OUTLIER_SPREADS, (len(X), 1))
     return X + sizes * spreads * random.standard_normal(X.shape)
@@ -172,5 +205,9 @@ def _balanced_accuracy(is_normal: np.ndarray, answers: np.ndarray) -> float:
 
 
 def _signal_power(truth: np.ndarray) -> float:
-    """Return the variance of targets, so that their offset earns nothing; else their square."""
+    """Return the power of a regressor's targets, against which its error is measured.
+
+    This is their variance, so that a model earns nothing for learning a mere offset. Targets that
+    are all equal have none, so their square is used.
+    """
     return float(np.var(truth) if np.ptp(truth) else np.mean(np.square(truth))) or 1.0

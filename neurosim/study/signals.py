@@ -1,35 +1,48 @@
-"""The signals of a study's network, whichever layer they belong to.
+"""Finding and naming the signals of a study's network, whichever layer they belong to.
 
-Studies work with the datapath's names, in which ``weight`` is the last layer's alone. In
-``precision=`` that name means every layer, so `naming_only` and `by_signal` translate.
+Two kinds of name are in use. In the datapath, ``weight`` is the weight of the last layer alone. In
+``precision=``, ``weight`` means the weights of every layer, and ``last.weight`` those of the last.
+Studies work with the datapath's names. `naming_only` translates them for ``precision=``, and
+`by_signal` translates back.
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import TypeVar
 
+from neurosim.formats.fixed import Fixed
 from neurosim.formats.names import LAST, in_layer, layer_of, role_of
+from neurosim.formats.parse import Format, parse_format
 from neurosim.formats.precision import STORED
 from neurosim.network.blueprint import Blueprint
 
+Value = TypeVar("Value")
+
+
+def as_fixed(signal_format: Format | str) -> Fixed:
+    """Return a format, or its text, as `Fixed`. The caller knows that it is no floating point."""
+    parsed = parse_format(signal_format) if isinstance(signal_format, str) else signal_format
+    assert isinstance(parsed, Fixed)
+    return parsed
+
 
 def stored_signals(blueprint: Blueprint) -> list[str]:
-    """Return the signals in use that a plain word length covers."""
+    """Return the signals of a network to which a plain word length applies."""
     return [name for name in blueprint.word_signals if name in blueprint.signals]
 
 
 def table_signals(blueprint: Blueprint) -> list[str]:
-    """Return the signals of the learned tables in use. That of the last layer comes first."""
+    """Return the signals of a network's learned weight tables, the last layer's first."""
     names = dict.fromkeys(table.signal for table in blueprint.parts.tables())
     return [name for name in names if name in blueprint.signals]
 
 
-def by_signal(precision: Mapping[str, Any]) -> dict[str, Any]:
+def by_signal(precision: Mapping[str, Value]) -> dict[str, Value]:
     """Return explicit formats under the datapath's names, which undoes `naming_only`."""
-    return {key.removeprefix(f"{LAST}."): form for key, form in precision.items()}
+    return {key.removeprefix(f"{LAST}."): value for key, value in precision.items()}
 
 
 def by_role(signals: Iterable[str]) -> dict[str, list[str]]:
-    """Return the signals that have each role."""
+    """Group signals by their role, which is the name without the layer, such as "weight"."""
     groups: dict[str, list[str]] = {}
     for name in signals:
         groups.setdefault(role_of(name), []).append(name)
@@ -37,7 +50,11 @@ def by_role(signals: Iterable[str]) -> dict[str, list[str]]:
 
 
 def named_by(keys: Collection[str], signals: Iterable[str], stored: Collection[str]) -> list[str]:
-    """Return the signals that some keys of ``precision=`` name, alone, by role or as `stored`."""
+    """Return those of the `signals` to which some `keys` of ``precision=`` apply.
+
+    A key may name a signal with its layer, or by its role. The key "stored" names all the signals
+    in `stored`.
+    """
 
     def is_named(signal: str) -> bool:
         own = signal if layer_of(signal) else in_layer(LAST, signal)
@@ -47,6 +64,6 @@ def named_by(keys: Collection[str], signals: Iterable[str], stored: Collection[s
 
 
 def own_name(signal: str, signals: Iterable[str]) -> str:
-    """Return the name that means one of a network's signals, and no other, in ``precision=``."""
+    """Return the key of ``precision=`` that means this one of a network's `signals` alone."""
     is_shared = any(layer_of(other) and role_of(other) == signal for other in signals)
     return in_layer(LAST, signal) if is_shared else signal

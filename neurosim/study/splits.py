@@ -1,4 +1,4 @@
-"""Which rows a seed trains on, and which it holds out."""
+"""Dividing a study's rows into those that a seed trains on and those that it holds out."""
 
 from __future__ import annotations
 
@@ -10,20 +10,23 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 CHOOSING_SHARE, CHOOSING_SEED = 0.2, 2**32 - 1
-"""Binary points and settings are chosen by their score on this fixed share of the rows."""
-SIGNAL_SHARE = 0.8
-"""A signal keeps its order, so seeds differ by which stretch of this share they take."""
+"""The share of the rows that is set aside to choose binary points and settings, and its seed."""
+UNBROKEN_SHARE = 0.8
+"""A filter's rows keep their order, so each seed takes another stretch of this share of them."""
 GOLDEN = (math.sqrt(5) - 1) / 2
-"""Steps of this share spread any run of seeds evenly along a recording."""
+"""Moving on by this share for each seed spreads the held-out stretches evenly over a recording."""
 MOST_BLOCKS, STRETCH_BLOCKS = 30, 5
-"""An interval compares at most so many blocks of rows, and of one held-out stretch fewer."""
+"""For an interval, held-out rows form at most this many blocks, and a stretch forms this many."""
+
+Selection = np.ndarray | slice
+"""An index that selects some rows: a mask, positions or a slice."""
 
 Sides = tuple[np.ndarray, np.ndarray]
 """The positions of the rows that train, and of those that are held out."""
 
 
 class Split(NamedTuple):
-    """The rows of one seed. The labels are None where the study has none."""
+    """The training and the held-out rows of one seed. The labels are None if there are none."""
 
     X_train: np.ndarray
     X_test: np.ndarray
@@ -33,23 +36,25 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Splitter:
-    """Divides independent rows at random. Its subclasses keep related rows on one side.
+    """Divides independent rows at random. Its subclasses keep related rows on the same side.
 
     Attributes
     ----------
     classes : ndarray
-        The number of each row's class, which is 0 where there are none.
+        The number of each row's class, or zeros if there are no classes.
+    new_data : str
+        The kind of new data that scores from such a split are for, in words.
     """
 
     classes: np.ndarray
-    new_data: ClassVar[str] = "new rows drawn like these"
+    new_data: ClassVar[str] = "new rows from the same source"
 
     def at(self, rows: np.ndarray) -> Self:
-        """Return the splitter of some of the rows."""
+        """Return the splitter for the rows at some positions."""
         return replace(self, **{name: values[rows] for name, values in vars(self).items()})
 
     def divide(self, seed: int, share: float) -> Sides:
-        """Return the training rows of a seed, and the `share` that it holds out."""
+        """Return the positions of a seed's training rows, and of the `share` that it holds out."""
         _, classes, counts = np.unique(self.classes, return_inverse=True, return_counts=True)
         alone = counts[classes] == 1  # A class of one row can only be trained on.
         rows = np.flatnonzero(~alone)
@@ -65,9 +70,9 @@ class Splitter:
         return np.concatenate([train, np.flatnonzero(alone)]), test
 
     def set_aside(self, test_size: float) -> Sides:
-        """Return the rows that train, and those that score, when a study chooses.
+        """Return the positions that train and that score when a study chooses among setups.
 
-        Independent rows that are too few to divide serve for both.
+        If independent rows are too few to divide, all of them serve for both.
         """
         try:
             return self.divide(CHOOSING_SEED, CHOOSING_SHARE)
@@ -75,30 +80,33 @@ class Splitter:
             return np.arange(len(self.classes)), np.arange(len(self.classes))
 
     def thin(self, most: int) -> np.ndarray:
-        """Return the positions of about so many rows, in their order, and with every class."""
+        """Return the positions of about `most` rows, in their order and with every class."""
         kept = np.random.default_rng(CHOOSING_SEED).permutation(len(self.classes)) < most
         kept[np.unique(self.classes, return_index=True)[1]] = True
         return np.flatnonzero(kept)
 
     def blocks(self, held: np.ndarray) -> np.ndarray:
-        """Return a number for each held-out row, such that rows of two numbers are independent."""
+        """Return the block of each held-out row, such that different blocks are independent."""
         return np.arange(len(held)) % MOST_BLOCKS
 
     def describe(self, share: float) -> str:
-        """Say which rows score, as the end of a sentence."""
-        return f"{share:.0%} of the {len(self.classes):,} rows, held out anew for each run"
+        """Say which rows are scored, as the end of a sentence."""
+        return (
+            f"{share:.0%} of the {len(self.classes):,} rows, which each run picks anew and does "
+            "not train on"
+        )
 
 
 @dataclass(frozen=True)
 class Stretches(Splitter):
-    """Holds out one long stretch of each class of a recording. Seed 0 takes the last.
+    """Holds out one long stretch of each class of a recording. Seed 0 holds out the last.
 
     Attributes
     ----------
     times : ndarray
-        Where each row lies in the recording.
+        The position of each row in the recording.
     reach : ndarray
-        A row does not train if a held-out row lies nearer to it than this.
+        For each row, the distance within which a held-out row keeps it from being trained on.
     """
 
     times: np.ndarray
@@ -127,20 +135,21 @@ class Stretches(Splitter):
         return places * STRETCH_BLOCKS // counts
 
     def describe(self, share: float) -> str:
-        """Say which rows score, as the end of a sentence."""
+        """Say which rows are scored, as the end of a sentence."""
         of_what = "each class's rows" if self.classes.any() else "the rows"
         return (
-            f"one stretch of {share:.0%} of {of_what}, another for each run, as the "
-            f"{len(self.classes):,} rows follow each other in time"
+            f"an unbroken {share:.0%} of {of_what}, because the {len(self.classes):,} rows follow "
+            "each other in time. Each run holds out a different stretch"
         )
 
     def _clear_of(self, held: np.ndarray) -> np.ndarray:
-        """Mark the rows that lie out of reach of all held-out ones."""
+        """Return a mask of the rows that have no held-out row within their reach."""
         times = np.sort(self.times[held])
         first = np.searchsorted(times, self.times - self.reach, side="right")
         return first == np.searchsorted(times, self.times + self.reach, side="left")
 
     def _too_short(self, share: float) -> ValueError:
+        """Return the error for a recording that cannot be divided."""
         return ValueError(
             f"a recording of {len(self.classes):,} rows or windows is too short to hold out "
             f"{share:.0%} of it, apart from the rest: give a longer one, or use a shorter window"
@@ -148,8 +157,8 @@ class Stretches(Splitter):
 
 
 @dataclass(frozen=True)
-class Signal(Stretches):
-    """Trains a filter on one unbroken stretch, and holds out what follows it."""
+class UnbrokenStretch(Stretches):
+    """Trains a regressor on one unbroken stretch of a recording, and holds out what follows."""
 
     new_data: ClassVar[str] = "later stretches of the same recordings"
 
@@ -159,25 +168,28 @@ class Signal(Stretches):
         return self._cut(start + np.arange(self._length), share)
 
     def set_aside(self, test_size: float) -> Sides:
-        """Divide the early rows, of which no seed holds out any."""
+        """Divide the early rows, which no seed holds out, for choosing among setups."""
         return self._cut(np.arange(max(int(self._length * (1 - test_size)), 2)), CHOOSING_SHARE)
 
     def thin(self, most: int) -> np.ndarray:
-        """Return the positions of the first rows, as a signal would jump if it were thinned."""
+        """Return the positions of the first rows, since skipping rows would break the signal."""
         return np.arange(min(most, len(self.times)))
 
     def describe(self, share: float) -> str:
-        """Say which rows score, as the end of a sentence."""
+        """Say which rows are scored, as the end of a sentence."""
         stretch = f"{self._length:,} of the {len(self.times):,} rows"
-        return f"the last {share:.0%} of a stretch of {stretch}, another for each run"
+        return f"the last {share:.0%} of a stretch of {stretch}. Each run takes a different stretch"
 
     @property
     def _length(self) -> int:
-        return int(len(self.times) * SIGNAL_SHARE)
+        """The number of rows in each seed's stretch."""
+        return int(len(self.times) * UNBROKEN_SHARE)
 
     def _cut(self, rows: np.ndarray, share: float) -> Sides:
+        """Hold out the last `share` of some consecutive rows, and train on those clear of it."""
         held = np.zeros(len(self.times), bool)
-        held[rows[len(rows) - math.ceil(share * len(rows)) :]] = True
+        first_held = len(rows) - math.ceil(share * len(rows))
+        held[rows[first_held:]] = True
         trains = rows[self._clear_of(held)[rows]]
         if not (held.any() and len(trains)):
             raise self._too_short(share)
@@ -188,14 +200,15 @@ class Signal(Stretches):
 class Groups(Splitter):
     """Holds out whole groups, such that every class is still trained on.
 
-    scikit-learn's splitters do not promise that, and may leave a class out of either side.
+    The splitters of scikit-learn do not promise that, and may leave a class out of either side.
 
     Attributes
     ----------
     groups : ndarray
         The number of each row's group.
     learned : ndarray
-        Marks the rows of the classes that must be trained on: for a detector, the normal ones.
+        A mask of the rows whose classes must be trained on. For a detector, these are the normal
+        rows.
     """
 
     groups: np.ndarray
@@ -227,17 +240,22 @@ class Groups(Splitter):
         return self.groups[held] % MOST_BLOCKS
 
     def describe(self, share: float) -> str:
-        """Say which rows score, as the end of a sentence."""
+        """Say which rows are scored, as the end of a sentence."""
         count, held = len(np.unique(self.groups)), self.groups[self.divide(0, share)[1]]
-        return f"{len(np.unique(held)):,} of the {count:,} groups, held out anew for each run"
+        return (
+            f"{len(np.unique(held)):,} of the {count:,} groups, which each run picks anew and does "
+            "not train on"
+        )
 
 
 def _pick_groups(
     holds: np.ndarray, is_learned: np.ndarray, order: np.ndarray, wanted: int
 ) -> np.ndarray:
-    """Mark groups to hold out, given which classes each `holds`.
+    """Return a mask of the groups to hold out, taking the `wanted` number in a given `order`.
 
-    Groups that bring a further class come first, and may be up to half of all.
+    ``holds[group, class]`` says whether a group has rows of a class. Groups that add a class to the
+    held-out side are picked first, and for their sake up to half of all groups may be held out. A
+    group is never picked if it is the last to have a class that `is_learned`.
     """
     picked, count = np.zeros(len(holds), bool), 0
     left = holds.sum(axis=0)
@@ -256,7 +274,7 @@ def _pick_groups(
 
 
 def _places(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's place among the rows of its class, and how many those are."""
+    """Return each row's position among the rows of its class, and the size of that class."""
     counts, order = np.bincount(classes), np.argsort(classes, kind="stable")
     places = np.empty(len(classes), int)
     places[order] = np.arange(len(classes)) - (np.cumsum(counts) - counts)[classes[order]]
@@ -264,6 +282,6 @@ def _places(classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def take(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return the rows at some positions. An unbroken run, as of a delay line, is not copied."""
+    """Return the rows at some positions. Consecutive rows, as of a delay line, are not copied."""
     is_unbroken = len(rows) > 0 and (np.diff(rows) == 1).all()
     return X[rows[0] : rows[-1] + 1] if is_unbroken else X[rows]

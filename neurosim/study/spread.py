@@ -1,4 +1,8 @@
-"""Intervals that allow for how much groups, or stretches of a recording, differ."""
+"""Confidence intervals that allow for how much groups, or stretches of a recording, differ.
+
+Rows of one person resemble each other, so they are not independent evidence. The intervals here
+treat each *block* of related rows as one observation.
+"""
 
 from __future__ import annotations
 
@@ -13,17 +17,17 @@ from neurosim.study.evidence import Loss
 
 
 def block_scores(score: Callable[[np.ndarray], float], blocks: np.ndarray) -> dict[str, float]:
-    """Return what each block of rows adds to a score, on the scale of that score.
+    """Return a score for each block of rows, such that their spread gives the score's error.
 
-    These are the jackknife's pseudo-values, whose spread gives the error of any score. For the
-    accuracy on blocks of one size, they are each block's own accuracy.
+    These are the pseudo-values of the jackknife, which work for any score. For accuracy on blocks
+    of equal size, they are simply each block's own accuracy.
 
     Parameters
     ----------
     score : callable
-        Gives the score on the rows that a mask marks.
+        Returns the score on the rows that a Boolean mask selects.
     blocks : ndarray
-        The block of each row.
+        The number of each row's block.
     """
     names, whole = np.unique(blocks), score(np.ones(len(blocks), bool))
     scores = {}
@@ -34,9 +38,9 @@ def block_scores(score: Callable[[np.ndarray], float], blocks: np.ndarray) -> di
 
 
 def over_blocks(runs: Iterable[Mapping[str, float]], mean: float) -> Loss:
-    """Return the 95% interval around a `mean` that the blocks' values in some runs give.
+    """Return a 95% interval around `mean`, from each block's values in some runs.
 
-    A block counts once, however many runs have held it out.
+    A block counts as one observation, however many runs have held it out.
     """
     values = defaultdict(list)
     for run in runs:
@@ -48,7 +52,7 @@ def over_blocks(runs: Iterable[Mapping[str, float]], mean: float) -> Loss:
 
 
 def _score_or_nan(score: Callable[[np.ndarray], float], rows: np.ndarray) -> float:
-    """Return NaN where there is no score, as no area under the ROC curve for rows of one class."""
+    """Return the score on some rows, or NaN if it is undefined, as ROC AUC is for one class."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return score(rows)

@@ -1,10 +1,11 @@
-"""From a study's options to its experiment, by way of any window or delay line."""
+"""Building a study's `Experiment` from its options, cutting raw readings into rows if needed."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import is_outlier_detector, is_regressor
 
@@ -30,7 +31,11 @@ def experiment_of(
     chunk_size: int | None = None,
     **options: Any,
 ) -> Experiment:
-    """Return the experiment that a study's options describe. Any stage cuts all rows once."""
+    """Return the experiment that a study's options describe.
+
+    With `window` or `taps`, the rows are raw readings. A `Window` or a `DelayLine` then turns them
+    into samples once, along with any ``test`` and ``pretrain`` rows.
+    """
     kind: type[Experiment] = Experiment
     if chunk_size is not None:
         kind, options["chunk_size"] = StreamExperiment, chunk_size
@@ -55,11 +60,14 @@ def experiment_of(
     return kind.from_cut(model, _cut(stage, model, X, y, groups), stage, **options)
 
 
-def _cut(stage: Window | DelayLine, model: Learner, X: Any, y: Any, groups: Any) -> Cut:
+def _cut(
+    stage: Window | DelayLine, model: Learner, X: Any, y: ArrayLike | None, groups: ArrayLike | None
+) -> Cut:
+    """Return the samples that a fitted stage makes from some readings."""
     groups = None if groups is None else inputs.check_groups(groups, len(X))
     return stage.cut(X, y, groups, regression=is_regressor(model))
 
 
-def _rows_where(readings: Any, marks: np.ndarray) -> Any:
-    """Return some rows. A frame stays one, so that a stage learns the names of its columns."""
+def _rows_where(readings: pd.DataFrame | np.ndarray, marks: np.ndarray) -> ArrayLike:
+    """Return the marked rows. A data frame stays one, so that a stage learns its column names."""
     return readings[marks] if hasattr(readings, "columns") else np.asarray(readings)[marks]

@@ -13,36 +13,41 @@ from sklearn.base import clone, is_classifier
 from neurosim.learners.base import Learner
 from neurosim.network.scaling import spans
 from neurosim.study.experiment import Change, Experiment, Rows, Trial
-from neurosim.study.splits import CHOOSING_SEED, Signal, Split, take
+from neurosim.study.scores import Scoring
+from neurosim.study.splits import CHOOSING_SEED, Split, UnbrokenStretch, take
 from neurosim.training import parameters, warnings
 from neurosim.training.binary_points import TrainingRun
 from neurosim.training.validation import takes_y
 
 CHOOSING_SHARE = 1 / 3
-"""Binary points and settings are chosen on a thinned copy of a stream, with this share of it."""
+"""The share of a stream's rows, taken all along it, on which points and settings are chosen."""
 
 
 def test_then_train(
-    model: Learner, X: ArrayLike, y: ArrayLike, *, chunk_size: int = 50, scoring: Any = None
+    model: Learner, X: ArrayLike, y: ArrayLike, *, chunk_size: int = 50, scoring: Scoring = None
 ) -> pd.DataFrame:
-    """Score each chunk of a stream with what was learned before it, then learn it.
+    """Score a learner on a stream: predict each chunk of rows first, and then learn it.
 
     Parameters
     ----------
     model : Learner
-        Any with ``partial_fit``. A copy is trained from the start.
+        Any learner that has ``partial_fit``. It stays as it is, and a fresh copy is trained.
     X : array_like of shape (samples, features)
-        The rows, in the order in which they arrive.
+        The samples, in the order in which they arrive.
     y : array_like of shape (samples,)
+        The label or target of each sample.
     chunk_size : int, default 50
+        The number of rows in each chunk.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is accuracy, or for clusterers the adjusted Rand index.
+        A scikit-learn scorer or its name. The default is the same as in `sweep`, such as accuracy
+        for a classifier.
 
     Returns
     -------
     DataFrame
-        The ``start``, ``rows`` and ``score`` of each chunk but the first, which is only learned.
-        TRACED adds how many neurons the chunk ``created``, ``updated`` and ``merged``.
+        A row for each chunk but the first, which is only learned. It has the chunk's ``start``, its
+        number of ``rows`` and its ``score``. For TRACED it also has the number of neurons that the
+        chunk ``created``, ``updated`` and ``merged``.
     """
     if y is None:
         raise ValueError("test_then_train needs the labels y")
@@ -89,11 +94,19 @@ class StreamExperiment(Experiment):
         super().__init__(model, X, y, **options)
         self.chunk_size = parameters.count("chunk_size", chunk_size)
         if not hasattr(model, "partial_fit"):
-            raise ValueError(f"{type(model).__name__} has no partial_fit, so it takes no stream")
+            raise ValueError(
+                f"{type(model).__name__} has no partial_fit, so it cannot learn from a stream: "
+                "leave the chunk size out, or choose another learner"
+            )
         if len(self.X) <= chunk_size:
-            raise ValueError(f"{len(self.X)} rows are too few for two chunks of {chunk_size}")
-        if not (self.pretrain or self._learned(self.X, self.y)[:chunk_size].any()):
-            raise ValueError("the first chunk has no normal row for the detector to learn from")
+            raise ValueError(
+                f"{len(self.X)} rows are too few for two chunks of {chunk_size}: use smaller chunks"
+            )
+        if not (self.pretrain or self._learnable(self.X, self.y)[:chunk_size].any()):
+            raise ValueError(
+                "the first chunk has no normal row for the detector to learn from: use larger "
+                "chunks"
+            )
 
     @property
     def new_data(self) -> str:
@@ -109,22 +122,28 @@ class StreamExperiment(Experiment):
     def split(self, seed: int) -> Split:
         """Return all rows for training, and those after the first chunk as the test rows."""
         later = slice(self.chunk_size, None)
-        X, y = self._at(np.flatnonzero(self._learned(self.X, self.y)))
+        X, y = self._at(np.flatnonzero(self._learnable(self.X, self.y)))
         return Split(X, self.X[later], y, None if self.y is None else self.y[later])
 
     def follow(
-        self, model: Any, change: Change | None = None
-    ) -> Iterator[tuple[Any, slice, np.ndarray]]:
-        """Train on the stream; before each chunk, yield the model or its change, with answers."""
-        labels: Any = self.y if takes_y(model) else None
-        classes = np.unique(labels) if is_classifier(model) and not self.pretrain else None
-        learned = self._learned(self.X, self.y)
+        self, model: Learner, change: Change | None = None
+    ) -> Iterator[tuple[Learner, slice, np.ndarray]]:
+        """Train a model on the stream, and yield its answers to each chunk before it learns them.
+
+        Each item is the model that answered, the rows of the chunk, and the answers. With a
+        `change`, the model that answers is the changed copy. The first chunk is only learned.
+        """
+        labels = self.y if takes_y(model) else None
+        needs_classes = is_classifier(model) and not self.pretrain
+        classes = np.unique(labels) if labels is not None and needs_classes else None
+        learned = self._learnable(self.X, self.y)
         for rows in spans(len(self.X), self.chunk_size):
             if rows.start:
                 shown = change(model) if change else model
                 yield shown, rows, shown.predict(self.X[rows])
             known = None if rows.start else classes
-            if len(own := rows.start + np.flatnonzero(learned[rows])):
+            own = rows.start + np.flatnonzero(learned[rows])
+            if len(own):
                 model.partial_fit(take(self.X, own), None if labels is None else labels[own], known)
 
     def altered(self, trial: Trial, change: Change) -> Trial:
@@ -139,11 +158,14 @@ class StreamExperiment(Experiment):
         return marks if marks.any() else None
 
     def _choosing_rows(self) -> np.ndarray:
-        """Mark rows all along the stream, so that they have its drift and its late classes."""
+        """Return a mask of the rows that are set aside for choosing among setups.
+
+        They lie all along the stream, so that they share its drift and its late classes.
+        """
 
         def draw() -> np.ndarray:
             places = np.arange(len(self.X))
-            if not isinstance(self.splitter, Signal):  # That would jump if it were thinned.
+            if not isinstance(self.splitter, UnbrokenStretch):  # A signal cannot skip rows.
                 np.random.default_rng(CHOOSING_SEED).shuffle(places)
             return places < max(CHOOSING_SHARE * len(self.X), 2)
 
@@ -157,13 +179,14 @@ class StreamExperiment(Experiment):
 
     def _run(
         self,
-        model: Any,
+        model: Learner,
         seed: int,
         is_twin: bool = False,
         *,
         float_run: list[TrainingRun] | None = None,
         change: Change | None = None,
     ) -> Trial:
+        """Train an unfitted model on the stream, and score it on each chunk as it goes."""
         truth, model = self.y, self.started(model)
         if self._is_scored_by_twin and not is_twin:
             twin = self.twin(seed).predictions
@@ -172,12 +195,12 @@ class StreamExperiment(Experiment):
         answered, of_all, of_unbiased = [], [], []  # Each chunk's score, and its rows.
         for shown, rows, answers in self.follow(model, change):
             answered.append(answers)
-            X, right = self.X[rows], None if truth is None else self._telling(truth[rows])
+            X, right = self.X[rows], None if truth is None else self._useful_labels(truth[rows])
             if right is None and not self.score.of_novelty:
                 right = answers
             of_all.append((self.score(shown, X, right, answers), len(X)))
             if (kept := unbiased[rows]).any():
-                own = None if right is None else self._telling(right[kept])
+                own = None if right is None else self._useful_labels(right[kept])
                 score = self.score(shown, X[kept], own, answers[kept])
                 of_unbiased.append((score, kept.sum()))
         scores = _weighted_mean(of_all), _weighted_mean(of_unbiased or of_all)
@@ -185,5 +208,6 @@ class StreamExperiment(Experiment):
 
 
 def _weighted_mean(chunks: list[tuple[float, int]]) -> float:
+    """Return the mean of the chunks' scores, given each chunk's score and number of rows."""
     scores, weights = zip(*chunks, strict=True)
     return float(np.average(scores, weights=weights))

@@ -8,38 +8,45 @@ from typing import Any
 
 import numpy as np
 
+from neurosim.learners.base import Learner
 from neurosim.training.warnings import Fault
 
-Change = Callable[[Any], Any]
-"""Makes an altered copy of a trained model, as ``with_precision`` does."""
+Change = Callable[[Learner], Learner]
+"""A function that returns an altered copy of a trained model, as ``with_precision`` does."""
 
 
 class Rows(Enum):
-    """Which of a study's rows train a model, and which score it."""
+    """Which of a study's rows train a model, and which score it.
 
-    JUDGING = "All rows, divided anew for each seed."
-    CHOOSING = "A fixed share scores, and the other rows train."
-    SCREENING = "The same with fewer training rows, for a quick first look."
-    SEARCHING = "Only those other rows, divided anew for each seed."
+    A fixed share of the rows is *set aside* for choosing binary points and settings.
+    """
+
+    JUDGING = "All rows are used, and each seed divides them anew."
+    CHOOSING = "The rows that are set aside score the model, and all others train it."
+    SCREENING = "As for choosing, but with fewer training rows, to try many setups quickly."
+    SEARCHING = "Only the rows that are not set aside are used, and each seed divides them anew."
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A trained model and how it did, or the `error` that stopped it.
+    """A trained model and its score, or the `error` that stopped its training.
 
     Attributes
     ----------
     seed : int
+        The seed of the split and of the model.
     model : Learner or None
+        The trained model.
     score : float
-        On all the rows that the seed holds out.
+        The score on all the rows that the seed holds out.
     unbiased_score : float
-        On those of them by which no binary point and no setting was chosen.
+        The score on those held-out rows that had no part in choosing binary points or settings.
     predictions : ndarray or None
-        For the held-out rows.
+        The model's answers for the held-out rows.
     faults : tuple of Fault
-        What the model would have given a `PrecisionWarning` for.
+        The faults for which the model would have given a `PrecisionWarning`.
     error : str or None
+        Why the model could not be trained.
     """
 
     seed: int

@@ -5,26 +5,26 @@ from __future__ import annotations
 import inspect
 import math
 from dataclasses import replace
-from typing import Any
 
 from neurosim.study.evaluator import Evaluator
 from neurosim.study.experiment import Experiment, Rows
 from neurosim.study.placing import blueprint_of, place
-from neurosim.study.runs import Setup
+from neurosim.study.runs import Settings, Setup
 
 RATE = "learning_rate"
 
 
-def options(evaluator: Evaluator, start: Setup) -> list[dict[str, Any]]:
-    """Return the settings to choose among, the given ones first; none if there is no choice.
+def options(evaluator: Evaluator, start: Setup) -> list[Settings]:
+    """Return the settings to choose among, the user's first, or nothing if there is no choice.
 
-    They are the learner's variants at each of its rates, as far as they change only parameters
-    that the user left at their defaults. Each option names all the parameters that are searched.
+    They are the learner's variants, each at several learning rates. Only parameters that the user
+    left at their defaults may change. Each option names all the parameters that are searched.
     """
     experiment = evaluator.experiment.with_model(start.learner, start.shared)
     if experiment.y is None:  # Without labels, nothing tells which settings are better.
         return []
-    free, variants = _free_parameters(experiment), [dict[str, Any]()]
+    free = _free_parameters(experiment)
+    variants: list[Settings] = [{}]
     for variant in experiment.model.variants():
         allowed = {name: value for name, value in variant.items() if name in free}
         if allowed not in variants:
@@ -33,18 +33,21 @@ def options(evaluator: Evaluator, start: Setup) -> list[dict[str, Any]]:
     found = []
     for variant in variants:
         rate = rate_of(evaluator, replace(start, own=variant)) if RATE in free else None
-        factors = experiment.model.rate_factors if rate else ()
-        rates = [{RATE: times(rate, factor)} for factor in factors if rate]
-        found += [given | variant | own for own in rates or [{}]]
+        factors = experiment.model.rate_factors
+        if rate and factors:
+            found += [given | variant | {RATE: times(rate, factor)} for factor in factors]
+        else:
+            found.append(given | variant)
     return found if len(found) > 1 else []
 
 
 def best_settings(
-    evaluator: Evaluator, start: Setup, settings: list[dict[str, Any]], rows: Rows = Rows.CHOOSING
+    evaluator: Evaluator, start: Setup, settings: list[Settings], rows: Rows = Rows.CHOOSING
 ) -> Setup:
-    """Return a setup with the best of some settings, or with its own unless those are beaten.
+    """Return `start` with the best of some `settings`, or unchanged if none clearly beats it.
 
-    Every option gets a quick look. The best two then meet the rates next to the leader's.
+    Every option gets one quick run. The best two then compete with `start`, and with the best
+    option at half and at twice its rate.
     """
     leader, second, *_ = evaluator.ranked(
         [replace(start, own=own) for own in settings], Rows.SCREENING
@@ -57,8 +60,12 @@ def best_settings(
     return evaluator.best_of([finalists], rows)[0]
 
 
-def tune(evaluator: Evaluator, start: Setup, settings: list[dict[str, Any]]) -> Setup:
-    """Return a setup with explicit formats, and with the best of some settings for them."""
+def tune(evaluator: Evaluator, start: Setup, settings: list[Settings]) -> Setup:
+    """Return `start` with explicit formats, and with the best of some `settings` for them.
+
+    Settings are searched only if the setup scores below float64. New settings may call for other
+    binary points, so these are then placed again.
+    """
     [placed] = place(evaluator, [start])
     if not settings or all(evaluator.keep_up([placed])):
         return placed
@@ -76,11 +83,11 @@ def rate_of(evaluator: Evaluator, setup: Setup) -> float | None:
 
 
 def times(rate: float, factor: float) -> float:
-    """Return a multiple of a rate. Another rate than the default is a power of two."""
+    """Return a rate times a factor, rounded to a power of two unless the factor is 1."""
     return rate if factor == 1 else 2.0 ** round(math.log2(rate * factor))
 
 
-def _free_parameters(experiment: Experiment) -> dict[str, Any]:
+def _free_parameters(experiment: Experiment) -> Settings:
     """Return the parameters that a search may change, with their default values."""
     given = experiment.model.get_params(deep=False)
     defaults = inspect.signature(type(experiment.model)).parameters

@@ -1,28 +1,32 @@
-"""Forked processes that share a study's jobs with their parent.
+"""Forked processes that share a study's runs with their parent.
 
-Most of a run on small data is Python, which threads could only take in turn. A fork starts at
-once, with the data and the compiled code, where a new process would take seconds.
+On small data, most of a run's time is spent in Python, where threads can only take turns. A fork
+starts at once, with the data and the compiled code, whereas a new process would take seconds.
 """
 
 import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from multiprocessing.process import BaseProcess
 
 from threadpoolctl import threadpool_info
 
-THREADS = "/proc/self/task"
+from neurosim.study.experiment import Experiment
+from neurosim.study.runs import Run, Task, make_run
 
-Job = Callable[..., Any]
-Tasks = list[tuple[int, tuple[Any, ...]]]
-"""Each task's number, and its arguments. The first argument is a seed."""
+THREADS = "/proc/self/task"
+"""The folder in which Linux lists the threads of this process."""
+
+NamedTasks = list[tuple[str, Task]]
+"""Tasks, each with the name under which its run is returned."""
 
 
 def may_fork() -> bool:
-    """Tell whether a fork is safe. It would inherit the locks of other threads, still held."""
+    """Tell whether forking is safe. A fork would inherit any lock that another thread holds."""
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return False
     if is_only_thread():
@@ -39,85 +43,96 @@ def is_only_thread() -> bool:
 
 
 class Workers:
-    """The present process and some forks of it, which take tasks as they become free.
+    """The parent process and some forks of it, each of which takes a task whenever it is free.
+
+    Each process has a queue of tasks, and helps with the other queues when its own is empty.
 
     Parameters
     ----------
-    shared : object
-        The first argument of every job.
+    experiment : Experiment
+        The experiment of every run. The forks inherit it.
     size : int
-        How many processes there are, this one included.
+        The number of processes, including this one.
     """
 
-    def __init__(self, shared: Any, size: int) -> None:
+    def __init__(self, experiment: Experiment, size: int) -> None:
         context = multiprocessing.get_context("fork")
-        self.shared, self.size = shared, size
-        # Each process has a queue. These count the tasks taken from each, over all calls of `run`.
-        self._taken: Any = context.Array("q", size)
-        self._given, self._forks = [0] * size, dict[Connection, Any]()
+        self.experiment, self.size = experiment, size
+        # How many tasks were put into each queue, and taken from it, over all calls of `run`.
+        self._given, self._taken = [0] * size, context.Array("q", size)
+        self._forks: dict[Connection, BaseProcess] = {}
         for own in range(1, size):
             ours, theirs = context.Pipe()
             self._forks[ours] = context.Process(target=self._serve, args=[theirs, own], daemon=True)
             self._forks[ours].start()
             theirs.close()
 
-    def run(self, job: Job, tasks: Tasks) -> Iterator[tuple[int, Any]]:
-        """Yield each task's number and result, as they are finished."""
+    def run(self, tasks: NamedTasks) -> Iterator[tuple[str, Run]]:
+        """Yield each task's name and run, in the order in which they finish."""
         # A seed always goes to the same queue, as that process has its float64 model at hand.
-        queues: list[Tasks] = [[] for _ in range(self.size)]
-        for number, arguments in tasks:
-            queues[arguments[0] % self.size].append((number, arguments))
-        order, left = (job, queues, self._given), len(tasks)
-        self._given = [given + len(queue) for given, queue in zip(self._given, queues, strict=True)]
+        queues: list[NamedTasks] = [[] for _ in range(self.size)]
+        for name, task in tasks:
+            queues[task.seed % self.size].append((name, task))
+        earlier, left = self._given, len(tasks)
+        self._given = [given + len(queue) for given, queue in zip(earlier, queues, strict=True)]
         for pipe in self._forks:
-            pipe.send(order)
-        own = self._work(0, *order)
+            pipe.send((queues, earlier))
+        own_runs = self._work(0, queues, earlier)
         while left:
-            finished = [next(own, None)]
-            while ready := wait(list(self._forks), 0 if finished[-1] else None):
-                finished += map(_receive, ready)
-            for numbered in filter(None, finished):
-                left -= 1
-                yield numbered
+            finished = list(islice(own_runs, 1))
+            # Collect what the forks have sent. Wait for them only if there is nothing else to do.
+            while ready := wait(list(self._forks), timeout=0 if finished else None):
+                finished += [_receive(pipe) for pipe in self._forks if pipe in ready]
+            left -= len(finished)
+            yield from finished
 
     def close(self) -> None:
-        """End the forks. They are reaped later, as waiting would take longer than a short job."""
+        """End the forks. They are reaped later, as waiting would take longer than a short run."""
         for pipe, fork in self._forks.items():
             fork.kill()
             pipe.close()
 
     def _work(
-        self, own: int, job: Job, queues: list[Tasks], given: list[int]
-    ) -> Iterator[tuple[int, Any]]:
-        """Do the tasks of one's own queue, and then help with the others."""
+        self, own: int, queues: list[NamedTasks], earlier: list[int]
+    ) -> Iterator[tuple[str, Run]]:
+        """Make the runs in the queue numbered `own`, and then help with the other queues.
+
+        `earlier` is the number of tasks that each queue had in earlier calls of `run`.
+        """
         for queue in (*range(own, self.size), *range(own)):
             while True:
                 with self._taken.get_lock():
-                    if (place := self._taken[queue] - given[queue]) >= len(queues[queue]):
+                    place = self._taken[queue] - earlier[queue]
+                    if place >= len(queues[queue]):
                         break
                     self._taken[queue] += 1
-                number, arguments = queues[queue][place]
-                yield number, job(self.shared, *arguments)
+                name, task = queues[queue][place]
+                yield name, make_run(self.experiment, task)
 
     def _serve(self, pipe: Connection, own: int) -> None:
+        """Be a fork: receive queues from the parent, and send back runs or an error."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-        for inherited in self._forks:  # Or the pipes would outlive a parent that is killed.
+        for inherited in self._forks:  # Otherwise the pipes would outlive a parent that is killed.
             inherited.close()
         try:
             while True:
-                for numbered in self._work(own, *pipe.recv()):
-                    pipe.send(numbered)
+                for named_run in self._work(own, *pipe.recv()):
+                    pipe.send(named_run)
         except (EOFError, ConnectionError):
             return
         except Exception as error:
             pipe.send(error)
 
 
-def _receive(pipe: Any) -> tuple[int, Any]:
+def _receive(pipe: Connection) -> tuple[str, Run]:
+    """Return the next named run from a fork, or raise the error that the fork has sent."""
     try:
         message = pipe.recv()
     except (EOFError, ConnectionError):
-        raise ChildProcessError("a worker was ended, perhaps for want of memory") from None
+        raise ChildProcessError(
+            "a worker process of the study was killed, perhaps because memory ran out: use fewer "
+            "cores with --jobs (n_jobs= in Python)"
+        ) from None
     if isinstance(message, Exception):
         raise message
     return message

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neurosim.equations.equation import signals_of
 from neurosim.formats.fixed import Fixed
@@ -29,22 +29,29 @@ from neurosim.training.warnings import (
 )
 
 VERDICTS = {ENOUGH: "healthy", TOO_FEW: "faulty", OPEN: "undecided"}
+"""What `compare` calls each verdict on a loss."""
 MOST_FRACTION_BITS, MOST_RANGE_BITS = 12, 24
-"""The most bits that a cure adds at either end of a format."""
+"""The most bits that a cure adds at the low end of a format, and at the high end."""
+LONGEST_WORD, MOST_EXPONENT_BITS, MOST_MANTISSA_BITS = 63, 10, 52
+"""The widest formats that can be simulated."""
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Why a precision fails. Printing it gives that in plain words.
+    """Why a precision fails. Printing it gives the explanation in words.
 
     Attributes
     ----------
     verdict : "healthy", "faulty" or "undecided"
+        Whether the loss against float64 is shown to be within the tolerance, is shown to be beyond
+        the tolerance, or neither.
     faults : list of Fault
-        Each has a ``signal``, a ``kind`` and a ``text``. There are none unless it is faulty.
+        The faults that were found, each with its ``signal``, its ``kind`` and a ``text``. The list
+        is empty unless the verdict is "faulty".
     cure : dict or None
-        Explicit formats that were run on every seed, and found to mend the faults.
+        Formats for ``precision=`` that were run on every seed, and were found to mend the faults.
     sentences : list of str
+        The explanation, in short paragraphs.
     """
 
     verdict: str
@@ -57,48 +64,72 @@ class Diagnosis:
 
 
 class Examination(NamedTuple):
-    """The datapath that was given, its faults, and the datapath that cures them."""
+    """The candidate with the user's formats, its faults, and the candidate that cures them."""
 
     given: Candidate
     faults: list[Fault]
     cured: Candidate | None = None
 
 
-class Change(NamedTuple):
-    """More bits at either end of a format, another rounding, or a sign."""
+class FormatChange(NamedTuple):
+    """A change to a format: more bits at either end, another rounding mode, or a sign.
+
+    Attributes
+    ----------
+    range_bits : int
+        Bits to add at the high end, each of which doubles the range.
+    fraction_bits : int
+        Bits to add at the low end, each of which halves the step. A negative number removes some.
+    rounding : str or None
+        The new rounding mode, or None to keep the old one.
+    adds_sign : bool
+        Whether an unsigned format becomes signed.
+    """
 
     range_bits: int = 0
     fraction_bits: int = 0
     rounding: str | None = None
     adds_sign: bool = False
 
-    def of(self, form: Format) -> Format:
+    def applied_to(self, old: Format) -> Format:
         """Return the changed format."""
-        form = replace(form, rounding=self.rounding or form.rounding)
-        if isinstance(form, Fixed):
-            bits = min(form.bits + self.range_bits + self.fraction_bits, 63)
-            signed = form.signed or self.adds_sign
+        old = replace(old, rounding=self.rounding or old.rounding)
+        if isinstance(old, Fixed):
             return replace(
-                form, bits=bits, frac_bits=form.point + self.fraction_bits, signed=signed
+                old,
+                bits=min(old.bits + self.range_bits + self.fraction_bits, LONGEST_WORD),
+                frac_bits=old.point + self.fraction_bits,
+                signed=old.signed or self.adds_sign,
             )
-        exponent = min(form.exponent_bits + self.range_bits, 10)
-        mantissa = min(max(form.mantissa_bits + self.fraction_bits, 1), 52)
-        return replace(form, exponent_bits=exponent, mantissa_bits=mantissa)
+        exponent = min(old.exponent_bits + self.range_bits, MOST_EXPONENT_BITS)
+        mantissa = min(max(old.mantissa_bits + self.fraction_bits, 1), MOST_MANTISSA_BITS)
+        return replace(old, exponent_bits=exponent, mantissa_bits=mantissa)
 
 
-Changes = dict[str, Change | None]
-"""A change for some signals. None leaves a signal unnamed, which gives it a generous format."""
+Changes = dict[str, FormatChange | None]
+"""A change for each of some signals. None *frees* a signal: it is left out of the precision, and
+so gets a format that is wide enough to lose next to nothing."""
 
 
-class Doctor:
-    """Tries changes to the explicit formats of one datapath, one cause at a time.
+class FaultFinder:
+    """Finds the faults of one precision by changing its formats and training again.
+
+    It first finds the fewest signals that must be freed for the score to come back. For each of
+    these it then finds the cheapest change of format that does as well.
 
     Parameters
     ----------
     evaluator : Evaluator
+        Makes and judges the runs.
     network : Network
-        The model's, after training.
+        The network of the user's model, after training.
     precision : int, str, format or dict
+        The precision that the user gave.
+
+    Attributes
+    ----------
+    given : Candidate
+        The runs at that precision, with its binary points placed.
     """
 
     def __init__(self, evaluator: Evaluator, network: Network, precision: Precision) -> None:
@@ -108,65 +139,75 @@ class Doctor:
         blueprint, named = network.blueprint, read_entries(precision)
         requests, self._tables = blueprint.requests(precision), table_signals(blueprint)
         biases = [] if "*" in named else [name for name in requests if role_of(name) == "bias"]
-        self._followers = set(biases) - set(named_by(named, biases, stored=()))
-        self._suspects = [name for name in requests if name not in self._followers]
+        # A bias that the user did not name takes its format from the weights beside it.
+        self._following_biases = set(biases) - set(named_by(named, biases, stored=()))
+        self._suspects = [name for name in requests if name not in self._following_biases]
         self._stored = {*blueprint.word_signals, *blueprint.stored}
-        self._kept = self._stored - set(blueprint.observed)  # From one step to the next.
-        self._requests, self._can_be_shown = requests, True
-        self._formats = dict(self.given.formats)  # Those from which all changes start.
+        self._persistent = self._stored - set(blueprint.observed)  # Kept from step to step.
+        self._requests, self._cure_can_be_shown = requests, True
+        self._formats = dict(self.given.formats)  # Every change applies to these.
 
     def examine(self) -> Examination:
-        """Free signals until the score is back, and find the least change for each that must be."""
+        """Return the faults of the given precision, and the candidate that cures them."""
         is_faulty = self.given.verdict == TOO_FEW and self.given.formats
-        if not (is_faulty and self._explain(self._suspects)):
+        if not (is_faulty and self._recovers_by_freeing(self._suspects)):
             return Examination(self.given, [])
-        changes: Changes = dict.fromkeys(self._without_victims(self._culprits()))
-        self._can_be_shown = self._try(changes).verdict == ENOUGH
+        changes: Changes = dict.fromkeys(self._acquit_runaway_weights(self._culprits()))
+        self._cure_can_be_shown = self._try(changes).verdict == ENOUGH
         faults = []
         for name in changes:
             kinds, changes[name] = self._treat(name, changes)
-            faults += [Fault(name, kind, self._words(name, kind)) for kind in kinds]
+            faults += [Fault(name, kind, self._describe(name, kind)) for kind in kinds]
         return Examination(self.given, faults, self._try(changes))
 
     def _try(self, changes: Changes) -> Candidate:
-        """Judge the datapath with some changes. A bias that follows the weights changes too."""
-        for bias in self._followers:
+        """Judge the given formats with some changes, which a bias shares with its weights."""
+        for bias in self._following_biases:
             if (weight := beside(bias, "weight")) in changes:
                 changes = changes | {bias: changes[weight]}
         precision = {}
         for name in self.network.blueprint.requests(self._setup.precision):
-            if change := changes.get(name, Change()):
-                precision[name] = str(change.of(self._formats[name]))
+            if change := changes.get(name, FormatChange()):
+                precision[name] = str(change.applied_to(self._formats[name]))
         precision = naming_only(precision, self.network.blueprint.signals)
+        # If every signal is freed, one generous format must remain, or the run would be in float64.
         precision = precision or {"weight": "24" if self.network.datapath.fixed else "float32"}
         [placed] = place(self.evaluator, [self._setup.at(precision)])
         return self.evaluator.judge(placed)
 
     def _cures(self, changes: Changes) -> bool:
-        """Tell whether changes are shown to do or, where the runs are too noisy, likely do."""
+        """Tell whether some changes are shown to be enough or, if runs are noisy, seem to be."""
         tried = self._try(changes)
-        if (tried.overflowed & changes.keys()) - self._stored:  # Other data may suffer from it.
+        # A computed signal that still overflows is no cure, as other data may suffer from it.
+        if (tried.overflowed & changes.keys()) - self._stored:
             return False
-        return tried.verdict == ENOUGH if self._can_be_shown else tried.loss.mean <= tried.tolerance
+        if self._cure_can_be_shown:
+            return tried.verdict == ENOUGH
+        return tried.loss.mean <= tried.tolerance
 
-    def _explain(self, names: list[str]) -> bool:
-        """Tell whether generous formats for some signals bring the score back."""
+    def _recovers_by_freeing(self, names: list[str]) -> bool:
+        """Tell whether the score comes back when the named signals get generous formats."""
         tried = self._try(dict.fromkeys(names))
         return tried.loss.mean <= tried.tolerance
 
     def _culprits(self) -> list[str]:
-        """Return few signals whose freeing brings the score back."""
+        """Return a single signal, or else few signals, whose freeing brings the score back."""
         suspects = sorted(self._suspects, key=lambda name: name not in self.given.overflowed)
         for name in suspects:
-            if self._explain([name]):
+            if self._recovers_by_freeing([name]):
                 return [name]
         for name in suspects[::-1]:
-            if len(suspects) > 1 and self._explain([s for s in suspects if s != name]):
+            if len(suspects) > 1 and self._recovers_by_freeing([s for s in suspects if s != name]):
                 suspects.remove(name)
         return suspects
 
-    def _without_victims(self, culprits: list[str]) -> list[str]:
-        """Acquit weights that ran away by another signal's fault, and their open point too."""
+    def _acquit_runaway_weights(self, culprits: list[str]) -> list[str]:
+        """Drop weights from the `culprits` if only another signal's fault made them look guilty.
+
+        A fault elsewhere can make the weights grow without bound. Their binary point is then placed
+        for that huge range, which leaves their steps too coarse. So the point is placed again with
+        the other culprits freed.
+        """
         others = [n for n in culprits if not (n in self._tables and self._requests[n].open_point)]
         if others in (culprits, []):
             return culprits
@@ -182,74 +223,80 @@ class Doctor:
         self._formats |= {name: anew.formats[name] for name in kept}
         return others
 
-    def _treat(self, name: str, others: Changes) -> tuple[list[str], Change | None]:
-        """Return a signal's kinds of fault, and the cheapest change that cures them."""
-        room, kind = self._lacking_range(name, others), self._rounding_fault(name)
-        kinds = [OVERFLOW] if room.range_bits else []
-        if not kinds or self._try(others | {name: room}).verdict == TOO_FEW:
+    def _treat(self, name: str, others: Changes) -> tuple[list[str], FormatChange | None]:
+        """Return a signal's kinds of fault and its cheapest cure, given the `others`' changes."""
+        more_range, kind = self._lacking_range(name, others), self._rounding_fault(name)
+        kinds = [OVERFLOW] if more_range.range_bits else []
+        if not kinds or self._try(others | {name: more_range}).verdict == TOO_FEW:
             kinds.append(kind)
-        remedies = self._remedies(name, room, kind)
+        remedies = self._remedies(name, more_range, kind)
         return kinds, next((each for each in remedies if self._cures(others | {name: each})), None)
 
-    def _lacking_range(self, name: str, others: Changes) -> Change:
-        """Return the range that a signal lacks even with fine steps, which may be none."""
+    def _lacking_range(self, name: str, others: Changes) -> FormatChange:
+        """Return the further range that a signal needs even with fine steps, which may be none."""
         # Coarse rounding may have hidden negative values, which finer steps bring out.
         signs = (False,) if getattr(self.given.formats[name], "signed", True) else (False, True)
-        wider = (Change(n + 1, adds_sign=sign) for n in range(MOST_RANGE_BITS) for sign in signs)
-        for room in Change(), *wider:
-            fine = room._replace(fraction_bits=MOST_FRACTION_BITS, rounding="nearest_even")
+        wider = (
+            FormatChange(n + 1, adds_sign=sign) for n in range(MOST_RANGE_BITS) for sign in signs
+        )
+        for more_range in FormatChange(), *wider:
+            fine = more_range._replace(fraction_bits=MOST_FRACTION_BITS, rounding="nearest_even")
             tried = self._try(others | {name: fine})
             # Small updates press weights against their ends, and never miss by more than a step.
             clips = tried.counts("overflows")[name] + tried.counts("near_misses")[name]
             if not clips or self._cures(others | {name: fine}):
                 break
-        return room
+        return more_range
 
-    def _remedies(self, name: str, room: Change, kind: str) -> Iterator[Change]:
+    def _remedies(self, name: str, more_range: FormatChange, kind: str) -> Iterator[FormatChange]:
         """Yield the changes that might cure a signal, the cheapest first."""
         mode = self.given.formats[name].rounding
-        if room.range_bits:
-            yield room._replace(fraction_bits=-room.range_bits)
-            yield room
+        if more_range.range_bits:
+            yield more_range._replace(fraction_bits=-more_range.range_bits)
+            yield more_range
         if mode not in ("nearest_even", *GENERATORS):
-            yield room._replace(rounding="nearest_even")
+            yield more_range._replace(rounding="nearest_even")
         if kind in (LOST_UPDATES, DRIFT) and mode not in GENERATORS:
-            yield room._replace(rounding="stochastic")
+            yield more_range._replace(rounding="stochastic")
         for bits in range(1, MOST_FRACTION_BITS + 1):
-            yield room._replace(
+            yield more_range._replace(
                 fraction_bits=bits, rounding="nearest_even" if kind == DRIFT else None
             )
 
     def _rounding_fault(self, name: str) -> str:
-        """Return how a signal's rounding does harm."""
-        rule: Any = self.network.parts.rule
-        stored = self._kept
-        forward = signals_of(self.network.blueprint.forward)
-        learning = name in stored or name not in forward
-        mode = self.given.formats[name].rounding
+        """Return the kind of fault that a signal has if its rounding is what does the harm."""
         if name == "input":
             return COARSE_INPUTS
-        if learning and (mode in ("floor", "ceil") or (mode == "toward_zero" and name in stored)):
+        is_persistent, mode = name in self._persistent, self.given.formats[name].rounding
+        if not is_persistent and name in signals_of(self.network.blueprint.forward):
+            return COARSE_VALUES  # The signal has no part in learning.
+        if mode in ("floor", "ceil") or (mode == "toward_zero" and is_persistent):
             return DRIFT
-        lost = self.given.counts("lost_updates" if name in stored else "underflows")[name]
-        gradual = "rate" in self.network.formats and not getattr(rule, "fast", False)
-        is_lost = (
-            learning and gradual and mode not in GENERATORS and (lost or role_of(name) == "bias")
-        )
-        return LOST_UPDATES if is_lost else COARSE_VALUES
+        is_fast = getattr(self.network.parts.rule, "fast", False)
+        takes_small_steps = "rate" in self.network.formats and not is_fast
+        lost = self.given.counts("lost_updates" if is_persistent else "underflows")[name]
+        if takes_small_steps and mode not in GENERATORS and (lost or role_of(name) == "bias"):
+            return LOST_UPDATES
+        return COARSE_VALUES
 
-    def _words(self, name: str, kind: str) -> str:
-        form = self.given.formats[name]
-        how = {
-            OVERFLOW: "its range is too small, so it overflows",
-            LOST_UPDATES: "updates are lost, as they round to nothing there",
-            DRIFT: f"its rounding ({form.rounding}) is biased, so the weights drift",
-            COARSE_INPUTS: "the inputs are too coarse to tell the samples apart",
-            COARSE_VALUES: "its values are too coarse",
+    def _describe(self, name: str, kind: str) -> str:
+        """Say in a sentence which signal is at fault, and why."""
+        signal_format = self.given.formats[name]
+        causes = {
+            OVERFLOW: "its values overflow, because the range of this format is too small",
+            LOST_UPDATES: (
+                "updates are lost, because they are too small for the step of this format and "
+                "round to nothing"
+            ),
+            DRIFT: (
+                f"its rounding mode ({signal_format.rounding}) always errs in the same direction, "
+                "so the errors add up and the weights drift"
+            ),
+            COARSE_INPUTS: "the step of this format is too coarse to tell the samples apart",
+            COARSE_VALUES: "the step of this format is too coarse for its values",
         }
-        own = own_name(name, self.given.formats)
-        where = ""
-        if layer := layer_of(own):
+        key, where = own_name(name, self.given.formats), ""
+        if layer := layer_of(key):
             number = layer.removeprefix("hidden")
             where = ", in the last layer" if layer == LAST else f", in hidden layer {number}"
-        return f"The fault is in {own} ({form}){where}: {how[kind]}."
+        return f"The fault is in {key} ({signal_format}){where}: {causes[kind]}."

@@ -1,15 +1,19 @@
-"""What a model and its float64 twin do on the way: where they part, and the values of signals."""
+"""Training a model and its float64 twin a second time, to record what happens on the way.
+
+The second run equals the first to the bit, so ordinary training pays nothing for the recording.
+"""
 
 from __future__ import annotations
 
 import copy
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import is_regressor
 
-from neurosim.datapath.interpreter import Probe
+from neurosim.datapath.interpreter import Cast, Probe
+from neurosim.learners.base import Learner
 from neurosim.learners.fuzzy_c_means import FuzzyCMeans
 from neurosim.learners.online import OnlineLearner
 from neurosim.learners.traced import TRACED
@@ -19,23 +23,33 @@ from neurosim.network.traced_loop import learn_chunk
 from neurosim.parts.fields import Constant, Learned
 from neurosim.training.watcher import Watcher, first_parting, spread
 
-SAMPLED_STEPS = 100
-SAMPLED_WEIGHTS = 400_000  # A step is slow to show, so large networks show fewer.
-MOST_STAGES = 100
+SAMPLED_STEPS, FEWEST_SAMPLED_STEPS = 100, 4
+"""The values of the signals are recorded in at most this many training steps, and at least."""
+SAMPLED_WEIGHTS = 400_000
+"""Recording is slow, so the recorded steps times the network's weights stay below this."""
+SAMPLED_INPUTS = 1000
+"""The values of the inputs are taken from at most this many rows."""
+MOST_EPOCHS = 100
+"""The chart of scores by epoch shows at most this many epochs."""
+
+
+History = list[Learner]
+"""A fitted model as it was after each of its epochs."""
 
 
 class Parting(NamedTuple):
-    """The first sample for which the two networks choose different units.
+    """The first sample for which a model and its float64 twin choose different winning units.
 
     Attributes
     ----------
     step : int or None
-        Counted from zero over all epochs. It is None for a learner of whole batches, where this
-        is the first training row on which the two finished models differ.
+        The training step, counted from zero over all epochs. It is None for a learner that takes
+        whole batches, and for a stream. The sample is then the first training row on which the two
+        finished models differ.
     row : int
-        Its position among the training rows.
+        The position of the sample among the training rows.
     model, twin : Step
-        Every signal of both.
+        The value of every signal for that sample, in the model and in float64.
     """
 
     step: int | None
@@ -44,116 +58,165 @@ class Parting(NamedTuple):
     twin: Step
 
 
+class TrainingRows(NamedTuple):
+    """The rows that a model was trained on, and whether it took them with ``partial_fit``."""
+
+    X: np.ndarray
+    y: np.ndarray | None
+    is_stream: bool
+
+
+class Snapshot(NamedTuple):
+    """A model and its float64 twin as they were after an epoch, which counts from 1."""
+
+    epoch: int
+    model: Learner
+    twin: Learner
+
+
 class Recording:
-    """A second look at the training of a fitted model and of its twin.
+    """What happened while a fitted model and its float64 twin were trained.
 
     Attributes
     ----------
     parting : Parting or None
-    stages : list of (int, Learner, Learner)
-        The two as they were after some epochs.
-    values, errors : dict of str to list of ndarray
-        A sample of each signal's values, and of what rounding added to them, in steps.
+        The first sample on which the two disagree.
+    snapshots : list of Snapshot
+        The two after each epoch, or after evenly spaced epochs if there are many.
+    values : dict of str to list of ndarray
+        A sample of the values of each of the model's signals.
+    errors : dict of str to list of ndarray
+        What rounding added to those values, in steps of the signal's format.
     """
 
-    def __init__(
-        self, model: Any, twin: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool
-    ) -> None:
+    def __init__(self, model: Learner, twin: Learner, rows: TrainingRows) -> None:
         self.values: dict[str, list[np.ndarray]] = defaultdict(list)
         self.errors: dict[str, list[np.ndarray]] = defaultdict(list)
         self.parting: Parting | None = None
-        self._network, size = model.network_, model.network_.weight_count
-        self._count = int(np.clip(SAMPLED_WEIGHTS // max(size, 1), 4, SAMPLED_STEPS))
-        retraces = isinstance(model, OnlineLearner) and not streamed
-        follow = self._follow_steps if retraces else self._follow_batches
-        ours, theirs = follow(model, twin, X, y)
-        self.stages = [
-            (
-                int(n) + 1,
-                _at(model, ours[min(n, len(ours) - 1)]),
-                _at(twin, theirs[min(n, len(theirs) - 1)]),
-            )
-            for n in _evenly(max(len(ours), len(theirs)), MOST_STAGES)
+        self._model, self._twin, self._network = model, twin, model.network_
+        affordable = SAMPLED_WEIGHTS // max(self._network.weight_count, 1)
+        self._step_count = int(np.clip(affordable, FEWEST_SAMPLED_STEPS, SAMPLED_STEPS))
+        record = self._record_training if _can_retrace(model, rows) else self._record_finished
+        ours, theirs = record(rows.X, rows.y)
+        epochs = (_evenly(max(len(ours), len(theirs)), MOST_EPOCHS) + 1).tolist()
+        self.snapshots = [
+            Snapshot(epoch, after_epoch(ours, epoch), after_epoch(theirs, epoch))
+            for epoch in epochs
         ]
-        for layer, name, role, _ in self._network.parts.fields():
-            if isinstance(role, Learned | Constant) and role.signal.name in self._network.formats:
-                self.values[role.signal.name].append(np.ravel(self._network.values(layer, name)))
-        network, samples, _, _ = model.prepare_replay(X[_evenly(len(X), 1000)], None, learn=False)
-        scaled, form = samples[:], network.formats["input"]
-        self.values["input"].append(form.decode(network.datapath.load("input", scaled)).ravel())
+        self._record_stored_values()
+        self._record_inputs(rows.X)
+
+    def _record_training(self, X: np.ndarray, y: np.ndarray | None) -> tuple[History, History]:
+        """Train both again, record some steps, and return both as they were after each epoch."""
+        model, twin = self._model, self._twin
+        ours, theirs = model.retrace(X, y, Watcher()), twin.retrace(X, y, Watcher())
+        if not ours.winners:
+            return [], []
+        rows, parted = np.concatenate(ours.rows), first_parting(ours, theirs)
+        steps = model.retrace(X, y, Watcher({*parted, *spread(len(rows), self._step_count)})).steps
+        for step in steps.values():
+            self._keep(*step.casts, errors=step.errors)
+        for at in parted:  # There is one at most.
+            twins_step = twin.retrace(X, y, Watcher(parted)).steps[at]
+            self.parting = Parting(at, int(rows[at]), steps[at], twins_step)
+        return _watched_history(model, ours), _watched_history(twin, theirs)
+
+    def _record_finished(self, X: np.ndarray, y: np.ndarray | None) -> tuple[History, History]:
+        """Record some steps of the finished models, whose training cannot be followed by step."""
+        model, twin = self._model, self._twin
+        rows = _evenly(len(X), self._step_count // 4)
+        labels = y if isinstance(model, OnlineLearner) else None
+        for row in rows:
+            step = model.network_.step(X[row], None if labels is None else labels[row])
+            self._keep(*step.casts, errors=step.errors)
+        if isinstance(model, TRACED) and y is not None:
+            self._record_traced_chunk(X[rows], y[rows])
+        differing = np.flatnonzero(model.predict(X) != twin.predict(X))
+        if len(differing) and not is_regressor(model):
+            row = int(differing[0])
+            steps = model.network_.step(X[row]), twin.network_.step(X[row])
+            self.parting = Parting(None, row, *steps)
+        return _own_history(model), _own_history(twin)
+
+    def _record_traced_chunk(self, X: np.ndarray, y: np.ndarray) -> None:
+        """Record the signals with which TRACED learns, which it does only on whole chunks."""
+        network = Network(self._network.blueprint, self._model.precision_)
+        samples = network.datapath.load("input", network.blueprint.scaler(X))
+        probe, targets = Probe(network.datapath), np.searchsorted(self._model.classes_, y)
+        for _ in range(2):  # Trends start with a neuron's second update.
+            learn_chunk(network, samples, targets, probe)
+        errors = {name: np.concatenate(own) for name, own in probe.errors.items()}
+        self._keep(probe.casts, errors=errors)
+
+    def _record_stored_values(self) -> None:
+        """Record the final weights, and the constants."""
+        network = self._network
+        for layer, name, role, _ in network.parts.fields():
+            if isinstance(role, Learned | Constant) and role.signal.name in network.formats:
+                self.values[role.signal.name].append(np.ravel(network.values(layer, name)))
+
+    def _record_inputs(self, X: np.ndarray) -> None:
+        """Record the inputs of some rows, after scaling and rounding."""
+        rows = X[_evenly(len(X), SAMPLED_INPUTS)]
+        network, samples, _, _ = self._model.prepare_replay(rows, None, learn=False)
+        scaled = samples[:]
+        codes = network.datapath.load("input", scaled)
+        self.values["input"].append(network.formats["input"].decode(codes).ravel())
         probe = Probe(network.datapath)
         probe.load("input", scaled)
         self.errors["input"] = probe.errors["input"]
 
-    def _follow_steps(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
-        first, other = model.retrace(X, y, Watcher()), twin.retrace(X, y, Watcher())
-        if not first.winners:
-            return [], []
-        rows, parted = np.concatenate(first.rows), first_parting(first, other)
-        steps = model.retrace(X, y, Watcher({*parted, *spread(len(rows), self._count)})).steps
-        for step in steps.values():
-            self._take(*step.casts, errors=step.errors)
-        for at in parted:
-            shown = twin.retrace(X, y, Watcher(parted)).steps[at]
-            self.parting = Parting(at, int(rows[at]), steps[at], shown)
-        return _passes(model, first), _passes(twin, other)
-
-    def _follow_batches(self, model: Any, twin: Any, X: np.ndarray, y: Any) -> tuple[list, list]:
-        rows = _evenly(len(X), self._count // 4)
-        learns = y is not None and isinstance(model, OnlineLearner)
-        for row in rows:
-            step = model.network_.step(X[row], y[row] if learns else None)
-            self._take(*step.casts, errors=step.errors)
-        if isinstance(model, TRACED):
-            network = Network(model.network_.blueprint, model.precision_)
-            samples = network.datapath.load("input", network.blueprint.scaler(X[rows]))
-            probe, targets = Probe(network.datapath), np.searchsorted(model.classes_, y[rows])
-            for _ in range(2):  # Trends start with a neuron's second update.
-                learn_chunk(network, samples, targets, probe)
-            self._take(probe.casts, errors={n: np.concatenate(e) for n, e in probe.errors.items()})
-        differ = np.flatnonzero(model.predict(X) != twin.predict(X))
-        for row in [] if is_regressor(model) else differ[:1].tolist():
-            self.parting = Parting(
-                None, row, model.network_.step(X[row]), twin.network_.step(X[row])
-            )
-        return _history(model), _history(twin)
-
-    def _take(self, *phases: list[Any], errors: dict[str, np.ndarray]) -> None:
-        for term, codes, _ in (cast for casts in phases for cast in casts):
-            self.values[term.signal].append(
-                self._network.formats[term.signal].decode(codes).ravel()
-            )
+    def _keep(self, *phases: list[Cast], errors: dict[str, np.ndarray]) -> None:
+        """Add the values and the rounding errors of one step's casts to the record."""
+        for casts in phases:
+            for term, codes, _ in casts:
+                decoded = self._network.formats[term.signal].decode(codes)
+                self.values[term.signal].append(decoded.ravel())
         for name, steps in errors.items():
             self.errors[name].append(steps)
 
 
 def _evenly(count: int, most: int) -> np.ndarray:
-    """Return up to `most` positions, from the first to the last."""
+    """Return up to `most` evenly spaced positions among `count`, from the first to the last."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
-def stages_of(model: Any, X: np.ndarray, y: np.ndarray | None, streamed: bool) -> list[Any]:
+def history_of(model: Learner, rows: TrainingRows) -> History:
     """Return a fitted model as it was after each epoch."""
-    retraces = isinstance(model, OnlineLearner) and not streamed
-    networks = _passes(model, model.retrace(X, y, Watcher())) if retraces else _history(model)
-    return [_at(model, network) for network in networks]
+    if _can_retrace(model, rows):
+        return _watched_history(model, model.retrace(rows.X, rows.y, Watcher()))
+    return _own_history(model)
 
 
-def _passes(model: Any, run: Watcher) -> list[Any]:
-    """Return the network after each pass. The last is final, with any threshold that fit set."""
-    return [*run.passes[:-1], model.network_] if run.passes else []
+def after_epoch(history: History, epoch: int) -> Learner:
+    """Return a model after an epoch, counted from 1. One that stopped earlier stays as it was."""
+    return history[min(epoch, len(history)) - 1]
 
 
-def _history(model: Any) -> list[Any]:
+def _can_retrace(model: Learner, rows: TrainingRows) -> bool:
+    """Tell whether a model's training can be repeated step by step."""
+    return isinstance(model, OnlineLearner) and not rows.is_stream
+
+
+def _watched_history(model: Learner, watcher: Watcher) -> History:
+    """Return the history that a watcher saw while a model was trained again."""
+    # The last epoch is the model itself, as `fit` may have set a threshold after that epoch.
+    networks = [*watcher.passes[:-1], model.network_] if watcher.passes else []
+    return [_with_network(model, network) for network in networks]
+
+
+def _own_history(model: Learner) -> History:
+    """Return the history that a model has kept itself, which for most is only its final state."""
     if not isinstance(model, FuzzyCMeans):
-        return [model.network_]
+        return [model]
     networks = [model.network_.copy() for _ in model.center_history_]
     for network, centers in zip(networks, model.center_history_, strict=True):
         network.parts.units.weights[:] = network.datapath.load("weight", centers)
-    return networks
+    return [_with_network(model, network) for network in networks]
 
 
-def _at(model: Any, network: Any) -> Any:
-    staged = copy.copy(model)
-    staged.network_ = network
-    return staged
+def _with_network(model: Learner, network: Network) -> Learner:
+    """Return a shallow copy of a model that answers with another network."""
+    other = copy.copy(model)
+    other.network_ = network
+    return other

@@ -1,22 +1,24 @@
-"""Training at many precisions, or over a grid of parameters."""
+"""`sweep`, which trains a learner at many precisions to find how many bits it needs."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from neurosim.formats.parse import Format
 from neurosim.formats.precision import Precision
 from neurosim.learners.base import Learner
 from neurosim.study.evaluator import evaluating
 from neurosim.study.evidence import SeedPlan, Seeds
 from neurosim.study.inputs import OtherRows
 from neurosim.study.result import origin_of
+from neurosim.study.scores import Scoring
 from neurosim.study.staging import experiment_of
 from neurosim.study.sweep.findings import run_sweep
-from neurosim.study.sweep.grid import Grid
+from neurosim.study.sweep.grid import SweepGrid
 from neurosim.study.sweep.sweep_result import Sweep
 from neurosim.training import parameters
 
@@ -30,16 +32,16 @@ def sweep(
     window: int | None = None,
     hop: int | None = None,
     taps: int | None = None,
-    normal: Any = None,
+    normal: Hashable = None,
     precisions: Iterable[Precision] | None = None,
     seeds: Seeds = "auto",
     rounding: str | Iterable[str] | None = None,
     signals: str | Iterable[str] | None = None,
-    pin: Mapping[str, Any] | None = None,
-    vary: Mapping[str, Iterable[Any]] | None = None,
+    pin: Mapping[str, int | str | Format] | None = None,
+    vary: Mapping[str, Iterable[object]] | None = None,
     tune: bool = True,
     tolerance: float | None = None,
-    scoring: Any = None,
+    scoring: Scoring = None,
     test_size: float = 0.3,
     test: OtherRows | None = None,
     chunk_size: int | None = None,
@@ -49,73 +51,90 @@ def sweep(
     scheduler: str | None = None,
     folder: str | os.PathLike | None = None,
 ) -> Sweep:
-    """Train a learner in float64 and at each precision, and judge it on held-out rows.
+    """Find how many bits a learner needs, by training it in float64 and at each precision.
+
+    Every model is scored on rows that it was not trained on. A precision is enough if its mean
+    score over several seeds is shown to be within `tolerance` of float64's.
 
     Parameters
     ----------
     model : Learner
-        It stays unfitted. Its ``precision`` and ``random_state`` are replaced in each run.
+        The learner to study. It stays unfitted. Each run trains a copy, with its own ``precision``
+        and ``random_state``.
     X : array_like of shape (samples, features)
+        The samples, one in each row.
     y : array_like of shape (samples,), optional
-        Without it, a clusterer is scored against its float64 twin, and a novelty detector on
-        outliers that are made up.
+        The label or target of each row. Without `y`, a clusterer is scored by how well it matches
+        the same clusterer in float64, and a novelty detector on made-up outliers.
     groups : array_like of shape (samples,), optional
-        The person, machine or recording of each row. No group is on both sides of any split, so
-        the score is for new groups. Without it, a recording is split in long stretches.
-    window, hop : int, optional
-        The rows are consecutive readings, and a sample is the features of a `Window` of so many.
-        One starts every `hop` readings, by default half a window.
+        The person, machine or recording that each row comes from. Whole groups are then held out,
+        so that the scores tell how the model does on a new group.
+    window : int, optional
+        Treat the rows as consecutive sensor readings, and make each sample from the statistics of a
+        `Window` of this many readings.
+    hop : int, optional
+        The number of readings from the start of one window to the start of the next. The default is
+        half a window.
     taps : int, optional
-        The one feature is a signal, and a sample is a `DelayLine` of so many of its values.
+        Treat the single column of `X` as a signal, and make each sample from a `DelayLine` of this
+        many of its latest values.
     normal : label, optional
-        For a novelty detector, the label of the rows to learn from; by default the commonest.
+        The label of the rows that a novelty detector learns from. The default is the commonest
+        label.
     precisions : iterable
-        Anything that ``precision=`` takes, such as ``range(2, 17)``. With `vary` it may be left
-        out, for the model's own. Open binary points are placed once, for all seeds.
+        The precisions to try, such as ``range(2, 17)``. Each may be anything that ``precision=``
+        takes. If you give `vary`, you may leave this out to use the model's own precision.
     seeds : "auto", int or iterable of int, default "auto"
-        A seed gives the same split, order and start at every precision. By default they are added
-        where the answer is open, up to a budget of work.
+        The seeds of the runs. A seed gives the same split, order and starting weights at every
+        precision. "auto" adds seeds while an answer is undecided. A number or a list means exactly
+        those seeds.
     rounding : str or iterable of str, optional
-        Modes in which to try each word length, for a curve each.
+        The rounding modes in which to try each word length. Each mode gets its own curve and its
+        own answer.
     signals : str or iterable of str, optional
-        The signals that get each word length or format; by default the stored ones. A name such as
-        ``weight`` means every layer, and ``hidden1.weight`` or ``last.weight`` means one.
+        The signals whose precision is swept. The default is the stored signals. The name ``weight``
+        means the weights of every layer, while ``hidden1.weight`` or ``last.weight`` means those of
+        one layer.
     pin : dict, optional
-        Formats that other signals keep throughout.
+        Formats or word lengths, by signal, that stay the same throughout the sweep.
     vary : dict, optional
-        Names and their values, for a grid: parameters such as ``epochs`` or ``device__noise``,
-        signals such as ``precision__weight``, and faults such as ``faults__flipped``.
+        Names, each with a list of values, of which every combination is run. A name is a parameter
+        such as ``epochs`` or ``device__noise``, a signal such as ``precision__weight``, or a fault
+        such as ``faults__flipped``.
     tune : bool, default True
-        Whether a sweep of word lengths also finds what they need with the best of the settings that
-        were left at their defaults. Float64 then gets the same search.
+        Whether a sweep of plain word lengths also searches for better values of the settings that
+        you left at their defaults. Float64 gets the same search.
     tolerance : float, optional
-        How far the mean score may fall below float64's for a word length to do: by default
-        0.01, or for a regressor 0.5 dB.
+        How far the mean score may fall below float64's. The default is 0.01, which is one
+        percentage point of accuracy, or 0.5 dB for a regressor.
     scoring : str or callable, optional
-        A scikit-learn scorer. The default is accuracy, for clusterers the adjusted Rand index,
-        and for regressors the ratio of signal to error in decibels.
+        A scikit-learn scorer or its name. The default is accuracy for a classifier, the adjusted
+        Rand index for a clusterer, the signal-to-error ratio in decibels for a regressor, and
+        balanced accuracy for a novelty detector.
     test_size : float, default 0.3
-        The share of each class, or of the groups, that a seed holds out.
+        The share of each class, or of the groups, that each seed holds out for scoring.
     test : (X, y) or (X, y, groups), optional
-        Rows to judge on instead, with all of `X` for training.
+        Separate rows on which to score the models. All of `X` is then used for training.
     chunk_size : int, optional
-        Take the rows as a stream instead, and score it by `test_then_train`.
+        Treat the rows as a stream that arrives in chunks of this many rows. Each chunk is scored
+        before it is learned, as in `test_then_train`.
     pretrain : (X, y) or (X, y, groups), optional
-        Rows to train on first, in float64. Each model is then rounded, and adapts to `X` in one
-        pass at its precision. The table gains ``before_score`` and ``forgotten``.
+        Rows on which each model is first trained in float64. The model is then rounded, and adapts
+        to `X` in one pass at its precision.
     n_jobs : int, default -1
-        How many cores to use; -1 is all.
+        How many processor cores to use. The default uses all of them.
     progress : bool, default False
-        Whether to show a bar on standard error.
+        Whether to show a progress bar on standard error.
     scheduler : str, optional
-        The address of a Dask scheduler, to run on its cluster.
+        The address of a Dask scheduler, on whose cluster the runs are made.
     folder : path, optional
-        Where finished runs are kept, so that an interrupted study resumes.
+        A folder in which finished runs are kept, so that the same call resumes after an
+        interruption.
 
     Returns
     -------
     Sweep
-        With the bits that learning and inference need, a `table`, a `plot` and a `report`.
+        Print it to read the answers. It also has `needs`, a `table`, a `plot` and a `report`.
     """
     rows: Any = dict(window=window, hop=hop, taps=taps, chunk_size=chunk_size, pretrain=pretrain)
     judging: Any = dict(scoring=scoring, test_size=test_size, test=test, normal=normal)
@@ -124,8 +143,8 @@ def sweep(
         raise ValueError("a sweep needs precisions, such as range(2, 17), or a parameter to vary")
     plan, tune = SeedPlan(seeds), parameters.flag("tune", tune)
     given = [model.precision] if precisions is None else precisions
-    grid = Grid(given, rounding, signals, pin, vary, len(plan.first))
-    running: Any = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
+    grid = SweepGrid(given, rounding, signals, pin, vary, len(plan.first))
+    running = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)
     with evaluating(experiment, plan, tolerance, **running) as evaluator:
         found = run_sweep(evaluator, grid, tune)
     origin = origin_of(

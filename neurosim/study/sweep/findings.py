@@ -1,10 +1,9 @@
-"""The runs of a sweep: every point of its grid, and then the widths with the best settings."""
+"""Making a sweep's runs: every point of its grid, and then word lengths with the best settings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from neurosim.formats.precision import STORED, Precision
 from neurosim.study import tuning
@@ -14,87 +13,103 @@ from neurosim.study.evaluator import Evaluator
 from neurosim.study.evidence import ENOUGH
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.placing import blueprint_of, place
-from neurosim.study.runs import INFERENCE, LEARNING, Setup
+from neurosim.study.runs import INFERENCE, LEARNING, Figures, Settings, Setup
 from neurosim.study.signals import by_role, table_signals
-from neurosim.study.sweep.grid import Grid
+from neurosim.study.sweep.grid import SweepGrid
 from neurosim.study.sweep.needs import Widths
 
 TUNED_MODES = ("nearest_even", "stochastic")
+"""The rounding modes for which settings are searched, unless the user names others."""
 
 
 @dataclass
 class Findings:
-    """All that a sweep has run.
+    """All the candidates that a sweep has run.
 
     Attributes
     ----------
-    grid : Grid
+    grid : SweepGrid
+        The points that the user asked for.
     points : dict of str to list of Candidate
-        For learning and for inference, a candidate for each point of the grid.
+        For "learning" and for "inference", a candidate for each point of the grid.
     context : Context
+        The baseline, and float64 with its best settings.
     tuned : dict of str to Widths
-        For each rounding mode, the widths that learned with their best settings.
+        For each rounding mode, the word lengths that were trained with their best settings.
     tuned_inference : Widths or None
-        The widths for a model that has the best settings of float64, if those do much better.
+        The word lengths to which float64 with its best settings was rounded. It is None unless
+        those settings do much better than the user's.
     """
 
-    grid: Grid
+    grid: SweepGrid
     points: dict[str, list[Candidate]]
     context: Context
     tuned: dict[str, Widths] = field(default_factory=dict)
     tuned_inference: Widths | None = None
 
     def curves(self, purpose: str) -> dict[str, Widths]:
-        """Return the word lengths of each curve of the grid."""
+        """Return the candidates of each curve of the grid, for learning or for inference."""
         return _curves(self.grid.curves, self.points[purpose])
 
 
-def run_sweep(evaluator: Evaluator, grid: Grid, tune: bool) -> Findings:
-    """Judge every point and, if asked, each width with its best settings."""
+def run_sweep(evaluator: Evaluator, grid: SweepGrid, tune: bool) -> Findings:
+    """Judge every point of a grid and, if asked, the word lengths with their best settings."""
     if blueprint := blueprint_of(evaluator, Setup()):
         grid.check_pins(blueprint)
     points = _judge_points(evaluator, grid)
-    trains = any(not run.error for each in points[LEARNING] for run in each.runs)
-    tunes = tune and trains and bool(grid.widths)
-    found = Findings(grid, points, Context.of(evaluator, tunes))
-    if not tunes:
-        return found
-    best, options = found.context.best_float, tuning.options(evaluator, Setup())
-    start, guess = Setup(shared=best.setup.own if best else {}), _first_guess(found)
-    if best and best.setup.own == options[0]:  # Spelled out, the given settings would run again.
-        start = Setup()
+    any_run_works = any(not run.error for each in points[LEARNING] for run in each.runs)
+    tune = tune and any_run_works and bool(grid.widths)
+    found = Findings(grid, points, Context.of(evaluator, tune))
+    if tune:
+        _add_tuned(evaluator, found)
+    return found
+
+
+def _add_tuned(evaluator: Evaluator, found: Findings) -> None:
+    """Fill in the word lengths that are needed with the best settings."""
+    grid, best = found.grid, found.context.best_float
+    options = tuning.options(evaluator, Setup())
+    # If the user's settings are the best, the plain setup reuses the runs that are already made.
+    start = Setup(shared=best.setup.own) if best and best.setup.own != options[0] else Setup()
+    guess = _first_guess(found)
     for mode in grid.modes or TUNED_MODES:
         if not options and mode in found.curves(LEARNING):
             found.tuned[mode] = found.curves(LEARNING)[mode]
             continue
-        setups = {bits: start.at(_precision(evaluator, grid, bits, mode)) for bits in grid.widths}
-        found.tuned[mode] = widths = _walk(evaluator, setups, options, guess)
-        guess = widths.bits or guess
+        setups = {
+            bits: start.at(_tuned_precision(evaluator, grid, bits, mode)) for bits in grid.widths
+        }
+        found.tuned[mode] = _tune_word_lengths(evaluator, setups, options, guess)
+        guess = found.tuned[mode].bits or guess
     if found.context.has_much_better_settings:
-        rounded = [
-            replace(start, precision=grid.whole(b, None), purpose=INFERENCE) for b in grid.widths
-        ]
-
-        def widths_of(candidates: list[Candidate]) -> Widths:
-            return Widths(dict(zip(grid.widths, candidates, strict=True)))
-
-        judged = evaluator.evaluate(
-            place(evaluator, rounded), lambda each: widths_of(each).questions(evaluator.plan)
-        )
-        found.tuned_inference = widths_of(judged)
-    return found
+        predictor = replace(start, purpose=INFERENCE)
+        rounded = place(evaluator, [predictor.at(grid.whole(bits, None)) for bits in grid.widths])
+        found.tuned_inference = _settle(evaluator, dict(zip(grid.widths, rounded, strict=True)))
 
 
-def _judge_points(evaluator: Evaluator, grid: Grid) -> dict[str, list[Candidate]]:
+def _settle(evaluator: Evaluator, setups: Mapping[int, Setup]) -> Widths:
+    """Judge a setup for each word length, adding seeds until the needed length is clear."""
+
+    def widths_of(candidates: list[Candidate]) -> Widths:
+        return Widths(dict(zip(setups, candidates, strict=True)))
+
+    def wanting_seeds(candidates: list[Candidate]) -> list[Candidate]:
+        return widths_of(candidates).wanting_seeds(evaluator.plan)
+
+    return widths_of(evaluator.evaluate(list(setups.values()), wanting_seeds))
+
+
+def _judge_points(evaluator: Evaluator, grid: SweepGrid) -> dict[str, list[Candidate]]:
+    """Judge every point for learning and for inference, adding seeds where they matter."""
     plan, count = evaluator.plan, len(grid.points)
 
     def ask(found: list[Candidate]) -> Iterator[Candidate]:
         learning, inference = found[:count], found[count:]
         for candidates in learning, inference:
             for widths in _curves(grid.curves, candidates).values():
-                yield from widths.questions(plan)
+                yield from widths.wanting_seeds(plan)
         for trained, rounded in zip(learning, inference, strict=True):
-            if len(rounded.runs) < len(trained.runs):  # A row of the table has both.
+            if len(rounded.runs) < len(trained.runs):  # Each row of the table needs both scores.
                 yield rounded
             if grid.varied and evaluator.is_open(trained):
                 yield trained
@@ -108,13 +123,15 @@ def _judge_points(evaluator: Evaluator, grid: Grid) -> dict[str, list[Candidate]
 def _curves(
     members: Mapping[str, Mapping[int, int]], candidates: Sequence[Candidate]
 ) -> dict[str, Widths]:
+    """Sort the candidates of all points into curves, given each curve's point numbers."""
     return {
         curve: Widths({bits: candidates[number] for bits, number in own.items()})
         for curve, own in members.items()
     }
 
 
-def _table_figures(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, Any]:
+def _table_figures(experiment: Experiment, setup: Setup, trial: Trial) -> Figures:
+    """Measure the further columns that a sweep's table has for each run."""
     return {
         "untrained_score": experiment.untrained(trial.seed).score,
         **experiment.adaptation(trial),
@@ -122,8 +139,12 @@ def _table_figures(experiment: Experiment, setup: Setup, trial: Trial) -> dict[s
     }
 
 
-def _precision(evaluator: Evaluator, grid: Grid, bits: int, mode: str) -> Precision:
-    """Return a width in a mode. Unless the user asks for it, only the weights round at random."""
+def _tuned_precision(evaluator: Evaluator, grid: SweepGrid, bits: int, mode: str) -> Precision:
+    """Return the precision with which a word length is tuned in a rounding mode.
+
+    Stochastic rounding is costly, so it applies to the weights alone unless the user has asked for
+    that mode.
+    """
     blueprint = blueprint_of(evaluator, Setup())
     tables = by_role(table_signals(blueprint)) if blueprint else {}
     free = [role for role in tables if role not in grid.pin]
@@ -133,24 +154,28 @@ def _precision(evaluator: Evaluator, grid: Grid, bits: int, mode: str) -> Precis
 
 
 def _first_guess(found: Findings) -> int:
-    """Return a width between what inference needs and what learning needs as set."""
+    """Return the word length at which tuning starts, judging by the untuned runs."""
     widths = found.grid.widths
-    to_predict, to_learn = (
-        min(
-            own.bits or (own.contenders or widths[-1:])[0] for own in found.curves(purpose).values()
-        )
-        for purpose in (INFERENCE, LEARNING)
-    )
-    return min(widths, key=lambda bits: abs(bits - max(to_predict + 1, to_learn - 1)))
+
+    def needed(purpose: str) -> int:
+        curves = found.curves(purpose).values()
+        return min(curve.bits or min(curve.contenders, default=widths[-1]) for curve in curves)
+
+    guess = max(needed(INFERENCE) + 1, needed(LEARNING) - 1)
+    return min(widths, key=lambda bits: abs(bits - guess))
 
 
-def _walk(
-    evaluator: Evaluator, setups: Mapping[int, Setup], options: list[dict[str, Any]], guess: int
+def _tune_word_lengths(
+    evaluator: Evaluator, setups: Mapping[int, Setup], options: list[Settings], guess: int
 ) -> Widths:
-    """Walk from a `guess` down to a width that loses too much, and up to one that is enough."""
+    """Tune and judge only the word lengths around the answer, because tuning is slow.
+
+    The search goes down from `guess` until a length loses too much, and then up until one is
+    enough.
+    """
     judged: dict[int, Candidate] = {}
     downwards = sorted((bits for bits in setups if bits <= guess), reverse=True)
-    settings: dict[str, Any] = {}  # Each search starts from the best settings of the wider word.
+    settings: Settings = {}  # Each search starts from the best settings of the wider word.
     for bits in downwards:
         tuned = tuning.tune(evaluator, replace(setups[bits], own=settings), options)
         judged[bits], settings = evaluator.judge(tuned), tuned.own
@@ -161,8 +186,4 @@ def _walk(
             break
         judged[bits] = evaluator.judge(tuning.tune(evaluator, setups[bits], options))
 
-    def widths_of(candidates: list[Candidate]) -> Widths:
-        return Widths(dict(zip(judged, candidates, strict=True)))
-
-    tried = [each.setup for each in judged.values()]
-    return widths_of(evaluator.evaluate(tried, lambda c: widths_of(c).questions(evaluator.plan)))
+    return _settle(evaluator, {bits: each.setup for bits, each in judged.items()})

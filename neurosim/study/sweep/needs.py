@@ -1,66 +1,69 @@
-"""Reading off the word length that is needed, from the losses at several."""
+"""Reading the word length that a learner needs from its losses at several word lengths."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neurosim.formats.parse import Format
 from neurosim.study.candidates import Candidate
 from neurosim.study.evidence import ENOUGH, OPEN, TOO_FEW, Loss, SeedPlan
+from neurosim.study.runs import Settings
 from neurosim.study.wording import Wording
 
 BORDER_SEEDS = 10
-"""So many seeds at most go into showing that the width below an answer is too few."""
+"""The most seeds that are spent on showing that the word length below an answer is too short."""
 
 
 class Need(NamedTuple):
-    """The word length that a curve needs, and the very datapath that was run with it.
+    """The word length that a learner needs, with the exact formats that were run at that length.
 
     Attributes
     ----------
     bits : int
-        The narrowest word length that is shown to be enough.
+        The shortest word length that is shown to be enough.
     formats : dict of str to format
-        Every signal's format at that length, which was the same for every seed.
+        The format of every signal at that word length. Every seed ran with these formats.
     least : int
-        The narrowest word length that is not shown to be too few.
+        The shortest word length that is not shown to be too short. The lengths from `least` up to,
+        but not including, `bits` are undecided.
     parameters : dict
-        For ``set_params``, to learn with those formats. For inference, give the ``precision`` among
-        them to ``with_precision``.
+        What to pass to ``set_params`` in order to learn with these formats. For inference, pass its
+        ``precision`` entry to ``with_precision`` instead.
     loss : Loss
-        The ``mean`` loss against float64, from ``low`` to ``high`` in 95%, on so many ``seeds``.
+        The ``mean`` loss against float64, its 95% interval from ``low`` to ``high``, and the number
+        of ``seeds``.
     score, float_score : float
-        The mean scores of this datapath and of float64 on those seeds.
+        The mean scores on those seeds, with these formats and in float64.
     float_parameters : dict
-        The settings with which float64 was trained, where they were changed.
+        The settings of the float64 model that differ from those of your model.
     memory_bytes : int
-        What the learned values take, packed bit by bit.
+        The bytes that the learned values take if they are packed bit by bit.
     """
 
     bits: int
     formats: dict[str, Format]
     least: int
-    parameters: dict[str, Any]
+    parameters: Settings
     loss: Loss
     score: float
     float_score: float
-    float_parameters: dict[str, Any]
+    float_parameters: Settings
     memory_bytes: int
 
 
 class Widths:
-    """The candidates of one curve, by their word length.
+    """The candidates of one curve of a sweep, by word length, and the length that they call for.
 
     Attributes
     ----------
     candidates : dict of int to Candidate
-        In rising order.
+        The candidate for each word length, from the shortest to the longest.
     contenders : list of int
-        The lengths above all that are shown to be too few, up to the first that is shown to be
-        enough. So a narrow word that passes by luck does not count.
+        The word lengths that may still be the answer. They start above the longest that is shown to
+        be too short, so a short word that passes by luck does not count. They end with `bits`.
     bits : int or None
-        That first one.
+        The shortest contender that is shown to be enough, if there is one.
     """
 
     def __init__(self, candidates: Mapping[int, Candidate]) -> None:
@@ -74,17 +77,30 @@ class Widths:
             self.contenders = self.contenders[: self.contenders.index(self.bits) + 1]
 
     @property
+    def answer(self) -> Candidate:
+        """The candidate at `bits`. Ask for it only if some word length is enough."""
+        assert self.bits is not None
+        return self.candidates[self.bits]
+
+    @property
     def need(self) -> Need | None:
-        """None unless some word length is shown to be enough."""
+        """The answer as users get it, or None if no word length is shown to be enough."""
         if self.bits is None:
             return None
-        found = self.candidates[self.bits]
+        found = self.answer
         return Need(
-            *(self.bits, found.formats, self.contenders[0], found.parameters, found.loss),
-            *(found.score, found.float_score, found.setup.shared, found.memory_bytes),
+            bits=self.bits,
+            formats=found.formats,
+            least=self.contenders[0],
+            parameters=found.parameters,
+            loss=found.loss,
+            score=found.score,
+            float_score=found.float_score,
+            float_parameters=found.setup.shared,
+            memory_bytes=found.memory_bytes,
         )
 
-    def questions(self, plan: SeedPlan) -> list[Candidate]:
+    def wanting_seeds(self, plan: SeedPlan) -> list[Candidate]:
         """Return the one candidate, if any, for which further seeds would tell the most."""
         contenders = [self.candidates[bits] for bits in self.contenders]
         promising = [c for c in contenders if plan.may_show_enough(c.loss, c.tolerance)]
@@ -96,23 +112,22 @@ class Widths:
         return promising[:1] or doubtful[-1:]
 
     def sentence(self, subject: str, words: Wording) -> str:
-        """Say what is needed, on what evidence, and what is left open."""
+        """Say how many bits the `subject` needs, on what evidence, and what is undecided."""
         if not self.contenders:
-            bits, widest = list(self.candidates.items())[-1]
-            return f"{subject} needs more than {bits} bits. At {bits}, {words.loss(widest)}."
+            bits = max(self.candidates)
+            loss = words.loss(self.candidates[bits])
+            return f"{subject} needs more than {bits} bits. At {bits} bits, {loss}."
         if self.bits is None:
             bits = min(self.contenders, key=lambda bits: self.candidates[bits].loss.high)
             return (
-                f"{subject} is undecided, as the scores vary too much from run to run. The closest "
-                f"is {bits} bits, where {words.loss(self.candidates[bits])}. More seeds or a wider "
-                "tolerance would settle it."
+                f"{subject} is undecided, because the runs are too few or their scores vary too "
+                f"much. The closest is {bits} bits, where {words.loss(self.candidates[bits])}. "
+                "More seeds (--seeds) or a wider tolerance (--tolerance) may settle it."
             )
-        found, below = self.candidates[self.bits], [b for b in self.candidates if b < self.bits]
-        spell = words.score.spell
-        text = (
-            f"{subject} needs {self.bits} bits: it scores {spell(found.score)} beside "
-            f"{spell(found.float_score)} in float64, and {words.loss(found)}."
-        )
-        if below and self.candidates[below[-1]].verdict == OPEN:
-            return f"{text} {below[-1]} bits may do too, but that is not shown."
-        return text if below or self.bits <= 2 else f"{text} No narrower word was tried."
+        text = f"{subject} needs {self.bits} bits, and gives {words.result(self.answer)}."
+        shorter = [bits for bits in self.candidates if bits < self.bits]
+        if shorter and self.candidates[shorter[-1]].verdict == OPEN:
+            return f"{text} {shorter[-1]} bits may be enough too, but the runs do not show it."
+        if not shorter and self.bits > 2:
+            return f"{text} Fewer bits were not tried."
+        return text

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import pandas as pd
 
 from neurosim.study.candidates import Candidate, mean
 from neurosim.study.curves import label
-from neurosim.study.runs import INFERENCE, LEARNING, Run
+from neurosim.study.runs import INFERENCE, LEARNING, Figures, Run
 from neurosim.study.sweep.findings import Findings
-from neurosim.study.sweep.grid import Grid
+from neurosim.study.sweep.grid import SweepGrid
 
 FIGURES = "untrained_score", "before_score", "forgotten", "agreement"
+"""The columns that a sweep's table has only if they were measured."""
 
 
-def names(grid: Grid) -> list[dict[str, str]]:
-    """Return the columns that tell each point from the others."""
+def names(grid: SweepGrid) -> list[dict[str, str]]:
+    """Return, for each point, the cells that name it: its precision and its varied values."""
     return [
         {"precision": label(point.precision)} | {n: str(v) for n, v in point.values.items()}
         for point in grid.points
@@ -25,7 +25,7 @@ def names(grid: Grid) -> list[dict[str, str]]:
 
 
 def of_runs(found: Findings) -> pd.DataFrame:
-    """Return a row for each point, and each seed with which it was trained."""
+    """Return ``Sweep.table``, which has a row for each point and seed."""
     rows, precisions = [], []
     for point, trained, rounded in zip(found.grid.points, *found.points.values(), strict=True):
         formats = {"formats": trained.setup.precision, "rounded_formats": rounded.setup.precision}
@@ -38,7 +38,7 @@ def of_runs(found: Findings) -> pd.DataFrame:
 
 
 def of_points(found: Findings) -> pd.DataFrame:
-    """Return a row for each point, with means over the seeds with which it was trained."""
+    """Return ``Sweep.summary``, which has a row of means for each point."""
     candidates = zip(found.points[LEARNING], found.points[INFERENCE], strict=True)
     table = pd.DataFrame(
         columns | _means(*pair) for columns, pair in zip(names(found.grid), candidates, strict=True)
@@ -47,7 +47,8 @@ def of_points(found: Findings) -> pd.DataFrame:
     return table if table["failed runs"].any() else table.drop(columns="failed runs")
 
 
-def _row(run: Run, twin: Run, rounded: Run) -> dict[str, Any]:
+def _row(run: Run, twin: Run, rounded: Run) -> Figures:
+    """Return the cells for one seed, from its runs at the precision, in float64 and rounded."""
     return {
         "seed": run.seed,
         "score": run.score,
@@ -61,9 +62,10 @@ def _row(run: Run, twin: Run, rounded: Run) -> dict[str, Any]:
     }
 
 
-def _means(trained: Candidate, rounded: Candidate) -> dict[str, Any]:
+def _means(trained: Candidate, rounded: Candidate) -> Figures:
+    """Return the cells of one point's row in the summary."""
     loss, seeds = trained.loss, len(trained.runs)
-    row: dict[str, Any] = {"seeds": seeds, "score": trained.score, "float64": trained.float_score}
+    row: Figures = {"seeds": seeds, "score": trained.score, "float64": trained.float_score}
     for name, end in ("loss from", loss.low), ("to", loss.high):
         row[name] = round(end, 3) if math.isfinite(end) else math.nan
     row["rounded"] = mean(run.score for run in rounded.runs[:seeds])
