@@ -8,11 +8,13 @@ from sklearn.datasets import load_digits, load_wine
 from support import command, quiet, split
 
 import neurosim as ns
+from neurosim.reports.report import Origin
 from neurosim.study.candidates import Candidate
 from neurosim.study.evidence import ENOUGH, Loss, SeedPlan
 from neurosim.study.experiment import Experiment, Rows
 from neurosim.study.runs import Run, Setup
 from neurosim.study.sweep.needs import Widths
+from neurosim.study.wording import Wording
 
 WINE, DIGITS = load_wine(return_X_y=True), load_digits(return_X_y=True)
 LVQ = ns.LVQ(scale="minmax", epochs=5)
@@ -59,6 +61,27 @@ def test_a_close_call_gets_few_seeds_and_a_noisy_tie_gets_many():
     assert not plan.may_show_enough(Loss.of(0.008 + 0.006 * noise, plan.looks), 0.01)
     assert plan.may_show_enough(Loss.of(0.03 * noise, plan.looks), 0.01)
     assert not plan.may_show_enough(Loss.of(0.1 * noise, plan.looks), 0.01)
+
+
+@pytest.mark.parametrize(
+    ("losses", "unbiased_losses", "expected"),
+    [
+        (
+            [-0.015, -0.017],
+            None,
+            "91.6% accuracy, 1.6 points above float64's 90.0% (± 0.08, 10 runs)",
+        ),
+        ([0, 0], None, "90.0% accuracy, level with float64's 90.0% (± 0.0, 10 runs)"),
+        # The longer side of this interval would reach beyond the tolerance.
+        ([0.005, 0.005], [-0.01, -0.01], "(10 runs show that it loses at most 0.5 points)"),
+    ],
+)
+def test_a_result_reads_as_its_verdict_says(losses, unbiased_losses, expected):
+    pairs = list(zip(losses, unbiased_losses or losses, strict=True)) * 5
+    runs = [Run(seed, 0.9 - loss, 0.9 - unbiased) for seed, (loss, unbiased) in enumerate(pairs)]
+    twins = [Run(run.seed, 0.9, 0.9) for run in runs]
+    words = Wording(Experiment(LVQ, *WINE), Origin("", []))
+    assert words.result(Candidate(Setup(), runs, twins, 0.01, 1, True)).endswith(expected)
 
 
 def test_seeds_are_added_only_where_the_answer_is_open():
@@ -133,7 +156,7 @@ def test_rounding_that_beats_float64_is_explained():
     model = ns.LVQ(learning_rate=0.5, schedule="constant", prototypes_per_class=1, rule="hybrid")
     precision = {"input": 8, "weight": "s12/10", "update": "s4/10"}
     result = ns.compare(model.set_params(precision=precision), X, y)
-    assert "That is no gain in precision." in str(result)
+    assert "Rounding beats float64 here" in str(result)
 
 
 def test_a_choice_must_also_hold_on_rows_that_did_not_score_it():

@@ -158,9 +158,10 @@ class Momentum(ClusterMixin, ns.OnlineLearner):
 
 def test_studies_cover_the_second_table_of_a_users_learner():
     options = {"tolerance": 0.5, "tune": False} | QUICK
+    memory = ns.Cost(adder_bit=0, multiplier_cell=0)
     swept = ns.sweep(Momentum(), X, y, precisions=[11], pin={"input": 9}, **options)
     assert swept.needs()["nearest_even"].memory_bytes == 2 * 3 * 4 * 11 / 8
-    least = ns.minimize_bits(Momentum(), X, y, rounding="nearest_even", **options)
+    least = ns.minimize_bits(Momentum(), X, y, rounding="nearest_even", cost=memory, **options)
     assert least.learning.formats["velocity"].bits < 11
     assert "velocity" not in least.inference.formats
     broken = Momentum(precision={"stored": 14, "velocity": "u6/0:ceil"})

@@ -14,26 +14,28 @@ WINE = load_wine(return_X_y=True)
 LVQ = ns.LVQ(scale="minmax", epochs=5)
 
 
+# Each new format may compile a kernel. A cost of memory alone leaves the computed signals exact,
+# which keeps a search short where those signals are not what is tested.
+MEMORY_ONLY = ns.Cost(adder_bit=0, multiplier_cell=0, generator=0)
+QUICK = {"tolerance": 0.05, "seeds": 2, "rounding": "nearest_even", "cost": MEMORY_ONLY}
+
+
 def test_the_answers_hold_on_other_splits_and_beat_uniform_widths(tmp_path):
-    model = ns.LVQ(scale="minmax", epochs=8)
-    result, scores = (
-        ns.minimize_bits(model, *load_digits(return_X_y=True), tolerance=0.02, seeds=3),
-        [],
-    )
+    model, scores = ns.LVQ(scale="minmax", epochs=8), []
+    options = {
+        "tolerance": 0.02,
+        "seeds": 3,
+        "rounding": ["nearest_even", "stochastic"],
+        "tune": False,
+    }
+    result = ns.minimize_bits(model, *load_digits(return_X_y=True), **options)
     for seed in range(50, 56):
         rows, test_rows, labels, truth = split("digits", seed)
-        twin = model.set_params(precision=None, random_state=seed).fit(rows, labels)
+        twin = clone(model).set_params(random_state=seed).fit(rows, labels)
         with quiet():
             rounded = twin.with_precision(result.inference.precision)
-            row = [twin.score(test_rows, truth), rounded.score(test_rows, truth)]
-            scores.append(
-                [
-                    *row,
-                    model.set_params(precision=result.precision)
-                    .fit(rows, labels)
-                    .score(test_rows, truth),
-                ]
-            )
+            trained = clone(twin).set_params(precision=result.precision).fit(rows, labels)
+            scores.append([each.score(test_rows, truth) for each in (twin, rounded, trained)])
     twin, rounded, trained = np.mean(scores, axis=0)
     assert min(rounded, trained) > twin - 0.02
     assert result.inference.cost < result.learning.cost < 0.8 * result.learning.uniform_cost
@@ -55,7 +57,7 @@ def test_the_confirmation_uses_seeds_and_unseen_rows_of_its_own(monkeypatch):
         return twin(self, seed, **settings)
 
     monkeypatch.setattr(Experiment, "twin", noting)
-    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, tune=False, n_jobs=1)
+    result = ns.minimize_bits(LVQ, X, y, tune=False, n_jobs=1, **QUICK)
     assert seeds["search"] == {0, 1}
     assert seeds["unseen"] >= set(result.learning.seeds) == set(range(2, 12))
     assert len(rows["unseen"] - rows["search"]) == 36
@@ -64,7 +66,9 @@ def test_the_confirmation_uses_seeds_and_unseen_rows_of_its_own(monkeypatch):
 def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
     model = ns.LVQ(scale="minmax", epochs=5, learning_rate=2**-7, prototypes_per_class=1)
     X, y = (part[:600] for part in load_digits(return_X_y=True))
-    result = ns.minimize_bits(model, X, y, tolerance=0.02, rounding="nearest_even")
+    result = ns.minimize_bits(
+        model, X, y, tolerance=0.02, rounding="nearest_even", cost=MEMORY_ONLY
+    )
     rate = result.parameters["learning_rate"]
     assert rate in [2.0**power for power in range(-6, -1)]
     assert result.learning.cost < result.as_set.cost
@@ -77,7 +81,7 @@ def test_a_rate_that_is_too_fine_is_raised_and_both_answers_hold():
 
 @pytest.mark.parametrize("option", [{"tune": False}, {"pin": {"rate": "u8/12"}}])
 def test_the_rate_can_be_kept(option):
-    result = ns.minimize_bits(LVQ, *WINE, tolerance=0.05, seeds=2, **option)
+    result = ns.minimize_bits(LVQ, *WINE, **QUICK, **option)
     assert result.parameters == {"precision": result.precision}
     assert result.table["learning_rate"].isna().all()
 
@@ -85,7 +89,7 @@ def test_the_rate_can_be_kept(option):
 def test_a_stream_is_confirmed_on_all_its_chunks():
     order = np.random.default_rng(0).permutation(178)
     X, y = (part[order] for part in WINE)
-    result = ns.minimize_bits(LVQ, X, y, tolerance=0.05, seeds=2, chunk_size=40)
+    result = ns.minimize_bits(LVQ, X, y, chunk_size=40, **QUICK)
     scores = []
     for seed in result.learning.seeds:
         model = clone(LVQ).set_params(**result.parameters, random_state=seed)
@@ -117,6 +121,16 @@ def test_pins_modes_and_costs_are_obeyed():
     assert "rate" not in result.inference.formats
 
 
+def test_all_usual_modes_are_tried_but_only_learned_weights_round_at_random():
+    result = ns.minimize_bits(LVQ, *WINE, tolerance=0.05, seeds=2, tune=False, cost=MEMORY_ONLY)
+
+    def modes(answer, signal):
+        return {ns.parse_format(each[signal]).rounding for each in answer.table["precision"]}
+
+    assert modes(result.learning, "weight") == {"nearest_even", "floor", "stochastic"}
+    assert "stochastic" not in modes(result.learning, "input") | modes(result.inference, "weight")
+
+
 def test_it_says_when_nothing_meets_the_tolerance(tmp_path):
     result = ns.minimize_bits(LVQ, *WINE, pin={"input": "u2/-2"}, seeds=2)
     assert result.precision is None
@@ -131,7 +145,9 @@ def test_every_learner_can_be_minimized(learner):
     X, y = load_iris(return_X_y=True)
     model = getattr(ns, learner)(scale="minmax")
     model.set_params(**{"epochs": 3} if learner in ("SingleLayerNet", "MarkI") else {})
-    result = ns.minimize_bits(model, X, y, tolerance=0.1, seeds=1, rounding="nearest_even")
+    cost = MEMORY_ONLY if learner in ("TRACED", "FuzzyART") else None
+    options = {"tolerance": 0.1, "seeds": 1, "rounding": "nearest_even", "tune": False}
+    result = ns.minimize_bits(model, X, y, cost=cost, **options)
     assert result.learning.score >= result.learning.float_score - 0.1
     with quiet():
         assert model.set_params(**result.parameters).fit(X, y).precision_["weight"].bits < 16

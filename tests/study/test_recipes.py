@@ -13,7 +13,7 @@ from support import command, quiet
 import neurosim as ns
 
 STUDIES = {
-    "sweep": "sweep wine.csv --model lvq --bits 3-10 --tolerance 0.03",
+    "sweep": "sweep wine.csv --model lvq --bits 5-8 --tolerance 0.03 --seeds 10",
     "options": "sweep wine.csv --model perceptron --bits 8-12 --tolerance 0.1 --drop alcohol "
     "--scale=-10,2000 -p epochs=5 -p average=true --test wine.csv --seeds 5",
     "stream": "sweep wine.csv --model lvq --bits 8-12 --tolerance 0.05 --chunk-size 40",
@@ -22,7 +22,8 @@ STUDIES = {
     "layers": "sweep wine.csv --model mlp -p hidden=8,6 -p epochs=5 --bits 10 --tolerance 0.2 "
     "--precision last.accumulator=14 --seeds 3 --no-tune",
     "cure": "compare wine.csv --model lvq --precision u4/5 --tolerance 0.03",
-    "minimize": "minimize wine.csv --model lvq -p epochs=3 --tolerance 0.05 --seeds 2",
+    "minimize": "minimize wine.csv --model lvq -p epochs=3 --tolerance 0.05 --seeds 2 "
+    "--rounding nearest_even",
 }
 
 
@@ -71,7 +72,7 @@ def test_the_stated_bytes_are_those_of_the_model():
         ns.LVQ(scale="minmax"), *load_wine(return_X_y=True), precisions=[12], tune=False
     )
     assert result.needs()["nearest_even"].memory_bytes == 176  # 9 × 13 weights of 12 bits.
-    assert "take 176 bytes, or 234 with each in a whole C integer" in str(result)
+    assert "take 176 bytes if packed bit by bit, or 234 bytes as ordinary C integers" in str(result)
 
 
 def test_a_model_that_no_command_describes_gets_only_its_python():

@@ -108,9 +108,9 @@ def test_the_text_and_the_report_say_what_the_score_is_for(tmp_path):
     X, y, groups = log()
     model = ns.LVQ(scale="minmax", epochs=2, precision=8)
     for options, phrase in [
-        ({}, "for new rows drawn like these"),
+        ({}, "on new rows from the same source"),
         ({"window": 20}, "stretches of the same recordings"),
-        ({"window": 20, "groups": groups}, "are for new groups"),
+        ({"window": 20, "groups": groups}, "to expect on new groups"),
     ]:
         result = ns.compare(model, X, y, **options, **QUICK)
         result.report(tmp_path / "report.html")
@@ -132,7 +132,7 @@ def test_the_printed_commands_and_python_repeat_the_run(learner, more, tmp_path,
     answer, study = text.split("In Python:")
     names = {}
     exec("\n".join(map(str.strip, study.splitlines())), names)
-    scores = re.search(r"accuracy is .* runs\)", answer)[0]
+    scores = re.search(r"gives .* accuracy, .*? runs", answer)[0]
     assert scores in str(names["result"])
 
     for line in re.findall(r"neurosim (train .*)", answer):
@@ -189,7 +189,8 @@ def test_a_useless_detector_does_not_pass(labels, chunk_size):
 def test_the_cheapest_detector_still_catches_faults(has_labels):
     X, y = faults()
     model, rows = ns.Novelty(prototypes=2), (X, y) if has_labels else (X[y == "ok"],)
-    result = ns.minimize_bits(model, *rows, tolerance=0.03, rounding="nearest_even", **QUICK)
+    options = {"tolerance": 0.03, "rounding": "nearest_even", "tune": False} | QUICK
+    result = ns.minimize_bits(model, *rows, **options)
     answers = model.set_params(**result.parameters, random_state=0).fit(X[y == "ok"]).predict(X)
     assert np.mean(answers[y == "fault"] == -1) > 0.95
     assert np.mean(answers[y == "ok"] == -1) < 0.05

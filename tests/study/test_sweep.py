@@ -26,7 +26,7 @@ LVQ = ns.LVQ(scale="minmax")
 def test_a_row_equals_the_same_steps_by_hand():
     rows, test_rows, labels, truth = split("digits", seed=3)
     [row] = ns.sweep(
-        LVQ, *load_digits(return_X_y=True), precisions=[7], seeds=[3]
+        LVQ, *load_digits(return_X_y=True), precisions=[7], seeds=[3], tune=False
     ).table.itertuples()
     twin, model, start = (
         ns.LVQ(scale="minmax", random_state=3, **more).fit(rows, labels)
@@ -62,6 +62,14 @@ def test_a_refused_precision_is_a_row_and_the_rest_go_on():
     assert result.plot().lines
 
 
+def test_the_table_sets_each_score_against_float64_on_its_own_seeds():
+    result = ns.sweep(LVQ, *load_digits(return_X_y=True), precisions=[3], tune=False)
+    need = result.needs("inference")["nearest_even"]
+    assert need.loss.seeds > len(result.table)
+    cells = rf"{need.score:.1%} \({-100 * need.loss.mean:.1f}\) +yes \({need.loss.seeds} runs\)"
+    assert re.search(cells, str(result))
+
+
 def test_signals_and_pins_make_up_the_precision():
     table = ns.sweep(LVQ, X, Y, precisions=[6], signals="product", pin={"input": 9}, seeds=1).table
     assert table["precision"][0] == {"product": 6, "input": 9}
@@ -71,7 +79,8 @@ def test_signals_and_pins_make_up_the_precision():
 def test_every_learner_sweeps_alike_on_any_threads(learner):
     model = getattr(ns, learner)(scale="minmax")
     serial, parallel = (
-        ns.sweep(model, X, Y, precisions=[4, 14], seeds=2, n_jobs=n).table for n in (1, 3)
+        ns.sweep(model, X, Y, precisions=[4, 14], seeds=2, n_jobs=n, tune=False).table
+        for n in (1, 3)
     )
     assert_frame_equal(serial, parallel)
     assert serial[["score", "rounded_score", "agreement"]].notna().all(axis=None)
@@ -161,7 +170,7 @@ def test_an_interrupted_study_resumes_and_another_does_not(tmp_path, monkeypatch
 
 
 def test_a_cluster_gives_the_serial_table_though_a_worker_is_killed():
-    options = dict(precisions=range(4, 14), seeds=8)
+    options = dict(precisions=range(4, 14), seeds=8, tune=False)
     with quiet():
         serial = ns.sweep(LVQ, X, Y, n_jobs=1, **options).table
     local = dict(host="127.0.0.1", dashboard_address=None, scheduler_port=0, silence_logs=50)
@@ -227,4 +236,4 @@ def test_a_score_that_is_no_number_is_given_as_the_cause(column):
     result = ns.sweep(LVQ, X, Y, precisions=["u6/6"], seeds=2, scoring=scorer)
     assert result.table[column].isna().all()
     assert result.table["error"].str.contains("is not a number").all()
-    assert "its runs fail, as the scorer of the model's answers is not a number" in str(result)
+    assert "its runs fail, because the scorer of the model's answers is not a number" in str(result)
