@@ -31,7 +31,7 @@ SHOWN = {
     "lvq_step_by_step.py": r"\[ 0\. +0\.1 +1\.09 +0\.9 \]",
     "mark_one_letters.py": r"potentiometers: 9\d",
     "perceptron.py": r"^separable, precision=None: 100%",
-    "self_organising_map.py": r"Learning needs \d+ bits",
+    "self_organising_map.py": r"Learning .*needs \d+ bits",
     "rounding_in_a_deep_net.py": r" 6 +[0-6]?\d\.\d% +9\d\.\d%",
     "sigmoid_net.py": r"PLAN: 9\d",
     "simulate.py": r"All 750 steps match.*\n.*first difference",
