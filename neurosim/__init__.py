@@ -1,4 +1,10 @@
-"""Classic neural learners as hardware would run them, in float or bit-true fixed point."""
+"""Classic neural learners as hardware would run them, in floating point or bit-true fixed point.
+
+Each learner, such as `LVQ` or `MLP`, is a scikit-learn estimator whose ``precision=`` sets its
+number formats. The studies `sweep`, `compare`, `minimize_bits` and `design` find out how many bits
+a learner needs, and why fewer fail. `export_c` and `export_verilog` write a trained model as code
+that goes on learning on a chip.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

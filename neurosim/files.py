@@ -1,6 +1,8 @@
-"""Writing results whole or not at all, never over users' files, and with their text kept as text.
+"""Writing output files safely.
 
-Every file is written through `atomic`. Whoever has long work to do first calls `check` before it.
+Every file is written through `atomic`, so it appears whole or not at all. An existing file is
+replaced only if it is an earlier output of the same `Kind`, or by force. A command's input is never
+replaced. Code that has long work to do calls `check` first, so that a refusal comes early.
 """
 
 from __future__ import annotations
@@ -15,39 +17,48 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
 
-END_BYTES = 4096
+_END_BYTES = 4096  # How much of each end of a file is read to recognise it.
 
+# Text that a spreadsheet would run as a formula. A number with a sign is harmless.
 _FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+](?![\d.]*(e[-+]?\d+)?\Z)", re.IGNORECASE)
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(dev|proc/[\w-]+)/fd/\d+")
 _inputs: ContextVar[tuple[str | os.PathLike, ...]] = ContextVar("inputs", default=())
 
 
 class Kind(NamedTuple):
-    """A kind of output: what users call it, and the test of whether a file is one."""
+    """A kind of output file.
+
+    Attributes
+    ----------
+    name : str
+        What messages call such a file, such as "report".
+    recognises : callable
+        Tells whether an existing file is of this kind, and so may be replaced.
+    """
 
     name: str
     recognises: Callable[[Path], bool]
 
     @classmethod
     def marked(cls, name: str, start: str, end: str = "") -> Kind:
-        """Return the kind of text that starts with one pattern and ends with another."""
+        """Return the kind of text file whose `start` and `end` match two regular expressions."""
 
         def recognises(path: Path) -> bool:
             with path.open("rb") as file:
-                head = file.read(END_BYTES)
-                file.seek(max(path.stat().st_size - END_BYTES, 0))
-                first, last = (ends.replace(b"\r\n", b"\n") for ends in (head, file.read()))
-            return bool(re.match(start.encode(), first) and re.search(rf"{end}\Z".encode(), last))
+                head = file.read(_END_BYTES).replace(b"\r\n", b"\n")
+                file.seek(max(path.stat().st_size - _END_BYTES, 0))
+                tail = file.read().replace(b"\r\n", b"\n")
+            return bool(re.match(start.encode(), head) and re.search(rf"{end}\Z".encode(), tail))
 
         return cls(name, recognises)
 
 
-# These must go on matching what every release wrote.
+# These patterns must also match the files that earlier releases wrote.
 ANSWERS = Kind.marked("file of predictions", r"(first_row,last_row,)?prediction\n")
 RESULTS = Kind.marked(
     "table of results",
@@ -71,7 +82,7 @@ EXPLORER = Kind.marked(
 
 @contextmanager
 def protecting(*inputs: str | os.PathLike | None) -> Iterator[None]:
-    """Let nothing replace these files meanwhile, even by force."""
+    """Within this context, refuse to replace any of these input files, even by force."""
     token = _inputs.set((*_inputs.get(), *filter(None, inputs)))
     try:
         yield
@@ -80,13 +91,18 @@ def protecting(*inputs: str | os.PathLike | None) -> Iterator[None]:
 
 
 def is_input(path: Path) -> bool:
-    """Return whether a file is a protected one, by any name or link."""
+    """Tell whether a path leads to a file that `protecting` guards, by any name or link."""
     return path.is_file() and any(os.path.exists(p) and path.samefile(p) for p in _inputs.get())
 
 
 def check(path: str | os.PathLike, kind: Kind, force: bool = False) -> None:
-    """Refuse a path that cannot be written, an input, or without `force` a file of another kind."""
-    target = Path(os.path.realpath(path))  # What is written, though a folder on the way be absent.
+    """Raise ``ValueError`` unless an output of some kind may be written to a path.
+
+    The path must be writable, and must not be an input. Without `force`, any file that is already
+    there must be empty or of the same kind.
+    """
+    # Resolve the path by its text, since "absent/../data.csv" names a file that exists.
+    target = Path(os.path.realpath(path))
     if target.is_dir():
         raise ValueError(f"{path} is a folder: give the name of a file")
     if is_input(target):
@@ -105,11 +121,15 @@ def check(path: str | os.PathLike, kind: Kind, force: bool = False) -> None:
 
 @contextmanager
 def atomic(path: str | os.PathLike, kind: Kind, force: bool = False) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` if `check` and all else go well."""
+    """Yield a temporary path to write to. If the writing succeeds, that file becomes `path`.
+
+    The path must pass `check`. If it is a stream, the finished file is appended to the stream.
+    """
     check(path, kind, force)
     if _is_stream(path):
         with tempfile.TemporaryDirectory() as folder:
-            yield (draft := Path(folder, "draft"))
+            draft = Path(folder, "draft")
+            yield draft
             with draft.open("rb") as written, _open_stream(path) as stream:
                 shutil.copyfileobj(written, stream)
         return
@@ -120,7 +140,7 @@ def atomic(path: str | os.PathLike, kind: Kind, force: bool = False) -> Iterator
         yield draft
         draft.replace(target)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(draft):  # The message should name the file that was asked for.
             error.filename = os.fspath(path)
         raise
     finally:
@@ -128,14 +148,18 @@ def atomic(path: str | os.PathLike, kind: Kind, force: bool = False) -> Iterator
 
 
 def _is_stream(path: str | os.PathLike) -> bool:
-    """Return whether this is a device, a pipe or an open descriptor: added to, never replaced."""
+    """Tell whether a path is a device, a pipe or an open descriptor, which cannot be replaced."""
     names = path, os.path.realpath(path)
     special = any(os.path.exists(name) and not os.path.isfile(name) for name in names)
     return special or bool(_DESCRIPTOR.fullmatch(os.path.abspath(path)))
 
 
 def _open_stream(path: str | os.PathLike) -> BinaryIO:
-    # Opened anew, a redirected stream would have a position of its own, and be written over.
+    """Open a stream for appending.
+
+    Standard output and standard error are written through their own descriptors. If one of them
+    is redirected to a file, a second descriptor would write over what the first one prints.
+    """
     for descriptor, printed in (1, sys.stdout), (2, sys.stderr):
         with suppress(OSError):
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
@@ -165,5 +189,5 @@ def write_csv(
     write_text(path, csv_text(table), kind, force)
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -1,37 +1,56 @@
-"""Equations: the straight-line arithmetic of a part, written once for every number format."""
+"""Equations: the arithmetic of a part, without branches, written once for every number format."""
 
 import functools
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
-from neurosim.equations.terms import Argument, Signal, Term
+import numpy as np
+
+from neurosim.equations.terms import Argument, Operation, Signal, Term
 from neurosim.formats.names import Scope
 
 _serials = itertools.count()
 
 
+class InterpretedPath(Protocol):
+    """The `path` that a part gets when it runs as plain Python, such as a `Probe`.
+
+    An equation holds no formats. Its caller passes a path, which knows them. Compiled code and the
+    export have paths of other kinds, because they translate a call of an equation and never run it.
+    """
+
+    def call(self, equation: "Equation", arguments: Sequence[Any], out: np.ndarray | None) -> Any:
+        """Evaluate an equation in the formats of this path."""
+
+
 class Equation:
-    """A traced equation; see `equation`.
+    """The recorded arithmetic of a function. The decorator `equation` makes one.
 
     Attributes
     ----------
+    arguments : list of Argument
+        What the equation takes in each position, after the path.
     result : Term
-        What it returns or stores.
+        The term that it returns or stores.
     target : Term or None
-        The row argument into which it stores.
+        The row argument into which it stores, if it stores.
     terms : list of Term
-        Every term once, operands first.
+        Every term of the tree once, with operands before the terms that use them.
+    index : dict of Term to int
+        The place of each term in `terms`.
+    compact : bool
+        Whether its kernel should be small and quick to compile, at some cost in speed.
     serial : int
-        Greater for one that was defined later.
+        A number that sorts equations in the order in which they were defined.
     key : str
-        A name that changes whenever the arithmetic does.
+        Its name, with a digest that changes whenever the arithmetic does.
     original : Equation
-        The equation as it was written, of which this one may be a copy for a layer.
+        The equation as it was written. That is this object, unless `within` made it for a layer.
     scope : Scope
-        How that layer names the signals.
+        The layer whose signals it works on.
     """
 
     __name__: str
@@ -41,94 +60,121 @@ class Equation:
         self, function: Callable[..., Term | None], arguments: list[Argument], compact: bool
     ) -> None:
         functools.update_wrapper(self, function)
-        leaves = [
-            Term("argument" if a.signal else a.kind, (), a.signal, position, a.is_row, most=a.most)
-            for position, a in enumerate(arguments)
-        ]
-        returned = function(*leaves)
-        targets = [leaf for leaf in leaves if leaf.stored is not None]
         self.arguments, self.compact, self.serial = arguments, compact, next(_serials)
-        self.original, self.scope, self._copies = self, Scope(), dict[Scope, Equation]()
-        self.target = targets[0] if targets else None
-        result = targets[0].stored if targets else returned
-        if result is None or len(targets) + (returned is not None) != 1:
-            raise TypeError(f"{self.__name__} must either return one value or store one row")
-        self.result = result
-        self.terms = list(dict.fromkeys(result.walk()))
-        self.index = {term: position for position, term in enumerate(self.terms)}
+        self.original, self.scope = self, Scope()
+        self._copies: dict[Scope, Equation] = {}
+        self.result, self.target = self._record(function)
+        self.terms = list(dict.fromkeys(self.result.walk()))
+        self.index = {term: place for place, term in enumerate(self.terms)}
         self._check()
-        outline = [
-            (term.operation, [self.index[o] for o in term.operands], term.signal, term.value)
-            for term in self.terms
-        ]
-        target = None if self.target is None else self.target.value
-        digest = hashlib.sha256(repr((arguments, outline, target)).encode()).hexdigest()
-        self.key = f"{self.__name__}_{digest[:8]}"
+        self.key = f"{self.__name__}_{self._digest()}"
+
+    def _record(self, function: Callable[..., Term | None]) -> tuple[Term, Term | None]:
+        """Run the function on terms. Return its result, and any row in which it stored that."""
+        leaves = [argument.as_term(position) for position, argument in enumerate(self.arguments)]
+        returned = function(*leaves)
+        stores = [(leaf.stored, leaf) for leaf in leaves if leaf.stored is not None]
+        if returned is None and len(stores) == 1:
+            return stores[0]
+        if returned is not None and not stores:
+            return returned, None
+        raise TypeError(
+            f"the equation {self.__name__} must either return one value or store one row"
+        )
+
+    def _check(self) -> None:
+        """Refuse arithmetic that the kernels could not do exactly as written."""
+        subject = f"the equation {self.__name__}"
+        returns_one_code = self.result.signal and not self.result.row
+        if self.target is None and not (returns_one_code or self.compares):
+            raise TypeError(f"{subject} must return a comparison, or one value cast to a signal")
+        cast_to = [term.signal for term in self.terms if term.operation == Operation.CAST]
+        for term in self.terms:
+            if term.operation != Operation.CAST:
+                if any(operand.operation == Operation.REAL for operand in term.operands):
+                    raise TypeError(f"{subject} must cast a real argument before it uses it")
+            elif term.row and cast_to.count(term.signal) > 1:
+                # Rows are cast a vector at a time, so the two casts would draw out of order.
+                raise TypeError(
+                    f"{subject} casts a row to {term.signal}, and casts to {term.signal} a second "
+                    "time: give one of the casts another signal, or split the equation"
+                )
+
+    def _digest(self) -> str:
+        """Return a short hash of the arguments and the tree."""
+        outline = []
+        for term in self.terms:
+            operands = [self.index[operand] for operand in term.operands]
+            outline.append((term.operation, operands, term.signal, term.position, term.number))
+        target = None if self.target is None else self.target.position
+        return hashlib.sha256(repr((self.arguments, outline, target)).encode()).hexdigest()[:8]
 
     def within(self, scope: Scope) -> "Equation":
-        """Return the same arithmetic on the signals of one layer. It is made once."""
+        """Return this equation with the names that its signals have in one layer.
+
+        Each layer's copy is made only once, so that it can serve as a key.
+        """
         if all(scope.name_of(signal) == signal for signal in self.signals):
             return self
         return self._copies.get(scope) or self._copies.setdefault(scope, self._copy_for(scope))
 
     def _copy_for(self, scope: Scope) -> "Equation":
-        terms: dict[Term, Term] = {}
-        for term in dict.fromkeys(
-            self.terms if self.target is None else [*self.terms, self.target]
-        ):
-            operands = tuple(terms[operand] for operand in term.operands)
-            terms[term] = replace(term, operands=operands, signal=scope.name_of(term.signal))
-        own = object.__new__(Equation)
-        vars(own).update(vars(self), scope=scope, _copies={})
-        own.arguments = [replace(a, signal=scope.name_of(a.signal)) for a in self.arguments]
-        own.terms, own.result = [terms[term] for term in self.terms], terms[self.result]
-        own.index = {term: position for position, term in enumerate(own.terms)}
-        own.target = None if self.target is None else terms[self.target]
-        del own.signals
-        return own
-
-    def _check(self) -> None:
-        name, result = self.__name__, self.result
-        if self.target is None and (result.row or not result.signal) and not self.compares:
-            raise TypeError(f"{name} must return a comparison, or one value cast to a signal")
-        # Rows are cast a vector at a time, so two casts to one signal would mingle their draws.
-        casts = [term.signal for term in self.terms if term.operation == "cast"]
-        for term in self.terms:
-            if term.operation == "cast" and term.row and casts.count(term.signal) > 1:
-                raise TypeError(f"{name} casts a row to {term.signal}, and something else too")
-            if term.operation != "cast" and any(o.operation == "real" for o in term.operands):
-                raise TypeError(f"{name} must cast a real argument before it uses it")
+        terms = list(self.terms)
+        if self.target is not None and not self.updates_row:
+            terms.append(self.target)
+        renamed: dict[Term, Term] = {}
+        for term in terms:
+            operands = tuple(renamed[operand] for operand in term.operands)
+            renamed[term] = replace(term, operands=operands, signal=scope.name_of(term.signal))
+        copy = object.__new__(Equation)
+        vars(copy).update(vars(self), scope=scope, _copies={})
+        del copy.signals  # That cached property still holds the old names.
+        copy.arguments = [replace(a, signal=scope.name_of(a.signal)) for a in self.arguments]
+        copy.terms = [renamed[term] for term in self.terms]
+        copy.index = {term: place for place, term in enumerate(copy.terms)}
+        copy.result = renamed[self.result]
+        copy.target = None if self.target is None else renamed[self.target]
+        return copy
 
     @property
     def compares(self) -> bool:
         """Whether the result is true or false."""
-        return self.result.operation == "greater"
+        return self.result.operation == Operation.GREATER
+
+    @property
+    def updates_row(self) -> bool:
+        """Whether the equation stores into a row that it also reads, as learning rules do."""
+        return self.target in self.index
 
     @property
     def is_layered(self) -> bool:
-        """Whether every call covers a layer."""
+        """Whether an argument was declared with ``.each``, so that every call covers a layer."""
         return any(argument.per_unit for argument in self.arguments)
 
     @property
     def takes_list(self) -> bool:
-        """Whether every call lists its units."""
+        """Whether an argument was declared with ``.listed``, so that calls need ``among=``."""
         return any(argument.is_listed for argument in self.arguments)
 
     @functools.cached_property
     def signals(self) -> list[str]:
-        """The signals that it reads or casts to, in order."""
+        """The signals that the equation reads or casts to, in order."""
         return list(dict.fromkeys(term.signal for term in self.terms if term.signal))
 
-    def __call__(self, path: Any, *arguments: Any, out: Any = None, among: Any = None) -> Any:
-        """Evaluate in Python; compiled code never comes here."""
+    def __call__(
+        self, path: InterpretedPath, *arguments: Any, out: Any = None, among: Any = None
+    ) -> Any:
+        """Evaluate the equation in Python. Compiled code calls a kernel, and never comes here."""
         if among is None:
             return path.call(self, arguments, out)
-        given = list(zip(arguments, self.arguments, strict=True))
+        declared = list(zip(arguments, self.arguments, strict=True))
         for place, unit in enumerate(among):
-            out[place] = self(path, *(a[unit] if kind.is_listed else a for a, kind in given))
+            of_unit = [given[unit] if kind.is_listed else given for given, kind in declared]
+            out[place] = self(path, *of_unit)
         return None
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str | tuple[object, ...]:
+        """Pickle the equation by its name, as Python pickles a function."""
         if self.original is self:
             return self.__qualname__
         return Equation.within, (self.original, self.scope)
@@ -138,12 +184,12 @@ class Equation:
 
 
 def in_use(listed: Mapping[Equation, bool]) -> list[Equation]:
-    """Return those of the equations of a part which it calls with its settings."""
+    """Return the equations that are marked true, which are those called with a part's settings."""
     return [equation for equation, used in listed.items() if used]
 
 
 def originals(equations: Iterable[Equation]) -> list[Equation]:
-    """Return each equation as it was written, once for all the layers that have a copy."""
+    """Return each equation as it was written, once, however many layers have a copy of it."""
     return list(dict.fromkeys(equation.original for equation in equations))
 
 
@@ -155,28 +201,33 @@ def signals_of(equations: Iterable[Equation]) -> list[str]:
 def equation(
     *arguments: Signal | Argument, compact: bool = False
 ) -> Callable[[Callable[..., Term | None]], Equation]:
-    """Turn a function on terms into an equation that parts can call.
+    """Turn a function into an equation, which parts can call in any number format.
 
-    The function runs once, here, to record its arithmetic. It either returns one value or stores
-    one row. A part calls it with its `path` first and then codes or floats, whichever the network
-    runs on; compiled code calls a kernel of vector instructions that suits the formats.
+    The function runs only once, when it is decorated, to record its arithmetic. It must either
+    return one value or store one row, and it cannot branch. Its operators are exact, and calling a
+    signal casts a value to that signal's format.
 
-    With ``out=``, a call covers a layer: an argument with one more dimension than was declared has
-    an entry for each unit, and `out` receives each unit's result. That is faster where those
-    arguments are declared with ``.each``, as in ``weight.row.each``, and every call must then give
-    them so. Rows declared with ``.listed`` are taken only for the units in ``among=``.
+    A part calls the equation with its `path` first, and then with the arguments, as codes or as
+    floats. The path tells the equation which formats its signals have in this network and layer.
+
+    With ``out=``, one call covers all the units of a layer. An argument with one more dimension
+    than was declared then has an entry for each unit, and `out` receives each unit's result. This
+    is faster if such arguments are declared with ``.each``, as in ``weight.row.each``, but then
+    every call must cover a layer. An argument that is declared with ``.listed`` is read only for
+    the units that the call lists in ``among=``.
 
     Parameters
     ----------
     *arguments : Signal, Signal.row, SIGN or whole(most)
-        What the function takes in each position.
+        What the function takes in each position: one value of a signal, a row of such values, a
+        sign, or a whole number.
     compact : bool, default False
-        Give up some speed on long rows, for less time to compile.
+        Whether to give up some speed on long rows, so that the equation compiles sooner.
 
     Returns
     -------
     callable
-        A decorator.
+        The decorator.
 
     Examples
     --------
@@ -187,5 +238,5 @@ def equation(
     >>> leak.signals
     ['weight', 'rate']
     """
-    kinds = [Argument("code", a.name) if isinstance(a, Signal) else a for a in arguments]
-    return lambda function: Equation(function, kinds, compact)
+    declared = [Argument("code", a.name) if isinstance(a, Signal) else a for a in arguments]
+    return lambda function: Equation(function, declared, compact)

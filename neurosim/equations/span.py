@@ -1,4 +1,4 @@
-"""Intervals of codes."""
+"""Intervals of codes, with which range analysis computes."""
 
 from __future__ import annotations
 
@@ -10,16 +10,22 @@ from neurosim.formats.fixed import Fixed
 
 
 class Span(NamedTuple):
-    """The codes from `low` to `high`, with `frac` fraction bits."""
+    """All the codes from `low` to `high`, both included, which have `frac` fraction bits.
+
+    Examples
+    --------
+    >>> Span.of(Fixed(8, frac_bits=6))
+    Span(frac=6, low=-128, high=127)
+    """
 
     frac: int
     low: int
     high: int
 
     @classmethod
-    def of(cls, form: Fixed) -> Span:
-        """Return all the codes of a format."""
-        return cls(form.point, form.min_code, form.max_code)
+    def of(cls, fixed: Fixed) -> Span:
+        """Return the span of all the codes of a format."""
+        return cls(fixed.point, fixed.min_code, fixed.max_code)
 
     @classmethod
     def union(cls, spans: Iterable[Span]) -> Span:
@@ -28,46 +34,58 @@ class Span(NamedTuple):
         return cls(aligned[0].frac, min(s.low for s in aligned), max(s.high for s in aligned))
 
     def at(self, frac: int) -> Span:
-        """Return the span at another binary point, wide enough for any rounding."""
+        """Return the span at another binary point. If bits are dropped, its ends round outward."""
         if frac >= self.frac:
-            return Span(frac, self.low << frac - self.frac, self.high << frac - self.frac)
-        return Span(frac, self.low >> self.frac - frac, -(-self.high >> self.frac - frac))
+            added = frac - self.frac
+            return Span(frac, self.low << added, self.high << added)
+        dropped = self.frac - frac
+        return Span(frac, self.low >> dropped, shift_rounding_up(self.high, dropped))
 
-    def within(self, form: Fixed) -> bool:
-        """Whether a cast to `form` can never overflow."""
-        rounded = self.at(form.point)
-        return form.min_code <= rounded.low and rounded.high <= form.max_code
+    def within(self, fixed: Fixed) -> bool:
+        """Tell whether every value of the span can be cast to a format without an overflow."""
+        rounded = self.at(fixed.point)
+        return fixed.min_code <= rounded.low and rounded.high <= fixed.max_code
 
-    def cast(self, form: Fixed) -> Span:
-        """Return what is left of the span after a cast."""
-        frac, low, high = self.at(form.point)
-        if not (form.saturates or self.within(form)):
-            return Span.of(form)
-        return Span(frac, *(max(form.min_code, min(end, form.max_code)) for end in (low, high)))
+    def clipped(self, low: int, high: int) -> Span:
+        """Return the span with each of its ends moved to the nearest code from `low` to `high`."""
+        return Span(self.frac, max(low, min(self.low, high)), max(low, min(self.high, high)))
+
+    def cast(self, fixed: Fixed) -> Span:
+        """Return the span of the codes that a cast of these values to a format can give."""
+        if fixed.saturates or self.within(fixed):
+            return self.at(fixed.point).clipped(fixed.min_code, fixed.max_code)
+        return Span.of(fixed)  # A value that wraps can land anywhere.
 
     def plus(self, other: Span, times: int = 1) -> Span:
-        """Return the span after adding `other` any number of times up to `times`."""
+        """Return the span of a sum to which values of `other` are added up to so many `times`."""
         own, other = align(self, other)
         low, high = times * min(other.low, 0), times * max(other.high, 0)
         return Span(own.frac, own.low + low, own.high + high)
 
     @property
     def magnitude(self) -> int:
-        """The greatest absolute code."""
+        """The greatest absolute value of a code."""
         return max(-self.low, self.high)
 
     @property
     def bits(self) -> int:
-        """The fewest bits that hold every code, with a sign if any is negative."""
-        return max(max(self.high, -self.low - 1).bit_length() + (self.low < 0), 1)
+        """The fewest bits that hold every code, including a sign bit if any code is negative."""
+        sign_bits = 1 if self.low < 0 else 0
+        return max(max(self.high, -self.low - 1).bit_length() + sign_bits, 1)
 
     @property
     def values(self) -> tuple[Fraction, Fraction]:
-        """The least and the greatest value."""
+        """The real values of the lowest and of the highest code."""
         step = Fraction(2) ** -self.frac
         return self.low * step, self.high * step
 
 
 def align(*spans: Span) -> list[Span]:
     """Bring spans to the finest of their binary points."""
-    return [span.at(max(other.frac for other in spans)) for span in spans]
+    finest = max(span.frac for span in spans)
+    return [span.at(finest) for span in spans]
+
+
+def shift_rounding_up(code: int, count: int) -> int:
+    """Return ``code / 2**count`` rounded up, where ``code >> count`` would round down."""
+    return -(-code >> count)

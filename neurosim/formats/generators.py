@@ -1,7 +1,8 @@
-"""The generators behind stochastic rounding. Each has 32 bits of state, and draws the top 16.
+"""The random number generators behind stochastic rounding.
 
-Both can leap any number of steps at once, so vectorised code draws exactly what serial hardware
-draws.
+Each generator has a state of 32 bits. A *draw* takes one step, and uses the top 16 bits of the new
+state. Both generators can also *leap*, which is to work out many following states at once. So
+vectorised code draws exactly the numbers that hardware draws one after the other.
 """
 
 import functools
@@ -15,18 +16,22 @@ import numpy as np
 
 DRAW_BITS = 16
 MULTIPLIER, INCREMENT = 1664525, 1013904223
-_WORD, _LEAP = 2**32, 512
+_MODULUS = 2**32
+_LONGEST_LEAP = 512
 
 
 class Congruential:
-    """One multiply-add for each draw. The constants are from Press et al., *Numerical Recipes*."""
+    """A linear congruential generator, which takes one multiply-add for each draw.
+
+    The constants are from Press et al., *Numerical Recipes*.
+    """
 
     name = "congruential"
     recipe = f"state = {MULTIPLIER} * state + {INCREMENT} (mod 2^32)"
 
     def step(self, state: Any, xor: Callable[..., Any] = operator.xor) -> Any:
-        """Return the next state."""
-        return (state * MULTIPLIER + INCREMENT) % _WORD
+        """Return the next state. The arguments are those of `XorShift.step`."""
+        return (state * MULTIPLIER + INCREMENT) % _MODULUS
 
     def leaps(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return ``a`` and ``c`` such that ``a[k] * state + c[k]`` lies k + 1 steps ahead."""
@@ -34,7 +39,7 @@ class Congruential:
         return powers[1:], np.cumsum(powers[:-1], dtype=np.uint32) * np.uint32(INCREMENT)
 
     def states(self, state: int, count: int) -> np.ndarray:
-        """Return so many states that follow one."""
+        """Return the `count` states that follow `state`."""
         multipliers, increments = self.leaps(count)
         return multipliers * np.uint32(state) + increments
 
@@ -46,49 +51,71 @@ class XorShift:
     recipe = "state ^= state << 13, state ^= state >> 17, state ^= state << 5 (in 32 bits)"
 
     def step(self, state: Any, xor: Callable[..., Any] = operator.xor) -> Any:
-        """Return the next state."""
-        state = xor(state, (state << 13) % _WORD)
+        """Return the next state.
+
+        The state may be an integer, an array, or a symbolic value of an exported program. For the
+        last of these, the caller supplies the function for `xor`.
+        """
+        state = xor(state, (state << 13) % _MODULUS)
         state = xor(state, state >> 17)
-        return xor(state, (state << 5) % _WORD)
+        return xor(state, (state << 5) % _MODULUS)
 
     @functools.cached_property
     def leaps(self) -> np.ndarray:
-        """For each bit of a state, its share of the following states, which are their xor."""
-        shares = [1 << np.arange(32, dtype=np.int64)]
-        for _ in range(_LEAP):
-            shares.append(self.step(shares[-1]))
-        return np.array(shares[1:], np.uint32).T.copy()
+        """A table whose entry ``[bit, k]`` lies k + 1 steps after the state ``1 << bit``.
+
+        The generator is linear. So the states that follow any state are the xor of the table's
+        rows for the bits that are set in it.
+        """
+        states = [1 << np.arange(32, dtype=np.int64)]
+        for _ in range(_LONGEST_LEAP):
+            states.append(self.step(states[-1]))
+        return np.array(states[1:], np.uint32).T.copy()
 
     def states(self, state: int, count: int) -> np.ndarray:
-        """Return so many states that follow one."""
-        found = np.empty(count, np.uint32)
-        for first in range(0, count, _LEAP):
-            shares = self.leaps[[bit for bit in range(32) if state >> bit & 1], : count - first]
-            found[first : first + _LEAP] = block = np.bitwise_xor.reduce(shares)
+        """Return the `count` states that follow `state`."""
+        following = np.empty(count, np.uint32)
+        for first in range(0, count, _LONGEST_LEAP):
+            set_bits = [bit for bit in range(32) if (state >> bit) & 1]
+            block = np.bitwise_xor.reduce(self.leaps[set_bits, : count - first])
+            following[first : first + _LONGEST_LEAP] = block
             state = int(block[-1])
-        return found
+        return following
 
 
 CONGRUENTIAL, XORSHIFT = Congruential(), XorShift()
-GENERATORS: dict[str, Any] = {"stochastic": CONGRUENTIAL, "stochastic_lfsr": XORSHIFT}
-"""The generator of each rounding mode that draws."""
+GENERATORS: dict[str, Congruential | XorShift] = {
+    "stochastic": CONGRUENTIAL,
+    "stochastic_lfsr": XORSHIFT,
+}
+"""The generator of each stochastic rounding mode."""
 
 
 def first_state(seed: int, signal: str) -> int:
-    """Return the state from which a signal's own stream starts. A shift register stays at zero."""
+    """Return the state in which a signal's generator starts.
+
+    It is never zero, because a shift register would stay at zero.
+    """
     digest = hashlib.sha256(f"{seed}/{signal}".encode()).digest()
     return int.from_bytes(digest[:4], "big") or 1
 
 
 def draw(mode: str, state: int, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
-    """Return an array of draws, filled row by row, and the state after them."""
+    """Return an array of draws, filled row by row, and the generator's state after them."""
     states = GENERATORS[mode].states(int(state), int(np.prod(shape)))
     draws = (states >> (32 - DRAW_BITS)).astype(np.int64).reshape(shape)
-    return draws, int(states[-1]) if states.size else state
+    last_state = int(states[-1]) if states.size else state
+    return draws, last_state
 
 
-def seeded_draws(mode: str, seed: int | None, shape: tuple[int, ...]) -> Any:
-    """Return any draws for a cast outside a datapath; without a seed they differ each time."""
+def seeded_draws(mode: str, seed: int | None, shape: tuple[int, ...]) -> np.ndarray | int:
+    """Return the draws for a cast outside any datapath, or 0 if the mode is not stochastic.
+
+    Without a seed, the draws differ from call to call.
+    """
     if mode not in GENERATORS:
         return 0
-    return draw(mode, first_state(secrets.randbits(32) if seed is None else seed, ""), shape)[0]
+    if seed is None:
+        seed = secrets.randbits(32)
+    draws, _ = draw(mode, first_state(seed, ""), shape)
+    return draws

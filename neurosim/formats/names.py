@@ -9,19 +9,20 @@ from typing import NamedTuple
 LAST = "last"
 """In ``precision=``, ``last.weight`` means the weights of the last layer alone."""
 
-_SHARED = "rate", "target"
+_SHARED = "rate", "target"  # All layers use the same signal.
+# What a layer calls its input is the activation of the layer before it, and so on.
 _OF_THE_LAYER_BEFORE = {"input": "activation", "input_share": "share", "input_error": "error"}
 
 
 class Scope(NamedTuple):
-    """The names that the signals of one layer's equations have in the datapath.
+    """A layer's place in a network, which gives the signals of its equations their full names.
 
     Attributes
     ----------
     layer : str
-        Such as ``hidden1``; empty for the last layer.
+        The name of the layer, such as ``hidden1``. It is empty for the last layer.
     before : str
-        The hidden layer that feeds this one; empty if the network's inputs do.
+        The name of the hidden layer that feeds this layer. It is empty for the first layer.
 
     Examples
     --------
@@ -46,12 +47,12 @@ def in_layer(layer: str, role: str) -> str:
 
 
 def role_of(signal: str) -> str:
-    """Return a signal's name without its layer."""
+    """Return a signal's name without its layer: ``weight`` for ``hidden1.weight``."""
     return signal.rpartition(".")[2]
 
 
 def layer_of(signal: str) -> str:
-    """Return a signal's hidden layer, or for any other signal an empty name."""
+    """Return the name of a signal's hidden layer, or an empty name if it is in none."""
     return signal.rpartition(".")[0]
 
 

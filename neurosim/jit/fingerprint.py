@@ -16,21 +16,23 @@ _LIBRARIES = {"neurosim", "numba", "numpy", "scipy", *sys.stdlib_module_names} -
 _PLAIN = bool, int, float, complex, str, bytes, np.generic, np.dtype, type(None), type(...)
 
 
-def is_users(piece: Any) -> bool:
+def is_users(piece: object) -> bool:
     """Tell whether a class, function or module is the user's, and not a library's."""
-    home = (
-        piece.__name__ if isinstance(piece, ModuleType) else getattr(piece, "__module__", "numpy")
-    )
+    if isinstance(piece, ModuleType):
+        home = piece.__name__
+    else:
+        home = getattr(piece, "__module__", "numpy")  # NumPy's ufuncs may have no module.
     if home == "builtins":  # What `exec` defines claims to be from there.
         return not any(piece is each for each in vars(builtins).values())
     return str(home).partition(".")[0] not in _LIBRARIES
 
 
 def stand_in(kind: type) -> type | None:
-    """Return a subclass of a user's part that is named after all that gets compiled of it.
+    """Return a subclass of a user's part whose name holds a digest of all that is compiled of it.
 
-    Numba's index must find a class by name, which a script's own classes do not allow. There is
-    none if the part reads something whose changes cannot be seen.
+    The cached loop is compiled for this subclass. That makes the cache notice any change, and lets
+    Numba find the class by name even if a script defined it. Return None if the part reads
+    something whose changes cannot be seen, in which case its loop must not be cached.
     """
     methods = [m for _, m in inspect.getmembers(kind, inspect.isfunction) if is_users(m)]
     library = [base.__qualname__ for base in kind.__mro__ if not is_users(base)]
@@ -43,8 +45,12 @@ def stand_in(kind: type) -> type | None:
     return found
 
 
-def _traits(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[Any]:
-    """Yield all that Numba would freeze of a value, which code with some `names` reads."""
+def _traits(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
+    """Yield all that Numba would compile in of a value, and of whatever the value refers to.
+
+    `names` are the global names and attributes that the code which reads the value uses. Raise
+    ``TypeError`` for a value whose changes cannot be seen.
+    """
     value = getattr(value, "py_func", value)
     if isinstance(value, _PLAIN):
         yield value
@@ -63,16 +69,24 @@ def _traits(value: Any, names: tuple[str, ...], seen: set[Any]) -> Iterator[Any]
         raise TypeError(f"a {type(value).__name__} may change unseen")
     elif not is_users(value):
         yield value.__name__
-    elif (key := (id(value), () if inspect.isfunction(value) else names)) not in seen:
-        seen.add(key)
-        if inspect.isfunction(value):
-            names, held = value.__code__.co_names, value.__globals__
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            yield from _traits([value.__code__, value.__defaults__, cells], names, seen)
-        elif isinstance(value, ModuleType):
-            held = vars(value)
-        elif isinstance(value, type) and issubclass(value, tuple):
-            return
-        else:
-            raise TypeError(f"{value!r} may change unseen")
-        yield from _traits([held[name] for name in names if name in held], names, seen)
+    else:
+        yield from _traits_of_code(value, names, seen)
+
+
+def _traits_of_code(value: object, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
+    """Yield the traits of a user's function, module or class, unless it has been `seen`."""
+    key = id(value), () if inspect.isfunction(value) else names
+    if key in seen:
+        return
+    seen.add(key)
+    if inspect.isfunction(value):
+        names, namespace = value.__code__.co_names, value.__globals__
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        yield from _traits([value.__code__, value.__defaults__, cells], names, seen)
+    elif isinstance(value, ModuleType):
+        namespace = vars(value)
+    elif isinstance(value, type) and issubclass(value, tuple):
+        return
+    else:
+        raise TypeError(f"{value!r} may change unseen")
+    yield from _traits([namespace[name] for name in names if name in namespace], names, seen)

@@ -1,24 +1,54 @@
-"""What a kernel must know of each term: its shifts, limits and lanes.
+"""The constants that a kernel needs for each term: its shifts, its limits and its types of lanes.
 
-Each function returns them by name. A word or a truth value is compiled into the kernel. A number is
-loaded at run time, so that formats share kernels. What is absent is false, or zero.
+A constant that is text or ``True`` is compiled into the kernel. A number is loaded at run time, so
+that formats which differ only in their numbers share a kernel. A constant that is absent counts as
+false, or as zero. These are the constants of most fixed-point terms:
+
+``lanes``
+    The integer type in which a row is computed.
+``first_shift``, ``second_shift``
+    How far each operand is shifted left, to bring both to one binary point.
+``rounding``, ``drop``, ``dropped_mask``
+    How a cast rounds, how many bits it drops, and a mask of those bits.
+``append``
+    How many zero bits a cast appends, if its format is finer than the exact value.
+``code_lanes``
+    The integer type in which a row is tested for overflow, after rounding.
+``overflow``, ``low``, ``high``
+    Whether a cast wraps or replaces a code that is out of range, and the ends of that range.
+``below``, ``above``
+    The codes that replace one that is too low or too high.
+``near_low``, ``near_high``
+    The codes that count as near misses.
+``scale``
+    The real value of the code 1, for reporting how far an overflow reached.
 """
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 from neurosim.equations.lookup import ADDRESS_BITS, ENTRY_FRAC
 from neurosim.equations.ranges import Analysis, compares_products
-from neurosim.equations.span import Span
-from neurosim.equations.terms import Term
+from neurosim.equations.span import Span, shift_rounding_up
+from neurosim.equations.terms import Operation, Term
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.floating import Float, float32
 from neurosim.formats.generators import DRAW_BITS, GENERATORS
+from neurosim.formats.parse import Format
 from neurosim.formats.rounding import LIMITS
 from neurosim.jit.builds import integer_type
 
-Constants = dict[str, Any]
+Constants = dict[str, str | bool | int | float]
+
+_LONGEST_SHIFT = 63  # LLVM leaves a longer shift of an int64 undefined.
+_ALIGNING = (
+    Operation.ADD,
+    Operation.SUBTRACT,
+    Operation.MINIMUM,
+    Operation.MAXIMUM,
+    Operation.GREATER,
+    Operation.CHOOSE,
+)
 
 
 def fixed_constants(term: Term, analysis: Analysis) -> Constants:
@@ -26,154 +56,201 @@ def fixed_constants(term: Term, analysis: Analysis) -> Constants:
     span = analysis.spans[term]
     operands = [analysis.spans[operand] for operand in term.operands]
     match term.operation:
-        case "real":
-            return {"scale": math.ldexp(1, span.frac), "shrinks": span.frac < 0}
-        case "cast":
-            form, exact = analysis.formats[term.signal], operands[0]
-            constants = _cast_constants(exact, form)
-            if term.operands[0].operation == "real":  # The kernel tests whether values are tame.
-                reach = 2 * Span.of(form).at(exact.frac).magnitude + (2 << exact.frac - form.point)
-                exact = Span(exact.frac, -(most := 2**30 if reach < 2**30 else 2**62), most)
-            return constants | (_cast_lanes(exact, form) if term.row else {})
-        case "addend":
-            form = analysis.formats[term.signal]
-            constants = _cast_constants(span, form)
-            # A sum that clips at every addition strays further than a step, so none is near.
-            constants = {n: v for n, v in constants.items() if not n.startswith("near")}
-            shift = span.frac - operands[0].frac if operands[0].magnitude else 0
-            return constants | _shifts(span.frac - form.point, shift)
-        case "multiply" if term.row:
-            return {"lanes": integer_type(span)} | _halves(term, span, *operands)
-        case "absolute" if term.row:
+        case Operation.REAL:
+            return {"scale": math.ldexp(1, span.frac), "scales_down": span.frac < 0}
+        case Operation.CAST:
+            target, exact = analysis.formats[term.signal], operands[0]
+            constants = _cast_constants(exact, target)
+            if term.operands[0].operation == Operation.REAL:
+                exact = _ordinary_reals(exact.frac, target)
+            return constants | _cast_lanes(exact, target) if term.row else constants
+        case Operation.ADDEND:
+            target = analysis.formats[term.signal]
+            constants = _cast_constants(span, target)
+            # A sum that is clipped again and again ends far off, so no clip is a near miss.
+            constants.pop("near_low", None)
+            constants.pop("near_high", None)
+            return constants | _shifts(span.frac - target.point, _shift_to(span, operands[0]))
+        case Operation.MULTIPLY if term.row:
+            return {"lanes": integer_type(span), **_narrow_factors(term, span, *operands)}
+        case Operation.ABSOLUTE if term.row:
             return {"lanes": integer_type(span, *operands)}
-        case "add" | "subtract" | "minimum" | "maximum" | "greater" | "choose":
+        case operation if operation in _ALIGNING:
             aligned = [operand.at(span.frac) for operand in operands[:2]]
-            shifts = _shifts(*((span.frac - o.frac) * bool(o.magnitude) for o in operands[:2]))
+            constants = _shifts(_shift_to(span, operands[0]), _shift_to(span, operands[1]))
             if compares_products(term):
-                return shifts | {"long": any(side.magnitude >= 2**63 for side in aligned)}
-            return shifts | ({"lanes": integer_type(span, *aligned)} if term.row else {})
+                constants["needs_128_bits"] = any(side.magnitude >= 2**63 for side in aligned)
+            elif term.row:
+                constants["lanes"] = integer_type(span, *aligned)
+            return constants
     return _function_constants(term, span, operands, analysis)
 
 
 def _function_constants(
     term: Term, span: Span, operands: list[Span], analysis: Analysis
 ) -> Constants:
+    """Return the constants that a function of `emit_functions` loads."""
     match term.operation:
-        case "divide":
-            shift = span.frac + operands[1].frac - operands[0].frac
-            signed = {"signed": min(operand.low for operand in operands) < 0}
-            if max(operands[0].magnitude << shift, operands[1].magnitude) < 2**51:
-                return {"short": True, "first_shift": shift} | signed
-            # What does not fit at once follows by long division, so many bits at a time.
-            first = max(min(shift, 62 - operands[0].magnitude.bit_length()), 0)
-            stride = 62 - operands[1].magnitude.bit_length()
-            return {"first_shift": first, "second_shift": shift - first, "stride": stride}
-        case "root":
+        case Operation.DIVIDE:
+            dividend, divisor = operands
+            shift = span.frac + divisor.frac - dividend.frac
+            if max(dividend.magnitude << shift, divisor.magnitude) < 2**51:
+                signed = min(dividend.low, divisor.low) < 0
+                return {"fits_float64": True, "first_shift": shift, "signed": signed}
+            # The bits that do not fit at once follow by long division, a stride at a time.
+            at_once = max(min(shift, 62 - dividend.magnitude.bit_length()), 0)
+            stride = 62 - divisor.magnitude.bit_length()
+            return {"first_shift": at_once, "later_bits": shift - at_once, "stride": stride}
+        case Operation.ROOT:
             shift = 2 * span.frac - operands[0].frac
-            later = max(shift + operands[0].magnitude.bit_length() - 61, 0) // 2
-            return {"first_shift": shift - 2 * later, "second_shift": later}
-        case "log2":
-            return {"low": -operands[0].frac}
-        case "exp2":
-            extra = operands[0].frac - ADDRESS_BITS
-            shifts = {"drop": min(max(extra, 0), 63), "first_shift": min(max(-extra, 0), 32)}
-            return shifts | {"gain": span.frac - ENTRY_FRAC}
-        case "sigmoid":
+            later_bits = max(shift + operands[0].magnitude.bit_length() - 61, 0) // 2
+            return {"first_shift": shift - 2 * later_bits, "later_bits": later_bits}
+        case Operation.LOG2:
+            return {"log_of_step": -operands[0].frac}
+        case Operation.EXP2:
+            surplus = operands[0].frac - ADDRESS_BITS
+            return {
+                "drop": min(max(surplus, 0), _LONGEST_SHIFT),
+                "first_shift": min(max(-surplus, 0), 32),
+                "append": span.frac - ENTRY_FRAC,
+            }
+        case Operation.SIGMOID:
             frac, low, high = analysis.addresses[term.operands[1].signal]
-            return {"drop": min(operands[0].frac - frac, 63), "low": low, "high": high}
+            return {"drop": min(operands[0].frac - frac, _LONGEST_SHIFT), "low": low, "high": high}
     return {}
 
 
-def float_constants(term: Term, formats: Mapping[str, Any]) -> Constants:
+def float_constants(term: Term, formats: Mapping[str, Format]) -> Constants:
     """Return the constants of one term of a floating-point equation."""
-    if term.operation not in ("cast", "addend"):
+    if term.operation not in (Operation.CAST, Operation.ADDEND):
         return {}
-    form: Float = formats[term.signal]
-    if form.is_native:
-        return {"single": form == float32}
+    target = formats[term.signal]
+    assert isinstance(target, Float)
+    if target.is_native:
+        return {"is_float32": target == float32}
+    stays_finite = target.rounding == "toward_zero"
     return {
-        "rounding": form.rounding,
-        "scale": 2.0**form.mantissa_bits,
-        "last_place": 2.0**-form.mantissa_bits,
-        "least_normal": 2.0**form.least_exponent,
-        "smallest": form.smallest,
-        "largest": form.largest,
-        "overflowed": form.largest if form.rounding == "toward_zero" else form.beyond,
-        "beyond": form.beyond,
+        "rounding": target.rounding,
+        "scale": 2.0**target.mantissa_bits,
+        "last_place": 2.0**-target.mantissa_bits,
+        "least_normal": 2.0**target.least_exponent,
+        "smallest": target.smallest,
+        "largest": target.largest,
+        "for_overflow": target.largest if stays_finite else target.cast_of_infinity,
+        "for_infinity": target.cast_of_infinity,
     }
+
+
+def _shift_to(result: Span, operand: Span) -> int:
+    """Return the left shift that aligns an operand with a result. Zero needs no shift."""
+    return result.frac - operand.frac if operand.magnitude else 0
 
 
 def _shifts(first: int, second: int) -> Constants:
-    return {name: n for name, n in (("first_shift", first), ("second_shift", second)) if n}
+    """Return the shifts of two operands, leaving out any that is zero."""
+    shifts = {"first_shift": first, "second_shift": second}
+    return {name: shift for name, shift in shifts.items() if shift}
 
 
-def _halves(term: Term, product: Span, first: Span, second: Span) -> Constants:
-    """Say how each factor of a 64-bit product fits 32 bits, which is all that SIMD multiplies."""
+def _narrow_factors(term: Term, product: Span, first: Span, second: Span) -> Constants:
+    """Say how each factor of a 64-bit product fits 32 bits, the widest that vectors multiply."""
     if integer_type(product) != "int64":
         return {}
     if integer_type(first, second) != "int64":
-        return {"first_half": "signed", "second_half": "signed"}
-    factors = ("first_half", first), ("second_half", second)
-    halves = {name: "unsigned" for name, span in factors if span.low >= 0 and span.high < 2**32}
-    is_signed_row = second.low < 0 and integer_type(second) != "int64"
-    return halves | {"second_raised": is_signed_row and not term.operands[0].row}
-
-
-def _cast_lanes(exact: Span, form: Fixed) -> Constants:
-    """Return the lanes in which a row is rounded, and those in which it is then limited."""
-    drop, gain = max(exact.frac - form.point, 0), max(form.point - exact.frac, 0)
-    codes = [exact.at(form.point), Span(0, 0, 1 << gain)]
-    if not exact.within(form):
-        codes.append(Span(0, form.min_code - 1, form.max_code + 1))
-    rounding = {"lanes": integer_type(exact, Span(0, 0, 1 << drop))} if drop else {}
-    return rounding | ({"code_lanes": integer_type(*codes)} if gain or drop or codes[2:] else {})
-
-
-def _cast_constants(exact: Span, form: Fixed) -> Constants:
-    drop, gain = max(exact.frac - form.point, 0), max(form.point - exact.frac, 0)
-    constants = rounding_constants(drop, form.rounding) if drop else {}
-    constants |= {"gain": min(gain, 63)} if gain else {}
-    return constants if exact.within(form) else constants | _overflow_constants(gain, form)
-
-
-def _overflow_constants(gain: int, form: Fixed) -> Constants:
-    constants = {
-        "overflow": "wrap" if form.overflow == "wrap" else "replace",
-        # The range is tested before the shift to the left, which could leave int64.
-        "low": -(-form.min_code >> gain),
-        "high": form.max_code >> gain,
-        "scale": math.ldexp(1, min(gain - form.point, 1023)),
-    }
-    if form.overflow == "wrap":
-        wrapping = {"wrap_gain": _int64(1 << gain), "wrap_mask": _int64(2**form.bits - 1)}
-        return constants | wrapping | {"below": form.min_code}
-    for end, near, code, past in (
-        ("below", "near_low", form.min_code, form.min_code - 1),
-        ("above", "near_high", form.max_code, form.max_code + 1),
-    ):
-        reachable = form.saturates and past % 2**gain == 0 and abs(past) < 2**63
-        constants |= {end: code * form.saturates, near: (past >> gain) * reachable}
+        return {"first_factor": "signed", "second_factor": "signed"}
+    constants: Constants = {}
+    for name, span in ("first_factor", first), ("second_factor", second):
+        if span.low >= 0 and span.high < 2**32:
+            constants[name] = "unsigned"
+    is_signed_32_bits = second.low < 0 and integer_type(second) != "int64"
+    constants["wide_factor_times_row"] = is_signed_32_bits and not term.operands[0].row
     return constants
 
 
+def _ordinary_reals(frac: int, target: Fixed) -> Span:
+    """Return the scaled real values that a vector must handle. Larger ones are cast one by one."""
+    two_steps = 2 << (frac - target.point)
+    needed = 2 * Span.of(target).at(frac).magnitude + two_steps
+    most = 2**30 if needed < 2**30 else 2**62
+    return Span(frac, -most, most)
+
+
+def _cast_lanes(exact: Span, target: Fixed) -> Constants:
+    """Return the type in which a row is rounded, and the type in which it is then limited."""
+    drop, append = max(exact.frac - target.point, 0), max(target.point - exact.frac, 0)
+    may_overflow = not exact.within(target)
+    constants: Constants = {}
+    if drop:
+        constants["lanes"] = integer_type(exact, Span(0, 0, 1 << drop))
+    if drop or append or may_overflow:
+        codes = [exact.at(target.point), Span(0, 0, 1 << append)]
+        if may_overflow:
+            codes.append(Span(0, target.min_code - 1, target.max_code + 1))
+        constants["code_lanes"] = integer_type(*codes)
+    return constants
+
+
+def _cast_constants(exact: Span, target: Fixed) -> Constants:
+    """Return the constants of a cast. One that cannot alter its value has none."""
+    drop, append = max(exact.frac - target.point, 0), max(target.point - exact.frac, 0)
+    constants = rounding_constants(drop, target.rounding) if drop else {}
+    if append:
+        constants["append"] = min(append, _LONGEST_SHIFT)
+    if not exact.within(target):
+        constants |= _overflow_constants(append, target)
+    return constants
+
+
+def _overflow_constants(append: int, target: Fixed) -> Constants:
+    """Return the constants of a cast that may overflow, and that appends so many bits."""
+    constants: Constants = {
+        "overflow": "wrap" if target.overflow == "wrap" else "replace",
+        # The range is tested before the bits are appended, which could overflow int64.
+        "low": shift_rounding_up(target.min_code, append),
+        "high": target.max_code >> append,
+        "scale": math.ldexp(1, min(append - target.point, 1023)),
+    }
+    if target.overflow == "wrap":
+        constants["wrap_factor"] = _as_int64(1 << append)
+        constants["wrap_mask"] = _as_int64(2**target.bits - 1)
+        constants["below"] = target.min_code
+        return constants
+
+    def near_miss(code: int) -> int:
+        """Return what becomes `code` when the bits are appended, or 0, which never overflows."""
+        is_possible = target.saturates and code % 2**append == 0 and abs(code) < 2**63
+        return code >> append if is_possible else 0
+
+    return constants | {
+        "below": target.min_code if target.saturates else 0,
+        "near_low": near_miss(target.min_code - 1),
+        "above": target.max_code if target.saturates else 0,
+        "near_high": near_miss(target.max_code + 1),
+    }
+
+
 def rounding_constants(drop: int, mode: str) -> Constants:
-    """Return what a kernel needs to round away so many bits."""
-    step = 1 << min(drop, 63)
-    constants = {"drop": min(drop, 63), "remainder": step - 1}
-    if mode in GENERATORS:
-        right, left = min(max(drop - DRAW_BITS, 0), 63), max(DRAW_BITS - drop, 0)
+    """Return the constants with which a kernel rounds away so many bits.
+
+    A kernel does not compare the dropped bits with the mode's limit. It adds a ``nudge`` to them,
+    which makes them carry into the kept bits just if they exceed that limit.
+    """
+    step = 1 << min(drop, _LONGEST_SHIFT)
+    constants: Constants = {"drop": min(drop, _LONGEST_SHIFT), "dropped_mask": step - 1}
+    if mode in GENERATORS:  # The two shifts line the dropped bits up with a draw.
+        right, left = min(max(drop - DRAW_BITS, 0), _LONGEST_SHIFT), max(DRAW_BITS - drop, 0)
         return constants | {"rounding": mode, "dither_right": right, "dither_left": left}
     if mode == "floor":
         return constants | {"rounding": mode}
-    if drop > 63 and mode.startswith("nearest"):  # Every value is under half a step.
+    if drop > _LONGEST_SHIFT and mode.startswith("nearest"):  # All is under half a step.
         mode = "toward_zero"
-    positive, negative, odd = LIMITS[mode](step >> 1, step - 1)
-    # A remainder above its limit carries out of the dropped bits once it is nudged.
-    constants |= {"nudge": step - 1 - positive}
-    if odd:
+    limits = LIMITS[mode](step >> 1, step - 1)
+    constants["nudge"] = step - 1 - limits.positive
+    if limits.ties_to_even:
         return constants | {"rounding": "nearest_even"}
-    return constants | {"rounding": "by_sign", "negative_nudge": positive - negative}
+    return constants | {"rounding": "by_sign", "negative_nudge": limits.positive - limits.negative}
 
 
-def _int64(bits: int) -> int:
-    return (bits + 2**63) % 2**64 - 2**63
+def _as_int64(number: int) -> int:
+    """Return the int64 that has the low 64 bits of a number."""
+    return (number + 2**63) % 2**64 - 2**63

@@ -1,4 +1,4 @@
-"""Arrays as kernels take them.
+"""Allocating *roomy* arrays, which have the spare memory behind them that kernels need.
 
 A kernel reads and writes whole vectors, and puts back what lies past the end of a row. Masked
 loads and stores would need no spare room, but are slow on all CPUs without AVX-512.
@@ -7,57 +7,82 @@ loads and stores would need no spare room, but are slow on all CPUs without AVX-
 import ctypes
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 SPARE_BYTES = 128
-"""The longest vector, and so the room that must follow an array."""
+"""The size of the longest vector, and so the room that must follow an array."""
 SPARE_ROWS = 7
-"""A kernel takes up to eight rows of a table at once, so this many more must follow one."""
-_LINE, _PAGE = 64, 4096
+"""A kernel takes up to eight rows of a table at once, so room for this many must follow a table."""
+_CACHE_LINE, _PAGE = 64, 4096
 
-Shape = tuple[tuple[int, ...], Any, bool]
-"""An array's shape and type, and whether its rows are padded."""
+Shape = tuple[tuple[int, ...], np.dtype, bool]
+"""An array's shape, its type, and whether its rows are padded."""
+
+
+class _Allotment(NamedTuple):
+    """Where an array lies in a block of memory."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    offset: int
+    strides: tuple[int, int] | None
 
 
 def lanes_for(length: int, most: int = 16) -> int:
-    """Return how many values of a row make a vector."""
+    """Return the lanes of a vector for rows of some length: a power of two from 4 to `most`."""
     return min(max(1 << (length - 1).bit_length(), 4), most)
 
 
-def roomy_zeros(shape: tuple[int, ...], dtype: Any, padded: bool = False) -> np.ndarray:
-    """Return zeros that start on a cache line, and have spare room behind them.
+def roomy_zeros(shape: tuple[int, ...], dtype: DTypeLike, padded: bool = False) -> np.ndarray:
+    """Return an array of zeros that starts on a cache line, and has spare room behind it.
 
     In a `padded` table each row starts a vector of its own, so that loading one row never waits
-    for a store into the one before.
+    for a store into the row before.
     """
     return allocate(((shape, np.dtype(dtype), padded),))[0]
 
 
 def may_read_past(array: np.ndarray) -> bool:
-    """Tell whether a vector that starts in a contiguous array cannot leave its last page."""
-    last = array.ctypes.data + array.nbytes - 1
-    return bool(last % _PAGE + SPARE_BYTES < _PAGE)
+    """Tell whether a contiguous array ends so early in a page that reading past it is safe."""
+    last_byte = array.ctypes.data + array.nbytes - 1
+    return bool(last_byte % _PAGE + SPARE_BYTES < _PAGE)
 
 
 def allocate(shapes: tuple[Shape, ...]) -> list[np.ndarray]:
-    """Do what `roomy_zeros` does for several arrays, in one block."""
-    size, places = _lay_out(shapes)
-    block: Any = np.zeros(size + _LINE, np.uint8)
-    first = -ctypes.addressof(ctypes.c_char.from_buffer(block)) % _LINE  # Quicker than `.ctypes`.
-    return [np.ndarray(shape, kind, block, first + at, steps) for shape, kind, at, steps in places]
+    """Return several roomy arrays of zeros, which share one block of memory."""
+    size, allotments = _lay_out(shapes)
+    block: Any = np.zeros(size + _CACHE_LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(block))  # Quicker than `block.ctypes`.
+    first = -address % _CACHE_LINE
+    return [
+        np.ndarray(shape, dtype, block, first + offset, strides)
+        for shape, dtype, offset, strides in allotments
+    ]
 
 
 @functools.lru_cache(1024)
-def _lay_out(shapes: tuple[Shape, ...]) -> tuple[int, list[tuple[Any, ...]]]:
-    size, places = 0, []
+def _lay_out(shapes: tuple[Shape, ...]) -> tuple[int, list[_Allotment]]:
+    """Return the bytes of a block for some arrays, and where each array lies in it."""
+    size, allotments = 0, []
     for shape, dtype, padded in shapes:
-        strides, rows, length = None, math.prod(shape[:-1]), math.prod(shape[-1:]) * dtype.itemsize
+        rows, row_bytes, strides = (
+            math.prod(shape[:-1]),
+            math.prod(shape[-1:]) * dtype.itemsize,
+            None,
+        )
         if padded and len(shape) == 2:
             lanes = lanes_for(shape[1], 32 if dtype == np.float32 else 16)
-            strides = length, _ = -(-shape[1] // lanes) * lanes * dtype.itemsize, dtype.itemsize
-        length *= rows + SPARE_ROWS * (len(shape) > 1)
-        places.append((shape, dtype, size, strides))
-        size += -(-length // _LINE) * _LINE + SPARE_BYTES
-    return size, places
+            row_bytes = _round_up(shape[1], lanes) * dtype.itemsize
+            strides = row_bytes, dtype.itemsize
+        if len(shape) > 1:
+            rows += SPARE_ROWS
+        allotments.append(_Allotment(shape, dtype, size, strides))
+        size += _round_up(rows * row_bytes, _CACHE_LINE) + SPARE_BYTES
+    return size, allotments
+
+
+def _round_up(number: int, multiple: int) -> int:
+    return number + -number % multiple

@@ -1,52 +1,64 @@
-"""The record through which compiled loops see a datapath.
+"""What a `path` is in compiled code: a NumPy record that lies over the datapath's memory.
 
-Its layout depends only on the equations and the types of rows, and is all that a loop is
-specialised on. Widths and modes lie behind the address of the kernels.
+That memory holds an entry for each signal, and then a word for each layer with the address of the
+layer's `KernelTable`::
+
+    | entry of signal 0 | entry of signal 1 | ... | table of layer 0 | table of layer 1 | ...
+
+All layers share one record type, and so one piece of machine code. Layer n's record simply starts
+n words later, which makes its field ``kernels`` land on that layer's word. The kernels' offsets of
+the signals' entries allow for that shift.
+
+The type depends only on the equations and on the types of the rows. Widths and modes lie behind the
+kernels' address, so one compiled loop serves most precisions.
 """
 
 import functools
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from neurosim.equations.equation import Equation, originals, signals_of
 
 COUNTERS = ("overflows", "near_misses", "underflows", "changes", "lost_updates")
 
-SIGNAL = np.dtype(
-    [(counter, np.int64) for counter in COUNTERS]
-    + [("state", np.int64), ("rewound_state", np.int64)]  # of the signal's generator
-    + [("lowest", np.float64), ("highest", np.float64)]  # among the values that overflowed
+SIGNAL_ENTRY = np.dtype(
+    [
+        *((counter, np.int64) for counter in COUNTERS),
+        ("state", np.int64),  # The state of the signal's generator.
+        ("rewound_state", np.int64),  # The state from which each prediction starts.
+        ("lowest", np.float64),  # The least of the values that overflowed.
+        ("highest", np.float64),  # The greatest of them.
+    ]
 )
-WORDS = SIGNAL.itemsize // 8
+ENTRY_WORDS = SIGNAL_ENTRY.itemsize // 8
 
 
 @functools.cache
-def layout(equations: tuple[Equation, ...], number: Any, rows: tuple[Any, ...]) -> np.dtype:
-    """Return the record type: each signal's counters, then the address of the `kernels`.
+def path_type(equations: tuple[Equation, ...], number: str, rows: tuple[str, ...]) -> np.dtype:
+    """Return the record type of a path, given the types of a number and of each signal's rows.
 
-    The other fields overlay that address, and only tell the compiler something: the type of a
-    `number`, that of each signal's `rows`, and the order of the `equations`. They have the names
-    with which the equations were written, which are the same in every layer.
-
-    Each further layer's record starts a word later. So it finds another table of kernels.
+    Only the fields ``signals`` and ``kernels`` hold data. The other three overlay ``kernels``, and
+    exist so that Numba sees their names and types while it compiles a call of an equation.
     """
-    signals, written = signals_of(equations), originals(equations)
-    types = dict(zip(signals, rows, strict=True))
-    row_types: dict[str, Any] = {}
+    signals = signals_of(equations)
+    type_in_datapath = dict(zip(signals, rows, strict=True))
+    type_as_written = {}  # By the names in the equations' source, which all layers share.
     for equation in equations:
-        names = zip(equation.original.signals, equation.signals, strict=True)
-        row_types |= {as_written: types[name] for as_written, name in names}
-    fields = {
-        "signals": np.dtype([(name, SIGNAL) for name in signals]),
+        for as_written, name in zip(equation.original.signals, equation.signals, strict=True):
+            type_as_written[as_written] = type_in_datapath[name]
+    numbered = {f"{n}_{equation.key}": np.int8 for n, equation in enumerate(originals(equations))}
+    fields: dict[str, DTypeLike] = {
+        "signals": np.dtype([(name, SIGNAL_ENTRY) for name in signals]),
         "kernels": np.int64,
         "number": number,
-        "rows": _overlaid(row_types),
-        "equations": _overlaid({f"{n}_{e.key}": np.int8 for n, e in enumerate(written)}),
+        "rows": _record(type_as_written, [0] * len(type_as_written)),
+        "equations": _record(numbered, [0] * len(numbered)),
     }
-    return _overlaid(fields, [0] + [len(signals) * SIGNAL.itemsize] * 4)
+    end = len(signals) * SIGNAL_ENTRY.itemsize
+    return _record(fields, [0, end, end, end, end])
 
 
-def _overlaid(fields: dict[str, Any], offsets: list[int] | None = None) -> np.dtype:
-    offsets = offsets or [0] * len(fields)
+def _record(fields: Mapping[str, DTypeLike], offsets: list[int]) -> np.dtype:
     return np.dtype({"names": [*fields], "formats": [*fields.values()], "offsets": offsets})

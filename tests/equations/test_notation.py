@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 import slow
-from hypothesis import given, reject
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from strategies import formats
 
@@ -83,6 +83,7 @@ def both_ways(name, named, a, b):
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
+@settings(max_examples=settings().max_examples // 2)  # Most examples compile a kernel.
 @given(
     st.tuples(formats(), formats()),
     st.none() | formats(roundings=tuple(slow.ROUND)).filter(lambda form: form.saturates),
@@ -119,3 +120,25 @@ def test_floats_use_the_functions_themselves():
     for name, values in expected.items():
         np.testing.assert_allclose(both_ways(name, {}, a, b)[1], [values] * 2, rtol=1e-14)
     np.testing.assert_allclose(both_ways("exp2", {}, -a, b)[1], [2**-a] * 2, rtol=1e-14)
+
+
+def stores(value):
+    def function(w, x):
+        w[:] = value(w, x)
+
+    return function
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda w, x: result.sum(w) if x > 0 else None, "cannot branch"),
+        (lambda w, x: None, "either return one value or store one row"),
+        (lambda w, x: result(w + x), "one value cast to a signal"),
+        (stores(lambda w, x: w + x), "must be cast to that signal"),
+        (stores(lambda w, x: first(w + first(x))), "casts to first a second time"),
+    ],
+)
+def test_a_faulty_equation_is_refused_where_it_is_defined(function, message):
+    with pytest.raises(TypeError, match=message):
+        equation(first.row, second.row)(function)

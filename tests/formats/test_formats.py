@@ -11,6 +11,7 @@ from strategies import formats
 from support import REFERENCE
 
 import neurosim as ns
+from neurosim.formats.rounding import drop_bits
 
 DETERMINISTIC = formats((1, 63), integer_bits=(-80, 140), roundings=tuple(slow.ROUND))
 
@@ -87,6 +88,17 @@ def test_successive_draws_are_independent(mode):
         assert abs(np.corrcoef(ups[lag:], ups[:-lag])[0, 1]) < 0.02
 
 
+@pytest.mark.parametrize("mode", slow.ROUND)
+@pytest.mark.parametrize("count", [0, 1, 3, 62, 63, 70])
+def test_integers_and_arrays_drop_their_bits_alike(mode, count):
+    codes = [*range(-20, 21), -(2**63), 2**63 - 1, 2**61, -(2**61), 2**62]
+    whole = ns.Fixed(64, frac_bits=0, rounding=mode)
+    expected = [slow.encode(Fraction(code, 2**count), whole) for code in codes]
+    assert [drop_bits(code, count, mode) for code in codes] == expected
+    assert drop_bits(np.array(codes), count, mode).tolist() == expected
+    assert drop_bits(np.array(codes), np.full(len(codes), count), mode).tolist() == expected
+
+
 def test_a_negative_point():
     form = ns.parse_format(str(ns.Fixed(8, frac_bits=-2)))
     assert form.encode([22, 1000]).tolist() == [6, 127]
@@ -123,7 +135,9 @@ def test_spellings(text, form):
         (lambda: ns.parse_format("s8/6:round"), "unknown rounding 'round'"),
         (lambda: ns.parse_format("ap_fixed<8,2,AP_RND,AP_WRAP_SM>"), "AP_WRAP_SM"),
         (lambda: ns.parse_format("eight"), "cannot read"),
+        (lambda: ns.parse_format("e4m3:floor"), "a float cannot have the mode 'floor'"),
         (lambda: ns.Fixed(0), "bits"),
+        (lambda: ns.Float(4, True), "mantissa_bits must be a whole number"),
         (lambda: ns.Fixed(64, signed=False), "1 to 63"),
         (lambda: ns.Fixed(8, frac_bits=1.5), "frac_bits"),
         (lambda: ns.Fixed(1, overflow="symmetric"), "symmetric"),

@@ -6,10 +6,41 @@ import sys
 import pytest
 from support import python
 
-FIT = """
-import neurosim as ns
-print(ns.FuzzyART().fit([[0], [1], [9], [10]]).labels_)
+# The least program that keeps both a loop and a kernel on disk.
+DOUBLE = """
+import numpy as np, neurosim as ns
+from neurosim.datapath.datapath import Datapath
+from neurosim.equations.equation import equation
+from neurosim.equations.resolve import Expectations, Range
+from neurosim.equations.terms import Signal
+from neurosim.formats.precision import Request
+from neurosim.jit.caching import compile_loop
+from neurosim.jit.codegen.calls import make_callable
+
+weight = Signal("weight")
+
+@equation(weight)
+def double(w):
+    return weight(w + w)
+
+def loop(paths, code):
+    return double(paths[0], code)
+
+make_callable(double)
+known = Expectations({"weight": Range(-1, 1)}, {}, {}, {}, {}, {}, {})
+datapath = Datapath({double: True}, {"weight": Request(ns.parse_format("s8/6"))}, known, 0)
+compiled = compile_loop(loop, (datapath.paths, 0))
+print(compiled(datapath.paths, 21), compiled(datapath.paths, 100))
 """
+
+
+def run_with_cache_in(folder, first_line=""):
+    """Run `DOUBLE` from a file, since Numba caches nothing else, and return what it prints."""
+    script = folder / "double.py"
+    if not script.exists():
+        script.write_text(DOUBLE)
+    code = f"{first_line}\nimport sys; sys.path.insert(0, {str(folder)!r}); import double"
+    return python(code, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")})
 
 
 def test_learners_run_where_numpy_gives_int32():
@@ -53,17 +84,20 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 
 def test_a_cache_that_is_cut_short_is_compiled_again(tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    expected, files = python(FIT, env=environment), sorted(tmp_path.rglob("*.nb?"))
-    sizes = {file: file.stat().st_size * (n % 2) // 2 for n, file in enumerate(files[::3])}
+    assert run_with_cache_in(tmp_path) == "42 127\n"
+    [loop_index], [kernel_code] = tmp_path.rglob("*loop*.nbi"), tmp_path.rglob("kernels*.nbc")
+    sizes = {loop_index: 0, kernel_code: kernel_code.stat().st_size // 2}
     for file, size in sizes.items():
         os.truncate(file, size)
-    assert python(FIT, env=environment) == expected
-    assert sizes
+    assert run_with_cache_in(tmp_path) == "42 127\n"
     assert all(file.stat().st_size > size for file, size in sizes.items())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
 def test_a_cache_without_room_is_done_without(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
-    assert python(full + FIT, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) == "[0 0 1 1]\n"
+    assert (
+        run_with_cache_in(tmp_path, f"{full}; import sys; sys.dont_write_bytecode = 1")
+        == "42 127\n"
+    )
+    assert not list(tmp_path.rglob("*.nbc"))

@@ -1,47 +1,52 @@
 """Compiling each equation to a kernel of its own, once for each plan.
 
-A kernel's constants start with the offset in the path of each of its signals' counters.
+A kernel is a function in machine code. Its constants lie in memory, in a `KernelTable`.
 """
 
 import struct
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.ccallback import CFunc
 from numba.extending import intrinsic
 
 from neurosim.equations.equation import Equation
 from neurosim.jit import caching
 from neurosim.jit.codegen.emit_floats import DoubleEmitter, RoundedEmitter, SingleEmitter
-from neurosim.jit.codegen.emit_steps import StepEmitter
+from neurosim.jit.codegen.emit_updates import UpdateEmitter
 from neurosim.jit.codegen.emitter import Emitter
 from neurosim.jit.codegen.lanes import INT64
-from neurosim.jit.plans import Plan
-from neurosim.jit.record import SIGNAL
+from neurosim.jit.plans import KernelPlan
+from neurosim.jit.record import SIGNAL_ENTRY
 
 EMITTERS: dict[str, type[Emitter]] = {
     "float64": DoubleEmitter,
     "float32": SingleEmitter,
     "rounded": RoundedEmitter,
-    "integer": StepEmitter,
+    "integer": UpdateEmitter,
 }
 
-_kernels: dict[tuple[str, Plan], tuple[int, Any]] = {}  # The address, and what owns the code.
+_kernels: dict[
+    tuple[str, KernelPlan], tuple[int, CFunc]
+] = {}  # The address, and what owns the code.
 
 
 class KernelTable:
     """The kernels of one layer, where compiled loops find them.
 
-    A word for each equation gives the address of a block, or zero if it is not in use. A block
-    holds the address of the kernel, and then its constants.
+    The table starts with a word for each equation, which holds the address of the equation's
+    *block*, or zero if it is not in use. A block holds the address of the kernel, the offset in the
+    path of each of its signals' entries, and then the numbers that the kernel loads.
 
     Parameters
     ----------
     equations : sequence of Equation
-        Those of the whole datapath, each as this layer would call it.
-    plans : mapping of Equation to (Plan, list of numbers)
-        For those in use.
+        The equations of the whole datapath, each as this layer would call it.
+    plans : mapping of Equation to (KernelPlan, list of numbers)
+        The plan and the numbers of each equation in use.
     rows : mapping of str to int
         The order of the signals in the datapath's memory.
     layer : int
@@ -51,15 +56,16 @@ class KernelTable:
     def __init__(
         self,
         equations: Sequence[Equation],
-        plans: Mapping[Equation, tuple[Plan, list[int | float]]],
+        plans: Mapping[Equation, tuple[KernelPlan, list[int | float]]],
         rows: Mapping[str, int],
         layer: int,
     ) -> None:
         words, starts = [0] * len(equations), {}
         for equation in filter(plans.__contains__, equations):
-            (plan, numbers), starts[equation] = plans[equation], len(words)
+            plan, numbers = plans[equation]
+            starts[equation] = len(words)
             words.append(kernel_for(equation.original, plan))
-            words += [rows[name] * SIGNAL.itemsize - 8 * layer for name in equation.signals]
+            words += [rows[name] * SIGNAL_ENTRY.itemsize - 8 * layer for name in equation.signals]
             words += [n if isinstance(n, int) else _bits_of(n) for n in numbers]
         self.words = np.array(words, np.int64)
         self.address: int = self.words.ctypes.data
@@ -67,7 +73,7 @@ class KernelTable:
         self.words[: len(equations)] = [self.blocks.get(equation, 0) for equation in equations]
 
 
-def kernel_for(equation: Equation, plan: Plan) -> int:
+def kernel_for(equation: Equation, plan: KernelPlan) -> int:
     """Return the address of the kernel that follows a plan."""
     key = equation.key, plan
     if key not in _kernels:
@@ -79,17 +85,24 @@ def kernel_for(equation: Equation, plan: Plan) -> int:
     return _kernels[key][0]
 
 
-def _locate() -> Any:
-    """Stand for a kernel in Numba, which compiles and caches it but adds nothing to its calls."""
+def _locate() -> int:
+    """Return the address of a kernel.
+
+    Numba can only cache Python functions, and wraps each in its own calling convention. So a copy
+    of this function carries each kernel into the cache, and the kernel is then called directly.
+    """
     return emitted()  # type: ignore[name-defined]  # noqa: F821
 
 
-def _emitted(equation: Equation, plan: Plan) -> Any:
-    def emit(context: Any, builder: Any, *_: Any) -> Any:
+def _emitted(equation: Equation, plan: KernelPlan) -> object:
+    """Return the intrinsic that emits a kernel, and gives its address."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
         return builder.ptrtoint(EMITTERS[plan.build](equation, plan, builder.module).emit(), INT64)
 
     return intrinsic(lambda _: (types.int64(), emit))
 
 
 def _bits_of(number: float) -> int:
+    """Return the int64 that has the same bits as a float64."""
     return int(struct.unpack("q", struct.pack("d", number))[0])

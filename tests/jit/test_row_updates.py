@@ -1,4 +1,4 @@
-"""The quick ways through a step give the codes and the counters of the slow model."""
+"""The quick ways to update a row give the codes and the counters of the slow model."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ def assert_perceptron_is_exact(precision, rate, units, width, rows=12, margin=0)
     assert_counts_equal(model, chip)
 
 
-@pytest.mark.parametrize("rounding", sorted({"floor", *LIMITS}))
+@pytest.mark.parametrize("rounding", LIMITS)
 @pytest.mark.parametrize("width", [5, 53])
 def test_steps_round_alike_whether_or_not_they_fit_16_bits(rounding, width):
     precision = {"input": "s8/7", "weight": f"s6/5:{rounding}", "bias": "s8/5", "rate": "u24/20"}
@@ -88,7 +88,7 @@ def test_a_row_may_have_more_events_than_16_bits_count():
     assert model.network_.datapath.counts("changes")["weight"] == 2 * width
 
 
-@pytest.mark.parametrize("units", [9, 10, 11, 12])
+@pytest.mark.parametrize("units", [9, 12])  # The least and the most that take two groups.
 def test_long_rows_are_summed_for_every_unit(units):
     assert_perceptron_is_exact(
         {"input": "s8/7", "weight": "s8/6", "bias": "s8/5"}, 0.25, units, 259
