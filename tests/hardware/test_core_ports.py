@@ -10,7 +10,7 @@ from support import needs, quiet, split
 
 import neurosim as ns
 from neurosim.hardware.verilog import build_core
-from neurosim.hardware.verilog.netlist import packed
+from neurosim.hardware.verilog.nets import packed
 
 X, X_TEST, Y, Y_TEST = split("iris")
 FORMATS = {"input": "s8/6", "weight": "s8/6", "rate": "u8/8"}

@@ -1,4 +1,4 @@
-"""What an exported model takes of a chip."""
+"""The record of how much memory, time or logic an exported model takes on a chip."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,30 +19,38 @@ WORDS = {
     "learn_cycles": "cycles to learn",
     "mhz": "MHz",
 }
+"""The words that follow each figure's number in printed text."""
 
 
 @dataclass(frozen=True, repr=False)
 class Resources:
-    """The figures for one target. Those that do not apply, or were not found, are None.
+    """How much of one chip a model's exported code takes, as `estimate` or `measure` found it.
+
+    A figure is None if it does not apply to the chip or the model, or could not be found.
 
     Attributes
     ----------
     target : Microcontroller or FPGA
+        The chip that the figures are for.
     source : str
-        "formula", or the tools that gave the figures.
+        "formula" for an estimate, or else the names of the tools that measured the figures.
     ram_bytes : int
-        The state with any window, and on an AVR the labels. The stack is not counted.
+        The RAM of the model's state and of any window. On an AVR it includes the class labels.
+        The stack is not counted.
     flash_bytes : int
-        Every function of the export, with its constants, labels and library routines.
+        The flash of every exported function, with its constants, labels and library routines.
     predict_instructions, learn_instructions : int
-        The mean for a sample.
+        How many instructions it takes on average to predict one sample, and to learn one.
     push_instructions : int
-        With a window, the mean for a row of readings, with its share of the features and codes.
+        For a model with a window, how many instructions one row of readings takes on average.
+        This includes the row's share of computing the features and their input codes.
     luts, flip_flops, block_rams, dsps : int
+        How many look-up tables, flip-flops, block RAMs and DSP blocks a Verilog core takes.
     predict_cycles, learn_cycles : int
-        As the core's header gives them.
+        The most clock cycles from one answer of a core to the next, when it predicts and when it
+        learns. The core's header gives the same figures.
     mhz : float
-        After routing. A core that does not fit the chip has none.
+        The fastest clock of the routed core. A core that is too large for the chip is not routed.
     """
 
     target: Target
@@ -62,26 +70,36 @@ class Resources:
 
     @property
     def figures(self) -> dict[str, float]:
-        """Those that it has, by name."""
-        return {name: vars(self)[name] for name in WORDS if vars(self)[name] is not None}
+        """All figures that are not None, by their names, such as ``ram_bytes``."""
+        return {name: getattr(self, name) for name in WORDS if getattr(self, name) is not None}
 
     def beyond(self, budget: Mapping[str, int] | None = None) -> list[str]:
-        """Return the names of the figures that pass a budget, which is by default the chip."""
+        """Return the names of the figures that exceed a budget. An empty list means that all fit.
+
+        Parameters
+        ----------
+        budget : mapping of str to int, optional
+            The limit of each figure, such as ``{"ram_bytes": 512}``. The default is the whole chip.
+        """
         limits = budget or self.target.capacity
         return [name for name, most in limits.items() if self.figures.get(name, 0) > most]
 
     @property
     def weighed(self) -> dict[str, float]:
-        """The figures that searches minimise. Blocks count as their share of the chip's LUTs."""
+        """The figures that `minimize_bits` lowers.
+
+        On an FPGA all are counted in LUTs: a tenth of the chip's block RAMs, or of its DSP blocks,
+        counts as a tenth of its LUTs.
+        """
         chip, figures = self.target, self.figures
         if isinstance(chip, FPGA):
             names = "luts", "block_rams", "dsps"
-            return {n: figures[n] * chip.luts / max(chip.capacity[n], 1) for n in names}
-        duty = "predict_instructions" if self.learn_instructions is None else "learn_instructions"
-        return {
-            name: figures[name] for name in ("ram_bytes", "flash_bytes", duty) if name in figures
-        }
+            return {name: figures[name] * chip.luts / max(chip.capacity[name], 1) for name in names}
+        speed = "predict_instructions" if self.learn_instructions is None else "learn_instructions"
+        names = "ram_bytes", "flash_bytes", speed
+        return {name: figures[name] for name in names if name in figures}
 
     def __repr__(self) -> str:
+        how = "estimated by formula" if self.source == "formula" else f"measured with {self.source}"
         listed = ", ".join(f"{value:,.0f} {WORDS[name]}" for name, value in self.figures.items())
-        return f"On {self.target.name}, by {self.source}: {listed}"
+        return f"On {self.target.name}, as {how}: {listed}"

@@ -1,4 +1,4 @@
-"""The chips that resources are given for. Copy one with ``dataclasses.replace`` to change it."""
+"""The chips for which neurosim estimates and measures resources."""
 
 from dataclasses import dataclass
 
@@ -7,16 +7,20 @@ from neurosim.training import parameters
 
 @dataclass(frozen=True)
 class Microcontroller:
-    """A processor with its memories.
+    """A microcontroller: a processor with its RAM and flash.
+
+    To describe your own chip, copy the nearest of `TARGETS` with ``dataclasses.replace``.
 
     Attributes
     ----------
     name : str
+        The name by which results call the chip.
     core : {"cortex-m0", "cortex-m4", "avr"}
-        Whose formulas, compiler and emulator apply.
+        The kind of processor, which decides the formulas, the compiler and the emulator.
     ram_bytes, flash_bytes : int
+        The sizes of the chip's RAM and flash.
     flags : tuple of str
-        The compiler's.
+        The options that `measure` gives to the C compiler.
     """
 
     name: str
@@ -27,29 +31,33 @@ class Microcontroller:
 
     @property
     def architecture(self) -> str:
-        """Its core."""
+        """The kind of processor, which selects the prices of the formulas."""
         return self.core
 
     @property
     def capacity(self) -> dict[str, int]:
-        """How much it has of each resource."""
+        """How much the chip has of each resource, by the names that `Resources` uses."""
         return {"ram_bytes": self.ram_bytes, "flash_bytes": self.flash_bytes}
 
 
 @dataclass(frozen=True)
 class FPGA:
-    """A programmable chip.
+    """An FPGA, with the amounts of logic, memory and multipliers that it has.
+
+    To describe your own chip, copy the nearest of `TARGETS` with ``dataclasses.replace``.
 
     Attributes
     ----------
     name : str
+        The name by which results call the chip.
     family : {"ice40", "ecp5", "xc7"}
-        Whose formulas and tools apply.
+        The family of FPGAs, which decides the formulas and the tools.
     luts, flip_flops, block_rams, dsps : int
+        How many look-up tables, flip-flops, block RAMs and DSP blocks the chip has.
     flags : tuple of str
-        Those of nextpnr, which does not route the xc7 family.
-    clock_mhz : float
-        The clock at which a design's samples a second are counted.
+        The options that `measure` gives to the router, nextpnr. The xc7 family is never routed.
+    clock_mhz : float, default 24
+        The clock that `design` assumes when it turns cycles into samples a second.
     """
 
     name: str
@@ -63,13 +71,13 @@ class FPGA:
 
     @property
     def architecture(self) -> str:
-        """Its family."""
+        """The family of FPGAs, which selects the prices of the formulas."""
         return self.family
 
     @property
     def capacity(self) -> dict[str, int]:
-        """How much it has of each resource."""
-        return {n: vars(self)[n] for n in ("luts", "flip_flops", "block_rams", "dsps")}
+        """How much the chip has of each resource, by the names that `Resources` uses."""
+        return {name: getattr(self, name) for name in ("luts", "flip_flops", "block_rams", "dsps")}
 
 
 Target = Microcontroller | FPGA
@@ -87,11 +95,11 @@ TARGETS: dict[str, Target] = {
         FPGA("artix7-35t", "xc7", 20800, 41600, 100, 90, (), 100),
     )
 }
-"""Each target by its name. A Cortex-M comes with many sizes of memory, so those are a choice."""
+"""The built-in chips by name. A Cortex-M comes with many sizes of memory, so these are examples."""
 
 
 def read_target(target: str | Target) -> Target:
-    """Return the target that a name stands for, or a user's own once it is checked."""
+    """Return the built-in chip of a name, or check a chip that the user has described."""
     if isinstance(target, Microcontroller):
         parameters.choice("core", target.core, ("cortex-m0", "cortex-m4", "avr"))
     elif isinstance(target, FPGA):

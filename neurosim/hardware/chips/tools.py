@@ -3,19 +3,19 @@
 import shutil
 import subprocess
 import sysconfig
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-_FPGA = "install neurosim's extra fpga, as with pip install -e '.[fpga]'"
-_HINTS = {
+_FPGA_EXTRA = "pip install -e '.[fpga]' in a checkout of neurosim"
+_INSTALL_COMMANDS = {  # By the start of a program's name.
     "arm-none-eabi": "apt install gcc-arm-none-eabi",
     "qemu": "apt install qemu-user",
     "avr": "apt install gcc-avr avr-libc",
     "libsimavr": "apt install libsimavr-dev",
     "cc": "apt install gcc",
     "iverilog": "apt install iverilog",
-    "yosys": _FPGA,
-    "nextpnr": _FPGA,
+    "yosys": _FPGA_EXTRA,
+    "nextpnr": _FPGA_EXTRA,
 }
 
 
@@ -23,25 +23,37 @@ class MissingToolError(OSError):
     """A program is not installed. The message says how to install it."""
 
     def __init__(self, name: str) -> None:
-        hint = next(hint for start, hint in _HINTS.items() if name.startswith(start))
-        super().__init__(f"{name} is not installed: {hint}")
+        command = next(how for start, how in _INSTALL_COMMANDS.items() if name.startswith(start))
+        super().__init__(f"{name} is not installed: get it with {command}")
 
 
 def find(name: str) -> str:
-    """Return a program's path. A YoWASP build comes first, as the formulas were fitted to it."""
-    places = (
-        (f"yowasp-{name}", sysconfig.get_path("scripts")),
-        (f"yowasp-{name}", None),
-        (name, None),
+    """Return the path of a program, or raise `MissingToolError`.
+
+    The YoWASP build that pip installs comes first, because the formulas were fitted to it.
+    """
+    path = (
+        shutil.which(f"yowasp-{name}", path=sysconfig.get_path("scripts"))
+        or shutil.which(f"yowasp-{name}")
+        or shutil.which(name)
     )
-    for program, folder in places:
-        if found := shutil.which(program, path=folder):
-            return found
-    raise MissingToolError(name)
+    if path is None:
+        raise MissingToolError(name)
+    return path
 
 
-def run(folder: Path, name: str, *arguments: Any, check: bool = True, **options: Any) -> str:
-    """Run a tool in a folder, and return all that it printed."""
+def run(
+    folder: Path,
+    name: str,
+    *arguments: object,
+    check: bool = True,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> str:
+    """Run a program in a folder, and return all that it printed.
+
+    With `check`, a program that fails raises a ``ValueError`` with its first line of error.
+    """
     done = subprocess.run(
         [find(name), *map(str, arguments)],
         cwd=folder,
@@ -49,11 +61,11 @@ def run(folder: Path, name: str, *arguments: Any, check: bool = True, **options:
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-        **options,
+        env=env,
+        timeout=timeout,
     )
     if check and done.returncode:
         lines = done.stdout.splitlines() or [f"exit status {done.returncode}"]
-        raise ValueError(
-            f"{name} failed: {next((x for x in lines if 'error' in x.lower()), lines[-1])}"
-        )
-    return str(done.stdout)
+        cause = next((line for line in lines if "error" in line.lower()), lines[-1])
+        raise ValueError(f"{name} failed: {cause}")
+    return done.stdout

@@ -1,20 +1,28 @@
-"""The registers and the state regions of the AXI wrapper, for its decoder and for its map."""
+"""The registers and state regions of the AXI wrapper.
 
-from typing import Any, NamedTuple
+Each class here gives both the Verilog for the wrapper's decoder and its own entry in the JSON map,
+so that the two cannot disagree.
+"""
+
+from typing import NamedTuple
 
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.program.values import bits_for
 from neurosim.hardware.state import MemoryMap
 from neurosim.hardware.verilog.core import Core
+from neurosim.hardware.verilog.nets import concatenated, replicated
 from neurosim.parts.fields import Role
 
 BUS_BITS = 32
 READ_ONLY, READ_WRITE, STICKY = "read-only", "read-write", "write-1-to-clear"
 
+MapEntry = dict[str, object]
+"""One object of the JSON map."""
 
-class Codes(NamedTuple):
-    """The whole numbers that a field or an element holds, and where their binary point is."""
+
+class CodeRange(NamedTuple):
+    """The least and the greatest code that some bits may hold, and the codes' binary point."""
 
     low: int
     high: int
@@ -31,13 +39,13 @@ class Codes(NamedTuple):
         return self.low < 0
 
     def extended(self, net: str, bits: int) -> str:
-        """Return the code in the low bits of a vector as an expression of so many bits."""
+        """Return the Verilog that extends the code in the low bits of a `net` to `bits` bits."""
         fill = f"{net}[{self.bits - 1}]" if self.is_signed else "1'b0"
         code = f"{net}[{self.bits - 1}:0]"
-        return code if bits == self.bits else f"{{{{{bits - self.bits}{{{fill}}}}}, {code}}}"
+        return code if bits == self.bits else concatenated(replicated(fill, bits - self.bits), code)
 
-    def holds(self, net: str) -> str:
-        """Return the condition that the low bits of a vector are a code, if they can be none."""
+    def range_check(self, net: str) -> str:
+        """Return the condition that the low bits of a `net` are in range, or "" if all are."""
         least = -(2 ** (self.bits - 1)) if self.is_signed else 0
         cast = "$signed({})" if self.is_signed else "{}"
         code = cast.format(f"{net}[{self.bits - 1}:0]")
@@ -49,63 +57,73 @@ class Codes(NamedTuple):
         return " && ".join(tests)
 
     def literal(self, code: int) -> str:
-        """Return a code as a constant of its width."""
+        """Return a code as a Verilog literal of the right width."""
         return f"{self.bits}'h{code % 2**self.bits:x}"
 
-    def described(self) -> dict[str, Any]:
-        """Return its entries in the map."""
-        sizes = {"bits": self.bits, "signed": self.is_signed, "fraction_bits": self.fraction_bits}
-        return sizes | {"min": self.low, "max": self.high}
+    def described(self) -> MapEntry:
+        """Return the keys with which the map describes a number."""
+        return {
+            "bits": self.bits,
+            "signed": self.is_signed,
+            "fraction_bits": self.fraction_bits,
+            "min": self.low,
+            "max": self.high,
+        }
 
 
-FLAG, WORD = Codes(0, 1), Codes(0, 2**BUS_BITS - 1)
+FLAG, WORD = CodeRange(0, 1), CodeRange(0, 2**BUS_BITS - 1)
 
 
-class Field(NamedTuple):
-    """Some bits of a register, from `offset` on. The wrapper has a signal of the same name."""
+class RegisterField(NamedTuple):
+    """The bits of a register from bit `offset` up. The wrapper has a signal of the same name."""
 
     name: str
-    codes: Codes
+    codes: CodeRange
     access: str
     meaning: str
     offset: int = 0
     reset: int = 0
 
-    def described(self) -> dict[str, Any]:
-        """Return its entry in the map."""
-        rest = {"access": self.access, "reset": self.reset, "description": self.meaning}
-        return {"offset": self.offset} | self.codes.described() | rest
+    def described(self) -> MapEntry:
+        """Return the field's entry in the map."""
+        return {
+            "offset": self.offset,
+            **self.codes.described(),
+            "access": self.access,
+            "reset": self.reset,
+            "description": self.meaning,
+        }
 
 
 class Register(NamedTuple):
-    """One number, or some flags, at a byte address."""
+    """A register at a byte address, which holds either one number or some flags."""
 
     name: str
     address: int
-    fields: list[Field]
+    fields: list[RegisterField]
 
     @property
     def is_wide(self) -> bool:
-        """Whether it takes two words of the bus."""
+        """Whether the register takes two words of the bus."""
         return any(field.offset + field.codes.bits > BUS_BITS for field in self.fields)
 
     @property
     def access(self) -> str:
-        """What a write does."""
+        """The access of the register's writable fields, or else read-only."""
         kinds = (field.access for field in self.fields if field.access != READ_ONLY)
         return next(kinds, READ_ONLY)
 
     def value(self, bits: int) -> str:
-        """Return what it reads as, as an expression of so many bits."""
+        """Return the Verilog for what a read of the register gives, extended to `bits` bits."""
         first = self.fields[0]
         if first.codes != FLAG:
             return first.codes.extended(first.name, bits)
         flags = {field.offset: field.name for field in self.fields}
         used = [flags.get(bit, "1'b0") for bit in range(max(flags) + 1)]
-        return "{" + ", ".join([f"{bits - len(used)}'d0", *reversed(used)]) + "}"
+        return concatenated(f"{bits - len(used)}'d0", *reversed(used))
 
-    def described(self) -> dict[str, Any]:
-        """Return its entry in the map."""
+    def described(self) -> MapEntry:
+        """Return the register's entry in the map."""
         size = 8 if self.is_wide else 4
         reset = sum(field.reset << field.offset for field in self.fields)
         return {
@@ -118,26 +136,29 @@ class Register(NamedTuple):
 
 
 class Region(NamedTuple):
-    """A memory of the state. Its address and its strides, all powers of two, are in bytes."""
+    """The addresses of one memory of the state, in bytes. Each stride is a power of two."""
 
     memory: Storage
-    codes: Codes
+    codes: CodeRange
     address: int
     strides: tuple[int, ...]
 
     def selects(self, net: str, bits: int, element_bytes: int) -> str:
-        """Return the condition that a byte address is in one of its elements."""
-        free, limits = element_bytes - 1, []
+        """Return the condition that the byte address in a `net` belongs to one of the elements."""
+        varying_bits = (
+            element_bytes - 1
+        )  # A mask of the address bits that differ within the region.
+        limits = []
         for length, stride in zip(self.memory.lengths, self.strides, strict=True):
             first, count = stride.bit_length() - 1, (length - 1).bit_length()
-            free |= (2**count - 1) << first
+            varying_bits |= (2**count - 1) << first
             if length < 2**count:
                 limits.append(f"{net}[{first + count - 1}:{first}] < {count}'d{length}")
-        fixed = f"({net} & ~{bits}'h{free:x}) == {bits}'h{self.address:x}"
-        return " && ".join([fixed, *limits])
+        base_matches = f"({net} & ~{bits}'h{varying_bits:x}) == {bits}'h{self.address:x}"
+        return " && ".join([base_matches, *limits])
 
-    def described(self) -> dict[str, Any]:
-        """Return its entry in the map."""
+    def described(self) -> MapEntry:
+        """Return the region's entry in the map."""
         return {
             "address": self.address,
             "shape": list(self.memory.lengths),
@@ -150,23 +171,23 @@ class Region(NamedTuple):
         }
 
 
-def codes_of(program: Program, memory: Storage) -> Codes:
-    """Return what a variable or a memory of a program holds."""
+def _codes_of(program: Program, memory: Storage) -> CodeRange:
+    """Return the range and the binary point of what a memory of the state holds."""
     signal = memory.signal
     if not signal and memory.origin and memory.origin[0] != "generator":
         kind = program.network.parts.field(*memory.origin).kind
         signal = kind.signal.name if isinstance(kind, Role) else ""
-    return Codes(memory.low, memory.high, program.formats[signal].point if signal else 0)
+    return CodeRange(memory.low, memory.high, program.formats[signal].point if signal else 0)
 
 
 def regions(program: Program, first: int, element_bytes: int) -> list[Region]:
-    """Return the memories of the state, with the core's addresses laid out from a byte on."""
+    """Return a region for each memory of the state. The core's address 0 is at byte `first`."""
     words, found = MemoryMap(program), []
     strides = element_bytes << words.column_bits, element_bytes
     for memory in program.state:
         address = first + element_bytes * int(words.addresses(memory).flat[0])
         own = strides[2 - len(memory.shape) :]
-        found.append(Region(memory, codes_of(program, memory), address, own))
+        found.append(Region(memory, _codes_of(program, memory), address, own))
     return found
 
 
@@ -174,59 +195,69 @@ def registers(core: Core, identity: int) -> list[Register]:
     """Return the registers of a core's wrapper. Each has the same address for every model."""
     program = core.program
     listed = [
-        _single(0x00, "identity", WORD, "A digest of the model as it was exported.", identity),
+        _read_only(
+            0x00, "identity", WORD, "A digest that identifies the exported model.", identity
+        ),
         Register("control", 0x04, _controls(core)),
         Register("status", 0x08, _flags(core)),
-        _single(0x0C, "bad_frames", WORD, "How many frames were dropped. The count wraps."),
-        _single(0x10, "answers", WORD, "How many answers were offered. The count wraps."),
-        _single(0x18, "answer", answer_codes(core), "The latest answer that was offered."),
+        _read_only(0x0C, "bad_frames", WORD, "How many frames were dropped, modulo 2^32."),
+        _read_only(0x10, "answers", WORD, "How many answers were offered, modulo 2^32."),
+        _read_only(0x18, "answer", answer_codes(core), "The latest answer offered on m_axis."),
     ]
     if "confidence" in core.ports:
         assert program.confidence is not None
         [result] = program.confidence.function.results
-        codes = Codes(result.low, result.high, program.confidence.frac)
-        meaning = "Of the latest answer: the winner's lead, or a detector's margin."
-        listed.append(_single(0x20, "confidence", codes, meaning))
+        codes = CodeRange(result.low, result.high, program.confidence.frac)
+        meaning = "How sure the latest answer is: the winner's lead, or a detector's margin."
+        listed.append(_read_only(0x20, "confidence", codes, meaning))
     if program.rate:
-        codes = Codes(program.rate.low, program.rate.high, program.rate_bits)
+        codes = CodeRange(program.rate.low, program.rate.high, program.rate_bits)
         if program.uses_rate:
             access = READ_WRITE
-            meaning = "A frame is learned at the rate that this holds when its last beat arrives."
+            meaning = "Each frame is learned at the rate that is here when its last beat arrives."
         else:
-            access, meaning = READ_ONLY, "This model's rule takes no rate, so it cannot be changed."
-        rate = Field("learning_rate", codes, access, meaning, reset=int(program.rate.start))
+            access, meaning = (
+                READ_ONLY,
+                "This model's learning rule uses no rate, so this cannot be changed.",
+            )
+        rate = RegisterField("learning_rate", codes, access, meaning, reset=int(program.rate.start))
         listed.append(Register(rate.name, 0x28, [rate]))
     return listed
 
 
-def answer_codes(core: Core) -> Codes:
-    """Return what a core answers with."""
+def answer_codes(core: Core) -> CodeRange:
+    """Return the range and the binary point of a core's answers."""
     program = core.program
     point = program.output_span.frac if program.is_real else 0
-    return Codes(core.answer.low, core.answer.high, point)
+    return CodeRange(core.answer.low, core.answer.high, point)
 
 
-def _single(address: int, name: str, codes: Codes, meaning: str, reset: int = 0) -> Register:
-    return Register(name, address, [Field(name, codes, READ_ONLY, meaning, reset=reset)])
+def _read_only(address: int, name: str, codes: CodeRange, meaning: str, reset: int = 0) -> Register:
+    """Return a read-only register that holds one number."""
+    return Register(name, address, [RegisterField(name, codes, READ_ONLY, meaning, reset=reset)])
 
 
-def _controls(core: Core) -> list[Field]:
-    fields = [Field("pause", FLAG, READ_WRITE, "While this is set, no beat is accepted.")]
+def _controls(core: Core) -> list[RegisterField]:
+    """Return the bits of the register ``control``."""
+    fields = [
+        RegisterField("pause", FLAG, READ_WRITE, "While this is set, s_axis accepts no beat.")
+    ]
     if core.program.learns:
         meaning = "While this is set, each frame ends with its command, and tuser is ignored."
-        fields.append(Field("command_in_frame", FLAG, READ_WRITE, meaning, offset=1))
+        fields.append(RegisterField("command_in_frame", FLAG, READ_WRITE, meaning, offset=1))
     return fields
 
 
-def _flags(core: Core) -> list[Field]:
-    fields = [
-        Field("busy", FLAG, READ_ONLY, "A whole frame, or an unread answer, is inside."),
-        Field("bad_frame", FLAG, STICKY, "A frame was too short or too long, and was dropped.", 1),
-    ]
+def _flags(core: Core) -> list[RegisterField]:
+    """Return the bits of the register ``status``."""
+    meaning = "The wrapper holds a whole frame or an unread answer."
+    fields = [RegisterField("busy", FLAG, READ_ONLY, meaning)]
+    meaning = "A frame was too short or too long, and was dropped."
+    fields.append(RegisterField("bad_frame", FLAG, STICKY, meaning, offset=1))
     if "unknown_target" in core.ports:
         meaning = "A sample's target was no class, so the sample was only predicted."
-        fields.append(Field("unknown_target", FLAG, STICKY, meaning, offset=2))
+        fields.append(RegisterField("unknown_target", FLAG, STICKY, meaning, offset=2))
     if "memory_full" in core.ports:
-        meaning = "Every unit was in use when an answer was offered."
-        fields.append(Field("memory_full", FLAG, STICKY, meaning, offset=3))
+        meaning = "No category was free when an answer was offered."
+        fields.append(RegisterField("memory_full", FLAG, STICKY, meaning, offset=3))
     return fields

@@ -1,11 +1,16 @@
-"""A state of the machine: logic without branches, which a pulse goes through stage by stage."""
+"""A block: one state of the core's machine, which holds logic without any branch.
+
+A block computes new values from the registers and memories as they are when it starts, and writes
+the results back. It takes in a program's statements one by one, and keeps only the values that
+they compute. An ``if`` becomes a multiplexer between both of its sides.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from neurosim.hardware.program.statements import Statement, Storage
 from neurosim.hardware.program.values import (
@@ -20,20 +25,35 @@ from neurosim.hardware.program.values import (
     remade,
     select,
 )
-from neurosim.hardware.verilog.parities import CHAINED_LANES, leap
+from neurosim.hardware.verilog.parities import CHAINED_LANES, as_parity
 
 ALWAYS = constant(1)
+"""The condition that always holds."""
+MOST_ADDERS, SMALL_FACTOR = 3, 2**8
+"""Adders multiply by a constant if it has at most this many ones, or is below this size."""
 
 
 def width(held: Value | Storage) -> int:
-    """Return the bits of a value, a register, or an element of a memory."""
+    """Return how many bits a value, a register or one element of a memory has."""
     return bits_for(held.low, held.high)
 
 
-class Layout(NamedTuple):
-    """How a memory lies in words: so many `lanes` to a word, and each row from a new one.
+def ceil_divide(dividend: int, divisor: int) -> int:
+    """Divide two whole numbers, and round up."""
+    return -(-dividend // divisor)
 
-    A delay line is a ring, whose newest word is at the address in `head`.
+
+class Layout(NamedTuple):
+    """How the elements of an array lie in the words of a hardware memory.
+
+    Attributes
+    ----------
+    memory : Storage
+        The array.
+    lanes : int
+        How many elements lie side by side in one word. Each row starts with a new word.
+    head : Storage or None
+        If the array is a delay line, the register with the address of its newest word.
     """
 
     memory: Storage
@@ -42,62 +62,79 @@ class Layout(NamedTuple):
 
     @property
     def row_words(self) -> int:
-        """The words of a row."""
-        return -(-self.memory.lengths[-1] // self.lanes)
+        """How many words one row takes."""
+        return ceil_divide(self.memory.lengths[-1], self.lanes)
 
     @property
     def depth(self) -> int:
-        """All its words."""
+        """How many words the memory has."""
         if self.head:
             return self.head.high + 1
-        return self.row_words * (self.memory.lengths[0] if len(self.memory.shape) > 1 else 1)
+        rows = self.memory.lengths[0] if len(self.memory.shape) > 1 else 1
+        return rows * self.row_words
 
-    def address(self, unit: Sequence[Value], word: Value) -> Value:
-        """Return the address of a word in a row."""
-        if not unit:
+    def address(self, row: Value | None, word: Value) -> Value:
+        """Return the address of a word within a row. A memory of one dimension has no `row`."""
+        if row is None:
             return word
-        first = unit[0].within(0, unit[0].high) * self.row_words
+        first = row.within(0, row.high) * self.row_words
         if self.row_words.bit_count() > 1 or first.low < 0:
             return first + word
-        return first if self.row_words == 1 else bitwise("bit_or", first, word % self.row_words)
+        if self.row_words == 1:
+            return first
+        return bitwise("bit_or", first, word % self.row_words)  # A power of two needs no adder.
 
 
 class Store(NamedTuple):
-    """A write to a memory: for each lane, whether it is written and with what."""
+    """A write to one word of a memory. Each lane that it may write has an enable and its data."""
 
     address: Value
     lanes: dict[int, tuple[Value, Value]]
 
 
+class _LaneTurn(NamedTuple):
+    """The turn of a loop along a row that one `lane` takes, within the row's present `word`."""
+
+    counter: Storage
+    word: Value
+    lane: int
+
+
 @dataclass(eq=False)
 class Block:
-    """Values that follow from the registers and memories as they are, and where they go.
+    """The values that one state of the machine computes, and the places to which it writes them.
 
-    Beside the operations of a program, a value may be a memory's ``word``, a ``field`` of bits of
-    one, a ``product`` from a shared multiplier, or a ``parity`` for each bit.
+    Besides the operations of a program, a value here may be a memory's ``word``, a ``field`` of
+    bits from another value, a ``product`` from a shared multiplier, or a ``parity``.
 
     Attributes
     ----------
     name : str
+        The name of the function that the block belongs to.
     layouts : dict of Storage to Layout
-        Those of the memories that have several lanes, or are rings.
-    known : dict of Storage to Value
-        What each variable that it assigns has become.
+        The layouts of all memories that have several lanes or are delay lines.
+    assigned : dict of Storage to Value
+        The new value of each variable that the block assigns.
     stores : dict of Storage to Store
+        The block's write to each memory that it changes.
     condition : Value
-        It goes on to the first of its `successors` if this is set, and else to the second.
+        If this flag is set, the machine goes on to the first successor, and else to the second.
+    successors : list of Block
+        The one or two blocks that may follow.
     last_turn : Value or None
-        If it is a pipelined loop, which starts a turn in each cycle: whether this is the last.
+        If the block is a pipelined loop, which starts one turn in each cycle, this flag marks the
+        last turn. Any other block has None.
     turns : int
-        The most that such a loop takes.
+        The most turns that a pipelined loop takes.
     turns_vary : bool
-        Whether it may take fewer.
+        Whether the loop may take fewer turns than that.
     names : dict of Value to str
+        The names that values get as wires.
     """
 
     name: str
     layouts: dict[Storage, Layout]
-    known: dict[Storage, Value] = field(default_factory=dict)
+    assigned: dict[Storage, Value] = field(default_factory=dict)
     stores: dict[Storage, Store] = field(default_factory=dict)
     condition: Value = ALWAYS
     successors: list[Block] = field(default_factory=list)
@@ -105,173 +142,202 @@ class Block:
     turns: int = 1
     turns_vary: bool = False
     names: dict[Value, str] = field(default_factory=dict)
-    _made: dict[Any, Value] = field(default_factory=dict)
-    _lane: tuple[Storage, Value, int] | None = None
+    _by_operation: dict[Hashable, Value] = field(default_factory=dict)
+    _shared: set[Value] = field(default_factory=set)
+    _turn: _LaneTurn | None = None
+
+    @property
+    def branches(self) -> bool:
+        """Whether the block chooses between two successors."""
+        return len(self.successors) > 1
 
     def layout(self, memory: Storage) -> Layout:
-        """Return that of a memory."""
+        """Return a memory's layout, which by default has one element in each word."""
         return self.layouts.get(memory, Layout(memory, 1))
 
-    def sources(self, held: Storage) -> list[Value]:
-        """Return the values that its write to a variable or a memory takes."""
-        if not held.shape:
-            return [self.known[held]]
-        address, lanes = self.stores[held]
+    def sources(self, target: Storage) -> list[Value]:
+        """Return the values that the block needs in order to write a variable or a memory."""
+        if not target.shape:
+            return [self.assigned[target]]
+        address, lanes = self.stores[target]
         return [address, *itertools.chain(*lanes.values())]
 
-    def roots(self, live: Collection[Storage]) -> list[Value]:
-        """Return all that it decides by, or writes to what is `live`."""
-        written = (held for held in (*self.known, *self.stores) if held in live)
-        found = [value for held in written for value in self.sources(held)]
-        return found + [
-            flag for flag in (self.condition, self.last_turn) if flag and not flag.is_constant
-        ]
+    def results(self, live: Collection[Storage]) -> list[Value]:
+        """Return the values that the block writes to `live` storage, and its steering flags."""
+        targets = [target for target in (*self.assigned, *self.stores) if target in live]
+        written = [value for target in targets for value in self.sources(target)]
+        flags = [flag for flag in (self.condition, self.last_turn) if flag and not flag.is_constant]
+        return written + flags
 
     def value(self, value: Value) -> Value:
-        """Return a program's value in terms of what the block starts from."""
+        """Rewrite a program's value in terms of the registers and memories at the block's start."""
         if value.kind == "variable":
-            return self.known.get(value.detail) or self.shared(value.detail.read())
+            return self.assigned.get(value.detail) or self.shared(value.detail.read())
         if value.kind == "load":
             return self._load(value.detail, value.operands)
         operands = [self.value(operand) for operand in value.operands]
         return self.shared(remade(value, operands) if operands else value)
 
     def shared(self, value: Value) -> Value:
-        """Return a value in operations that hardware has, and as one object wherever it recurs."""
-        if self._made.get(id(value)) is value:
+        """Rewrite a value with the operations that hardware has, and share it within the block.
+
+        Equal operations on equal operands give the same object, and so become one wire.
+        """
+        if value in self._shared:
             return value
         operands = tuple(map(self.shared, value.operands))
         if lowered := _lowered(value, operands):
             return self.shared(lowered)
-        key = (
-            value.kind,
-            operands,
-            value.low,
-            value.high,
-            None if value.is_constant else value.detail,
-        )
-        new = Value(value.kind, operands, *key[2:])
-        if new.kind == "bit_xor" and self._lane and self._lane[2] >= CHAINED_LANES:
-            new = leap(new)
-        made = self._made.setdefault(key, new)
-        return self._made.setdefault(id(made), made)
+        detail = None if value.is_constant else value.detail
+        operation = value.kind, operands, value.low, value.high, detail
+        new = Value(*operation)
+        if new.kind == "bit_xor" and self._turn and self._turn.lane >= CHAINED_LANES:
+            new = as_parity(new)
+        new = self._by_operation.setdefault(operation, new)
+        self._shared.add(new)
+        return new
 
-    def run(self, body: Iterable[Statement], enabled: Value = ALWAYS) -> None:
-        """Take in statements without loops. Both sides of a branch are computed."""
-        for each in body:
-            if each.kind == "note":
+    def add(self, statements: Iterable[Statement], enabled: Value = ALWAYS) -> None:
+        """Add statements that hold no loop. They take effect only if `enabled` is set."""
+        for statement in statements:
+            if statement.kind == "note":
                 continue
-            if each.kind == "if":
-                holds = self.value(each.values[0])
-                for side, flag in (each.body, holds), (each.other, negated(holds)):
-                    self.run(side if flag.high else [], self.shared(both(enabled, flag)))
-            elif each.targets[0].shape:
-                self._store(each.targets[0], each.values[:-1], self.value(each.values[-1]), enabled)
-            elif each.kind == "add":
-                added = select(enabled, self.value(each.values[0]), 0)
-                self.assign(each.targets[0], self.value(each.targets[0].read()) + added)
+            if statement.kind == "if":
+                holds = self.value(statement.values[0])
+                for side, flag in (statement.body, holds), (statement.other, negated(holds)):
+                    self.add(side if flag.high else [], self.shared(both(enabled, flag)))
+                continue
+            [target], (*indices, value) = statement.targets, statement.values
+            if target.shape:
+                self._store(target, indices, self.value(value), enabled)
+            elif statement.kind == "add":
+                added = select(enabled, self.value(value), 0)
+                self.assign(target, self.value(target.read()) + added)
             else:
-                self.assign(each.targets[0], self.value(each.values[0]), enabled)
+                self.assign(target, self.value(value), enabled)
 
-    def run_lanes(self, loop: Statement, word: Value, lanes: int, is_last: Value) -> None:
-        """Take in one word's turns of a loop along rows. Its exact sums become trees."""
+    def add_lanes(self, loop: Statement, word: Value, lanes: int, is_last_word: Value) -> None:
+        """Add one turn of a loop along a row for each lane, so that a whole `word` is done at once.
+
+        The loop's exact sums become trees of adders.
+        """
         [counter], length = loop.targets, loop.values[1].high
-        sums = [each for each in loop.body if each.kind == "add"]
-        terms: dict[Statement, list[Value]] = {each: [] for each in sums}
+        lanes_in_last_word = length % lanes or lanes
+        terms: dict[Statement, list[Value]] = {each: [] for each in loop.body if each.kind == "add"}
+        others = [each for each in loop.body if each.kind != "add"]
         for lane in range(min(lanes, length)):
-            self._lane = counter, word, lane
-            enabled = self.shared(negated(is_last) if lane >= (length % lanes or lanes) else ALWAYS)
-            self.run([each for each in loop.body if each.kind != "add"], enabled)
-            for each in sums:
-                terms[each].append(select(enabled, self.value(each.values[0]), 0))
-        self._lane = None
-        for each, added in terms.items():
-            while len(added) > 1:
-                added = [sum(added[k + 1 : k + 2], added[k]) for k in range(0, len(added), 2)]
-            self.assign(each.targets[0], self.value(each.targets[0].read()) + added[0])
+            self._turn = _LaneTurn(counter, word, lane)
+            enabled = self.shared(ALWAYS if lane < lanes_in_last_word else negated(is_last_word))
+            self.add(others, enabled)
+            for addition, added in terms.items():
+                added.append(select(enabled, self.value(addition.values[0]), 0))
+        self._turn = None
+        for addition, added in terms.items():
+            [total] = addition.targets
+            self.assign(total, self.value(total.read()) + _tree_sum(added))
 
     def assign(self, variable: Storage, value: Value, enabled: Value = ALWAYS) -> None:
-        """Give a variable a value."""
+        """Give a variable a new value, if `enabled` is set."""
         if not variable.is_temporary:
             value = select(enabled, value, self.value(variable.read()))
         if value.operands and width(value) > width(variable):
             value = Value("field", (value,), variable.low, variable.high, 0)
-        self.known[variable] = value = self.shared(value)
-        self.names.setdefault(
-            value, variable.name + (f"_lane{self._lane[2]}" if self._lane else "")
-        )
+        self.assigned[variable] = value = self.shared(value)
+        suffix = f"_lane{self._turn.lane}" if self._turn else ""
+        self.names.setdefault(value, variable.name + suffix)
 
     def _position(self, memory: Storage, indices: Sequence[Value]) -> tuple[Value, Value]:
-        """Return the address of an element's word, and its lane."""
-        layout, unit = self.layout(memory), [self.value(index) for index in indices[:-1]]
-        if self._lane and (offset := offset_from(indices[-1], self._lane[0])) is not None:
-            word, lane = self._lane[1] + offset // layout.lanes, constant(self._lane[2])
+        """Return the address of the word that holds an element, and the element's lane."""
+        layout, turn = self.layout(memory), self._turn
+        row = self.value(indices[0]) if len(indices) > 1 else None
+        if turn and (offset := offset_from(indices[-1], turn.counter)) is not None:
+            word, lane = turn.word + offset // layout.lanes, constant(turn.lane)
         else:
             column = self.value(indices[-1])
-            column = column % 2 ** width(column) if column.low < 0 else column
+            if column.low < 0:
+                column %= 2 ** width(column)
             word, lane = column // layout.lanes, column % layout.lanes
         if layout.head:
             word = (self.value(layout.head.read()) + word * layout.lanes) % layout.depth
-        self.names.setdefault(
-            address := self.shared(layout.address(unit, word)), f"{memory.name}_address"
-        )
+        address = self.shared(layout.address(row, word))
+        self.names.setdefault(address, f"{memory.name}_address")
         return address, self.shared(lane)
 
     def _load(self, memory: Storage, indices: Sequence[Value]) -> Value:
-        (address, lane), lanes = self._position(memory, indices), self.layout(memory).lanes
-        word = Value("word", (address,), 0, 2 ** (lanes * width(memory)) - 1, memory)
-        options = [
-            Value("field", (word,), memory.low, memory.high, n * width(memory))
-            for n in range(lanes)
-        ]
+        """Return an element of a memory. A tree of multiplexers picks it from its word."""
+        address, lane = self._position(memory, indices)
+        lanes, bits = self.layout(memory).lanes, width(memory)
+        word = Value("word", (address,), 0, 2 ** (lanes * bits) - 1, memory)
+        options = [Value("field", (word,), memory.low, memory.high, n * bits) for n in range(lanes)]
         for bit in range((lanes - 1).bit_length()):
-            pairs = (options[k : k + 2] for k in range(0, len(options), 2))
-            options = [select((lane >> bit) % 2, pair[-1], pair[0]) for pair in pairs]
-        part = f"lane{lane.low}" if lanes > 1 and lane.is_constant else "element"
-        self.names.setdefault(element := self.shared(options[0]), f"{memory.name}_{part}")
+            options = [select((lane >> bit) % 2, pair[-1], pair[0]) for pair in _pairs(options)]
+        element = self.shared(options[0])
+        suffix = f"lane{lane.low}" if lanes > 1 and lane.is_constant else "element"
+        self.names.setdefault(element, f"{memory.name}_{suffix}")
         return element
 
     def _store(
         self, memory: Storage, indices: Sequence[Value], data: Value, enabled: Value
     ) -> None:
+        """Write an element of a memory, by enabling the lane in which it lies."""
         address, lane = self._position(memory, indices)
-        lanes = self.stores.setdefault(memory, Store(address, {})).lanes
-        for each in range(self.layout(memory).lanes):
-            if (written := both(enabled, equal(lane, each))).high:
-                lanes[each] = self.shared(written), data
+        store = self.stores.setdefault(memory, Store(address, {}))
+        for number in range(self.layout(memory).lanes):
+            is_written = both(enabled, equal(lane, number))
+            if is_written.high:
+                store.lanes[number] = self.shared(is_written), data
 
 
 def offset_from(index: Value, counter: Storage) -> int | None:
-    """Return by what constant an index is ahead of a counter, if it is."""
+    """Return the constant by which an index is ahead of a counter, or None if there is none."""
     if index.detail is counter:
         return 0
-    if (
-        index.kind == "add"
-        and index.operands[0].is_constant
-        and index.operands[1].detail is counter
-    ):
-        return index.operands[0].low
+    if index.kind == "add":
+        offset, rest = index.operands
+        if offset.is_constant and rest.detail is counter:
+            return offset.low
     return None
 
 
+def _pairs(values: list[Value]) -> list[list[Value]]:
+    """Group values two by two. An odd last value stays alone."""
+    return [values[first : first + 2] for first in range(0, len(values), 2)]
+
+
+def _tree_sum(terms: list[Value]) -> Value:
+    """Add terms in pairs, and then the sums in pairs, which takes the fewest levels of adders."""
+    while len(terms) > 1:
+        terms = [sum(pair[1:], pair[0]) for pair in _pairs(terms)]
+    return terms[0]
+
+
 def _lowered(value: Value, operands: tuple[Value, ...]) -> Value | None:
-    """Return simpler operations for a value, if there are any."""
-    new = None
-    if value.kind in ("minimum", "maximum"):
-        new = select(less(*operands), *(operands if value.kind == "minimum" else operands[::-1]))
-    elif value.kind == "absolute":
-        new = select(less(operands[0], 0), -operands[0], operands[0])
-    elif value.kind == "multiply":
-        small, other = sorted(operands, key=lambda v: (not v.is_constant, v.magnitude))
-        # A few adders are cheaper than a DSP, also for a row's address.
-        if small.is_constant and (small.magnitude.bit_count() <= 3 or small.magnitude < 2**8):
-            ones = (
-                bit for bit in range(small.magnitude.bit_length()) if small.magnitude >> bit & 1
-            )
-            new = sum((other << bit for bit in ones), constant(0))
-            new = -new if small.low < 0 else new
-        elif small.magnitude == 1:
-            new = select(less(small, 0), -other, select(equal(small, 0), 0, other))
-        elif not small.is_constant:
-            return Value("product", operands, value.low, value.high)
-    return new if new is None or new in operands else new.within(value.low, value.high)
+    """Return a value as simpler operations on its `operands`, or None if it is simple already."""
+    match value.kind:
+        case "minimum":
+            new = select(less(*operands), operands[0], operands[1])
+        case "maximum":
+            new = select(less(*operands), operands[1], operands[0])
+        case "absolute":
+            new = select(less(operands[0], 0), -operands[0], operands[0])
+        case "multiply":
+            small, other = sorted(operands, key=lambda each: (not each.is_constant, each.magnitude))
+            has_few_ones = small.magnitude.bit_count() <= MOST_ADDERS
+            if small.is_constant and (has_few_ones or small.magnitude < SMALL_FACTOR):
+                new = _shifted_and_added(other, small.low)
+            elif small.is_constant:
+                return None
+            elif small.magnitude == 1:  # The factor is a sign.
+                new = select(less(small, 0), -other, select(equal(small, 0), 0, other))
+            else:
+                return Value("product", operands, value.low, value.high)
+        case _:
+            return None
+    return new if new in operands else new.within(value.low, value.high)
+
+
+def _shifted_and_added(value: Value, factor: int) -> Value:
+    """Multiply by a constant with an adder for each of its ones, which saves a DSP block."""
+    size = abs(factor)
+    total = sum((value << bit for bit in range(size.bit_length()) if size >> bit & 1), constant(0))
+    return -total if factor < 0 else total
