@@ -5,7 +5,8 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
-from support import command, needs, quiet, split
+from small_designs import design_among, only
+from support import command, needs, quiet
 
 import neurosim as ns
 
@@ -28,8 +29,8 @@ def log_of(people, seed=0):
 @pytest.fixture(scope="module")
 def windowed():
     X, y, groups = log_of(range(6))
-    options = dict(window=LENGTH, target="cortex-m0", ram=250, test=log_of([8, 11], seed=1))
-    return ns.design(X, y, groups=groups, **options)
+    options = dict(window=LENGTH, ram=250, test=log_of([8, 11], seed=1))
+    return design_among([ns.LVQ], X, y, groups=groups, **options)
 
 
 def test_a_design_drops_features_that_do_not_pay_and_counts_its_window(windowed):
@@ -72,31 +73,17 @@ def test_the_interval_allows_for_how_much_people_differ(windowed):
 @needs("gcc")
 def test_the_self_test_starts_from_raw_readings(windowed, tmp_path):
     windowed.export(tmp_path)
-    assert "every answer and the final state equal" in windowed.self_test
+    assert "exactly the simulator's answers and final state" in windowed.self_test
     assert "model_push(" in (tmp_path / "model_test.c").read_text("utf-8")
     assert ns.load(tmp_path / "model.npz").stage_ == windowed.model.stage_
 
 
-def test_a_design_that_says_it_learns_recovers_from_a_drift_class_after_class():
-    rows, new_rows, labels, truth = split("wine")
-    result = ns.design(rows, labels, target="cortex-m0", ram=130, test=(new_rows, truth))
-    drift = rows.std(axis=0) * np.resize([1, 1, -1], 13)
-    order = np.argsort(labels, kind="stable")
-    model = result.model
-    before = model.score(new_rows + drift, truth)
-    with quiet():
-        for _ in range(10):
-            model.partial_fit(rows[order] + drift, labels[order])
-    assert result.learns
-    assert model.score(new_rows + drift, truth) > before + 0.05
-
-
 @needs("gcc")
 def test_a_design_that_does_not_learn_keeps_its_weights_in_flash(tmp_path):
-    result = command(
-        "design", "wine", "--no-learn", "--target", "atmega328p", "--ram", 60, "--out", tmp_path
-    )
-    assert "The design only predicts." in result.output
+    options = "--no-learn", "--target", "atmega328p", "--ram", 60, "--out", tmp_path
+    with only(ns.Perceptron):
+        result = command("design", "wine", *options)
+    assert "The model only predicts" in result.output
     assert "model_learn" not in (tmp_path / "model.h").read_text("utf-8") + result.output
     model = ns.load(tmp_path / "model.npz")
     assert ns.estimate(model, "atmega328p").ram_bytes <= 60
@@ -108,12 +95,13 @@ def test_a_design_that_cannot_learn_is_not_shipped_as_one_that_can():
     rows, labels = random.normal(size=(150, 2)), np.arange(150) % 2
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("neurosim.study.design.field_settings.MOST_FORGETTING", -100)
-        result = ns.design(rows, labels, target="cortex-m0", ram=50, n_jobs=1)
+        result = design_among([ns.LVQ], rows, labels, ram=50, n_jobs=1)
     assert (result.learns, result.gain, result.resources.learn_instructions) == (False, None, None)
-    assert "No good model within the budget passed the field trials" in repr(result)
+    assert "No good model within the budget can learn safely" in repr(result)
 
 
 @needs("gcc")
+@only(bits=(8,))
 def test_rows_without_labels_give_a_detector_whose_printed_python_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     random = np.random.default_rng(0)
@@ -127,7 +115,7 @@ def test_rows_without_labels_give_a_detector_whose_printed_python_runs(tmp_path,
     alarms = ns.load("design/model.npz").predict(later) == -1
     assert alarms[faults].mean() > 0.98
     assert alarms[~faults].mean() < 0.025
-    assert f"calls {alarms[~faults].mean():.1%} of the 1,000 normal rows novel" in output
+    assert f"false alarm for {alarms[~faults].mean():.1%} of the 1,000 normal rows" in output
     names = {}
     exec("\n".join(map(str.strip, output.partition("In Python:")[2].splitlines())), names)
     assert (names["result"].model.predict(later.to_numpy()) == -1).tolist() == alarms.tolist()

@@ -1,4 +1,7 @@
-"""Which entry ships: its final fit, and its checks. The confirming rows play no part in those."""
+"""Choosing the design among the contenders: the finalists, their final training, and the checks.
+
+The test rows play no part in this choice.
+"""
 
 from __future__ import annotations
 
@@ -10,173 +13,215 @@ import numpy as np
 
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.hardware.chips.resources import WORDS, Resources
-from neurosim.study.design.candidates import Budget
-from neurosim.study.design.field_settings import FieldPlan, field_score, trials_for, unit_of
-from neurosim.study.design.search import CANNOT_LEARN, Entry, Search
+from neurosim.study.design.budget import Budget
+from neurosim.study.design.field_settings import FieldPlan, field_score, one_point
+from neurosim.study.design.field_trials import FieldTrials
+from neurosim.study.design.search import (
+    CANNOT_LEARN,
+    FAILS_TO_TRAIN,
+    FALLS_SHORT,
+    MISSES_CLOCK,
+    ONE_ANSWER,
+    Contender,
+    DesignSearch,
+)
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.scores import Score
 from neurosim.training.warnings import collect_faults
 
 FINALISTS, FINALISTS_WITH_GROUPS = 6, 15
-"""Groups differ by so much that a first look ranks models only roughly."""
+"""Groups differ so much that first scores rank models only roughly, so they get more finalists."""
 MOST_ROUNDS = 4
-"""Where no finalist can ship, the next best models are judged, up to so many times."""
+"""If no finalist passes, the next best models become finalists, in up to this many rounds."""
 MOST_SHORTFALL = 2
-"""By so many tolerances a final fit may score less on its own rows than it did in the search."""
-MOST_WEAR = 2
-"""How many points, or decibels, long learning on the training rows may cost their score."""
-MISSES_CLOCK = "misses the clock"
-DOUBT = 1.3
-"""What the formula puts so far over a budget of flash or LUTs may fit when it is measured."""
+"""A retrained model may score this many tolerances less on its own rows than in the search."""
+MOST_LONG_TERM_LOSS = 2
+"""Learning the training rows for a long time may lower their score by this many points."""
+MOST_OVERESTIMATE = 1.3
+"""A model that the formulas put at up to this share of the flash or LUTs may fit when measured."""
 
 
 class Choice(NamedTuple):
-    """An entry that has been trained on all rows but the confirming ones, and may ship.
+    """A contender that was retrained on all rows but the test rows, and has passed every check.
 
     Attributes
     ----------
-    entry : Entry
+    contender : Contender
     trial : Trial
-        Its model is set as the `plan` says.
+        The retrained model, set to learn as the `plan` says, and its score on the test rows.
     plan : FieldPlan or None
-        None for a design that only predicts.
-    taken : Resources
-    score : float
-        What can be hoped for: no more than in the search, nor than on the rows of the fit.
+        How the model goes on learning, or None if it only predicts.
+    resources : Resources
+        What the model takes of the chip, as measured if the tools are installed.
+    hoped_score : float
+        The lower of its score in the search and its score on the rows that it was retrained on.
     budget : Budget
-        The one that it keeps to, which may be that of a design that only predicts.
+        The budget that the model keeps to, which may be one for a design that only predicts.
     """
 
-    entry: Entry
+    contender: Contender
     trial: Trial
     plan: FieldPlan | None
-    taken: Resources
-    score: float
+    resources: Resources
+    hoped_score: float
     budget: Budget
+
+    @property
+    def ranking_score(self) -> float:
+        """The score by which choices are compared, which includes the bonus for adapting."""
+        return self.hoped_score + self.contender.bonus
 
 
 def choose(
-    search: Search, tried: list[Entry], whole: Experiment, score: Score, budget: Budget
+    search: DesignSearch, tried: list[Contender], whole: Experiment, score: Score, budget: Budget
 ) -> Choice | None:
-    """Return the best of some entries that passes its checks, if any does."""
-    waiting = sorted((e for e in tried if e.fits), key=lambda e: (-e.score, e.memory_bytes))
+    """Return the best contender that passes every check, or None if none does.
+
+    `whole` is the experiment on all rows, and `score` is the score that the search went by.
+    """
+    waiting = [contender for contender in tried if contender.fits]
+    waiting.sort(key=lambda contender: (-contender.score, contender.memory_bytes))
     count = FINALISTS if whole.groups is None else FINALISTS_WITH_GROUPS
-    rounds: list[list[Entry]] = []
+    rounds: list[list[Contender]] = []
     while waiting and len(rounds) < MOST_ROUNDS:
-        rounds.append(finalists := _finalists(waiting, count))
-        waiting = [entry for entry in waiting if not any(entry is each for each in finalists)]
-    for finalists in [*rounds, _near_misses(tried, budget)]:
+        finalists, waiting = _split_off_finalists(waiting, count)
+        rounds.append(finalists)
+    for finalists in [*rounds, _slightly_too_large(tried, budget)]:
         search.judge(finalists)
-        ranked = sorted(finalists, key=lambda entry: (-entry.worth, entry.memory_bytes))
-        if best := best_fit([entry for entry in ranked if not entry.fault], whole, score, budget):
+        ranked = [finalist for finalist in finalists if not finalist.fault]
+        ranked.sort(key=lambda finalist: (-finalist.ranking_score, finalist.memory_bytes))
+        if best := best_retrained(ranked, whole, score, budget):
             return best
     return None
 
 
-def best_fit(ranked: list[Entry], whole: Experiment, score: Score, budget: Budget) -> Choice | None:
-    """Train entries in turn until one holds its score, and return the best that may ship."""
-    best = None
-    for entry in ranked:
-        if best and best.score + best.entry.bonus >= entry.worth:
+def best_retrained(
+    ranked: list[Contender], whole: Experiment, score: Score, budget: Budget
+) -> Choice | None:
+    """Retrain finalists in turn until one keeps its score, and return the best that has passed."""
+    best: Choice | None = None
+    for finalist in ranked:
+        if best and best.ranking_score >= finalist.ranking_score:
             break
-        if (choice := _final_fit(entry, whole, score, budget)) is None:
+        choice = _retrain(finalist, whole, score, budget)
+        if choice is None:
             continue
-        if best is None or choice.score + entry.bonus > best.score + best.entry.bonus:
+        if best is None or choice.ranking_score > best.ranking_score:
             best = choice
-        if choice.score >= entry.expected_score - MOST_SHORTFALL * score.tolerance(None):
+        if choice.hoped_score >= finalist.expected_score - MOST_SHORTFALL * score.tolerance(None):
             break
-        entry.fault = "falls short"
+        finalist.fault = FALLS_SHORT
     return best
 
 
-def why_nothing_ships(tried: list[Entry], budget: Budget) -> str:
-    """Say why no entry was chosen, and what the user can do."""
+def why_nothing_is_chosen(tried: list[Contender], budget: Budget) -> str:
+    """Return the message that says why there is no design, and what the user can do."""
     if not tried:
-        return "no learner can be trained on these rows: check the scale"
-    if any(entry.fault == MISSES_CLOCK for entry in tried):
-        fastest = max(entry.figures["mhz"] for entry in tried if entry.fault == MISSES_CLOCK)
-        return f"no core that was routed meets the clock: the fastest runs at {fastest:g} MHz"
-    if any(entry.fits for entry in tried):
+        return "no learner can be trained on these rows: try another scale, such as minmax"
+    clocks = [contender.figures["mhz"] for contender in tried if contender.fault == MISSES_CLOCK]
+    if clocks:
+        return (
+            f"no core that was routed meets the clock: the fastest runs at {max(clocks):g} MHz. "
+            "Give a slower clock with --clock, or as the target's clock_mhz"
+        )
+    if any(contender.fits for contender in tried):
         return (
             "every model that fits gives one answer for all rows, or fails to train: check that "
             "the features vary, or raise the budget"
         )
-    nearest = min(tried, key=lambda entry: budget.excess(entry.figures))
-    name, learner = budget.excess(nearest.figures)[1], type(nearest.model).__name__
-    cure = ". A design that only predicts (--no-learn) takes less" if budget.learns else ""
+    nearest = min(tried, key=lambda contender: budget.excess(contender.figures))
+    resource = budget.excess(nearest.figures).resource
+    cure = "Ask for fewer samples a second" if resource.endswith("cycles") else "Raise the budget"
+    if budget.learns:
+        cure += ", or ask for a design that only predicts (--no-learn, or learn=False)"
     return (
-        f"nothing fits {budget.limits[name]:,} {WORDS[name]} on {budget.chip.name}: the smallest "
-        f"model, a {learner}, takes about {nearest.figures[name]:,}{cure}"
+        f"nothing fits {budget.limits[resource]:,} {WORDS[resource]} on {budget.chip.name}: the "
+        f"model that comes nearest ({type(nearest.model).__name__}) takes about "
+        f"{nearest.figures[resource]:,}. {cure}"
     )
 
 
-def _finalists(ranked: list[Entry], count: int) -> list[Entry]:
-    """Return the first few entries, and the first of each learner, which may adapt better."""
-    finalists, learners = [], set()
-    for place, entry in enumerate(ranked):
-        if place < count or entry.setup.learner not in learners:
-            finalists.append(entry)
-        learners.add(entry.setup.learner)
-    return finalists
+def _split_off_finalists(
+    ranked: list[Contender], count: int
+) -> tuple[list[Contender], list[Contender]]:
+    """Divide contenders into the finalists and the rest.
+
+    The finalists are the best `count`, and also the best of each learner, which may adapt better.
+    """
+    finalists, rest, learners = [], [], set()
+    for place, contender in enumerate(ranked):
+        if place < count or contender.setup.learner not in learners:
+            finalists.append(contender)
+        else:
+            rest.append(contender)
+        learners.add(contender.setup.learner)
+    return finalists, rest
 
 
-def _near_misses(tried: list[Entry], budget: Budget) -> list[Entry]:
-    """Return a few models that only a formula has ruled out, the nearest first."""
+def _slightly_too_large(tried: list[Contender], budget: Budget) -> list[Contender]:
+    """Return a few models that only an inexact formula has ruled out, with the smallest first."""
     doubtful = []
-    for entry in sorted(tried, key=lambda entry: budget.excess(entry.figures)):
-        share, name = budget.excess(entry.figures)
-        if not entry.fits and share < DOUBT and name in ("flash_bytes", "luts"):
-            doubtful.append(entry)
+    for contender in sorted(tried, key=lambda contender: budget.excess(contender.figures)):
+        share, resource = budget.excess(contender.figures)
+        if not contender.fits and share < MOST_OVERESTIMATE and resource in ("flash_bytes", "luts"):
+            doubtful.append(contender)
     return doubtful[:FINALISTS]
 
 
-def _final_fit(entry: Entry, whole: Experiment, score: Score, budget: Budget) -> Choice | None:
-    """Train an entry for shipping, or note in it why it cannot ship."""
-    trial = entry.setup.trial(whole, 0)
+def _retrain(finalist: Contender, whole: Experiment, score: Score, budget: Budget) -> Choice | None:
+    """Train a finalist on all rows but the test rows, and check it.
+
+    If it fails a check, return None, and note the reason in the finalist's ``fault`` or ``fits``.
+    """
+    trial = finalist.setup.trial(whole, 0)
     if trial.error:
-        entry.fault = "fails to train"
+        finalist.fault = FAILS_TO_TRAIN
         return None
     X, _, y, _ = whole.split(0)
     with collect_faults():
         answers = trial.model.predict(X)
-        own_score = min(entry.expected_score, score(trial.model, X, y, answers))
+        hoped_score = min(finalist.expected_score, score(trial.model, X, y, answers))
     if len(np.unique(answers)) == 1 and not score.of_novelty:
-        entry.fault = "gives one answer"
+        finalist.fault = ONE_ANSWER
         return None
-    ways = _lasting_plans(entry, trial, whole, score) if budget.learns else [None]
-    entry.fault = CANNOT_LEARN
-    for plan in ways:
-        shipped = trial
+
+    finalist.fault = CANNOT_LEARN  # This stays only if there is no plan to try.
+    for plan in _lasting_plans(finalist, trial, whole, score) if budget.learns else [None]:
+        final = trial
         if plan is not None:
-            shipped = replace(whole.altered(trial, plan.setting.given_to), faults=trial.faults)
-        taken = budget.measure(shipped.model)
-        entry.figures, entry.fits, entry.fault = taken.figures, budget.holds(taken), ""
-        if entry.fits:
-            return Choice(entry, shipped, plan, taken, own_score, budget)
-        if not taken.beyond(budget.limits):
-            entry.fault = MISSES_CLOCK
+            final = replace(whole.altered(trial, plan.setting.applied_to), faults=trial.faults)
+        resources = budget.measure(final.model)
+        finalist.figures, finalist.fault = resources.figures, ""
+        finalist.fits = budget.allows(resources)
+        if finalist.fits:
+            return Choice(finalist, final, plan, resources, hoped_score, budget)
+        if not resources.beyond(budget.limits):
+            finalist.fault = MISSES_CLOCK
     return None
 
 
 def _lasting_plans(
-    entry: Entry, trial: Trial, whole: Experiment, score: Score
+    finalist: Contender, trial: Trial, whole: Experiment, score: Score
 ) -> Iterator[FieldPlan]:
-    """Yield the best plan under which long learning keeps the score.
+    """Yield the best plan with which the retrained model keeps its score over a long life.
 
-    If that rounds stochastically, the best that does not follows, since it takes less of a chip.
+    If that plan rounds stochastically, also yield the best one that does not. It takes less of the
+    chip, and so may fit where the first does not.
     """
-    judge, plans = field_score(whole.model, score), list(entry.plans)
+    score = field_score(whole.model, score)
     with collect_faults():
-        trials = trials_for(whole, trial, judge)
-    while plans:
-        plan = plans.pop(0)
+        trials = FieldTrials(whole, trial, score)
+    has_stochastic_plan = False
+    for plan in finalist.plans:
+        if has_stochastic_plan and plan.setting.is_stochastic:
+            continue
         try:
             with collect_faults():
-                wear = trials.wear(plan.setting.given_to(trial.model))
+                loss = trials.long_term_loss(plan.setting.applied_to(trial.model))
         except (DivergenceError, PrecisionError):
             continue
-        if wear <= MOST_WEAR * unit_of(judge):
+        if loss <= MOST_LONG_TERM_LOSS * one_point(score):
             yield plan
             if not plan.setting.is_stochastic:
                 return
-            plans = [other for other in plans if not other.setting.is_stochastic]
+            has_stochastic_plan = True

@@ -1,4 +1,4 @@
-"""The sentences in which a design states what it is, and what it does on the chip."""
+"""The sentences in which a design says what its model is, and what the model does on the chip."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ from neurosim.stages.window import Window
 from neurosim.study.context import Context
 from neurosim.study.design.choice import Choice
 from neurosim.study.design.confirmation import Confirmation
-from neurosim.study.design.field_settings import field_score
+from neurosim.study.design.field_settings import FieldPlan, field_score
+from neurosim.study.design.field_trials import FieldEffect
 from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy
 from neurosim.study.experiment import Experiment
 from neurosim.study.recipes import spell_rate
@@ -33,228 +34,282 @@ class DesignText:
     Parameters
     ----------
     choice : Choice
-    found : Confirmation
+        The chosen model.
+    confirmation : Confirmation
+        How that model does on the test rows.
     whole, seen : Experiment
-        That on all rows, and that of the search.
+        The experiment on all rows, and the search's experiment, which lacks the test rows.
     origin : Origin
+        The call that repeats the design.
     was_to_learn : bool
-        Whether the user asked for a design that learns.
+        Whether the user asked for a design that learns on the chip.
     """
 
     def __init__(
         self,
         choice: Choice,
-        found: Confirmation,
+        confirmation: Confirmation,
         whole: Experiment,
         seen: Experiment,
         origin: Origin,
         was_to_learn: bool,
     ) -> None:
-        self._choice, self._found, self._whole, self._seen = choice, found, whole, seen
+        self._choice, self._tested, self._whole, self._seen = choice, confirmation, whole, seen
         self._origin, self._was_to_learn = origin, was_to_learn
         self._model, self._score = choice.trial.model, whole.score
-        self._rows = "windows" if isinstance(whole.stage, Window) else "rows"
+        self._field_score = field_score(self._model, seen.score)
+        self._row = "window" if isinstance(whole.stage, Window) else "row"
+        self._rows = f"{self._row}s"
 
     def summary(self) -> Advice:
-        """Say what the model is, what it takes, and what it scores."""
-        entry, taken = self._choice.entry, self._choice.taken
-        hidden = sum(len(layer.weights) for layer in self._model.network_.parts.hidden)
-        of_which = f" ({hidden} of them hidden)" if hidden else ""
+        """Say what the model is, how much of the chip it takes, and what it scores."""
+        contender = self._choice.contender
+        units = count(contender.units, "unit")
+        if hidden := sum(len(layer.weights) for layer in self._model.network_.parts.hidden):
+            units += f" ({hidden} of them hidden)"
         headline = (
-            f"The design fits {taken.target.name}: {type(self._model).__name__} with "
-            f"{count(entry.units, 'unit')}{of_which}, at {entry.setup.precision} bits."
+            f"The model chosen for {self._choice.budget.chip.name} is {type(self._model).__name__} "
+            f"with {units} and {contender.setup.precision}-bit weights."
         )
-        limits = self._choice.budget.limits
-        shares = [f"{taken.figures[n]:,} of {most:,} {WORDS[n]}" for n, most in limits.items()]
-        sentences = [f"It takes {listing(shares)}.", self._speed(), self._window()]
-        sentences.append(self._confirmed_score())
         if self._score.of_classes:
-            sentences.append(self._recalls())
+            details = self._recalls()
+        elif self._score.of_novelty:
+            details = self._alarms()
         else:
-            sentences.append(self._alarms() if self._score.of_novelty else self._errors())
-        return Advice(headline, " ".join(filter(None, sentences)))
+            details = self._errors()
+        scores = self._test_score(), self._other_groups(), details
+        return Advice(headline, _lines(*scores, self._resources(), self._speed(), self._window()))
 
-    def in_the_field(self) -> Advice:
-        """Say whether the design learns on the chip, and what comes of that."""
-        plan, outcome = self._choice.plan, self._found.outcome
-        if plan is None or outcome is None:
-            why = ""
-            if self._was_to_learn:
-                why = (
-                    "No good model within the budget passed the field trials: at every rate, "
-                    "learning either changed too little or cost too much of what was known. "
-                )
+    def learning_on_the_chip(self) -> Advice:
+        """Say whether the model goes on learning on the chip, and what that gains and costs."""
+        plan, effect = self._choice.plan, self._tested.effect
+        if plan is None or effect is None:
             return Advice(
-                "The design only predicts.",
-                f"{why}Its weights are constants, and its code has no learning step.",
+                "The model only predicts, and does not learn on the chip.", self._why_not()
             )
-        rate = f" at a rate of {spell_rate(plan.setting.rate)}" if plan.setting.rate else ""
-        rounding = ", with stochastic rounding" if plan.setting.is_stochastic else ""
-        score, sentences = field_score(self._model, self._seen.score), []
-        if frozen := getattr(self._model, "frozen", 0):
-            layers = "layer is" if frozen == 1 else f"{frozen} layers are"
-            sentences.append(f"The first {layers} frozen, and the last layer learns.")
-        if self._found.learned_rows:
-            sentences.append(
-                f"{self._visit()} The {score.name} on the other half then "
-                f"{self._change(outcome.gain)}, and that on the training {self._rows} "
-                f"{self._change(-outcome.forgetting)}."
+        headline = "The model goes on learning on the chip"
+        if plan.setting.rate:
+            headline += f", at a learning rate of {spell_rate(plan.setting.rate)}"
+        rounding = ""
+        if plan.setting.is_stochastic:
+            rounding = (
+                "It rounds its updates up or down at random, so that small ones are not lost."
             )
-        if self._seen.groups is not None:
-            gain, forgetting = plan.outcome.gain, plan.outcome.forgetting
-            sentences.append(
-                f"In the same trial on the groups of the search, a new group's {score.name} "
-                f"{self._change(gain)} on average, and that of the others "
-                f"{self._change(-forgetting)}."
-            )
-        drift = "change of gain in the targets" if score.of_values else "offset in every feature"
-        sentences.append(
-            f"With a made-up {drift}, the {score.name} {self._change(-outcome.drift_loss)}. Once "
-            f"the device has learned from such {self._rows}, the {score.name} on them "
-            f"{self._change(outcome.regained)}."
-        )
-        return Advice(f"The design goes on learning{rate}{rounding}.", " ".join(sentences))
+        trials = self._adapting(effect), self._adapting_in_search(plan), self._drift(effect)
+        return Advice(f"{headline}.", _lines(self._frozen_layers(), rounding, *trials))
 
     def remarks(self) -> list[str]:
-        """Give the baseline, the model's parameters, all its figures, and any faults."""
-        entry, how = self._choice.entry, []
-        if entry.setup.purpose == INFERENCE:
-            how.append(f"in float64, and rounded to {entry.setup.precision} bits")
-        if isinstance(entry.setup, RepeatingSetup):
-            how.append("with the rows of rare classes repeated")
-        trained = f", trained {', '.join(how)}" if how else ""
-        features = []
+        """Give the baseline, the model's inputs and parameters, its resources, and any warnings."""
+        contender, remarks = self._choice.contender, self._beside_the_baseline()
         if isinstance(window := self._whole.stage, Window):
-            features.append(f"The model's inputs are {listing(window.feature_names)}.")
-        return [
-            *self._beside_the_baseline(),
-            *features,
-            f"The model is {spell(entry.model.set_params(random_state=0))}{trained}.",
-            f"{self._choice.taken}.",
-            *(fault.text for fault in self._choice.trial.faults),
-        ]
+            remarks.append(f"The model's inputs are the features {listing(window.feature_names)}.")
+        model = f"In Python, the model is {spell(contender.model.set_params(random_state=0))}."
+        if contender.setup.purpose == INFERENCE:
+            bits = contender.setup.precision
+            model += f" It was trained in float64, and then rounded to {bits} bits."
+        if isinstance(contender.setup, RepeatingSetup):
+            model += f" The {self._rows} of rare classes were repeated in its training."
+        warnings = [fault.text for fault in self._choice.trial.faults]
+        return [*remarks, model, f"{self._choice.resources}.", *warnings]
 
     def method(self) -> str:
-        """Say which rows did what."""
+        """Say how many rows chose the model, and how many tested it."""
         return (
-            f"The design was chosen and trained on {len(self._seen.X):,} {self._rows}. Its score "
-            f"is from {len(self._found.rows):,} other {self._rows}, which nothing else has seen."
+            f"The model was chosen and trained on {count(len(self._seen.X), self._row)}. Another "
+            f"{len(self._tested.rows):,} were set aside beforehand, and served only to test it."
         )
 
-    def _speed(self) -> str:
-        taken = self._choice.taken
-        if not isinstance(chip := taken.target, FPGA):
-            return ""
-        mhz = min(chip.clock_mhz, taken.mhz or math.inf)
-        verb, cycles = "learns", taken.learn_cycles
-        if cycles is None:
-            verb, cycles = "predicts", taken.predict_cycles
-        lanes = count(self._choice.budget.lanes_for(self._model), "lane")
-        routed = "The core has not been routed, so check that it meets that clock."
-        if taken.mhz:
-            routed = f"Routed by itself, the core runs at up to {taken.mhz:g} MHz."
-        return (
-            f"With {lanes} and a clock of {mhz:g} MHz, it {verb} at least "
-            f"{int(1e6 * mhz / (cycles or 1)):,} samples a second. {routed}"
-        )
-
-    def _window(self) -> str:
-        if not isinstance(window := self._whole.stage, Window):
-            return ""
-        kept, offered = window.feature_names, len(window.features) * len(window.channel_names)
-        which = f"all {offered} features"
-        if len(kept) < offered:
-            which = f"the {len(kept)} of {offered} features that pay"
-        return (
-            f"It answers every {window.hop:,} readings, from a window of {window.length:,}, of "
-            f"which it computes {which}."
-        )
-
-    def _confirmed_score(self) -> str:
-        score, found = self._score, self._found
-        interval = ""
-        if all(map(math.isfinite, found.interval)):
-            interval = f" (95% interval: {' to '.join(map(score.spell, found.interval))})"
-        of_groups = f" of {count(len(found.groups), 'group')}" if found.groups else ""
+    def _test_score(self) -> str:
+        """Give the score on the test rows, with its interval."""
+        score, tested = self._score, self._tested
         text = (
-            f"Its {score.name} is {score.spell(self._choice.trial.score)}{interval}, on "
-            f"{len(found.rows):,} {self._rows}{of_groups} that neither its training nor its choice "
-            "has seen."
+            f"Its {score.name} is {score.spell(self._choice.trial.score)} on "
+            f"{count(len(tested.rows), f'test {self._row}')}"
         )
-        others = list(self._choice.entry.group_scores.values())
-        if len(others) > 1 and score.scoring is None:
-            text += (
-                f" In the search, such models scored {score.spell(float(np.mean(others)))} on "
-                f"average on {len(others):,} other groups, from {score.spell(min(others))} to "
-                f"{score.spell(max(others))}."
-            )
+        if tested.group_scores:
+            text += f" from {count(len(tested.group_scores), 'group')}"
+        text += " that it has never seen."
+        if all(map(math.isfinite, tested.interval)):
+            low, high = map(score.spell, tested.interval)
+            text += f" With 95% confidence, the true figure is between {low} and {high}."
         return text
 
-    def _visit(self) -> str:
-        found, whole = self._found, self._whole
-        whose = "a new group's" if found.groups else "the confirming"
-        order = " in their recorded order," if whole.is_ordered else ""
-        if self._score.of_classes and not whole.is_ordered:
-            order = " class after class,"
+    def _other_groups(self) -> str:
+        """Say how much the score differed among the groups that the search held out."""
+        score, others = self._score, list(self._choice.contender.group_scores.values())
+        if len(others) < 2 or score.scoring is not None:
+            return ""
         return (
-            f"In a trial, a device learns half of {whose} {self._rows},{order} "
-            f"{found.learned_rows:,} in all."
+            f"In the search, {len(others):,} other groups were held out in turn. They scored from "
+            f"{score.spell(min(others))} to {score.spell(max(others))}, and "
+            f"{score.spell(float(np.mean(others)))} on average."
         )
 
-    def _change(self, gap: float) -> str:
-        if gap == 0:
-            return "stays the same"
-        score = field_score(self._model, self._seen.score)
-        return f"{'rises' if gap > 0 else 'falls'} by {score.spell_gap(abs(gap))}"
-
     def _recalls(self) -> str:
-        counts = pd.Series(self._found.truth).value_counts()
-        each = [
-            f"{recall:.0%} for {label} ({round(recall * counts[label]):,} of {counts[label]:,})"
-            for label, recall in self._found.recalls.items()
-        ]
-        text = f"Its recall, the share of a class's {self._rows} that it finds, is {listing(each)}."
+        """Say how many test rows of each class a classifier recognises."""
+        counts = pd.Series(self._tested.truth).value_counts()
+        shares = []
+        for label, recall in self._tested.recalls.items():
+            right = round(recall * counts[label])
+            shares.append(f"{recall:.0%} of class {label} ({right:,} of {counts[label]:,})")
+        text = f"It recognises {listing(shares)}."
         if untested := [str(label) for label in self._model.classes_ if label not in counts.index]:
-            text += f" Those {self._rows} have no example of {listing(untested)}."
+            text += f" The test {self._rows} have no example of {listing(untested)}."
         return text
 
     def _alarms(self) -> str:
-        truth, is_alarm = self._found.truth, self._found.answers == NOVEL
+        """Say how many normal test rows a detector calls novel, and how many of the others."""
+        truth, is_alarm = self._tested.truth, self._tested.answers == NOVEL
         is_normal = np.ones(len(is_alarm), bool)
         if truth is not None:
             is_normal = normal_rows(truth, self._score.normal)
-        sentences = [
-            f"The detector calls {is_alarm[rows].mean():.1%} of the {rows.sum():,} {kind} "
-            f"{self._rows} novel."
-            for kind, rows in (("normal", is_normal), ("other", ~is_normal))
-            if rows.any()
-        ]
+        sentences = []
+        if is_normal.any():
+            sentences.append(
+                f"It raises a false alarm for {is_alarm[is_normal].mean():.1%} of the "
+                f"{count(int(is_normal.sum()), f'normal {self._row}')}."
+            )
+        if not is_normal.all():
+            sentences.append(
+                f"It catches {is_alarm[~is_normal].mean():.1%} of the "
+                f"{count(int((~is_normal).sum()), f'abnormal {self._row}')}."
+            )
         return " ".join(sentences)
 
     def _errors(self) -> str:
-        truth, answers = self._found.truth, self._found.answers
-        text = f"Its RMSE is {root_mean_squared_error(truth, answers):.4g} in the target's unit"
+        """Give a regressor's error in the unit of its targets, and its R²."""
+        truth, answers = np.asarray(self._tested.truth), self._tested.answers
+        error = root_mean_squared_error(truth, answers)
+        text = f"Its root-mean-square error is {error:.4g} in the unit of the targets"
         if np.ptp(truth) == 0:
-            return f"{text}. Those {self._rows} all have the same target, so they give no R²."
+            return f"{text}. The test {self._rows} all have the same target, so they give no R²."
         return (
-            f"{text}, where the targets' standard deviation is {truth.std():.4g}. "
+            f"{text}, whose standard deviation is {truth.std():.4g}. "
             f"Its R² is {r2_score(truth, answers):z.3f}."
         )
 
+    def _resources(self) -> str:
+        """Set what the model takes beside each limit of the budget."""
+        figures, limits = self._choice.resources.figures, self._choice.budget.limits
+        shares = [f"{figures[name]:,} of {most:,} {WORDS[name]}" for name, most in limits.items()]
+        return f"Of its budget, it takes {listing(shares)}."
+
+    def _speed(self) -> str:
+        """Say how many samples a Verilog core handles in a second, and how sure its clock is."""
+        resources, chip = self._choice.resources, self._choice.budget.chip
+        if not isinstance(chip, FPGA):
+            return ""
+        mhz = min(chip.clock_mhz, resources.mhz or math.inf)
+        verb, cycles = "learns", resources.learn_cycles
+        if cycles is None:
+            verb, cycles = "predicts", resources.predict_cycles
+        lanes = count(self._choice.budget.lanes_for(self._model), "lane")
+        routed = "The core has not been routed, so check that it meets that clock."
+        if resources.mhz:
+            routed = (
+                f"Routed with nothing else on the chip, it runs at up to {resources.mhz:g} MHz."
+            )
+        return (
+            f"The core has {lanes}, and a lane handles one input in each clock cycle. At {mhz:g} "
+            f"MHz it {verb} at least {int(1e6 * mhz / (cycles or 1)):,} samples a second. {routed}"
+        )
+
+    def _window(self) -> str:
+        """Say how often a model with a window answers, and from how many features."""
+        window = self._whole.stage
+        if not isinstance(window, Window):
+            return ""
+        kept, offered = len(window.feature_names), len(window.features) * len(window.channel_names)
+        text = (
+            f"It answers once every {count(window.hop, 'reading')}, from a window of the latest "
+            f"{window.length:,}."
+        )
+        if kept < offered:
+            return f"{text} It computes only the most useful {kept} of {offered} features."
+        return f"{text} It computes all {offered} of the window's features."
+
+    def _why_not(self) -> str:
+        """Say what it means that the model does not learn, and why if the user wanted it to."""
+        text = "Its weights are constants, and its code has no learning step."
+        if not self._was_to_learn:
+            return text
+        return (
+            "No good model within the budget can learn safely on a device. At every learning rate "
+            "that was tried, the models either learned too little, or forgot too much of their "
+            f"training. A larger budget may help.\n{text}"
+        )
+
+    def _frozen_layers(self) -> str:
+        """Say which layers stay as they were trained, if any do."""
+        frozen = getattr(self._model, "frozen", 0)
+        if not frozen:
+            return ""
+        hidden = "hidden layer is" if frozen == 1 else f"{frozen} hidden layers are"
+        return f"Only its last layer learns. Its {hidden} frozen, and cannot change."
+
+    def _adapting(self, effect: FieldEffect) -> str:
+        """Describe the trial in which a device learns half of the test rows."""
+        if not self._tested.learned_rows:
+            return ""
+        whose = "a new group's" if self._tested.group_scores else "the test"
+        order = ""
+        if self._whole.is_ordered:
+            order = ", in their recorded order"
+        elif self._score.of_classes:
+            order = ", one class after another"
+        return (
+            f"To try this, a simulated device learns half of {whose} {self._rows} "
+            f"({self._tested.learned_rows:,} {self._rows}{order}). Its {self._field_score.name} on "
+            f"the other half then {self._change(effect.gain)}. On the {self._rows} that it was "
+            f"first trained on, its {self._field_score.name} {self._change(-effect.forgetting)}."
+        )
+
+    def _adapting_in_search(self, plan: FieldPlan) -> str:
+        """Give the mean of that trial over the search's groups, as the test groups are few."""
+        if self._seen.groups is None:
+            return ""
+        return (
+            f"Averaged over the groups in the search, the new group's {self._field_score.name} "
+            f"{self._change(plan.effect.gain)}, and the {self._field_score.name} on the training "
+            f"{self._rows} {self._change(-plan.effect.forgetting)}."
+        )
+
+    def _drift(self, effect: FieldEffect) -> str:
+        """Describe the trial with a made-up drift."""
+        score = self._field_score
+        drift = "the targets are scaled down" if score.of_values else "every feature gets an offset"
+        return (
+            f"In another trial, {drift} to imitate a drifting sensor. The {score.name} "
+            f"{self._change(-effect.drift_loss)}. After the device has learned from drifted "
+            f"{self._rows}, the {score.name} {self._change(effect.regained)}."
+        )
+
+    def _change(self, gap: float) -> str:
+        """Spell a change of the score, as in "rises by 1.5 points"."""
+        if gap == 0:
+            return "stays the same"
+        verb = "rises" if gap > 0 else "falls"
+        return f"{verb} by {self._field_score.spell_gap(abs(gap))}"
+
     def _beside_the_baseline(self) -> list[str]:
-        """Compare with the baseline by the score that made the choice."""
-        judge = copy(self._whole)
-        score = judge.score = self._seen.score
-        words, context = Wording(judge, self._origin), Context(judge.baseline([0]))
+        """Compare the model with a constant answer, by the score that the search went by."""
+        experiment = copy(self._whole)
+        score = experiment.score = self._seen.score
+        words, context = Wording(experiment, self._origin), Context(experiment.baseline([0]))
         tolerance = score.tolerance(None)
         if not isinstance(score, WeightedAccuracy):
             return words.remarks(context, self._choice.trial.score, tolerance, "as designed")
-        own = score.match(self._found.truth, self._found.answers)
-        *judging, beside = words.remarks(context, own, tolerance, "as designed")
+        weighted = score.match(np.asarray(self._tested.truth), self._tested.answers)
+        *scope, baseline = words.remarks(context, weighted, tolerance, "as designed")
         return [
-            *judging,
-            f"Some classes are rare, and {score.baseline_name} has an accuracy of "
+            *scope,
+            f"Some classes are rare, so {score.baseline_name} already has an accuracy of "
             f"{score.spell(self._whole.baseline([0]))}.",
-            f"So the design was chosen by {score.name}, in which rare rows count for more. On that "
-            f"scale it scores {score.spell(own)}. {beside}",
+            f"The model was therefore chosen by {score.name}, in which the {self._rows} of rare "
+            f"classes count for more. Its {score.name} is {score.spell(weighted)}. {baseline}",
         ]
+
+
+def _lines(*texts: str) -> str:
+    """Put each text that is not empty on a line of its own."""
+    return "\n".join(filter(None, texts))

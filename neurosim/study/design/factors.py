@@ -1,7 +1,7 @@
 """Narrowing the signals that a learning rule multiplies.
 
-A signal that nobody names is exact, so it grows with each product. That suits a study, but on a
-chip it would take multipliers of 50 bits and more.
+A signal without a given format is exact, so it grows with each product. That suits a study, but on
+a chip it would take multipliers of 50 bits and more.
 """
 
 from collections.abc import Iterator
@@ -10,40 +10,34 @@ from neurosim.equations.equation import in_use, signals_of
 from neurosim.equations.terms import Term
 from neurosim.network.network import Network
 
-USUAL_BITS = 16
-"""One multiplier block of an FPGA takes so many bits, and so does a small processor's."""
-SPARE_BITS = 8
-"""A factor has so many bits more than the weights, as it is mostly far below its worst case."""
+MULTIPLIER_BITS = 16
+"""A factor of this width fits one DSP block of an FPGA, or a small processor's multiplier."""
+BITS_BEYOND_WEIGHTS = 8
+"""A factor gets this many bits more than the weights, since it is mostly far below its maximum."""
 
 
-def factor_bits(network: Network) -> dict[str, int]:
-    """Return a word length for each factor that only learning uses, and that may be wider."""
+def narrowed_factors(network: Network) -> dict[str, int]:
+    """Return a shorter word length for each wide factor that only learning uses."""
     blueprint = network.blueprint
-    untouched = {*signals_of(blueprint.forward), *blueprint.word_signals, *blueprint.stored}
-    most = max(USUAL_BITS, network.formats["weight"].bits + SPARE_BITS)
     equations = [each for listed in blueprint.learning.values() for each in in_use(listed)]
-    for term in (term for equation in equations for term in equation.terms):
-        # A quotient's worst case says nothing of its usual size, and its width is bounded already.
-        if any(operand.inexact for operand in term.operands):
-            untouched.add(term.signal)
-    factors = [
-        name
-        for equation in equations
-        for term in equation.terms
-        if term.operation == "multiply"
-        for name in _signals_in(term)
-    ]
+    terms = [term for equation in equations for term in equation.terms]
+    untouched = {*signals_of(blueprint.forward), *blueprint.word_signals, *blueprint.stored}
+    # A quotient's maximum says nothing of its usual size, and its width is bounded already.
+    untouched |= {term.signal for term in terms if any(each.inexact for each in term.operands)}
+    products = [term for term in terms if term.operation == "multiply"]
+    bits = max(MULTIPLIER_BITS, network.formats["weight"].bits + BITS_BEYOND_WEIGHTS)
     return {
-        name: most
-        for name in factors
-        if name not in untouched and network.formats[name].bits > most
+        factor: bits
+        for product in products
+        for factor in _nearest_signals(product)
+        if factor not in untouched and network.formats[factor].bits > bits
     }
 
 
-def _signals_in(term: Term) -> Iterator[str]:
-    """Yield the signals that a term is computed from, without those behind them."""
+def _nearest_signals(term: Term) -> Iterator[str]:
+    """Yield the signals that a term is directly computed from, but not the signals behind them."""
     for operand in term.operands:
         if operand.signal:
             yield operand.signal
         else:
-            yield from _signals_in(operand)
+            yield from _nearest_signals(operand)

@@ -1,11 +1,10 @@
-"""Which features of a window pay for the memory and the time that they take."""
+"""Dropping the features of a window that cost memory and time, but add nothing to the score."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -17,12 +16,13 @@ from neurosim.study.runs import Setup
 from neurosim.training.warnings import collect_faults
 
 KEPT_SHARE = 0.8
-"""Each step keeps this share of the features."""
+"""Each round of dropping keeps this share of the features."""
 MOST_ROWS = 2000
+"""The importance of a feature is measured on at most this many rows."""
 
 
 def with_columns(experiment: Experiment, columns: tuple[int, ...]) -> Experiment:
-    """Return an experiment whose window computes only some of its features."""
+    """Return an experiment whose window computes only the features in some columns."""
     other = copy(experiment)
     other.X, other.stage = experiment.X[:, columns], experiment.stage.keeping(columns)
     if experiment.test is not None:
@@ -32,26 +32,26 @@ def with_columns(experiment: Experiment, columns: tuple[int, ...]) -> Experiment
 
 @dataclass(frozen=True)
 class ColumnsSetup(Setup):
-    """A setup that sees only some columns."""
+    """A setup whose model sees only some columns of the rows."""
 
     columns: tuple[int, ...] = ()
 
     def trial(self, experiment: Experiment, seed: int) -> Trial:
-        """Train and judge the model with one seed."""
+        """Train and score the model on its columns, with one seed."""
         return super().trial(with_columns(experiment, self.columns), seed)
 
 
-def ever_fewer(
+def _shrinking(
     evaluator: Evaluator, columns: tuple[int, ...]
 ) -> Iterator[tuple[tuple[int, ...], float]]:
-    """Yield some columns and then ever fewer, each time with a float64 multi-layer net's score.
+    """Yield the columns and ever smaller subsets, each with a float64 multi-layer net's score.
 
-    Each step drops the columns that the model leans on least, so of two that say the same, one
-    stays. That is found on the training rows, and the scores are from other rows.
+    Each round drops the columns that the net relies on least, and then trains it anew. So of two
+    columns that say the same, one stays. The net is scored on other rows than it was trained on.
     """
     learner = MLPRegressor if evaluator.experiment.score.of_values else MLP
     while columns:
-        setup = ColumnsSetup(learner=learner, measure=_importances, columns=columns)
+        setup = ColumnsSetup(learner=learner, measure=_measure_importances, columns=columns)
         [runs] = evaluator.runs([setup], evaluator.plan.first, Rows.JUDGING)
         if any(run.error for run in runs):
             return
@@ -61,11 +61,11 @@ def ever_fewer(
         columns = tuple(columns[place] for place in sorted(kept))
 
 
-def paying_columns(evaluator: Evaluator) -> tuple[int, ...]:
-    """Return the fewest columns that score as well as any."""
+def useful_columns(evaluator: Evaluator) -> tuple[int, ...]:
+    """Drop columns until the score begins to fall, and return the last set before that."""
     best, kept = -np.inf, tuple(range(evaluator.experiment.X.shape[1]))
-    # A few groups cannot show that a far smaller set is as good, so the first loss ends the drops.
-    for columns, score in ever_fewer(evaluator, kept):
+    # Stop at the first loss. With few groups, a far smaller set may score well again by luck.
+    for columns, score in _shrinking(evaluator, kept):
         best = max(best, score)
         if score < best - LEAD * evaluator.tolerance:
             break
@@ -73,19 +73,20 @@ def paying_columns(evaluator: Evaluator) -> tuple[int, ...]:
     return kept
 
 
-def next_fewer(evaluator: Evaluator, columns: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the next smaller set of columns, which is empty if there is none."""
-    return next((fewer for fewer, _ in ever_fewer(evaluator, columns) if fewer != columns), ())
+def fewer_columns(evaluator: Evaluator, columns: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the columns that one more round of dropping keeps, which may be none."""
+    return next((fewer for fewer, _ in _shrinking(evaluator, columns) if fewer != columns), ())
 
 
-def _importances(experiment: Experiment, setup: Any, trial: Trial) -> dict[str, Any]:
-    """Measure how far the score of the training rows falls when each column is shuffled."""
+def _measure_importances(experiment: Experiment, setup: Setup, trial: Trial) -> dict[str, object]:
+    """Rate each column by how badly the model scores on training rows with that column shuffled."""
     if trial.error:
         return {}
+    assert isinstance(setup, ColumnsSetup)
     X, _, y, _ = experiment.split(trial.seed)
     random = np.random.default_rng(trial.seed)
     rows = random.permutation(len(X))[:MOST_ROWS]
-    X, y = X[np.ix_(rows, setup.columns)], None if y is None else y[rows]
+    X, y = X[np.ix_(rows, np.array(setup.columns))], None if y is None else y[rows]
     scores = []
     with collect_faults():
         for column in range(X.shape[1]):

@@ -1,20 +1,23 @@
-"""The rate and the rounding with which a design goes on learning, chosen by field trials."""
+"""Choosing the rate and the rounding with which a design goes on learning on the chip.
+
+A *point* here is one per cent of a share such as accuracy, or one decibel for a regressor.
+"""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from neurosim.errors import DivergenceError, PrecisionError
 from neurosim.formats.names import layer_of, role_of
-from neurosim.learners.fuzzy_artmap import FuzzyARTMAP
-from neurosim.stages.window import Window
-from neurosim.study.design.factors import factor_bits
-from neurosim.study.design.field_trials import FieldTrials, Order, Outcome
+from neurosim.learners.base import Learner
+from neurosim.study.design.factors import narrowed_factors
+from neurosim.study.design.field_trials import FieldEffect, FieldTrials
 from neurosim.study.design.rare_classes import WeightedAccuracy
 from neurosim.study.evaluator import LEAD
 from neurosim.study.experiment import Experiment, Trial
@@ -23,129 +26,126 @@ from neurosim.study.scores import TOLERANCE, Score
 from neurosim.study.signals import own_name
 from neurosim.training.warnings import collect_faults
 
-HALVINGS = range(-1, 10)
-"""The rates to try are the training rate, halved so many times."""
+RATE_HALVINGS = range(-1, 10)
+"""The rates to try are the training rate, halved each of these numbers of times."""
 MOST_STOCHASTIC_BITS = 12
 """Wider weights keep small updates without the cost of stochastic rounding."""
-MOST_FORGETTING, MOST_HARM = 1.5, 1
-"""How many points, or decibels, field learning may cost the training rows, and the new rows."""
-LEAST_REGAINED = 0.2
-"""A model can learn if it wins back this share of what a drift has cost, or gains on new rows."""
+MOST_FORGETTING = 1.5
+"""Adapting to a new user may lower the score of the training rows by this many points."""
+MOST_HARM = 1
+"""Adapting to a new user may lower the score of that user's other rows by this many points."""
+CLEAR_GAIN, LEAST_REGAINED = 2, 0.2
+"""Learning is of use if a new user gains this many points, or this share of a drift is won back."""
 
 
 class FieldSetting(NamedTuple):
-    """A learning rate, which is None where it cannot be changed, and how updates are rounded."""
+    """How a model learns on the chip: at which `rate`, and whether it rounds stochastically.
+
+    A rate of None leaves the model's own rate as it is.
+    """
 
     rate: float | None
     is_stochastic: bool
 
-    def given_to(self, model: Any) -> Any:
-        """Return a copy of a trained model that gives the same answers, and learns in this way.
+    def applied_to(self, model: Learner) -> Learner:
+        """Return a copy of a trained model that gives the same answers, but learns in this way.
 
-        Like a device, it takes rows in their order, and clips readings beyond its scale. Its
-        learning rule multiplies only narrow signals.
+        Like a device, the copy takes rows in their order, and clips readings beyond its scale. The
+        signals that its learning rule multiplies are narrowed.
         """
         model = model.with_strays_clipped().set_params(shuffle=False)
         if self.rate is not None:
             model.set_params(learning_rate=self.rate)
         formats = model.precision_
-        named: dict[str, Any] = {
-            own_name(name, formats): bits for name, bits in factor_bits(model.network_).items()
-        }
-        for name, form in formats.items():
-            is_learned = role_of(name) in ("weight", "bias")
-            if is_learned and self.is_stochastic and _learns(model, name):
-                named[own_name(name, formats)] = str(replace(form, rounding="stochastic"))
-            elif is_learned or name in model.network_.blueprint.word_signals:
-                named[own_name(name, formats)] = str(form)
+        by_signal: dict[str, int | str] = {**narrowed_factors(model.network_)}
+        for signal, signal_format in formats.items():
+            is_learned = role_of(signal) in ("weight", "bias")
+            if is_learned and self.is_stochastic and not _is_frozen(model, signal):
+                by_signal[signal] = str(replace(signal_format, rounding="stochastic"))
+            elif is_learned or signal in model.network_.blueprint.word_signals:
+                by_signal[signal] = str(signal_format)
+        precision = {own_name(signal, formats): given for signal, given in by_signal.items()}
         with collect_faults():
-            return model.with_precision(named)
+            return model.with_precision(precision)
 
 
 class FieldPlan(NamedTuple):
-    """A setting, its mean outcome in the search, and by how much that makes a model better."""
+    """A safe setting, its mean effect in the search, and the merit by which it is ranked."""
 
     setting: FieldSetting
-    outcome: Outcome
+    effect: FieldEffect
     merit: float
 
 
-def field_score(model: Any, score: Score) -> Score:
-    """Return the score of field trials. A user's scorer may fail on the few rows of a visit."""
+def field_score(model: Learner, score: Score) -> Score:
+    """Return the score for field trials. It is never the user's, which may fail on so few rows."""
     return score if isinstance(score, WeightedAccuracy) else Score(model, normal=score.normal)
 
 
-def unit_of(score: Score) -> float:
-    """Return one point of a share, or one decibel."""
+def one_point(score: Score) -> float:
+    """Return the size of one point on a score's scale: 0.01 of a share, or one decibel."""
     return 1.0 if score.of_values else TOLERANCE
 
 
-def held_groups(experiment: Experiment, seed: int) -> np.ndarray | None:
-    """Return the group of each row that scores a seed, if those rows have groups."""
-    if experiment.test is not None:
-        return experiment.other_groups.get("test")
-    return None if experiment.groups is None else experiment.groups[experiment.rows_of(seed)[1]]
-
-
-def trials_for(experiment: Experiment, trial: Trial, score: Score) -> FieldTrials:
-    """Return the field trials of a model, on the rows that its seed holds out."""
-    split, groups = experiment.split(trial.seed), held_groups(experiment, trial.seed)
-    overlap = int(experiment.is_ordered)
-    if isinstance(window := experiment.stage, Window):
-        overlap = math.ceil(window.length / window.hop) - 1
-    return FieldTrials(trial.model, split, groups, Order(experiment.is_ordered, overlap), score)
-
-
-def try_settings(experiment: Experiment, trial: Trial) -> list[list[Any]]:
-    """Return each setting that a trained model can take with its outcome, as plain values."""
-    found = []
+def try_settings(experiment: Experiment, trial: Trial) -> list[tuple[FieldSetting, FieldEffect]]:
+    """Run the field trials with each setting, and leave out settings that the model cannot take."""
+    results = []
     with collect_faults():
-        trials = trials_for(experiment, trial, field_score(trial.model, experiment.score))
-        for setting in _settings(trial.model):
+        trials = FieldTrials(experiment, trial, field_score(trial.model, experiment.score))
+        for setting in _settings_to_try(trial.model):
             try:
-                found.append([*setting, *trials.outcome(setting.given_to(trial.model))])
+                results.append((setting, trials.effect(setting.applied_to(trial.model))))
             except (DivergenceError, PrecisionError):
                 continue
-    return found
+    return results
 
 
-def plans_from(runs: list[Run], score: Score, has_groups: bool) -> list[FieldPlan]:
-    """Return the settings that learn and do no harm, by their mean over some runs, best first."""
-    outcomes: dict[FieldSetting, list[Any]] = {}
+def safe_plans(runs: list[Run], score: Score, has_groups: bool) -> list[FieldPlan]:
+    """Return the settings that learn and do no harm, on average over some runs, the best first."""
+    effects = defaultdict(list)
     for run in runs:
-        for rate, is_stochastic, *outcome in run.figures["field"]:
-            outcomes.setdefault(FieldSetting(rate, is_stochastic), []).append(outcome)
-    unit, plans = unit_of(score), []
-    for setting, own in outcomes.items():
-        outcome = Outcome(*np.mean(own, axis=0).tolist())
-        is_safe = outcome.forgetting <= MOST_FORGETTING * unit and outcome.gain >= -MOST_HARM * unit
-        if len(own) == len(runs) and is_safe and _shows_learning(outcome, unit):
-            merit = outcome.net_gain
-            if not has_groups:  # Rows like the training rows have little to teach.
-                merit += outcome.regained
-            cost = LEAD * unit if setting.is_stochastic else 0
-            plans.append(FieldPlan(setting, outcome, merit - cost))
+        for setting, effect in run.figures["field"]:  # A resumed run has them as plain lists.
+            effects[FieldSetting(*setting)].append(effect)
+    point, plans = one_point(score), []
+    for setting, own in effects.items():
+        effect = FieldEffect(*np.mean(own, axis=0).tolist())
+        if len(own) == len(runs) and _is_harmless(effect, point) and _is_of_use(effect, point):
+            merit = effect.net_gain
+            if not has_groups:  # New rows that are like the training rows have little to teach.
+                merit += effect.regained
+            if setting.is_stochastic:  # It takes more of the chip, so it must be clearly better.
+                merit -= LEAD * point
+            plans.append(FieldPlan(setting, effect, merit))
     return sorted(plans, key=lambda plan: -plan.merit)
 
 
-def _shows_learning(outcome: Outcome, unit: float) -> bool:
-    if outcome.gain >= 2 * unit:
-        return True
-    return outcome.regained > max(LEAST_REGAINED * outcome.drift_loss, 0)
+def _is_harmless(effect: FieldEffect, point: float) -> bool:
+    """Tell whether learning leaves the scores of both old and new rows nearly intact."""
+    return effect.forgetting <= MOST_FORGETTING * point and effect.gain >= -MOST_HARM * point
 
 
-def _settings(model: Any) -> Iterator[FieldSetting]:
-    rates: list[float | None] = [None]
-    if not isinstance(model, FuzzyARTMAP):  # Its slow learning is another algorithm.
-        start = 2.0 ** round(math.log2(model.stream_rate))
-        rates = [start / 2**halvings for halvings in HALVINGS]
-    for rate in rates:
+def _is_of_use(effect: FieldEffect, point: float) -> bool:
+    """Tell whether learning clearly helps a new user, or wins back some of a drift."""
+    wins_back = effect.regained > max(LEAST_REGAINED * effect.drift_loss, 0)
+    return wins_back or effect.gain >= CLEAR_GAIN * point
+
+
+def _settings_to_try(model: Learner) -> Iterator[FieldSetting]:
+    """Yield each rate with nearest rounding, and for narrow weights also with stochastic."""
+    # A network that grows, as ARTMAP does, learns by adding units. A lower rate would turn its
+    # fast learning into another algorithm.
+    if model.network_.parts.grows:
+        yield FieldSetting(None, False)
+        return
+    nearest_power_of_two = 2.0 ** round(math.log2(model.stream_rate))
+    for halvings in RATE_HALVINGS:
+        rate = nearest_power_of_two / 2**halvings
         yield FieldSetting(rate, False)
-        if rate and model.precision_["weight"].bits <= MOST_STOCHASTIC_BITS:
+        if model.precision_["weight"].bits <= MOST_STOCHASTIC_BITS:
             yield FieldSetting(rate, True)
 
 
-def _learns(model: Any, signal: str) -> bool:
-    """Tell whether a signal belongs to a layer that is not frozen."""
-    frozen = model.network_.parts.layer_names[: getattr(model, "frozen", 0)]
-    return layer_of(signal) not in frozen
+def _is_frozen(model: Learner, signal: str) -> bool:
+    """Tell whether a signal belongs to a frozen layer."""
+    frozen_layers = model.network_.parts.layer_names[: getattr(model, "frozen", 0)]
+    return layer_of(signal) in frozen_layers
