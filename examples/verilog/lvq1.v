@@ -1,12 +1,16 @@
-// An LVQ1 core that learns: the datapath of docs/lvq.md, with one multiplication in each clock.
-// Inputs and weights are signed, and the rate is unsigned. The other signals are exact.
+// A hand-written LVQ1 core that learns, with the arithmetic of docs/lvq.md. For each sample it
+// measures the distance to every prototype, one feature in each clock cycle. It then moves the
+// nearest prototype towards the sample if their labels are equal, and away from it otherwise.
+//
+// Inputs and weights are signed, and the rate is unsigned. Each has BITS bits, of which FRAC are
+// fraction bits. All other signals are wide enough to be exact, so only the new weight is rounded.
 module lvq1 #(
     parameter FEATURES = 4, UNITS = 6, LABEL_BITS = 2,
     parameter INPUT_BITS = 8, INPUT_FRAC = 6,
     parameter WEIGHT_BITS = 10, WEIGHT_FRAC = 8,
     parameter RATE_BITS = 4, RATE_FRAC = 7,
     parameter TIES_TO_EVEN = 1,  // 1: nearest_even, 0: nearest_up. Both saturate.
-    // The rest follow.
+    // Do not set these. They follow from the parameters above.
     parameter FRAC = INPUT_FRAC > WEIGHT_FRAC ? INPUT_FRAC : WEIGHT_FRAC,
     parameter WHOLE = INPUT_BITS - INPUT_FRAC > WEIGHT_BITS - WEIGHT_FRAC
                     ? INPUT_BITS - INPUT_FRAC : WEIGHT_BITS - WEIGHT_FRAC,
@@ -39,6 +43,7 @@ module lvq1 #(
     reg [FEATURE_BITS-1:0] feature;
     reg [SUM_BITS-1:0] accumulator, least;
 
+    // The squared distance, in neurosim's signals:
     // e = difference(x - w),  s = accumulator(s + product(e * e))
     wire signed [INPUT_BITS-1:0] x = sample[feature*INPUT_BITS+:INPUT_BITS];
     wire signed [WEIGHT_BITS-1:0] w = weights[unit*FEATURES+feature];
@@ -48,10 +53,12 @@ module lvq1 #(
     wire last_feature = feature == FEATURES - 1;
     wire wins = unit == 0 || sum < least;
 
+    // The new weight, where r is the rate, and t is 1 for the right label and -1 for a wrong one:
     // w = weight(w + update(t * r * e))
     wire signed [EXACT_BITS-1:0] step = $signed({1'b0, rate}) * difference;
     wire signed [EXACT_BITS-1:0] update = labels[unit] == label ? step : -step;
     wire signed [EXACT_BITS-1:0] exact = (w <<< DROP) + update;
+    // Round away the lowest DROP bits, and then saturate.
     wire signed [EXACT_BITS-1:0] floored = exact >>> DROP;
     wire tie = exact[DROP-1:0] == 1'b1 << DROP - 1;
     wire carry = exact[DROP-1] && !(TIES_TO_EVEN && tie && !floored[0]);

@@ -1,4 +1,8 @@
-"""Train the Verilog core on iris in Icarus Verilog, and hold it against the golden vectors."""
+"""Check a hand-written Verilog core against neurosim's golden vectors.
+
+The core in lvq1.v learns the iris data in Icarus Verilog, and testbench.v dumps its signals. The
+first run matches the simulator. The second rounds ties wrongly, and `verify` says where that shows.
+"""
 
 import subprocess
 from pathlib import Path
@@ -16,8 +20,9 @@ def simulate(model, steps, folder, ties_to_even=True):
     units, features = model.prototypes_.shape
     settings = dict(STEPS=steps, UNITS=units, FEATURES=features, TIES_TO_EVEN=int(ties_to_even))
     for signal in "input", "weight", "rate":
-        form = model.precision_[signal]
-        settings |= {f"{signal.upper()}_BITS": form.bits, f"{signal.upper()}_FRAC": form.frac_bits}
+        signal_format = model.precision_[signal]
+        settings[f"{signal.upper()}_BITS"] = signal_format.bits
+        settings[f"{signal.upper()}_FRAC"] = signal_format.frac_bits
     overrides = [f"-Ptestbench.{name}={value}" for name, value in settings.items()]
     subprocess.run(
         ["iverilog", "-g2005", "-o", "core", *overrides, *SOURCES], cwd=folder, check=True

@@ -1,4 +1,5 @@
-// Runs the core over golden vectors in the working folder, and dumps it for `neurosim verify`.
+// Feeds the core the golden vectors in the working folder, and writes its signals to dump.txt for
+// `neurosim verify`. Each line of the dump has a step, a signal, a unit, a feature and a code.
 module testbench;
     parameter STEPS = 1, FEATURES = 4, UNITS = 6, LABEL_BITS = 2, TIES_TO_EVEN = 1;
     parameter INPUT_BITS = 8, INPUT_FRAC = 6, WEIGHT_BITS = 10, WEIGHT_FRAC = 8;
