@@ -195,9 +195,7 @@ def registers(core: Core, identity: int) -> list[Register]:
     """Return the registers of a core's wrapper. Each has the same address for every model."""
     program = core.program
     listed = [
-        _read_only(
-            0x00, "identity", WORD, "A digest that identifies the exported model.", identity
-        ),
+        _read_only(0x00, "identity", WORD, "A digest of the exported model.", identity),
         Register("control", 0x04, _controls(core)),
         Register("status", 0x08, _flags(core)),
         _read_only(0x0C, "bad_frames", WORD, "How many frames were dropped, modulo 2^32."),
@@ -216,10 +214,8 @@ def registers(core: Core, identity: int) -> list[Register]:
             access = READ_WRITE
             meaning = "Each frame is learned at the rate that is here when its last beat arrives."
         else:
-            access, meaning = (
-                READ_ONLY,
-                "This model's learning rule uses no rate, so this cannot be changed.",
-            )
+            access = READ_ONLY
+            meaning = "This model's learning rule uses no rate, so this cannot be changed."
         rate = RegisterField("learning_rate", codes, access, meaning, reset=int(program.rate.start))
         listed.append(Register(rate.name, 0x28, [rate]))
     return listed
@@ -239,9 +235,8 @@ def _read_only(address: int, name: str, codes: CodeRange, meaning: str, reset: i
 
 def _controls(core: Core) -> list[RegisterField]:
     """Return the bits of the register ``control``."""
-    fields = [
-        RegisterField("pause", FLAG, READ_WRITE, "While this is set, s_axis accepts no beat.")
-    ]
+    meaning = "While this is set, s_axis accepts no beat."
+    fields = [RegisterField("pause", FLAG, READ_WRITE, meaning)]
     if core.program.learns:
         meaning = "While this is set, each frame ends with its command, and tuser is ignored."
         fields.append(RegisterField("command_in_frame", FLAG, READ_WRITE, meaning, offset=1))

@@ -49,7 +49,7 @@ class StatePort:
             with writer.into(chosen.body):
                 access = writer.emit("if", is_write)
             with writer.into(access.body):
-                program.forget(writer)
+                program.forget(writer)  # This drops what was derived from the old state.
                 if memory.origin == delay_line.ORIGIN:
                     delay_line.store_tap(writer, layouts[memory], indices[0], code)
                 else:
