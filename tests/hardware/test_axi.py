@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
-from exports import ONLINE, icarus_verdict, run, small
+from exports import ONLINE, OWN_LEARNERS, icarus_verdict, run, small
 from numpy.testing import assert_allclose, assert_array_equal
 from support import command, needs, quiet, split
 
@@ -154,7 +154,8 @@ def test_a_frame_is_learned_at_the_rate_of_its_arrival(drive):
 @pytest.mark.parametrize("learner", ONLINE)
 def test_every_wrapper_is_clean(learner, tmp_path):
     precision, lanes = [(8, 1), (24, 3), ("8:stochastic", 4)][ONLINE.index(learner) % 3]
-    model = trained(learner, precision, np.tile(X, 4))
+    untrained = {"epochs": 0} if learner in OWN_LEARNERS else {}  # Training would compile a loop.
+    model = trained(learner, precision, np.tile(X, 4), **untrained)
     exports = [(model, True), (model, False), (model.with_constant_weights(), False)]
     for exported, learn in exports:
         ns.export_verilog(exported, tmp_path, lanes=lanes, learn=learn, bus="axi")
