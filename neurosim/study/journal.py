@@ -81,6 +81,7 @@ class Journal:
             self._unwritten.pop()
 
     def _disconnect(self) -> None:
+        """Close the file, if it is open. The next statement opens it again."""
         if self._database is not None:
             self._database.close()
             self._database = None

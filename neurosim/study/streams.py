@@ -154,6 +154,7 @@ class StreamExperiment(Experiment):
         return self._attempt(seed, lambda: self._run(model, seed, change=change))
 
     def _unbiased_rows(self, seed: int) -> np.ndarray | None:
+        """Return a mask of the scored rows that are not set aside, or None if none is left."""
         marks = ~self._choosing_rows()[self.chunk_size :]
         return marks if marks.any() else None
 
@@ -172,6 +173,7 @@ class StreamExperiment(Experiment):
         return self.remember(("aside",), draw)
 
     def _on(self, rows: Rows) -> Self:
+        """Return the part of the stream that is set aside or, for a search, the rest of it."""
         marks = ~self._choosing_rows() if rows is Rows.SEARCHING else self._choosing_rows()
         other = self.subset(np.flatnonzero(marks))
         other.chunk_size = min(self.chunk_size, max(len(other.X) // 2, 1))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
@@ -90,7 +89,7 @@ class Wording:
         """List the formats in a candidate's precision, as in "input in u8/8 and weight in s8/6"."""
         return listing(f"{name} in {each}" for name, each in _named_formats(candidate).items())
 
-    def changes(self, settings: Mapping[str, Any]) -> str:
+    def changes(self, settings: Mapping[str, object]) -> str:
         """List the settings that differ from the user's; the text is empty if none does."""
         model = self.experiment.model
         changed = [

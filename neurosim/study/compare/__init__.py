@@ -87,7 +87,7 @@ def compare(
     plan = SeedPlan(seeds, start=seed)
     twin, trial = experiment.twin(seed), experiment.trial(seed, model.precision)
     if twin.error:
-        raise ValueError(f"in float64 too, {twin.error}")
+        raise ValueError(f"the precision is not the cause, because in float64 too, {twin.error}")
     if trial.error:
         raise ValueError(trial.error)
     running = dict(n_jobs=n_jobs, progress=progress, scheduler=scheduler, folder=folder)

@@ -126,9 +126,13 @@ def minimize_bits(
     if target is not None and cost is not None:
         raise ValueError("give a target or a cost, not both: a target has a cost of its own")
     experiment.target = None if target is None else read_target(target)
-    price = _chip_cost if experiment.target else cost or Cost()
-    if (twin := experiment.twin(plan.first[0])).error:
-        raise ValueError(f"in float64 too, {twin.error}")
+    if cost is None:
+        price: Callable[[Inventory], float] = _chip_cost if experiment.target else Cost()
+    else:
+        price = cost
+    twin = experiment.twin(plan.first[0])
+    if twin.error:
+        raise ValueError(f"no format can be judged, because in float64 too, {twin.error}")
     if experiment.groups is not None or experiment.is_ordered:
         experiment.on(Rows.SEARCHING).split(0)  # Raises an error if too few rows are left.
     blueprint = twin.model.network_.blueprint
@@ -140,11 +144,8 @@ def minimize_bits(
             Confirmer(evaluator, fresh, Search(evaluator, purpose, price, modes, pinned, blueprint))
             for purpose in (LEARNING, INFERENCE)
         )
-        as_set, inference = (
-            _cheapest_as_set(experiment, learner),
-            _cheapest_as_set(experiment, predictor),
-        )
-        learning = as_set
+        learning = as_set = _cheapest_as_set(experiment, learner)
+        inference = _cheapest_as_set(experiment, predictor)
         if parameters.flag("tune", tune) and "rate" not in pinned and as_set.confirmed:
             learning = _with_best_rate(evaluator, learner, as_set)
         context = Context.of(evaluator, tune)

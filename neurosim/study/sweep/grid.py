@@ -31,7 +31,7 @@ class Point(NamedTuple):
     @property
     def precision(self) -> Precision:
         """The ``precision=`` of this point's runs, including any varied signals."""
-        signals = {n.replace("__", "."): form for n, form in self.prefixed(SIGNALS).items()}
+        signals = {n.replace("__", "."): each for n, each in self.prefixed(SIGNALS).items()}
         if not signals:
             return self.given
         if self.given is None or isinstance(self.given, Mapping):
@@ -101,7 +101,7 @@ class SweepGrid:
         """Whether all points have the same float64 twin."""
         return all(name.startswith((FAULTS, SIGNALS, DEVICE)) for name in self.varied)
 
-    def whole(self, given: Any, mode: str | None) -> Precision:
+    def whole(self, given: Precision, mode: str | None) -> Precision:
         """Return the full ``precision=`` for a swept value: with its mode, signals and pins."""
         if mode is not None:
             parameters.choice("rounding", mode, ROUNDING_MODES)
