@@ -13,7 +13,7 @@ from neurosim.parts.resonance import OverlapUnits
 from neurosim.plot.ellipsoids import outlines
 from neurosim.plot.explorer.captions import center_path
 from neurosim.plot.explorer.drawings import png
-from neurosim.plot.explorer.moments import Snapshot
+from neurosim.plot.explorer.moments import ModelSnapshot
 from neurosim.plot.explorer.vocabulary import vocabulary_of
 from neurosim.plot.folding import class_name
 from neurosim.plot.maps import answer_colors
@@ -117,7 +117,7 @@ class AnswerMap:
         places = self._places(self.plane.points[rows])
         return [(x, y, color) for (x, y), color in zip(places, self._row_colors(rows), strict=True)]
 
-    def of_snapshot(self, snapshot: Snapshot, rows: np.ndarray) -> dict[str, object]:
+    def of_snapshot(self, snapshot: ModelSnapshot, rows: np.ndarray) -> dict[str, object]:
         """Return one model's map. The classes of some `rows` give its clusters their colours."""
         plane = self.plane.of_model(snapshot.model)
         plane.match_clusters(rows)
@@ -128,7 +128,7 @@ class AnswerMap:
             colors = answer_colors(plane, answers)
         return {"image": png(colors[::-1]), "units": self._units(snapshot, plane)}
 
-    def _units(self, snapshot: Snapshot, plane: Plane) -> list[dict[str, object]]:
+    def _units(self, snapshot: ModelSnapshot, plane: Plane) -> list[dict[str, object]]:
         """Return the shape of each unit that has a place in the plane."""
         network, model = snapshot.network, snapshot.model
         weights = network.values("units", "weights")
@@ -156,7 +156,7 @@ class AnswerMap:
             for shape, unit, color in zip(shapes, units, colors, strict=True)
         ]
 
-    def _paths(self, snapshot: Snapshot) -> np.ndarray:
+    def _paths(self, snapshot: ModelSnapshot) -> np.ndarray:
         """Return the weights of all units at their start, at any times between, and now."""
         if hasattr(snapshot.model, "center_history_"):
             path = center_path(snapshot)

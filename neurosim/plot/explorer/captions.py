@@ -6,7 +6,7 @@ from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from neurosim.formats.names import LAST, layer_of, role_of
 from neurosim.network.network import Network
 from neurosim.plot.explorer.drawings import deltas_of
-from neurosim.plot.explorer.moments import Snapshot, with_network
+from neurosim.plot.explorer.moments import ModelSnapshot, with_network
 from neurosim.plot.explorer.vocabulary import (
     ART_LEARNERS,
     built_in_name,
@@ -20,7 +20,7 @@ MOST_NAMED_UNITS = 4
 MOST_NAMED_SIGNALS = 3
 
 
-def of_step(snapshot: Snapshot, x: np.ndarray, label: object) -> str:
+def of_step(snapshot: ModelSnapshot, x: np.ndarray, label: object) -> str:
     """Tell what one model did in a training step, with the raw sample `x` and its `label`."""
     if snapshot.has_ended:
         return f"This run has already ended, and only answers. {_answer(snapshot, label)}"
@@ -32,7 +32,7 @@ def of_step(snapshot: Snapshot, x: np.ndarray, label: object) -> str:
     return " ".join(filter(None, sentences))
 
 
-def of_iteration(snapshot: Snapshot) -> str:
+def of_iteration(snapshot: ModelSnapshot) -> str:
     """Tell how far the latest iteration of c-means moved the centres."""
     model = snapshot.model
     if snapshot.has_ended:
@@ -52,7 +52,7 @@ def of_iteration(snapshot: Snapshot) -> str:
     return " ".join(filter(None, [*sentences, _overflows(snapshot)]))
 
 
-def center_path(snapshot: Snapshot) -> np.ndarray:
+def center_path(snapshot: ModelSnapshot) -> np.ndarray:
     """Return the centres of c-means at their start, if they had one, and after each iteration."""
     model = snapshot.model
     if isinstance(model.init, str) and model.init == "random":
@@ -61,7 +61,7 @@ def center_path(snapshot: Snapshot) -> np.ndarray:
     return np.concatenate([[start], model.center_history_])
 
 
-def of_chunk(snapshot: Snapshot) -> str:
+def of_chunk(snapshot: ModelSnapshot) -> str:
     """Tell what a model has learned since the chunk shown before."""
     words, network, sentences = vocabulary_of(snapshot.model), snapshot.network, []
     if snapshot.events:
@@ -111,7 +111,7 @@ def overflow_list(counts: dict[str, int]) -> str:
     return listed(items) if items else ""
 
 
-def _answer(snapshot: Snapshot, label: object) -> str:
+def _answer(snapshot: ModelSnapshot, label: object) -> str:
     """Tell which unit won the step, and whether its answer was right."""
     model, step, network = snapshot.model, snapshot.step, snapshot.before
     unit = vocabulary_of(model).unit
@@ -139,7 +139,7 @@ def _judged(opening: str, answer: object, label: object) -> str:
     return f"{opening} “{answer}”, which is {'right' if answer == label else 'wrong'}."
 
 
-def _alarm(snapshot: Snapshot) -> str:
+def _alarm(snapshot: ModelSnapshot) -> str:
     """Tell whether a novelty detector raised its alarm, and why."""
     nearest = snapshot.winner or 0
     distance = snapshot.output_of(nearest) or 0.0
@@ -155,7 +155,7 @@ def _alarm(snapshot: Snapshot) -> str:
     return f"{text}, but a reading is far outside its usual range and raises a false alarm."
 
 
-def _answer_before_learning(snapshot: Snapshot, x: np.ndarray, label: object) -> str:
+def _answer_before_learning(snapshot: ModelSnapshot, x: np.ndarray, label: object) -> str:
     """Tell what ARTMAP would have predicted. Its training step is told the class in advance."""
     if not (is_classifier(snapshot.model) and len(snapshot.before.parts.units.weights)):
         return ""
@@ -163,7 +163,7 @@ def _answer_before_learning(snapshot: Snapshot, x: np.ndarray, label: object) ->
     return _judged("Without the label, the answer would be", answer, label)
 
 
-def _resonance(snapshot: Snapshot) -> str:
+def _resonance(snapshot: ModelSnapshot) -> str:
     """Tell whether a category of ART took the sample, or a new category was created."""
     winner, count = snapshot.step.winner, len(snapshot.network.parts.units.weights)
     of_class = " of the sample's class" if is_classifier(snapshot.model) else ""
@@ -175,7 +175,7 @@ def _resonance(snapshot: Snapshot) -> str:
     return f"Category {winner} matches and wins. {categories}"
 
 
-def _rule(snapshot: Snapshot) -> str:
+def _rule(snapshot: ModelSnapshot) -> str:
     """Tell what the learning rule asked for."""
     model, step, network = snapshot.model, snapshot.step, snapshot.before
     words, name = vocabulary_of(model), built_in_name(model)
@@ -205,7 +205,7 @@ def _rule(snapshot: Snapshot) -> str:
     return f"The rule asks to update {noun} {listed([str(unit) for unit in sorted(units)])}."
 
 
-def _was_asked_to_move(snapshot: Snapshot, unit: int) -> bool:
+def _was_asked_to_move(snapshot: ModelSnapshot, unit: int) -> bool:
     """Tell whether the rule wrote a unit's weights. A device may write them too, as they decay."""
     signal = weight_signals(snapshot.before)[-1]
     return any(
@@ -214,7 +214,7 @@ def _was_asked_to_move(snapshot: Snapshot, unit: int) -> bool:
     )
 
 
-def _errors_flowing_back(snapshot: Snapshot) -> str:
+def _errors_flowing_back(snapshot: ModelSnapshot) -> str:
     """Tell how large the deltas are in each layer, from the last layer to the first."""
     sizes = []
     for signal, deltas in reversed(deltas_of(snapshot).items()):
@@ -226,7 +226,7 @@ def _errors_flowing_back(snapshot: Snapshot) -> str:
     return f"The largest delta is {sizes[0]}." if sizes else ""
 
 
-def _changes(snapshot: Snapshot) -> str:
+def _changes(snapshot: ModelSnapshot) -> str:
     """Tell how many weights a step changed, and how many updates it lost."""
     before, after = snapshot.before, snapshot.network
     if len(after.parts.units.weights) != len(before.parts.units.weights):
@@ -264,7 +264,7 @@ def vanishing_signals(network: Network, underflows: dict[str, int]) -> list[str]
     return [name for name in network.formats if role_of(name) in roles and underflows[name]]
 
 
-def _overflows(snapshot: Snapshot) -> str:
+def _overflows(snapshot: ModelSnapshot) -> str:
     overflows = overflow_list(snapshot.counts["overflows"])
     return f"Overflows: {overflows}." if overflows else ""
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from neurosim.datapath.interpreter import each_cast
 from neurosim.formats.names import LAST, in_layer
-from neurosim.plot.explorer.moments import Snapshot
+from neurosim.plot.explorer.moments import ModelSnapshot
 from neurosim.plot.folding import shown_units, unit_names
 
 STRIP_SHAPE = 40, 96
@@ -55,7 +55,7 @@ def png(colors: np.ndarray) -> str:
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def followed_units(snapshot: Snapshot, views: list[LayerView]) -> list[int]:
+def followed_units(snapshot: ModelSnapshot, views: list[LayerView]) -> list[int]:
     """Return for each layer the unit whose values the tables show.
 
     In a hidden layer it is the most active of the drawn units, if possible one that is updated.
@@ -74,7 +74,7 @@ def followed_units(snapshot: Snapshot, views: list[LayerView]) -> list[int]:
     return [*units, winner]
 
 
-def deltas_of(snapshot: Snapshot) -> dict[str, dict[int, float]]:
+def deltas_of(snapshot: ModelSnapshot) -> dict[str, dict[int, float]]:
     """Return the ``delta`` signal of each layer, first to last, with each unit's value of it."""
     network = snapshot.before
     scopes = map(network.parts.scope_of, network.parts.layer_names)
@@ -87,7 +87,9 @@ def deltas_of(snapshot: Snapshot) -> dict[str, dict[int, float]]:
     return deltas
 
 
-def layers_of(snapshot: Snapshot, views: list[LayerView], followed: int) -> list[dict[str, object]]:
+def layers_of(
+    snapshot: ModelSnapshot, views: list[LayerView], followed: int
+) -> list[dict[str, object]]:
     """Return the drawing of each layer. That of the last layer includes the `followed` unit."""
     network, step = snapshot.network, snapshot.step
     winners = [] if snapshot.winner is None else [snapshot.winner]
@@ -114,7 +116,7 @@ def layers_of(snapshot: Snapshot, views: list[LayerView], followed: int) -> list
     return layers
 
 
-def _fate(snapshot: Snapshot, layer: str, unit: int) -> str:
+def _fate(snapshot: ModelSnapshot, layer: str, unit: int) -> str:
     """Return "changed" if the step moved a unit's weights, "lost" if it failed to, or nothing."""
     updated = snapshot.step.updated_in[LAST if layer == "units" else layer]
     change = snapshot.casts.change(layer, unit) if unit in updated else None

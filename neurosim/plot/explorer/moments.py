@@ -32,7 +32,7 @@ MOST_ITERATIONS = 30
 
 
 @dataclass
-class Snapshot:
+class ModelSnapshot:
     """One model at one moment.
 
     Attributes
@@ -103,7 +103,7 @@ class Moment(NamedTuple):
         The steps, iterations or chunks so far.
     row : int
         The row of the data whose way through the datapath is shown.
-    snapshots : list of Snapshot
+    snapshots : list of ModelSnapshot
         The model's, and then any twin's.
     learned, coming : slice or None
         In a stream, the rows of the chunk that was just learned, and those of the next chunk.
@@ -111,7 +111,7 @@ class Moment(NamedTuple):
 
     time: int
     row: int
-    snapshots: list[Snapshot]
+    snapshots: list[ModelSnapshot]
     learned: slice | None = None
     coming: slice | None = None
 
@@ -191,23 +191,25 @@ def of_steps(
     return History(STEP, moments, models, parting[0] + 1 if parting else None)
 
 
-def _at_step(model: Learner, watcher: _BeforeWatcher, stop: int, x: np.ndarray) -> Snapshot:
+def _at_step(model: Learner, watcher: _BeforeWatcher, stop: int, x: np.ndarray) -> ModelSnapshot:
     """Return a model just after one of the watcher's stops, whose sample was `x`."""
     start = watcher.before[0]
     if stop not in watcher.steps:
         network = model.network_
-        return Snapshot(model, recall_step(network, x), network, network, start, has_ended=True)
+        return ModelSnapshot(
+            model, recall_step(network, x), network, network, start, has_ended=True
+        )
     before, (_, after) = watcher.before[stop], watcher.around[stop]
     if not after.datapath.is_stochastic("input"):
         # Training casts all rows in advance, so this row's losses are not in the step's counts.
         after.datapath.load("input", after.blueprint.scaler(x[None]))
-    return Snapshot(with_network(model, after), watcher.steps[stop], before, before, start)
+    return ModelSnapshot(with_network(model, after), watcher.steps[stop], before, before, start)
 
 
 def of_iterations(models: list[Learner], X: np.ndarray, most: int) -> History:
     """Train c-means, which takes all rows at once, and keep about `most` iterations."""
     count = max(model.fit(X).n_iter_ for model in models)
-    earlier: list[Snapshot | None] = [None] * len(models)
+    earlier: list[ModelSnapshot | None] = [None] * len(models)
     moments = []
     for done in sorted({*spread(count, min(most, MOST_ITERATIONS)), count - 1}):
         row, snapshots = done % len(X), []
@@ -237,7 +239,7 @@ def of_chunks(models: list[Learner], stream: StreamExperiment, most: int) -> His
     """Train on a stream, and keep up to `most` evenly spread chunks."""
     count = (len(stream.X) - 1) // stream.chunk_size
     shown = set(np.linspace(count - 1, 0, min(count, most)).round().astype(int).tolist())
-    earlier: list[Snapshot | None] = [None] * len(models)
+    earlier: list[ModelSnapshot | None] = [None] * len(models)
     moments, events = [], []
     for done, turns in enumerate(zip(*map(stream.follow, models), strict=True)):
         events.append([getattr(model, "events_", ()) for model in models])
@@ -268,9 +270,11 @@ def _trial_step(model: Learner, stream: StreamExperiment, row: int) -> Step:
     return model.network_.step(stream.X[row], label)
 
 
-def _following(previous: Snapshot | None, model: Learner, step: Step) -> Snapshot:
+def _following(previous: ModelSnapshot | None, model: Learner, step: Step) -> ModelSnapshot:
     """Return the snapshot of an iteration or a chunk, given the one that was shown before."""
     network = model.network_
     if previous is None:
-        return Snapshot(model, step, network, None, Network(network.blueprint, model.precision_))
-    return Snapshot(model, step, network, previous.network, previous.start)
+        return ModelSnapshot(
+            model, step, network, None, Network(network.blueprint, model.precision_)
+        )
+    return ModelSnapshot(model, step, network, previous.network, previous.start)

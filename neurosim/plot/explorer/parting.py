@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from neurosim.plot.explorer.moments import Snapshot, recall_step
+from neurosim.plot.explorer.moments import ModelSnapshot, recall_step
 from neurosim.plot.explorer.vocabulary import ART_LEARNERS, built_in_name, vocabulary_of
 from neurosim.plot.folding import has_lone_unit, layer_weights
 
 TIES_GO_TO_THE_FIRST = "LVQ", "Perceptron", "SingleLayerNet", "MLP", "MarkI", "FuzzyCMeans"
 
 
-def answering(snapshot: Snapshot, x: np.ndarray) -> Snapshot:
+def answering(snapshot: ModelSnapshot, x: np.ndarray) -> ModelSnapshot:
     """Return a snapshot with another step, in which its model only answers the raw sample `x`."""
     return replace(snapshot, step=recall_step(snapshot.network, x), before=snapshot.network)
 
 
-def describe(snapshots: list[Snapshot]) -> dict[str, object]:
+def describe(snapshots: list[ModelSnapshot]) -> dict[str, object]:
     """Return a table of both winners' outputs in both runs, and the sentences that explain it."""
     model = snapshots[0].model
     words = vocabulary_of(model)
@@ -38,7 +38,7 @@ def describe(snapshots: list[Snapshot]) -> dict[str, object]:
     return {"measure": words.output, "rows": rows, "why": " ".join(filter(None, sentences))}
 
 
-def _cell(snapshot: Snapshot, unit: int) -> dict[str, object]:
+def _cell(snapshot: ModelSnapshot, unit: int) -> dict[str, object]:
     """Return a unit's output in one run, with a note on its class and on whether it won."""
     network, model = snapshot.before, snapshot.model
     wins = unit == snapshot.winner and not is_regressor(model)
@@ -61,7 +61,7 @@ def _cell(snapshot: Snapshot, unit: int) -> dict[str, object]:
     return {"value": f"{output:.6g}", "note": ", ".join(notes), "wins": wins}
 
 
-def _threshold_cell(snapshot: Snapshot) -> dict[str, object]:
+def _threshold_cell(snapshot: ModelSnapshot) -> dict[str, object]:
     """Return a novelty detector's threshold, with a note on its verdict."""
     threshold = snapshot.before.values("units", "threshold")[0]
     verdict = "no alarm"
@@ -71,13 +71,13 @@ def _threshold_cell(snapshot: Snapshot) -> dict[str, object]:
     return {"value": f"{threshold:.6g}", "note": verdict, "wins": False}
 
 
-def _level_cell(snapshot: Snapshot) -> dict[str, object]:
+def _level_cell(snapshot: ModelSnapshot) -> dict[str, object]:
     """Return the overlap that ART's vigilance demands of a category."""
     level = snapshot.before.values("decision", "level")
     return {"value": f"{level:.6g}", "note": "set by the vigilance", "wins": False}
 
 
-def _tie(snapshot: Snapshot, units: list[int]) -> str:
+def _tie(snapshot: ModelSnapshot, units: list[int]) -> str:
     """Say so if the narrow formats give both winners the same output."""
     if built_in_name(snapshot.model) not in TIES_GO_TO_THE_FIRST or len(units) < 2:
         return ""
@@ -87,7 +87,7 @@ def _tie(snapshot: Snapshot, units: list[int]) -> str:
     return "With the chosen formats the two are tied, and a tie goes to the lower number."
 
 
-def _differences(own: Snapshot, twin: Snapshot) -> str:
+def _differences(own: ModelSnapshot, twin: ModelSnapshot) -> str:
     """Tell how far apart the two runs' inputs and weights are, as those make the outputs."""
     inputs = [each.before.formats["input"].decode(each.step.sample) for each in (own, twin)]
     text = f"Here the two runs' inputs {_gap(inputs[:1], inputs[1:])}"

@@ -10,7 +10,7 @@ from neurosim.network.listing import idle_signals
 from neurosim.parts.inputs import ComplementCoding, InputUnits
 from neurosim.plot.explorer.casts import ExactCast, WeightChange, marks_of
 from neurosim.plot.explorer.drawings import LayerView
-from neurosim.plot.explorer.moments import Snapshot
+from neurosim.plot.explorer.moments import ModelSnapshot
 
 MOST_COLUMNS = 4
 FLOAT64_DIGITS = 53
@@ -70,14 +70,16 @@ def _digits(value: float) -> str:
     return f"{value + 0.0:.6g}"  # Adding zero turns -0 into 0.
 
 
-def telling_inputs(snapshot: Snapshot, view: LayerView, unit: int) -> list[int]:
+def telling_inputs(snapshot: ModelSnapshot, view: LayerView, unit: int) -> list[int]:
     """Return a few positions among the drawn inputs, if possible those whose weight is updated."""
     change = snapshot.casts.change(view.layer, unit)
     is_idle = np.zeros(len(view.inputs)) if change is None else change.update[view.inputs] == 0
     return sorted(np.argsort(is_idle, kind="stable")[:MOST_COLUMNS].tolist())
 
 
-def weight_rows(snapshot: Snapshot, view: LayerView, unit: int, positions: list[int]) -> list[Row]:
+def weight_rows(
+    snapshot: ModelSnapshot, view: LayerView, unit: int, positions: list[int]
+) -> list[Row]:
     """Return a unit's weights at some `positions` among the drawn inputs, and any bias.
 
     Each row has the value before the step, the update, and the value after the step. There are no
@@ -107,7 +109,7 @@ def _weight_row(name: str, change: WeightChange, place: int, signal_format: Form
 
 
 def signal_rows(
-    snapshot: Snapshot, views: list[LayerView], units: list[int], x: np.ndarray
+    snapshot: ModelSnapshot, views: list[LayerView], units: list[int], x: np.ndarray
 ) -> list[Row]:
     """Return a row for each signal on the way of the raw sample `x` through one unit of each layer.
 
@@ -143,7 +145,7 @@ def signal_rows(
     return rows
 
 
-def _input_row(snapshot: Snapshot, view: LayerView, x: np.ndarray) -> Row:
+def _input_row(snapshot: ModelSnapshot, view: LayerView, x: np.ndarray) -> Row:
     """Return what the first layer saw, with marks where the cast of the sample lost something."""
     network, step = snapshot.before, snapshot.step
     input_format = network.formats["input"]
@@ -156,7 +158,7 @@ def _input_row(snapshot: Snapshot, view: LayerView, x: np.ndarray) -> Row:
 
 
 def _rows_of_unit(
-    snapshot: Snapshot, views: list[LayerView], units: list[int], depth: int, learning: bool
+    snapshot: ModelSnapshot, views: list[LayerView], units: list[int], depth: int, learning: bool
 ) -> dict[str, Row]:
     """Return the row of each signal that the followed unit of one layer used in one phase."""
     view, idle = views[depth], idle_signals(snapshot.before.formats)
@@ -178,7 +180,7 @@ def _rows_of_unit(
 
 
 def _mark_as_change(
-    snapshot: Snapshot, view: LayerView, unit: int, field: str, rows: dict[str, Row]
+    snapshot: ModelSnapshot, view: LayerView, unit: int, field: str, rows: dict[str, Row]
 ) -> None:
     """Give the row of a unit's new weights or bias the marks of its change, such as "lost"."""
     signal = snapshot.before.parts.field(view.layer, field).signal
@@ -202,7 +204,7 @@ def _representative(casts: list[ExactCast], learning: bool) -> ExactCast:
     return max(reversed(own), key=lambda cast: (cast.term.row, cast.codes.ndim))
 
 
-def _cast_row(snapshot: Snapshot, view: LayerView, cast: ExactCast) -> Row:
+def _cast_row(snapshot: ModelSnapshot, view: LayerView, cast: ExactCast) -> Row:
     """Return the first values of a cast. A running sum is shown by its final value."""
     signal_format = snapshot.before.formats[cast.term.signal]
     codes = np.ravel(cast.codes)
