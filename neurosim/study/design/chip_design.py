@@ -277,12 +277,7 @@ class ChipDesign(Result):
     def _remarks(self) -> list[str]:
         return self._text.remarks()
 
-    def _details(self) -> list[str]:
-        return [self._table_note]
-
-    @property
-    def _table_note(self) -> str:
-        """The paragraph that explains the table of the best models."""
+    def _overview_note(self) -> str:
         if self._alternatives["frozen"].any():
             return f"{TABLE_NOTE} The column frozen counts the hidden layers that do not learn."
         return TABLE_NOTE
@@ -310,7 +305,7 @@ class ChipDesign(Result):
             ],
             columns=["resource", "taken", "budget"],
         )
-        chart_note = f"{CHART_NOTE}\n\n{self._table_note}"
+        chart_note = f"{CHART_NOTE}\n\n{self._overview_note()}"
         sections = [
             Section("Resources", table=resources),
             Section("Score against memory", chart_note, self._figure(), self._overview()),
