@@ -99,10 +99,10 @@ class Row:
     def line(self, contest):
         if self.within:
             ratio = self.ours.cost / self.peer.cost
-            target = f"cost ≤ {self.within:g}×" + " MISS" * (ratio > self.within)
+            target = _marked(f"cost ≤ {self.within:g}×", ratio <= self.within)
         else:
             ratio = self.peer.cost / self.ours.cost
-            target = f"≥ {self.faster:g}×" + " MISS" * (ratio < self.faster) if self.faster else ""
+            target = _marked(f"≥ {self.faster:g}×", ratio >= self.faster) if self.faster else ""
         ours, peer = (_spelled(side.cost, self.unit) for side in (self.ours, self.peer))
         return (
             f"| {contest:<21} | {self.ours.name:<24} | {ours:>9} | {self.peer.name:<22} "
@@ -121,13 +121,15 @@ class Timed:
     check = Check(True, "")
 
     def line(self, contest):
-        target = f"≤ {self.most:g} s" if self.most else ""
-        if self.most and self.seconds > self.most:
-            target += " MISS"
+        target = _marked(f"≤ {self.most:g} s", self.seconds <= self.most) if self.most else ""
         return (
             f"| {contest:<21} | {self.name:<24} | {self.seconds:>7.2f} s | {'':<22} | {'':>9} "
             f"| {'':>7} | {target:<14} | |"
         )
+
+
+def _marked(target, is_met):
+    return target if is_met else f"{target} MISS"
 
 
 def _spelled(cost, unit):

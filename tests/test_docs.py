@@ -1,5 +1,6 @@
 """The examples run, and so does the code in the docs."""
 
+import inspect
 import re
 import runpy
 import shlex
@@ -60,27 +61,75 @@ def test_example(script, capsys, monkeypatch):
     assert re.search(SHOWN[script.name], capsys.readouterr().out)
 
 
+def run_commands(code):
+    for line in re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.MULTILINE):
+        if line.startswith("neurosim"):
+            result = command(*shlex.split(line, comments=True)[1:])
+            assert result.exit_code == 0, result.output
+            print(result.output)
+        else:
+            subprocess.run(line, shell=True, check=True)
+
+
+def assert_was_printed(shown, printed):
+    """Check a page's copy of some output, which may be wrapped anew, and cut at a line of `...`."""
+    for piece in re.split(r"^\.\.\.$", shown, flags=re.MULTILINE):
+        assert " ".join(piece.split()) in " ".join(printed.split())
+
+
 @pytest.mark.parametrize("page", each(PAGES))
-def test_page(page, tmp_path):
-    """Run Python and `$` lines, and save a block of C under the name in its first comment."""
-    text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+def test_page(page, tmp_path, capfd):
+    """Run Python and `$` lines, and save a block of C under the name in its first comment.
+
+    A block of text right after such code must show what the code printed.
+    """
+    text, names, printed, end = page.read_text(encoding="utf-8"), {}, "", 0
+    for block in re.finditer(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        language, code = block.groups()
+        if language == "text" and printed and not text[end : block.start()].strip():
+            assert_was_printed(code, printed)
         if language == "python":
             (script := tmp_path / f"block_{len(names)}.py").write_text(code, encoding="utf-8")
             names = runpy.run_path(str(script), names)
         if language == "c":
             (tmp_path / code.split()[1]).write_text(code)
-        for line in re.findall(r"^\$ (.*)", code.replace("\\\n", ""), re.MULTILINE):
-            if line.startswith("neurosim"):
-                result = command(*shlex.split(line, comments=True)[1:])
-                assert result.exit_code == 0, result.output
-            else:
-                subprocess.run(line, shell=True, check=True)
-    for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
-        assert (page.parent / link).exists()
+        run_commands(code)
+        printed, end = capfd.readouterr().out, block.end()
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    text = page.read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8")))
+    assert linked == {page.name for page in PAGES[1:]}
 
 
 @pytest.mark.parametrize("module", [ns, ns.plot, network])
-def test_every_public_name_is_in_the_manual(module):
-    words = set(re.findall(r"\w+", " ".join(page.read_text(encoding="utf-8") for page in PAGES)))
-    assert set(module.__all__) <= words
+def test_every_public_function_and_class_explains_each_parameter(module):
+    unexplained = []
+    for name in module.__all__:
+        public = getattr(module, name)
+        is_class = inspect.isclass(public) and not issubclass(public, Exception)
+        is_protocol = getattr(public, "_is_protocol", False)
+        if (inspect.isfunction(public) or is_class) and not is_protocol:
+            # NumPy's style names parameters at the start of a line, and explains them below it.
+            entries = re.findall(r"^(\S.*?)(?: :.*)?\n +\S", inspect.getdoc(public), re.MULTILINE)
+            explained = set(re.findall(r"\w+", " ".join(entries)))
+            unexplained += [
+                f"{name}({parameter})"
+                for parameter in inspect.signature(public).parameters
+                if parameter not in explained
+            ]
+    assert not unexplained
