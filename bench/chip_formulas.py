@@ -91,7 +91,7 @@ def fit(target, seeds, truths, prices):
     equations = {}
     for seed, truth in zip(seeds, truths, strict=True):
         model, options = design(seed, target)
-        exact, counts = chips.count(model, ns.TARGETS[target], **options)
+        exact, counts = chips.count_operations(model, ns.TARGETS[target], **options)
         for name in counts.keys() & truth.keys():
             row = dict(counts[name], rest=truth[name] - exact.get(name, 0))
             equations.setdefault(chips.price_list(name), []).append(pd.Series(row) / truth[name])

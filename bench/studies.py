@@ -69,8 +69,9 @@ def against_exhaustive_search():
     modes = "nearest_even", "floor", "stochastic"
     inputs = [f"u{bits}/{bits}:{mode}" for bits in range(1, 10) for mode in modes[:2]]
     weights = [f"u{bits}/{bits}:{mode}" for bits in range(1, 11) for mode in modes]
+    blueprint = model.fit(*wine).network_.blueprint
     with evaluating(Experiment(model, *wine), SeedPlan(5, start=1000), None) as evaluator:
-        search = Search(evaluator, "learning", ns.Cost(), modes, pin)
+        search = Search(evaluator, "learning", ns.Cost(), modes, pin, blueprint)
         pairs = itertools.product(inputs, weights)
         tried = evaluator.evaluate([Setup({"input": i, "weight": w} | pin) for i, w in pairs])
         hopeful = sorted((each.setup for each in tried if each.loss.mean < 0.06), key=search.cost)

@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from neurosim.study.streams import test_then_train
     from neurosim.study.sweep import sweep
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "FPGA",

@@ -6,10 +6,10 @@ import click
 import numpy as np
 from sklearn.base import is_outlier_detector
 
-from neurosim.data.messages import count
 from neurosim.data.table import Table
 from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import NOVEL
+from neurosim.sentences import counted
 from neurosim.study.inputs import check_normal
 from neurosim.study.scores import Score
 
@@ -30,7 +30,7 @@ def announce_normal(table: Table, wanted: object) -> object:
     rows = int(np.count_nonzero(table.y == normal))
     click.echo(
         f"  took the label {normal!r} for normal: the detector learns only from its "
-        f"{count(rows, 'row')}"
+        f"{counted(rows, 'row')}"
     )
     return normal
 
@@ -86,7 +86,7 @@ def split_by_group(test: Table, training: Table, rows: str) -> dict[str, Table]:
     sides = {}
     for kind, chosen in ("new group", ~is_known), ("training group", is_known):
         if chosen.any():
-            named = count(len(np.unique(groups[chosen])), kind)
+            named = counted(len(np.unique(groups[chosen])), kind)
             sides[f"test {rows} of {named}"] = rows_where(test, chosen)
     return sides
 

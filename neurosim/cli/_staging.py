@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from neurosim.data.messages import count
 from neurosim.data.table import Table
+from neurosim.sentences import counted
 from neurosim.stages.options import Stage
 from neurosim.stages.window import Window
 
@@ -32,6 +32,6 @@ def describe_windows(window: Window, table: Table) -> str:
     """Return the note that says how many samples a window has made of a file."""
     rows, features = table.X.shape
     return (
-        f"  cut {count(rows, 'window')} of {window.length:,} readings, one every {window.hop:,}, "
-        f"with {count(features, 'feature')} each"
+        f"  cut {counted(rows, 'window')} of {window.length:,} readings, one every {window.hop:,}, "
+        f"with {counted(features, 'feature')} each"
     )

@@ -6,7 +6,8 @@ import numpy as np
 
 from neurosim.data.cell_grid import CellGrid
 from neurosim.data.contents import check_shape
-from neurosim.data.messages import count, quote
+from neurosim.data.messages import quote
+from neurosim.sentences import counted
 
 # A quoted value, a comment, a brace, a bare value, or a comma that has no value after it.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+|,(?=\s*(?:,|$))""")
@@ -43,8 +44,8 @@ def arff_grid(text: str) -> CellGrid:
             values = _expanded(values[1:-1], omitted, number)
         if len(values) != len(names):
             raise ValueError(
-                f"line {number} has {count(len(values), 'value')} for "
-                f"{count(len(names), 'attribute')}"
+                f"line {number} has {counted(len(values), 'value')} for "
+                f"{counted(len(names), 'attribute')}"
             )
         for index, declared in nominal.items():
             if values[index] != "?" and values[index] not in declared:

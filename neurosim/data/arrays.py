@@ -15,7 +15,7 @@ from neurosim.data import contents
 from neurosim.data.cell_grid import CellGrid
 from neurosim.data.cells import is_target_name
 from neurosim.data.contents import check_bytes, check_shape, check_zip, open_contents
-from neurosim.data.messages import listing
+from neurosim.data.messages import first_few
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
 _MATLAB_COMPRESSED = 15
@@ -170,7 +170,7 @@ def _grid_of_arrays(arrays: dict[str, np.ndarray]) -> CellGrid:
         if y.ndim == 1 and len(y) in (X.shape[0], X.shape[-1]):
             grid = _grid(X if len(X) == len(y) else np.moveaxis(X, -1, 0), y)
             return replace(grid, notes=[f"read the arrays {features!r} and then {labels!r}"])
-    shapes = listing([f"{name} {array.shape}" for name, array in arrays.items()]) or "nothing"
+    shapes = first_few([f"{name} {array.shape}" for name, array in arrays.items()]) or "nothing"
     raise ValueError(
         f"it holds {shapes}: save one matrix, or the features and a vector with a label for "
         "each row"

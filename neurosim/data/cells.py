@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from neurosim.data.messages import count, listing, option, quote  # noqa: F401
+from neurosim.data.messages import option, quote
 
 BLANK = frozenset({"", "?"})
 UNSAVED = "#unsaved formula"

@@ -20,7 +20,8 @@ from neurosim.data.cells import (
     to_numbers,
 )
 from neurosim.data.clocks import DATE, is_clock, is_restarting_counter, names_a_clock
-from neurosim.data.messages import count, listing, option, quote
+from neurosim.data.messages import first_few, option, quote
+from neurosim.sentences import counted
 
 _FEW_CLASSES = 30
 """A column with more different numbers than this is taken as classes only if it is named."""
@@ -292,7 +293,7 @@ class Column:
                 fractions = np.isfinite(self.numbers) & (self.numbers != self.numbers.round())
                 return f"it has fractions, such as {self.point_to_first(fractions)}"
         if seldom_repeats or (distinct > _FEW_CLASSES and not (named or self.is_text)):
-            return f"it has {distinct:,} different values in {count(rows, 'row')}"
+            return f"it has {distinct:,} different values in {counted(rows, 'row')}"
         return None
 
     @property
@@ -369,7 +370,7 @@ def match_name(columns: Sequence[Column], name: str) -> Column | None:
     alike = [columns[index] for index in columns[0].grid.by_name.get(fold(name), [])]
     matches = [column for column in alike if column.name == name] or alike
     if len(matches) > 1:
-        indexes = listing([column.index for column in matches])
+        indexes = first_few([column.index for column in matches])
         raise ValueError(f"{quote(name)} names more than one column ({indexes})")
     return matches[0] if matches else None
 
@@ -390,7 +391,7 @@ def find_column(columns: Sequence[Column], key: str | int, notes: list[str]) -> 
     names = columns[0].grid.names
     indexes = f"an index from 0 to {width - 1}"
     fix = (
-        f"a name ({listing(names, 12)}) or {indexes}"
+        f"a name ({first_few(names, 12)}) or {indexes}"
         if names
         else f"{indexes}, as there is no header"
     )
@@ -407,4 +408,4 @@ def option_for(name: str, columns: Sequence[Column]) -> str:
 def label_options(columns: Sequence[Column]) -> str:
     """List the columns that may each be the label, with the option that chooses each."""
     fixes = " or ".join(option("label", each.key) for each in columns[:_MOST_NAMED_IN_A_FIX])
-    return f"{listing(list(columns), _MOST_NAMED_IN_A_FIX)}: give {fixes}"
+    return f"{first_few(list(columns), _MOST_NAMED_IN_A_FIX)}: give {fixes}"

@@ -12,7 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from neurosim.data.messages import count, listing, option
+from neurosim.data.messages import first_few, option
+from neurosim.sentences import counted
 
 MAX_BYTES = 500_000_000
 MAX_LINES = 5_000_000
@@ -60,7 +61,7 @@ def check_shape(rows: int, columns: int) -> None:
     """Refuse a table that is too large."""
     if rows > MAX_LINES or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise ValueError(
-            f"{count(rows, 'line')} of {count(columns, 'column')} are beyond the limit of "
+            f"{counted(rows, 'line')} of {counted(columns, 'column')} are beyond the limit of "
             f"{MAX_LINES:,} lines, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
         )
 
@@ -128,9 +129,8 @@ def _unzip(path: Path) -> tuple[IO[bytes], str]:
         files = [name for name in archive.namelist() if not name.endswith("/")]
         names = [name for name in files if not name.startswith("__MACOSX/")]
         if len(names) != 1:
-            raise ValueError(
-                f"this zip archive has {count(len(names), 'file')} ({listing(names)}): unpack it"
-            )
+            contents = counted(len(names), "file")
+            raise ValueError(f"this zip archive has {contents} ({first_few(names)}): unpack it")
         check_bytes(archive.getinfo(names[0]).file_size)
         with archive.open(names[0]) as file:
             return _read(file), Path(names[0]).suffix.lower()

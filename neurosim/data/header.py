@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from neurosim.data.body import Row
 from neurosim.data.cells import is_label_name, is_missing, is_number
-from neurosim.data.messages import HEADER_FIX, count, listing
+from neurosim.data.messages import HEADER_FIX, first_few
 from neurosim.data.radix import RADIX_LINE
+from neurosim.sentences import counted
 
 _TYPICAL_ROWS = 30
 _UNIT = re.compile(
@@ -78,7 +79,7 @@ def typical_rows(sample: list[Row]) -> list[Row]:
 def wrong_width(row: Row, width: int) -> ValueError:
     """Return the error for a row that has more or fewer cells than the others."""
     return ValueError(
-        f"line {row.line} has {count(len(row.cells), 'cell')} ({listing(row.cells)}) "
+        f"line {row.line} has {counted(len(row.cells), 'cell')} ({first_few(row.cells)}) "
         f"where other rows have {width}"
     )
 
@@ -104,9 +105,8 @@ def _header_without_words(
         return Header(first, start + 1)
     second_counts_up = start + 1 < len(sample) and _counts_up(sample[start + 1])
     if has_header is None and _counts_up(first) and not second_counts_up:
-        raise ValueError(
-            f"line {first.line} ({listing(first.cells)}) may be column names or data: {HEADER_FIX}"
-        )
+        cells = first_few(first.cells)
+        raise ValueError(f"line {first.line} ({cells}) may be column names or data: {HEADER_FIX}")
     return Header(None, start)
 
 
@@ -138,7 +138,7 @@ def _first_row_of_numbers(sample: list[Row], width: int) -> int:
     if first_mixed is not None:
         return first_mixed
     last = sample[-1]
-    raise ValueError(f"found no rows of numbers: line {last.line} has {listing(last.cells)}")
+    raise ValueError(f"found no rows of numbers: line {last.line} has {first_few(last.cells)}")
 
 
 def _is_below_names(row: Row, above: Row, data: list[Row]) -> bool:

@@ -15,7 +15,7 @@ from neurosim.data.cell_grid import CellGrid
 from neurosim.data.cells import find_decimal, is_number
 from neurosim.data.contents import MAX_LINE_LENGTH, check_shape
 from neurosim.data.header import find_header, typical_rows, wrong_width
-from neurosim.data.messages import listing, option, quote
+from neurosim.data.messages import first_few, option, quote
 from neurosim.data.options import ReadOptions
 from neurosim.data.radix import convert_to_decimal
 
@@ -77,7 +77,7 @@ def _grid(
     notes = []
     if skipped := [row for row in sample[:start] if row not in (names, radixes)]:
         where = (
-            f"{'line' if len(skipped) == 1 else 'lines'} {listing([row.line for row in skipped])}"
+            f"{'line' if len(skipped) == 1 else 'lines'} {first_few([row.line for row in skipped])}"
         )
         notes.append(f"skipped {where} above the data ({quote(' '.join(skipped[0].filled))})")
     if radixes:

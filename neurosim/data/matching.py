@@ -11,11 +11,12 @@ import numpy as np
 from neurosim.data.cells import is_label_name
 from neurosim.data.columns import Column, match_name, option_for
 from neurosim.data.file_types import read_grid, with_zeros
-from neurosim.data.messages import count, listing, quote
+from neurosim.data.messages import first_few, quote
 from neurosim.data.options import Key, Keys, ReadOptions, each_key
 from neurosim.data.roles import check_first_row
 from neurosim.data.selection import Selection
 from neurosim.data.table import Positions, Table
+from neurosim.sentences import counted
 
 
 class SecondFile:
@@ -131,13 +132,13 @@ class SecondFile:
         if absent := [
             quote(name) for name, column in zip(wanted, found, strict=True) if not column
         ]:
-            raise ValueError(f"it lacks columns that {training.source} has: {listing(absent)}")
+            raise ValueError(f"it lacks columns that {training.source} has: {first_few(absent)}")
         columns = [column for column in found if column] + selection.find(label)
         if len(set(columns)) < len(columns):
             raise ValueError(f"one of its columns would stand for two of {training.source}")
         accounted_for = {*columns, selection.group, expected}
         if extra := [column for column in selection.columns if column not in accounted_for]:
-            selection.notes.append(f"dropped {listing(extra)}")
+            selection.notes.append(f"dropped {first_few(extra)}")
         if needs_label:
             selection.label = columns.pop()
         selection.features = columns
@@ -151,7 +152,7 @@ class SecondFile:
         positions = training.positions or Positions(needed, [], None)
         if len(columns) not in (positions.width, needed):
             raise ValueError(
-                f"it has {count(len(columns), 'column')} where {training.source} has "
+                f"it has {counted(len(columns), 'column')} where {training.source} has "
                 f"{positions.width}"
             )
         if needs_label and selection.grid.label is not None and len(columns) == needed:
@@ -194,7 +195,7 @@ class SecondFile:
             return numeric
         fix = ": leave the others out with --drop" if len(columns) > needed else ""
         raise ValueError(
-            f"it has {count(len(columns), 'column')} for {count(needed, 'feature')}{fix}"
+            f"it has {counted(len(columns), 'column')} for {counted(needed, 'feature')}{fix}"
         )
 
     def _check_names_of_features(self) -> None:
@@ -206,7 +207,7 @@ class SecondFile:
         named = [each for each in selection.features if is_label_name(each.name)]
         if labels := [column for column in named if column not in selection.kept]:
             selection.problems.append(
-                f"{listing(labels)} stands where {self.training.source} has a feature: put the "
+                f"{first_few(labels)} stands where {self.training.source} has a feature: put the "
                 f"columns in the same order, or give {option_for('keep', labels)} if it is that "
                 "feature"
             )

@@ -27,14 +27,7 @@ def option(name: str, value: str | int | list[str | int]) -> str:
     return f"{flags} ({name}={value!r})"
 
 
-def count(number: int, noun: str) -> str:
-    """Write a count with its noun, as in ``1 row`` or ``2 classes``."""
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
-
-
-def listing(items: list, limit: int = 6) -> str:
+def first_few(items: list, limit: int = 6) -> str:
     """Join up to `limit` items with commas, and end in dots if there are more."""
     texts = [str(item) for item in items[:limit]]
     shown = [

@@ -8,7 +8,7 @@ import numpy as np
 from neurosim.data.cells import is_label_name, is_number, is_target_name
 from neurosim.data.columns import Column, find_column, label_options, option_for
 from neurosim.data.labels import has_label, label_candidates
-from neurosim.data.messages import HEADER_FIX, listing, option, quote
+from neurosim.data.messages import HEADER_FIX, first_few, option, quote
 from neurosim.data.options import ReadOptions
 from neurosim.data.selection import Selection
 
@@ -54,7 +54,7 @@ def check_first_row(selection: Selection, known: Collection[str] = ()) -> None:
     """
     grid, label = selection.grid, selection.label
     if not grid.names and _first_row_stands_out(selection):
-        cells = listing([column.cell(0) for column in selection.columns])
+        cells = first_few([column.cell(0) for column in selection.columns])
         selection.problems.append(
             f"line {grid.lines[0]} ({cells}) is unlike the rest, so it may be column names or "
             f"data: {HEADER_FIX}"
@@ -64,7 +64,7 @@ def check_first_row(selection: Selection, known: Collection[str] = ()) -> None:
     elif grid.names:
         if any(map(is_number, grid.names)) and label.name in label.texts:
             selection.problems.append(
-                f"the header ({listing(grid.names)}) may be a row of data: {HEADER_FIX}"
+                f"the header ({first_few(grid.names)}) may be a row of data: {HEADER_FIX}"
             )
     elif label.cell(0) not in known and _first_label_may_be_a_name(label):
         selection.problems.append(
@@ -111,7 +111,7 @@ def _used_columns(selection: Selection, dropped: list[Column]) -> list[Column]:
     ]
     left_out = dict.fromkeys(dropped + empty)
     if left_out:
-        selection.notes.append(f"dropped {listing(list(left_out))}")
+        selection.notes.append(f"dropped {first_few(list(left_out))}")
     return [
         each for each in selection.columns if each not in left_out and each is not selection.group
     ]

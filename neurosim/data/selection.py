@@ -8,9 +8,10 @@ import numpy as np
 from neurosim.data.cell_grid import CellGrid
 from neurosim.data.cells import BLANK, UNSAVED, fold
 from neurosim.data.columns import Column, find_column, option_for
-from neurosim.data.messages import UNSAVED_FIX, count, listing, option, quote
+from neurosim.data.messages import UNSAVED_FIX, first_few, option, quote
 from neurosim.data.options import Key, Keys, each_key
 from neurosim.data.summaries import summary_rows
+from neurosim.sentences import counted
 
 _LONGEST_LABEL = 200
 _OUTER_COLUMNS = 8  # In a wide matrix, only this many at each end may be ids or clocks.
@@ -87,7 +88,7 @@ class Selection:
         if suspects := ids + clocks:
             kind = "an id or a clock" if clocks else "an id"
             self.problems.append(
-                f"{listing(suspects)} looks like {kind}, not a measurement: give "
+                f"{first_few(suspects)} looks like {kind}, not a measurement: give "
                 f"{option_for('drop', suspects)}, or {option_for('keep', suspects)} to learn from "
                 f"it{self.group_advice(ids)}"
             )
@@ -182,8 +183,8 @@ class Selection:
         is_summary = summary_rows(self.columns)
         if is_summary.any():
             lines = self.grid.lines[is_summary].tolist()
-            rows = count(len(lines), "row")
-            note = f"left out {rows} of totals or the like (line {listing(lines)})"
+            rows = counted(len(lines), "row")
+            note = f"left out {rows} of totals or the like (line {first_few(lines)})"
             self.grid = self.grid.without(is_summary, note)
             self.columns = [Column(self.grid, column.index) for column in self.columns]
 
@@ -212,18 +213,18 @@ class Selection:
         if mixed := [column for column in features if column.is_text and column.holds_readings]:
             example = mixed[0].point_to_first(mixed[0].is_word)
             self.problems.append(
-                f"there are numbers among the text of {listing(mixed)} ({example}): put each "
+                f"there are numbers among the text of {first_few(mixed)} ({example}): put each "
                 "reading alone in a cell, and drop a column only if it has none"
             )
         if texts := [column for column in features if column.is_text and column not in mixed]:
             example = texts[0].point_to_first(texts[0].is_word)
             self.problems.append(
-                f"features must be numbers, but there is text in {listing(texts)} ({example}): "
+                f"features must be numbers, but there is text in {first_few(texts)} ({example}): "
                 f"give {option_for('drop', texts)}{self.group_advice(texts)}"
             )
         if empty := [column for column in features if column.is_empty]:
             self.problems.append(
-                f"nothing is in {listing(empty)}: give {option_for('drop', empty)}"
+                f"nothing is in {first_few(empty)}: give {option_for('drop', empty)}"
             )
         numeric = [column for column in features if not (column.is_text or column.is_empty)]
         if faulty := next((column for column in numeric if column.is_word.any()), None):
@@ -237,7 +238,7 @@ class Selection:
             each for each in numeric if each.may_be_hex_or_binary() and each not in self.kept
         ]:
             self.problems.append(
-                f"{listing(bare)} may be hexadecimal or binary: put 0x or 0b before each value, "
+                f"{first_few(bare)} may be hexadecimal or binary: put 0x or 0b before each value, "
                 f"or give {option_for('keep', bare)} if they are decimal"
             )
         return numeric
@@ -264,7 +265,7 @@ class Selection:
     def _report_gaps(self, gaps: dict[Column, np.ndarray], missing: str) -> None:
         """Note the rows that have missing cells, and object unless they are to be dropped."""
         rows, first_row = len(self.rows), int(self.rows.argmin())
-        lost = count(int((~self.rows).sum()), "row")
+        lost = counted(int((~self.rows).sum()), "row")
         self.notes.append(f"dropped {lost} with missing cells")
         column = next(column for column in gaps if gaps[column][first_row])
         where = f"first {column.point_to_first(gaps[column])}, {column}"
@@ -277,7 +278,7 @@ class Selection:
         blanks = int(gaps[emptiest].sum())
         if rows > 3 and blanks * 2 >= rows:  # Dropping these would lose most other readings too.
             self.problems.append(
-                f"{emptiest} is missing in {blanks:,} of {count(rows, 'row')} (first "
+                f"{emptiest} is missing in {blanks:,} of {counted(rows, 'row')} (first "
                 f"{emptiest.point_to_first(gaps[emptiest])}): fill it in on every row"
             )
             return

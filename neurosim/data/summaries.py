@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurosim.data.columns import Column
-from neurosim.data.messages import listing
+from neurosim.data.messages import first_few
 
 _TOTAL = r"(sub-?|grand )?totals?|sums?|summe|gesamt"
 # The names that a row of summaries may bear, and the statistics that each name may stand for.
@@ -50,7 +50,7 @@ def summary_rows(columns: list[Column]) -> np.ndarray:
         if others or found[row] or not (ends_table and re.fullmatch(_TOTAL, name)):
             continue
         if any(_is_far_larger(column, row, plain) for column in columns):
-            cells = listing([column.cell(row) for column in columns])
+            cells = first_few([column.cell(row) for column in columns])
             raise ValueError(
                 f"line {columns[0].grid.lines[row]} ({cells}) looks like totals, but not of the "
                 "rows above: delete it, or rename its class"

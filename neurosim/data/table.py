@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurosim.data.messages import count, listing, quote
+from neurosim.data.messages import first_few, quote
+from neurosim.sentences import counted
 
 
 class Positions(NamedTuple):
@@ -69,9 +70,9 @@ class Table:
     def describe(self) -> str:
         """Say in one line what was read: rows, features, groups, label and classes."""
         rows, features = self.X.shape
-        text = f"{self.source}: {count(rows, 'row')}, {count(features, 'feature')}"
+        text = f"{self.source}: {counted(rows, 'row')}, {counted(features, 'feature')}"
         if self.groups is not None:
-            text += f", {count(len(np.unique(self.groups)), 'group')}"
+            text += f", {counted(len(np.unique(self.groups)), 'group')}"
             if self.group_name:
                 text += f" in {quote(self.group_name)}"
         if self.y is None:
@@ -83,4 +84,4 @@ class Table:
         if self.y.dtype.kind == "f":
             return f"{text}, real values from {self.y.min():g} to {self.y.max():g}"
         classes = np.unique(self.y).tolist()
-        return f"{text}, {count(len(classes), 'class')} ({listing(classes, 10)})"
+        return f"{text}, {counted(len(classes), 'class')} ({first_few(classes, 10)})"

@@ -11,7 +11,7 @@ import numpy as np
 
 from neurosim.data.file_types import read_grid
 from neurosim.data.matching import SecondFile
-from neurosim.data.messages import listing
+from neurosim.data.messages import first_few
 from neurosim.data.options import Key, Keys, ReadOptions
 from neurosim.data.roles import check_classes, check_first_row, choose_roles
 from neurosim.data.selection import Selection
@@ -161,11 +161,11 @@ def load_test_table(
         unknown = np.setdiff1d(y.astype(str), training.y.astype(str)).tolist()
         if len(unknown) == len(classes) or (y.dtype.kind != "i" and not text_labels):
             raise ValueError(
-                f"its labels ({listing(unknown)}) are not those of {training.source} "
-                f"({listing(known)})"
+                f"its labels ({first_few(unknown)}) are not those of {training.source} "
+                f"({first_few(known)})"
             )
         if unknown:
-            selection.notes.append(f"classes not in {training.source}: {listing(unknown)}")
+            selection.notes.append(f"classes not in {training.source}: {first_few(unknown)}")
         return _table(path, selection, X, y)
 
 

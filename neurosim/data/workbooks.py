@@ -12,7 +12,7 @@ from neurosim.data.cell_grid import CellGrid
 from neurosim.data.cells import UNSAVED, is_number
 from neurosim.data.contents import check_shape, check_zip
 from neurosim.data.layout import sheet_grid
-from neurosim.data.messages import UNSAVED_FIX, listing
+from neurosim.data.messages import UNSAVED_FIX, first_few
 from neurosim.data.options import ReadOptions
 
 
@@ -41,7 +41,8 @@ def read_sheet(file: IO[bytes]) -> Sheet:
         raise ValueError(f"no sheet has numbers. If it has formulas, {UNSAVED_FIX}")
     if len(titles) > 1:
         raise ValueError(
-            f"several sheets have numbers ({listing(titles)}): hide all but one, or save it as CSV"
+            f"several sheets have numbers ({first_few(titles)}): "
+            "hide all but one, or save it as CSV"
         )
     sheet = Sheet(sheets[titles[0]], load_workbook(file, keep_links=False)[titles[0]])
     with zipfile.ZipFile(file) as archive:
@@ -68,12 +69,12 @@ def workbook_grid(sheet: Sheet, options: ReadOptions) -> CellGrid:
                 grid.sheet_numbers[top:end, index] = grid.sheet_numbers[top, index]
             merged.append(area.coord)
     if merged:
-        notes.append(f"gave each row the value of its merged cell ({listing(merged)})")
+        notes.append(f"gave each row the value of its merged cell ({first_few(merged)})")
     hidden = [row for row, shown in sheet.layout.row_dimensions.items() if shown.hidden]
     if rows := np.intersect1d(hidden, grid.lines).astype(int).tolist():
-        notes.append(f"read the hidden rows too, {len(rows):,} in all ({listing(rows)})")
+        notes.append(f"read the hidden rows too, {len(rows):,} in all ({first_few(rows)})")
     if columns := [name for name, shown in sheet.layout.column_dimensions.items() if shown.hidden]:
-        notes.append(f"read the hidden columns too, from {listing(columns)}")
+        notes.append(f"read the hidden columns too, from {first_few(columns)}")
     return replace(grid, notes=notes)
 
 

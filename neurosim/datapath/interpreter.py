@@ -14,7 +14,7 @@ import numpy as np
 from neurosim.datapath import operations
 from neurosim.datapath.casting import Caster, Numbers, RealCaster, Rounding, as_integers, errors_of
 from neurosim.datapath.datapath import Datapath
-from neurosim.datapath.ownership import Owner, Ownership, Split
+from neurosim.datapath.ownership import Division, Owner, Ownership
 from neurosim.equations.equation import Equation
 from neurosim.equations.terms import Operation, Term
 from neurosim.formats.floating import Float
@@ -357,16 +357,16 @@ def casts_for(
 
 def _own_casts(unit: int, call: Call, dtype: type[np.number]) -> list[Cast]:
     """Return a unit's share of a call that its own layer made."""
-    units, split = call.owner.units, call.owner.split
+    units, division = call.owner.units, call.owner.division
     if units and unit not in units:
         return []
     found = []
     for term, codes in _cast_arrays(call, dtype):
         if layer_of(term.signal) not in (call.layer, ""):  # It is sent back to an earlier layer.
             continue
-        if split is Split.LAYER:
+        if division is Division.LAYER:
             found.append(Cast(term, codes[units.index(unit), ...], (unit,)))
-        elif split is Split.ROW and term.row:
+        elif division is Division.ROW and term.row:
             found.append(Cast(term, codes[..., units.index(unit)], (unit,)))
         else:
             found.append(Cast(term, codes, tuple(units)))

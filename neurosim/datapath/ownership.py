@@ -23,7 +23,7 @@ from neurosim.datapath.casting import Numbers
 from neurosim.equations.equation import Equation
 
 
-class Split(Enum):
+class Division(Enum):
     """How the values of a call are divided among its units."""
 
     NONE = auto()  # The units share all the values.
@@ -39,7 +39,7 @@ class Owner:
     ----------
     units : sequence of int
         The units. If there are none, the call is for the step as a whole.
-    split : Split
+    division : Division
         How the call's values are divided among the units.
     sources : list of Owner
         The owners of the earlier results that the call took as arguments.
@@ -48,13 +48,13 @@ class Owner:
     """
 
     units: Sequence[int] = ()
-    split: Split = Split.NONE
+    division: Division = Division.NONE
     sources: list["Owner"] = field(default_factory=list)
     is_stored: bool = False
 
     def of_entry(self, entry: int) -> "Owner":
         """Return the owner of one unit's share of a call that covers a layer."""
-        return Owner((self.units[entry],)) if self.split is Split.LAYER else self
+        return Owner((self.units[entry],)) if self.division is Division.LAYER else self
 
     def store_in(self, unit: int) -> None:
         """Note that the call's result went into a unit's entry of an array."""
@@ -112,16 +112,16 @@ class Ownership:
             if stored and start in self._weight_addresses:
                 self.written += stored.units
         # To read a row that runs across the units, as their sum does, singles out none of them.
-        read = [rows for rows in read if rows.split is not Split.ROW]
-        layers_read = [rows for rows in read if rows.split is Split.LAYER]
+        read = [rows for rows in read if rows.division is not Division.ROW]
+        layers_read = [rows for rows in read if rows.division is Division.LAYER]
         if stored:
-            owner.units, owner.split = stored.units, stored.split
+            owner.units, owner.division = stored.units, stored.division
         elif layers_read:
-            owner.units, owner.split = layers_read[0].units, Split.LAYER
+            owner.units, owner.division = layers_read[0].units, Division.LAYER
         elif read:
             owner.units = _units_of(read)
         elif 0 < count == self._unit_count:
-            owner.units, owner.split = range(count), Split.LAYER
+            owner.units, owner.division = range(count), Division.LAYER
         self._owners.append(owner)
         return owner
 
@@ -199,13 +199,13 @@ class Ownership:
             bytes_per_unit = memory.strides[0]
             first = (address - addresses.start) // bytes_per_unit
             if memory.ndim == 1 and is_row:
-                split, count, stride = Split.ROW, view.shape[-1], view.strides[-1]
+                division, count, stride = Division.ROW, view.shape[-1], view.strides[-1]
             elif count and view.ndim > int(is_row) and view.ndim == memory.ndim:
-                split, stride = Split.LAYER, view.strides[0]
+                division, stride = Division.LAYER, view.strides[0]
             else:
                 return Owner((first,))
             apart = stride // bytes_per_unit or 1  # The stride of a single entry can be anything.
-            return Owner(range(first, first + count * apart, apart), split)
+            return Owner(range(first, first + count * apart, apart), division)
         return None
 
 

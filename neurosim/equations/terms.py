@@ -146,11 +146,6 @@ class Term:
         yield self
 
     @property
-    def value(self) -> int:
-        """The `position` of an argument, under the name by which the export reads it."""
-        return self.position
-
-    @property
     def is_row_argument(self) -> bool:
         """Whether the term is an argument that holds a row of a signal's codes."""
         return self.row and self.operation == Operation.ARGUMENT

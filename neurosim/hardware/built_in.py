@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurosim.hardware.c.source import Source
+from neurosim.hardware.c.source import CSource
 from neurosim.hardware.program.step import Program
 
 BuiltIn = dict[str, object]
@@ -11,7 +11,7 @@ BuiltIn = dict[str, object]
 
 def built_in(program: Program) -> BuiltIn:
     """Return all that two models must share for one's state to work in the other's core."""
-    source, scaler = Source(program, "model"), program.network.blueprint.scaler
+    source, scaler = CSource(program, "model"), program.network.blueprint.scaler
     scale = _as_list(scaler.low), _as_list(scaler.spans), scaler.kind == "sigmoid", scaler.clips
     found: BuiltIn = {
         "the classes": [str(label) for label in program.classes],
@@ -37,9 +37,9 @@ def difference(first: BuiltIn, second: BuiltIn) -> str | None:
 def _port_signals(program: Program) -> list[str]:
     """Return the signals whose codes go in or out through the core's ports."""
     signals = ["input", *(memory.signal for memory in program.state if memory.signal)]
-    if program.is_real:
+    if program.is_regressor:
         signals.append(program.network.parts.field("units", "outputs").signal)
-    if program.is_real and program.learns:
+    if program.is_regressor and program.learns:
         signals.append("target")
     if program.uses_rate:
         signals.append("rate")

@@ -15,7 +15,7 @@ from neurosim.stages.cut import Cut
 from neurosim.stages.window import Window
 
 
-class Log(NamedTuple):
+class SensorLog(NamedTuple):
     """A sensor log as firmware passes it, and the windows that it gives.
 
     Attributes
@@ -41,7 +41,7 @@ class Log(NamedTuple):
         return self.cut.starts[first_windows]
 
 
-def sample_rows(program: Program, test: Any) -> tuple[Any, Any, Log | None]:
+def sample_rows(program: Program, test: Any) -> tuple[Any, Any, SensorLog | None]:
     """Return the samples and targets of a test, and its log if the samples were cut from one."""
     if isinstance(test, Cut):
         return named(program.model, test.X), test.y, None
@@ -53,8 +53,8 @@ def sample_rows(program: Program, test: Any) -> tuple[Any, Any, Log | None]:
     rows, targets = test[:2]
     if window is None or _are_features(window, rows):
         return rows, targets, None
-    cut = window.cut(*test, regression=program.is_real)
-    return named(program.model, cut.X), cut.y, Log(window.as_passed(rows), cut)
+    cut = window.cut(*test, regression=program.is_regressor)
+    return named(program.model, cut.X), cut.y, SensorLog(window.as_passed(rows), cut)
 
 
 def named(model: Learner, X: np.ndarray) -> np.ndarray | pd.DataFrame:

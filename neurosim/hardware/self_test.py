@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.equations.equation import Equation
-from neurosim.hardware.logs import Log, sample_rows
+from neurosim.hardware.logs import SensorLog, sample_rows
 from neurosim.hardware.program.statements import Storage
 from neurosim.hardware.program.step import Program
 from neurosim.hardware.state import contents
@@ -20,7 +20,7 @@ from neurosim.stages.cut import Cut
 from neurosim.stages.delay import DelayLine
 from neurosim.stages.whole_readings import from_whole, to_whole
 
-Rows = (
+SampleRows = (
     tuple[ArrayLike, ArrayLike | None] | tuple[ArrayLike, ArrayLike | None, ArrayLike | None] | Cut
 )
 """The rows of a test: ``(X, y)``, or for a window also ``(readings, y, groups)`` or a `Cut`."""
@@ -47,7 +47,7 @@ class SelfTest(NamedTuple):
         For ``"predict"`` and ``"learn"``, how often all such steps called each equation.
     readings : ndarray or None
         The readings from which ``encode`` must give the `samples`, if the test covers ``encode``.
-    log : Log or None
+    log : SensorLog or None
         The log from which ``push`` must give the `samples`, if the test covers ``push``.
     """
 
@@ -58,7 +58,7 @@ class SelfTest(NamedTuple):
     state: dict[Storage, np.ndarray]
     calls: dict[str, Counter[Equation]]
     readings: np.ndarray | None
-    log: Log | None = None
+    log: SensorLog | None = None
 
     @property
     def duties(self) -> list[str]:
@@ -66,7 +66,7 @@ class SelfTest(NamedTuple):
         return ["predict", "learn"] if self.learned else ["predict"]
 
 
-def simulate(program: Program, test: Rows, from_readings: bool = False) -> SelfTest:
+def simulate(program: Program, test: SampleRows, from_readings: bool = False) -> SelfTest:
     """Run a program's network on the rows of a test. Without labels, a classifier only predicts.
 
     With `from_readings`, the test starts from the readings that firmware would pass, provided
@@ -107,7 +107,7 @@ def simulate_samples(
     trim(network)
 
     target_codes = targets
-    if program.is_real and learns:
+    if program.is_regressor and learns:
         # Hardware takes codes. Cast first, so that no step draws a random number for its target.
         target_codes = network.datapath.copy().load("target", targets)
         targets = network.formats["target"].decode(target_codes)
@@ -139,7 +139,7 @@ def _predict(program: Program, network: Network, row: np.ndarray) -> tuple[int, 
     generators = network.datapath.memory.copy()
     step = network.advance(row, None)
     network.datapath.memory[:] = generators
-    answer: Any = step.output if program.is_real else network.answers(step.winner)
+    answer: Any = step.output if program.is_regressor else network.answers(step.winner)
     return int(answer), step
 
 

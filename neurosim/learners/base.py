@@ -62,7 +62,7 @@ class Learner(Reader):
 
     rate_factors: tuple[float, ...] = ()
 
-    _settled: Mapping[str, Any] = {}  # The parameters as they were when training began.
+    _training_parameters: Mapping[str, Any] = {}  # The parameters as they were when training began.
     _drops_dead_units = False  # Whether a dead unit is removed, or has its weights stuck at zero.
 
     def wire(self, samples: Samples, targets: np.ndarray, random: np.random.RandomState) -> Parts:
@@ -161,12 +161,12 @@ class Learner(Reader):
         requests = network.blueprint.requests(precision)
         tables = [table.signal for table in network.tables()]
         meant_to_clip = [name for name in tables if narrowing.may_narrow(requests.get(name))]
-        found = warnings.overflows(network.datapath, spare=meant_to_clip)
+        found = warnings.overflows(network.datapath, ignored=meant_to_clip)
         found += warnings.crushed_inputs(network)
 
         rounded = self.with_network(network)
         rounded.precision = precision
-        rounded._settled = {**self._settled, "precision": precision}
+        rounded._training_parameters = {**self._training_parameters, "precision": precision}
         rounded._finish_rounding(self.network_)
         warnings.report(found)
         return rounded
@@ -316,7 +316,10 @@ class Learner(Reader):
     def with_network(self, network: Network) -> Self:
         """Return a deep copy of the model that holds `network`, which has the same parts."""
         # deepcopy takes what it finds in this memo, instead of making a copy.
-        memo = {id(self.network_): network, id(self._settled): self._settled}
+        memo = {
+            id(self.network_): network,
+            id(self._training_parameters): self._training_parameters,
+        }
         immutable = str, int, float, bool, type(None)  # Skipping these saves most of the time.
         mutable = {name: held for name, held in vars(self).items() if type(held) not in immutable}
         model = copy.copy(self)
@@ -415,7 +418,7 @@ class Learner(Reader):
         # New readings may lie beyond the training rows, so clipping these signals is no fault.
         from_data = ["input", *network.blueprint.observed, *network.blueprint.meant_to_clip]
         clipped = [name for name in from_data if saturates(network.formats[name])]
-        found = warnings.overflows(network.datapath, self.network_.datapath, spare=clipped)
+        found = warnings.overflows(network.datapath, self.network_.datapath, ignored=clipped)
         warnings.report(found, stacklevel=5)
 
 

@@ -31,9 +31,10 @@ from neurosim.network.constant_checks import check_constants
 from neurosim.network.feed import Feed
 from neurosim.network.scaling import Samples, Scale
 from neurosim.training import parameters, warnings
-from neurosim.training.binary_points import Placement, TrainingRun
+from neurosim.training.binary_points import Placement
 from neurosim.training.frames import unmasked
 from neurosim.training.seeds import generator
+from neurosim.training.training_run import TrainingRun
 
 SEEDING_ROWS = 10_000
 """k-means++ picks its centres among at most this many rows."""

@@ -25,11 +25,12 @@ from neurosim.network.scaling import Samples
 from neurosim.network.shuffling import shuffler_from
 from neurosim.parts.layers import Parts
 from neurosim.training import layer_checks, parameters, stream_checks, warnings
-from neurosim.training.binary_points import ErrorCounter, Placement, TrainingRun
+from neurosim.training.binary_points import Placement
 from neurosim.training.divergence import Limit
 from neurosim.training.passes import OnlineRun
 from neurosim.training.schedule import Schedule
 from neurosim.training.seeds import bit_generator, generator
+from neurosim.training.training_run import ErrorCounter, TrainingRun
 from neurosim.training.warnings import Fault
 from neurosim.training.watcher import Watcher
 
@@ -122,7 +123,9 @@ class OnlineLearner(Learner):
             if first:
                 run, overflows = self._start_stream(samples, targets)
             else:
-                stream_checks.check_unchanged(self, self._settled, self._free_parameters)
+                stream_checks.check_unchanged(
+                    self, self._training_parameters, self._free_parameters
+                )
                 run, overflows = self._continue_stream(samples, targets)
             self._keep_run(run, earlier_errors=[] if first else self.errors_)
             found = overflows + _faults_of_stream(run, len(samples))
@@ -287,7 +290,7 @@ class OnlineLearner(Learner):
         if count_errors and placement.narrowable and placement.lags(run):
             run = placement.narrow(run, ranges, count_errors)
         meant_to_clip = [*placement.finer, *blueprint.meant_to_clip]
-        return run, warnings.overflows(run.network.datapath, spare=meant_to_clip)
+        return run, warnings.overflows(run.network.datapath, ignored=meant_to_clip)
 
     def _continue_stream(
         self, samples: Samples, targets: np.ndarray
@@ -375,7 +378,7 @@ class OnlineLearner(Learner):
             targets.astype(network.target_type, copy=False),
             target_step=target_step,
             shuffler=run.shuffler if parameters.flag("shuffle", self.shuffle) else no_shuffler,
-            steady=_may_cast_rate_once(network, schedule),
+            casts_rate_once=_may_cast_rate_once(network, schedule),
             supervised=isinstance(self, ClassifierMixin),
             answers=np.array(network.answers(units), np.int64),
             settles=self._may_stop_early() and run.can_settle,
@@ -390,14 +393,16 @@ class OnlineLearner(Learner):
         elif not isinstance(self, ClassifierMixin):
             self.labels_ = run.winners
         if not earlier_errors:
-            self._settled = self.get_params(deep=False)
+            self._training_parameters = self.get_params(deep=False)
         earlier_errors += run.errors  # In place, or a long stream would slow down.
         self.errors_: list[int] = earlier_errors
         self.n_iter_ = len(self.errors_)
 
     def _rounded(self, precision: Precision) -> Network:
         network = self.network_
-        if self.learning_rate and self.learning_rate != self._settled.get("learning_rate"):
+        if self.learning_rate and self.learning_rate != self._training_parameters.get(
+            "learning_rate"
+        ):
             # A rate that was changed after training needs a format that suits it.
             network, rate = network.copy(), self._later_schedule().learning_rate
             network.blueprint = replace(network.blueprint, learning_rate=rate)
@@ -424,10 +429,10 @@ def _may_cast_rate_once(network: Network, schedule: Schedule) -> bool:
 def _faults_of_fit(run: OnlineRun, placement: Placement) -> list[Fault]:
     """Return what the number formats or the device did wrong in a `fit`."""
     network = run.network
-    found = warnings.overflows(network.datapath, spare=placement.clamped(run))
+    found = warnings.overflows(network.datapath, ignored=placement.harmless_overflows(run))
     found += warnings.crushed_inputs(network)
     found += warnings.coarse_device(network)
-    found += warnings.on_the_rails(network, spare=placement.open)
+    found += warnings.weights_at_limits(network, ignored=placement.open)
     if run.has_stalled(placement):
         found += warnings.stall(network.datapath, run.rounded_away)
     return found

@@ -295,7 +295,7 @@ class TRACED(ClassifierMixin, Learner):
         if not self._has_new_prediction_parameters():
             return old.copy()
         inputs = old.blueprint.declared["input"]
-        network = self._rebuilt(self._settled["precision"], inputs.low, inputs.high)
+        network = self._rebuilt(self._training_parameters["precision"], inputs.low, inputs.high)
         network.datapath.signals[:], network.stuck = old.datapath.signals, old.stuck
         return network
 
@@ -309,15 +309,17 @@ class TRACED(ClassifierMixin, Learner):
                 empty = self._empty_network(samples, targets, is_stream)
                 network = self._after_chunk(empty, samples, targets)
                 found = warnings.overflows(network.datapath) + warnings.crushed_inputs(network)
-                self._settled = self.get_params(deep=False)
+                self._training_parameters = self.get_params(deep=False)
             else:
-                changed = stream_checks.check_unchanged(self, self._settled, PREDICTION_PARAMETERS)
+                changed = stream_checks.check_unchanged(
+                    self, self._training_parameters, PREDICTION_PARAMETERS
+                )
                 source = self.working_copy() if changed else self.network_
                 stream_checks.check_strays(self, samples)
                 network = self._after_chunk(source, samples, targets)
                 found = warnings.overflows(network.datapath, self.network_.datapath)
                 if changed:
-                    self._settled = self.get_params(deep=False)
+                    self._training_parameters = self.get_params(deep=False)
             created, updated, merged = _rule(network.parts).events[:3].tolist()
             self.network_, self.events_ = network, Events(created, updated, merged)
         warnings.report(found, stacklevel=3)
@@ -354,7 +356,7 @@ class TRACED(ClassifierMixin, Learner):
         answers = answer(bench.network, samples, outputs)
         # New readings may lie beyond the training rows, so clipping the input is no fault.
         clipped = ["input"] if saturates(source.formats["input"]) else []
-        found = warnings.overflows(bench.network.datapath, self.network_.datapath, spare=clipped)
+        found = warnings.overflows(bench.network.datapath, self.network_.datapath, ignored=clipped)
         bench.put_back(source)
         warnings.report(found, stacklevel=3)
         return answers
@@ -398,7 +400,7 @@ class TRACED(ClassifierMixin, Learner):
     def _has_new_prediction_parameters(self) -> bool:
         """Tell whether a parameter of prediction has changed since the network was built."""
         present = attrgetter(*PREDICTION_PARAMETERS)(self)
-        built_in = itemgetter(*PREDICTION_PARAMETERS)(self._settled)
+        built_in = itemgetter(*PREDICTION_PARAMETERS)(self._training_parameters)
         return bool(present != built_in)
 
     def _rounded(self, precision: Precision) -> Network:

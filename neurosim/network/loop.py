@@ -27,7 +27,7 @@ CACHED_VALUES = 2**14
 LONG_ROW = 128
 """A row with more values than this takes long enough that it is prefetched only two steps ahead."""
 ERRORS, UPDATES, LOSS = range(3)
-"""The columns of `Log.tallies`."""
+"""The columns of `PassLog.tallies`."""
 
 
 class PassPlan(NamedTuple):
@@ -42,7 +42,7 @@ class PassPlan(NamedTuple):
     steps_left, steps_planned : float
         For a rate that falls in a straight line: step n has the rate of its pass, times
         ``(steps_left - n) / steps_planned``. If no steps are planned, the rate is not scaled.
-    steady : bool
+    casts_rate_once : bool
         Whether the rate need be cast only once. That holds if all steps have the same rate, and its
         cast neither moves a counter nor draws a random number.
     shuffler : ndarray
@@ -70,7 +70,7 @@ class PassPlan(NamedTuple):
     rates: np.ndarray = np.empty(0)
     steps_left: float = 0.0
     steps_planned: float = 0.0
-    steady: bool = False
+    casts_rate_once: bool = False
     shuffler: np.ndarray = np.empty(0, np.uint64)
     supervised: bool = False
     answers: np.ndarray = np.empty(0, np.int64)
@@ -83,7 +83,7 @@ class PassPlan(NamedTuple):
     rewinds: bool = False
 
 
-class Log(NamedTuple):
+class PassLog(NamedTuple):
     """The arrays in which `run` notes what happens.
 
     Attributes
@@ -195,7 +195,7 @@ def run(
     parts: Parts,
     feed: Feed,
     plan: PassPlan,
-    log: Log,
+    log: PassLog,
     memory: np.ndarray,
     step: int,
     stop: int,
@@ -238,7 +238,7 @@ def run(
                 coming = order[not_negative(position + ahead)]
                 prefetch(feed.codes, coming)
                 prefetch(plan.targets, coming)
-            if learning and (position == first or not plan.steady):
+            if learning and (position == first or not plan.casts_rate_once):
                 r = cast_rate(path, scheduled_rate(plan, epoch, step + position - first))
             row = not_negative(order[position])
             target = plan.targets[row] if learning else RECALL

@@ -20,7 +20,7 @@ from neurosim.network.dispatch import call_compiled
 from neurosim.network.faults import StuckBits
 from neurosim.network.feed import Feed
 from neurosim.network.growth import make_room, trim
-from neurosim.network.loop import MOST_OPERATIONS, Log, PassPlan, run, start_pass
+from neurosim.network.loop import MOST_OPERATIONS, PassLog, PassPlan, run, start_pass
 from neurosim.network.printing import described_parts, network_as_html, network_as_text
 from neurosim.network.scaling import Samples, no_extremes
 from neurosim.network.step import Step
@@ -29,7 +29,7 @@ from neurosim.parts.fields import Learned, Number, Scratch, Total, Wire, field_o
 from neurosim.parts.layers import Held, Parts, Place
 
 _NO_NOTES = np.empty((0, 3)), np.empty((0, 0), np.int64), np.empty((0, 3))
-"""The tallies, counters and ranges of a `Log` for predictions, which need none of them."""
+"""The tallies, counters and ranges of a `PassLog` for predictions, which need none of them."""
 
 
 class Network:
@@ -189,7 +189,7 @@ class Network:
         """The format of the units' outputs."""
         return self.formats[field_of(self.parts.units, "outputs").signal.name]
 
-    def learn(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
+    def learn(self, feed: Feed, plan: PassPlan, log: PassLog, step: int, stop: int) -> int:
         """Take training steps from `step` towards `stop`, and return the number of the next step.
 
         This makes one call of the compiled loop, which may end before `stop`. A layer that grows is
@@ -214,7 +214,7 @@ class Network:
         plan = PassPlan(np.empty(0, self.target_type), rewinds=self.datapath.draws)
         for rows, feed in self.queries(samples, Feed.for_steps):
             order = np.arange(rows.stop - rows.start, dtype=np.int64)
-            log = Log(order, winners[rows], codes[rows], *_NO_NOTES)
+            log = PassLog(order, winners[rows], codes[rows], *_NO_NOTES)
             self._run(feed, plan, log, 0, len(log.order))
         return winners, self.output_format.decode(codes) if outputs else codes
 
@@ -259,7 +259,7 @@ class Network:
         for place, device in self.table_devices.items():
             settle_table(device, self.parts.field(*place), before[place], self.datapath)
 
-    def _run(self, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int) -> int:
+    def _run(self, feed: Feed, plan: PassPlan, log: PassLog, step: int, stop: int) -> int:
         given = feed, plan, log, self.datapath.memory, step, stop
         return int(call_compiled(run, self.datapath, self.parts, *given))
 

@@ -9,7 +9,7 @@ import numpy as np
 from neurosim.datapath.casting import errors_of
 from neurosim.datapath.datapath import Datapath
 from neurosim.datapath.interpreter import Call, Cast, LayerProbe, Probe, casts_for, each_cast
-from neurosim.datapath.ownership import Owner, Ownership, Split
+from neurosim.datapath.ownership import Division, Owner, Ownership
 from neurosim.formats.names import LAST, layer_of
 from neurosim.network.blueprint import Blueprint
 from neurosim.network.feed import cast_input, cast_target
@@ -138,7 +138,7 @@ class Step:
         # Keep the records.
         calls = list(map(_by_unit, probe.calls)) if hidden else probe.calls
         self.calls = calls[:decided_at], calls[decided_at:]
-        self.counts, self._roundings = probe.counts, probe.roundings
+        self.counts, self.roundings = probe.counts, probe.roundings
         self.updated_in = {layer or LAST: own.written for layer, own in ownerships.items()}
         self.updated = self.updated_in[LAST]
         self._hidden_sizes = {name: len(parts.part(name).weights) for name in hidden}
@@ -168,7 +168,7 @@ class Step:
     @cached_property
     def errors(self) -> dict[str, np.ndarray]:
         """The rounding error of each value of each signal, in steps of its format."""
-        errors = errors_of(self._roundings, self.formats)
+        errors = errors_of(self.roundings, self.formats)
         return {name: np.concatenate(steps) for name, steps in errors.items()}
 
     @cached_property
@@ -270,10 +270,10 @@ def _by_unit(call: Call) -> Call:
     A call on a row with a value for each unit of a layer is split among those units. A single value
     that several units share belongs to none of them.
     """
-    units, split = call.owner.units, call.owner.split
-    if split is Split.ROW and not call.entries and all(term.row for term in call.casts):
-        return call._replace(owner=Owner(units, Split.LAYER), entries=len(units))
-    if split is Split.NONE and len(units) > 1:
+    units, split = call.owner.units, call.owner.division
+    if split is Division.ROW and not call.entries and all(term.row for term in call.casts):
+        return call._replace(owner=Owner(units, Division.LAYER), entries=len(units))
+    if split is Division.NONE and len(units) > 1:
         return call._replace(owner=Owner())
     return call
 

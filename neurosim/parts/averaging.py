@@ -17,7 +17,7 @@ from neurosim.parts.fields import RECALL, Additions, Learned, Path, Scratch, Sta
 from neurosim.parts.format_roles import IsFixed
 from neurosim.parts.signals import bias, input_, output, weight
 from neurosim.parts.units import dot_product, dot_product_and_bias
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 MOST_STEPS = 2**24
 """In fixed point, the totals have room for this many steps. After that the mean starts anew."""

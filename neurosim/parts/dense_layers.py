@@ -28,7 +28,7 @@ from neurosim.parts.signals import (
     update,
     weight,
 )
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 ACTIVATIONS = ("relu", "sigmoid", "plan")
 RELU, SIGMOID, PLAN = range(len(ACTIVATIONS))

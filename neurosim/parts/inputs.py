@@ -11,7 +11,7 @@ from neurosim.equations.terms import Term
 from neurosim.formats.fixed import Fixed
 from neurosim.parts.fields import Number, Path, Pending, Role, Wire
 from neurosim.parts.signals import input_
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 
 class InputUnits(NamedTuple):

@@ -16,7 +16,7 @@ from neurosim.jit.primitives import end_to_end, first_least, repeat
 from neurosim.parts.fields import Additions, Constant, Learned, Number, Path, Wire
 from neurosim.parts.signals import input_, output, reciprocal, reciprocal_of_total, weight
 from neurosim.parts.units import squared_distance
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 closeness = Signal("closeness")
 sharpness = Signal("sharpness")

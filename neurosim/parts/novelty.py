@@ -16,7 +16,7 @@ from neurosim.parts.format_roles import FAR_AWAY, Ceiling, Nearest
 from neurosim.parts.reserve import UnitsWithReserve
 from neurosim.parts.resonance import commit
 from neurosim.parts.signals import input_, output, weight
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 REACH = 3
 """A feature is far if it is outside its learned range by this many times that range's width."""

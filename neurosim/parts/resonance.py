@@ -31,7 +31,7 @@ from neurosim.parts.fields import (
 )
 from neurosim.parts.inputs import full_scale
 from neurosim.parts.signals import accumulator, difference, input_, output, rate, update, weight
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 choice = Signal("choice")
 norm = Signal("norm")

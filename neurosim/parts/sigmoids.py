@@ -11,7 +11,7 @@ from neurosim.parts.fields import Learned, Level, Number, Path, Wire
 from neurosim.parts.format_roles import SigmoidTable
 from neurosim.parts.signals import activation, bias, output, weight
 from neurosim.parts.units import dot_product, dot_product_and_bias
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 
 @equation(output.each, activation.row)

@@ -31,9 +31,6 @@ class ParsedFunction(NamedTuple):
     reassigned: set[str]
 
 
-Source = ParsedFunction  # The name under which the hardware package imports it.
-
-
 @functools.cache
 def source_of(function: Callable[..., object]) -> ParsedFunction | None:
     """Parse a function. Return None if Python has not kept its source, as after ``exec``."""

@@ -8,7 +8,7 @@ from neurosim.equations.equation import equation
 from neurosim.equations.terms import Term
 from neurosim.parts.fields import Learned, Path, Wire
 from neurosim.parts.signals import accumulator, bias, difference, input_, output, product, weight
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 
 @equation(input_.row, weight.row.each)

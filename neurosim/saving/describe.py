@@ -38,7 +38,7 @@ def describe(model: Learner) -> Document:
     description = {
         "learner": type(model).__name__,
         "parameters": parameters,
-        "training_parameters": parameters | resolved | dict(model._settled),
+        "training_parameters": parameters | resolved | dict(model._training_parameters),
         "resolved_parameters": resolved,
         "attributes": attributes,
         "stream": _stream(model) if isinstance(model, OnlineLearner) else None,

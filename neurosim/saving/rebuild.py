@@ -50,7 +50,7 @@ def rebuild(learner: type[Learner], saved: Document) -> Learner:
             raise ValueError(f"{name!r} is not an attribute that a file may set")
     model = learner(**saved["parameters"])
     model.__dict__.update(saved["attributes"])
-    model._settled = saved["training_parameters"]
+    model._training_parameters = saved["training_parameters"]
     model.network_ = _network(_blueprint(model, saved), saved)
     if "stage_" in saved["attributes"]:
         model.check_stage(model.stage_)

@@ -111,8 +111,6 @@ class WindowStatistic(NamedTuple):
     has_offset: bool
 
 
-Total = WindowTotal
-
 _LEVELS = WindowTotal("sums", "sum", as_it_is)
 _SQUARES = WindowTotal("squares", "sum", squared)
 _MINIMA = WindowTotal("minima", "minimum", as_it_is)

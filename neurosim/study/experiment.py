@@ -21,7 +21,7 @@ from neurosim.study.splits import Selection
 from neurosim.study.spread import block_scores, over_blocks
 from neurosim.study.study_rows import StudyRows
 from neurosim.study.trials import Change, Rows, Trial
-from neurosim.training.binary_points import TrainingRun
+from neurosim.training.training_run import TrainingRun
 from neurosim.training.validation import takes_y
 from neurosim.training.warnings import collect_faults
 

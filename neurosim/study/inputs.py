@@ -12,7 +12,7 @@ from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.utils import check_array, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
-from neurosim.data.cells import listing
+from neurosim.data.messages import first_few
 from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import normal_label
 from neurosim.study.order import memory_of
@@ -132,7 +132,7 @@ def check_normal(labels: np.ndarray, normal: Hashable) -> Hashable:
     # A command line gives the label as text.
     own = [label for label in present if wanted in (label, str(label))]
     if not own:
-        known = listing(present, 10)
+        known = first_few(present, 10)
         raise ValueError(
             f"no training row has the normal label {wanted!r}: "
             f"give --normal (normal=) with one of {known}"

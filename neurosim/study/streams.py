@@ -16,7 +16,7 @@ from neurosim.study.experiment import Change, Experiment, Rows, Trial
 from neurosim.study.scores import Scoring
 from neurosim.study.splits import CHOOSING_SEED, Split, UnbrokenStretch, take
 from neurosim.training import parameters, warnings
-from neurosim.training.binary_points import TrainingRun
+from neurosim.training.training_run import TrainingRun
 from neurosim.training.validation import takes_y
 
 CHOOSING_SHARE = 1 / 3

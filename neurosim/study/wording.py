@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from neurosim.data.cells import count
 from neurosim.formats.parse import Format
 from neurosim.formats.precision import STORED
 from neurosim.reports.format_tables import format_table, vendor_listings
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Advice, Origin, Section
+from neurosim.sentences import counted, listing
 from neurosim.study.candidates import Candidate
 from neurosim.study.context import LEAST_SKILL, Context
 from neurosim.study.evidence import ENOUGH, OPEN, TOO_FEW
@@ -32,12 +32,6 @@ INTERVALS = (
 )
 OVER_SEEDS = "The interval tells what to expect of other seeds on these rows, not of other data."
 OVER_GROUPS = "The interval allows for other seeds, and for how much the groups differ."
-
-
-def listing(items: Iterable[str]) -> str:
-    """Return words as a list in a sentence, such as "a, b and c"."""
-    *others, last = list(items) or ["nothing"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 class Wording:
@@ -107,7 +101,7 @@ class Wording:
         score, loss = self.score, candidate.loss
         own = score.spell_with_name(candidate.score)
         twin = f"float64's {score.spell(candidate.float_score)}"
-        runs = count(len(candidate.runs), "run")
+        runs = counted(len(candidate.runs), "run")
         if not math.isfinite(loss.mean):
             return f"{own}, beside {twin} ({runs}, not all of which could be scored)"
         distance = "level with"

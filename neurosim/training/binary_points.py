@@ -83,7 +83,7 @@ class Placement(PointTrials[Trained]):
         best, self.finer = finer_points.best_run(self, expected, count_errors, run)
         return best
 
-    def clamped(self, run: TrainingRun) -> list[str]:
+    def harmless_overflows(self, run: TrainingRun) -> list[str]:
         """Return the signals whose overflows in a run are no fault, and need no warning.
 
         Some are meant to clip, by the learner's design or by the choice of finer points. In a run
@@ -147,7 +147,7 @@ class Placement(PointTrials[Trained]):
         datapath = run.network.datapath
         if not (self.open and datapath.total("overflows")):
             return {}
-        harmless = self.clamped(run)
+        harmless = self.harmless_overflows(run)
         counters = {name: datapath.signal(name) for name in self.open if name not in harmless}
         return {
             name: Range(each["lowest"], each["highest"])

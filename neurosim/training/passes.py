@@ -15,7 +15,7 @@ from neurosim.errors import DivergenceError
 from neurosim.formats.names import role_of
 from neurosim.network.feed import Feed
 from neurosim.network.growth import trim
-from neurosim.network.loop import MOST_OPERATIONS, UPDATES, Log, PassPlan
+from neurosim.network.loop import MOST_OPERATIONS, UPDATES, PassLog, PassPlan
 from neurosim.network.scaling import Samples
 from neurosim.parts.fields import Learned, Observed, Pending, Wire
 from neurosim.training.divergence import Limit
@@ -199,11 +199,11 @@ class OnlineRun(TrainingRun):
         limit.check_errors(self.errors[earlier_passes:], earlier_passes + 1)
         return has_settled
 
-    def _new_log(self, passes: int) -> Log:
+    def _new_log(self, passes: int) -> PassLog:
         """Return the arrays in which the compiled loop records a block of passes."""
         datapath = self.network.datapath
         steps = [getattr(datapath.formats.get(name), "step", 1.0) for name in self._learned_signals]
-        return Log(
+        return PassLog(
             order=np.arange(len(self.winners), dtype=np.int64),
             winners=self.winners,
             outputs=self.outputs,
@@ -223,7 +223,7 @@ class OnlineRun(TrainingRun):
             self.network.datapath.counters("input")[:] += new_passes * self._input_counts_per_pass
         self.epoch = epoch
 
-    def _note_ranges(self, log: Log) -> None:
+    def _note_ranges(self, log: PassLog) -> None:
         """Widen the ranges of the learned and the observed signals by what the loop has seen."""
         network = self.network
         learned = zip(self._learned_signals, log.ranges.tolist(), strict=True)
@@ -236,7 +236,7 @@ class OnlineRun(TrainingRun):
                 seen = Range(low, high).union(network.observed.get(name))
                 network.observed = network.observed | {name: seen}  # Copies share the old dict.
 
-    def _note_passes(self, log: Log, passes: int) -> None:
+    def _note_passes(self, log: PassLog, passes: int) -> None:
         """Record the errors and losses of the finished passes, and whether they changed weights."""
         errors, updates, losses = log.tallies[:passes].T.tolist()
         errors = list(map(int, losses if self.errs_by_loss else errors))
@@ -255,7 +255,7 @@ class OnlineRun(TrainingRun):
             is_frozen = changed <= updated / UPDATES_PER_CHANGE
             self.frozen_passes = self.frozen_passes + 1 if is_frozen else 0
 
-    def _changes_in_each_pass(self, log: Log, passes: int) -> list[int]:
+    def _changes_in_each_pass(self, log: PassLog, passes: int) -> list[int]:
         """Return how often a learned value changed in each pass, from the counters before each."""
         totals = [0] * passes
         for name in self.ranges:

@@ -142,7 +142,7 @@ def keeping_small_values(signals: Iterable[str], datapath: Datapath) -> Entries:
 
 
 def overflows(
-    datapath: Datapath, earlier: Datapath | None = None, spare: Collection[str] = ()
+    datapath: Datapath, earlier: Datapath | None = None, ignored: Collection[str] = ()
 ) -> list[Fault]:
     """Describe each signal that has overflowed.
 
@@ -152,7 +152,7 @@ def overflows(
         The datapath whose counters are read.
     earlier : Datapath, optional
         An earlier state of the same datapath, whose overflows have been reported already.
-    spare : collection of str
+    ignored : collection of str
         The signals that may overflow without a warning.
     """
     if not datapath.is_counted:
@@ -163,7 +163,7 @@ def overflows(
     return [
         _overflow(datapath, name, count)
         for name, count in counts.items()
-        if count and name not in spare
+        if count and name not in ignored
     ]
 
 
@@ -223,8 +223,8 @@ def _ends(fixed_format: Fixed) -> tuple[float, float]:
     return fixed_format.min_code * fixed_format.step, fixed_format.max_code * fixed_format.step
 
 
-def on_the_rails(network: Network, spare: Collection[str]) -> list[Fault]:
-    """Describe weight tables that are held at the ends of their format, but for those in `spare`.
+def weights_at_limits(network: Network, ignored: Collection[str]) -> list[Fault]:
+    """Describe weight tables that are held at the ends of their format, but for those in `ignored`.
 
     Small updates push such weights out by only one step at a time. Those are counted as near
     misses, so `overflows` does not see them.
@@ -239,7 +239,7 @@ def on_the_rails(network: Network, spare: Collection[str]) -> list[Fault]:
     for table in network.tables():
         name, weights = table.signal, table.value
         # Units without a bias are prototypes, which rightly rest at the ends of the data.
-        if name in spare or beside(name, "bias") not in datapath.rows:
+        if name in ignored or beside(name, "bias") not in datapath.rows:
             continue
         clips = datapath.count_of(name, "near_misses")
         if clips < weights.size or datapath.signal(name)["overflows"]:

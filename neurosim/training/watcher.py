@@ -8,7 +8,7 @@ import numpy as np
 from neurosim.datapath.datapath import Datapath
 from neurosim.network.feed import Feed, sample_of
 from neurosim.network.growth import trim
-from neurosim.network.loop import Log, PassPlan, scheduled_rate
+from neurosim.network.loop import PassLog, PassPlan, scheduled_rate
 from neurosim.network.network import Network
 from neurosim.network.step import Step
 
@@ -44,7 +44,7 @@ class Watcher:
         self.passes: list[Network] = []
 
     def learn(
-        self, network: Network, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int
+        self, network: Network, feed: Feed, plan: PassPlan, log: PassLog, step: int, stop: int
     ) -> int:
         """Do what `Network.learn` does, but only up to the next stop or the end of the pass."""
         rows = len(log.order)

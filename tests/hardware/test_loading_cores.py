@@ -9,7 +9,7 @@ from test_core_ports import Driven
 
 import neurosim as ns
 from neurosim.hardware.c.saved_state import SavedState
-from neurosim.hardware.c.source import Source
+from neurosim.hardware.c.source import CSource
 from neurosim.hardware.program.step import Program
 
 X, X_TEST, Y, Y_TEST = split("iris")
@@ -94,5 +94,5 @@ def test_words_that_were_not_checked_come_with_a_warning():
 
 def test_saved_bytes_tell_one_wiring_from_another():
     models = [fitted("MarkI", precision=8, epochs=0, random_state=seed) for seed in (1, 2)]
-    first, second = (SavedState(Source(Program(model), "model")).identity for model in models)
+    first, second = (SavedState(CSource(Program(model), "model")).identity for model in models)
     assert first != second

@@ -46,7 +46,8 @@ def assert_same(first, second):
         assert_array_equal(*(table.value for table in tables))
     assert first.signals_.equals(second.signals_)
     assert_array_equal(first.predict(X_TEST), second.predict(X_TEST))
-    assert set(vars(first)) ^ set(vars(second)) <= {"_settled"}  # A fit of c-means sets none.
+    # A fit of c-means does not record its parameters.
+    assert set(vars(first)) ^ set(vars(second)) <= {"_training_parameters"}
 
 
 @pytest.mark.parametrize("learner", ns.LEARNERS.values())

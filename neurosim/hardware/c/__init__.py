@@ -9,9 +9,9 @@ from pathlib import Path
 
 from neurosim.hardware import writing
 from neurosim.hardware.c.saved_state import SavedState
-from neurosim.hardware.c.source import Source
+from neurosim.hardware.c.source import CSource
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import Rows, simulate
+from neurosim.hardware.self_test import SampleRows, simulate
 from neurosim.learners.base import Learner
 
 
@@ -22,7 +22,7 @@ def export_c(
     name: str = "model",
     capacity: int | None = None,
     learn: bool = True,
-    test: Rows | None = None,
+    test: SampleRows | None = None,
     force: bool = False,
 ) -> list[Path]:
     """Write a fitted fixed-point model as C99 that predicts and goes on learning.
@@ -58,7 +58,7 @@ def export_c(
         endings["_test.c"] = "test.c.j2"
     files = writing.planned(folder, name, endings, force)
     program = Program(model, capacity, learn, encodes=True)
-    source = Source(program, name)
+    source = CSource(program, name)
     context = dict(c=source, saved=SavedState(source), name=name, NAME=name.upper())
     expected = None if test is None else simulate(program, test, from_readings=True)
     return writing.write(files, program, force, test=expected, **context)

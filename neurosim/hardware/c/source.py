@@ -43,7 +43,7 @@ _HELPERS = [
 ]
 
 
-class Source(StateLayout):
+class CSource(StateLayout):
     """The pieces of a program's C, which the templates put together.
 
     Parameters
@@ -122,7 +122,7 @@ class Source(StateLayout):
     @property
     def answer_type(self) -> Integer:
         """The type that ``NAME_predict`` and ``NAME_learn`` return."""
-        if not self.program.is_real:
+        if not self.program.is_regressor:
             return INT
         return Integer(32 if self.program.output_span.magnitude < 2**31 - 1 else 64)
 

@@ -12,7 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from neurosim.hardware.c import export_c
-from neurosim.hardware.c.source import Source
+from neurosim.hardware.c.source import CSource
 from neurosim.hardware.chips import firmware_formulas, fpga_formulas
 from neurosim.hardware.chips.firmware_tools import measure_firmware
 from neurosim.hardware.chips.fpga_tools import measure_core
@@ -21,7 +21,7 @@ from neurosim.hardware.chips.targets import FPGA, Microcontroller, Target, read_
 from neurosim.hardware.chips.tools import MissingToolError
 from neurosim.hardware.chips.workloads import sample_workload, window_workload
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import Rows
+from neurosim.hardware.self_test import SampleRows
 from neurosim.hardware.verilog import build_core, export_verilog
 from neurosim.learners.base import Learner
 
@@ -33,7 +33,7 @@ def estimate(
     learn: bool = True,
     *,
     capacity: int | None = None,
-    rows: Rows | None = None,
+    rows: SampleRows | None = None,
 ) -> Resources:
     """Estimate how much of a chip a model's exported code takes, without any compiler.
 
@@ -62,7 +62,7 @@ def estimate(
         Bytes and instructions for a microcontroller, or logic and clock cycles for an FPGA.
     """
     chip = _checked_target(target, lanes)
-    figures, counts = count(model, chip, lanes, learn, capacity, rows)
+    figures, counts = count_operations(model, chip, lanes, learn, capacity, rows)
     for figure, operations in counts.items():
         prices = _prices()[chip.architecture][price_list(figure)]
         cost = sum(prices.get(kind, 0) * number for kind, number in operations.items())
@@ -75,13 +75,13 @@ def price_list(figure: str) -> str:
     return "instructions" if figure.endswith("instructions") else figure
 
 
-def count(
+def count_operations(
     model: Learner,
     chip: Target,
     lanes: int = 1,
     learn: bool = True,
     capacity: int | None = None,
-    rows: Rows | None = None,
+    rows: SampleRows | None = None,
 ) -> tuple[dict[str, int], dict[str, Mapping[str, float]]]:
     """Count what a model's exported code holds. The parameters are those of `estimate`.
 
@@ -101,7 +101,7 @@ def count(
         return exact, {"luts": logic, "flip_flops": logic}
 
     program = Program(model, capacity, learn, encodes=True)
-    source, workload = Source(program, "model"), sample_workload(program, rows)
+    source, workload = CSource(program, "model"), sample_workload(program, rows)
     exact = {
         "ram_bytes": firmware_formulas.ram_bytes(source, chip.core),
         "flash_bytes": firmware_formulas.data_bytes(source, chip.core),
@@ -122,7 +122,7 @@ def measure(
     learn: bool = True,
     *,
     capacity: int | None = None,
-    rows: Rows | None = None,
+    rows: SampleRows | None = None,
     route: bool = True,
 ) -> Resources:
     """Measure how much of a chip a model's exported code takes, with the chip's own tools.

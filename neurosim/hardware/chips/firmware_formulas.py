@@ -5,7 +5,7 @@ An operation's name in the counts is its class and the bytes that C computes it 
 """
 
 from neurosim.hardware.c.expressions import Integer
-from neurosim.hardware.c.source import Source, copies_of
+from neurosim.hardware.c.source import CSource, copies_of
 from neurosim.hardware.program.statements import Function, Statement, Storage
 from neurosim.hardware.program.values import Value
 from neurosim.hardware.self_test import SelfTest
@@ -40,7 +40,7 @@ def _working_bytes(*ranges: Value | Storage) -> int:
     return Integer.working(*ranges).bits // 8
 
 
-def _operation_counts(value: Value, source: Source) -> Counts:
+def _operation_counts(value: Value, source: CSource) -> Counts:
     """Count one operation, without the operations that give its operands."""
     if value.kind == "row":
         return {"row": 1}
@@ -60,7 +60,7 @@ def _operation_counts(value: Value, source: Source) -> Counts:
     return {name: 1}
 
 
-def _statement_counts(statement: Statement, source: Source) -> Counts:
+def _statement_counts(statement: Statement, source: CSource) -> Counts:
     """Count the operations of one statement, without its body and the functions that it calls."""
     total: Counts = {statement.kind: 1} if statement.kind in ("call", "if", "for") else {}
     for expression in statement.values:
@@ -74,7 +74,7 @@ def _statement_counts(statement: Statement, source: Source) -> Counts:
     return total
 
 
-def code_counts(source: Source) -> Counts:
+def code_counts(source: CSource) -> Counts:
     """Count the operations that lie in flash, and the library routines that they need."""
     program, total = source.program, {"start": 1.0}
 
@@ -104,7 +104,7 @@ class ExecutedOperations:
     unless the program says how often it runs.
     """
 
-    def __init__(self, source: Source, workload: SelfTest) -> None:
+    def __init__(self, source: CSource, workload: SelfTest) -> None:
         self.source, self.workload, self.program = source, workload, source.program
         self._function_of = dict(self.program.equations)
         self._equation_functions = {function for _, function in self.program.equations}
@@ -156,24 +156,24 @@ def _functions_called(statement: Statement) -> list[Function]:
     return [detail for detail in (statement.detail, *details) if isinstance(detail, Function)]
 
 
-def data_bytes(source: Source, processor: str) -> int:
+def data_bytes(source: CSource, processor: str) -> int:
     """Return the flash that the trained state, the constant tables and the labels take."""
     tables = sum(map(source.bytes_of, source.program.tables))
     return _state_bytes(source, processor) + tables + _label_bytes(source, processor)
 
 
-def ram_bytes(source: Source, processor: str) -> int:
+def ram_bytes(source: CSource, processor: str) -> int:
     """Return the RAM of the state. An AVR also copies the labels to RAM."""
     labels = _label_bytes(source, processor) if processor == "avr" else 0
     return _state_bytes(source, processor) + labels
 
 
-def _state_bytes(source: Source, processor: str) -> int:
+def _state_bytes(source: CSource, processor: str) -> int:
     """Return the size of the model's struct, which has no padding on an AVR."""
     return source.unpadded_size if processor == "avr" else source.size
 
 
-def _label_bytes(source: Source, processor: str) -> int:
+def _label_bytes(source: CSource, processor: str) -> int:
     """Return the bytes of the labels' texts, padded to a whole pointer, and of their pointers."""
     pointer_bytes = 2 if processor == "avr" else 4
     labels = source.program.classes

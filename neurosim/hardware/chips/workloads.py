@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from neurosim.hardware.logs import Log, named, sample_rows
+from neurosim.hardware.logs import SensorLog, named, sample_rows
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import Rows, SelfTest, simulate_samples
+from neurosim.hardware.self_test import SampleRows, SelfTest, simulate_samples
 from neurosim.stages.whole_readings import from_whole
 from neurosim.training.warnings import collect_faults
 
@@ -15,7 +15,7 @@ STORED_VALUES = 1024
 """The program that runs in the emulator holds this many readings, in 4 KB of flash."""
 
 
-def sample_workload(program: Program, rows: Rows | None) -> SelfTest:
+def sample_workload(program: Program, rows: SampleRows | None) -> SelfTest:
     """Simulate the first of the user's rows, or else rows made up within the training range."""
     if rows is None:
         network = program.network
@@ -29,7 +29,7 @@ def sample_workload(program: Program, rows: Rows | None) -> SelfTest:
         return simulate_samples(program, X[:MOST_SAMPLES], None if y is None else y[:MOST_SAMPLES])
 
 
-def window_workload(program: Program, rows: Rows | None) -> SelfTest | None:
+def window_workload(program: Program, rows: SampleRows | None) -> SelfTest | None:
     """Simulate a recording of a few windows, so that pushing a reading can be measured too.
 
     The recording repeats its first rows again and again, because a small chip has no room for more.
@@ -58,7 +58,7 @@ def window_workload(program: Program, rows: Rows | None) -> SelfTest | None:
         )
     readings = np.resize(readings, (stored, channels))
     readings = np.resize(readings, (window.length + (windows - 1) * window.hop, channels))
-    log = Log(window.as_passed(readings), window.cut(readings))
+    log = SensorLog(window.as_passed(readings), window.cut(readings))
     y = None if y is None else np.resize(np.asarray(y), windows)
     with collect_faults():
         return simulate_samples(program, named(program.model, log.cut.X), y)._replace(log=log)

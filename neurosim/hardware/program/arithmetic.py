@@ -129,7 +129,7 @@ class Expansion:
         if target is None:
             self.writer.returning(self._derive(result), result.signal or "holds", result.signal)
             return
-        (row, length), changed = self.rows[target.value], self.arithmetic.changed
+        (row, length), changed = self.rows[target.position], self.arithmetic.changed
         weights = [table.signal for table in self.arithmetic.memories.network.tables()]
 
         def store() -> None:
@@ -157,7 +157,7 @@ class Expansion:
             for single in (operand for operand in part.operands if not operand.row):
                 self._value(single)
             if part.operation == "argument":
-                own = self.rows[part.value][1]
+                own = self.rows[part.position][1]
                 length = own if length is None else minimum(length, own)
         if not term.row:
             self._value(term)
@@ -196,9 +196,9 @@ class Expansion:
             case "literal":
                 return constant(span.low)
             case "argument" if term.row:
-                return self.rows[term.value][0].read(self._k)
+                return self.rows[term.position][0].read(self._k)
             case "argument" | "sign" | "whole":
-                return self.singles[term.value]
+                return self.singles[term.position]
             case "cast":
                 exact, frac = self._value(operands[0]), self.spans[operands[0]].frac
                 return self.arithmetic.cast(self.writer, term.signal, exact, frac)
@@ -271,7 +271,7 @@ class Expansion:
         drop = self.spans[net].frac - frac
         nearest = casts.rounded(self.writer, self._value(net), drop, "nearest_up")
         address = self.writer.named("address", minimum(maximum(nearest, low), high) - low)
-        return self.rows[table.value][0].read(address)
+        return self.rows[table.position][0].read(address)
 
     def _routine(self, term: Term) -> Value:
         """Write a call of the routine for a quotient, a root, a logarithm or a power."""

@@ -127,7 +127,7 @@ class Calls:
             self._expanded[key] = self._expand(equation, arguments)
             self.equations.append((equation, self._expanded[key]))
         if equation.target is not None:
-            self.memories.written.add(arguments[equation.target.value].base)
+            self.memories.written.add(arguments[equation.target.position].base)
         passed = [value for given in arguments for value in _passed(given)]
         results = writer.call(self._expanded[key], *passed)
         return results[0] if results else None
@@ -137,7 +137,7 @@ class Calls:
         title = in_layer(equation.scope.layer, equation.__name__)
         writer = Writer(Function(title, summary(equation)))
         spans = {
-            term.value: self.arithmetic.analysis.spans[term]
+            term.position: self.arithmetic.analysis.spans[term]
             for term in equation.terms
             if term.operation in ("argument", "sign", "whole")
         }

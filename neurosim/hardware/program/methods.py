@@ -15,7 +15,7 @@ from neurosim.hardware.program.statements import Statement, Storage, Writer
 from neurosim.hardware.program.values import Value, constant, make
 from neurosim.hardware.program.views import View
 from neurosim.parts.fields import Life
-from neurosim.parts.source import Source, assigned_in
+from neurosim.parts.source import ParsedFunction, assigned_in
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Method(ExpressionReader):
     ----------
     writer, caller, outer
         As for `ExpressionReader`.
-    source : Source
+    source : ParsedFunction
         The method's syntax tree.
     key : hashable
         Identifies this function among the `Bounds`, from one translation to the next.
@@ -53,7 +53,7 @@ class Method(ExpressionReader):
         writer: Writer,
         caller: Caller,
         outer: Mapping[str, object],
-        source: Source,
+        source: ParsedFunction,
         key: Hashable,
     ) -> None:
         super().__init__(writer, caller, outer)

@@ -62,7 +62,7 @@ class Program:
         The hidden layers whose weights and biases are among the `tables`.
     is_constant : bool
         Whether all weights are among the `tables`, as after ``with_constant_weights``.
-    is_real : bool
+    is_regressor : bool
         Whether the model is a regressor, whose targets and answers are codes of real values.
     takes_target : bool
         Whether learning needs a target.
@@ -106,8 +106,8 @@ class Program:
         self.learns = parameters.flag("learn", learn) and can_learn
         classes = self.network.blueprint.classes
         self.classes = [] if classes is None else classes.tolist()
-        self.is_real = bool(self.network.blueprint.target_range)
-        self.takes_target = bool(self.classes) or self.is_real
+        self.is_regressor = bool(self.network.blueprint.target_range)
+        self.takes_target = bool(self.classes) or self.is_regressor
 
         written = self._translate(one_entry, reports)
         memories = written.calls.memories

@@ -39,7 +39,13 @@ from neurosim.hardware.program.values import (
 from neurosim.parts.fields import Life
 from neurosim.stages.whole_readings import READINGS
 from neurosim.stages.window import Window
-from neurosim.stages.window_features import STATISTICS, Total, feature_of, level_of, whole_root
+from neurosim.stages.window_features import (
+    STATISTICS,
+    WindowTotal,
+    feature_of,
+    level_of,
+    whole_root,
+)
 
 _GATHER: dict[str, Callable[[Value, Value], Value]] = {
     "sum": operator.add,
@@ -89,7 +95,7 @@ class WindowProgram(ABC):
         self._memories, self._formulas = memories, _Formulas(memories)
         self._length, self._hop = window.length, window.hop
         self._used = window.used_channels
-        self._channels_of: dict[Total, list[int]] = {}  # The channels that need each total.
+        self._channels_of: dict[WindowTotal, list[int]] = {}  # The channels that need each total.
         for channel, name in sorted(window.columns_):
             for total in STATISTICS[name].totals:
                 if channel not in self._channels_of.setdefault(total, []):
@@ -157,18 +163,18 @@ class WindowProgram(ABC):
         """Write a call of one of the features' functions, and return its result."""
         return number(self._formulas.call(writer, function, list(map(as_value, arguments)), {}))
 
-    def _highest(self, total: Total) -> int:
+    def _highest(self, total: WindowTotal) -> int:
         """Return the most that a total can reach."""
         level = Value("level", (), 0, self.window.top_)
         term = self._term(Writer(Function("", "")), total, level, level)
         return term.high * self._length if total.gathers == "sum" else term.high
 
-    def _term(self, writer: Writer, total: Total, level: Value, previous: Value) -> Value:
+    def _term(self, writer: Writer, total: WindowTotal, level: Value, previous: Value) -> Value:
         """Return what one level contributes to a total, such as its square."""
         levels = [level, previous] if total.takes_previous else [level]
         return self._apply(writer, total.term, *levels)
 
-    def _gathered(self, total: Total, held: Value, term: Value) -> Value:
+    def _gathered(self, total: WindowTotal, held: Value, term: Value) -> Value:
         """Return a total after it has taken in one more term."""
         return _GATHER[total.gathers](held, term).within(0, self._highest(total))
 
@@ -204,11 +210,13 @@ class WindowProgram(ABC):
         with writer.when(less(-1, place), runs=len(places) / len(self._used)):
             yield place.within(0, place.high)
 
-    def _places(self, total: Total) -> dict[int, int]:
+    def _places(self, total: WindowTotal) -> dict[int, int]:
         """Return the position of each channel among those that need a total."""
         return {channel: place for place, channel in enumerate(self._channels_of[total])}
 
-    def _store_features(self, writer: Writer, channel: Value, totals: dict[Total, Value]) -> None:
+    def _store_features(
+        self, writer: Writer, channel: Value, totals: dict[WindowTotal, Value]
+    ) -> None:
         """Write the statements that compute a channel's features from its totals."""
         for name, statistic in STATISTICS.items():
             kept = enumerate(self.window.columns_)
@@ -260,7 +268,9 @@ class _OpenTotals(WindowProgram):
         writer.assign(self._wait, select(starts, self._hop, self._wait.read()) - 1)
         writer.assign(self._opened, self._opened.read() + starts)
 
-    def _add(self, writer: Writer, total: Total, place: Value, level: Value, starts: Value) -> None:
+    def _add(
+        self, writer: Writer, total: WindowTotal, place: Value, level: Value, starts: Value
+    ) -> None:
         """Add a level to a total of every unfinished window, and of a new one if one `starts`."""
         held, opened = self._held[total], self._opened.read()
         previous = self._previous[total].read(place) if total.takes_previous else level

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurosim.datapath.interpreter import Call
-from neurosim.datapath.ownership import Split
+from neurosim.datapath.ownership import Division
 from neurosim.equations.terms import Term
 from neurosim.formats.fixed import Fixed
 from neurosim.formats.names import LAST, beside, layer_of, role_of
@@ -278,8 +278,10 @@ def _casts_by_unit(calls: list[Call]) -> Iterator[SignalCodes]:
     for casts, owner, entries, layer in calls:
         for term, codes in casts.items():
             units: Units | None = owner.units
-            if owner.split is not Split.LAYER:
-                is_common = owner.split is Split.ROW or term.signal == "rate" or not owner.units
+            if owner.division is not Division.LAYER:
+                is_common = (
+                    owner.division is Division.ROW or term.signal == "rate" or not owner.units
+                )
                 unit = None if is_common else max(owner.units)
                 units = [unit or 0] * entries if entries else unit
             yield SignalCodes(term.signal, term, units, codes, layer)

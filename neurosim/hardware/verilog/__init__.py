@@ -19,7 +19,7 @@ from pathlib import Path
 
 from neurosim.hardware import writing
 from neurosim.hardware.program.step import Program
-from neurosim.hardware.self_test import Rows, simulate
+from neurosim.hardware.self_test import SampleRows, simulate
 from neurosim.hardware.verilog.axi import Wrapper
 from neurosim.hardware.verilog.core import Core
 from neurosim.hardware.verilog.nets import packed
@@ -37,7 +37,7 @@ def export_verilog(
     name: str = "model",
     lanes: int = 1,
     learn: bool = True,
-    test: Rows | None = None,
+    test: SampleRows | None = None,
     *,
     bus: str | None = None,
     capacity: int | None = None,

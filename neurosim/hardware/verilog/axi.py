@@ -103,7 +103,7 @@ class Wrapper:
         fields = {"learn": {"offset": 0, **axi_map.FLAG.described()}}
         if program.classes:
             fields["target"] = {"offset": 1, **CodeRange(0, len(program.classes) - 1).described()}
-        elif program.is_real:
+        elif program.is_regressor:
             fields["target"] = {"offset": 1, **self._codes_of("target").described()}
         return {"bits": self.widths["s_axis_tuser"], "beats": self.command_beats, "fields": fields}
 
@@ -116,7 +116,7 @@ class Wrapper:
         """Describe the output stream."""
         if self.program.classes:
             kind = "class"
-        elif self.program.is_real:
+        elif self.program.is_regressor:
             kind = "value"
         else:
             kind = "alarm" if is_outlier_detector(self.program.model) else "category"

@@ -224,7 +224,7 @@ def registers(core: Core, identity: int) -> list[Register]:
 def answer_codes(core: Core) -> CodeRange:
     """Return the range and the binary point of a core's answers."""
     program = core.program
-    point = program.output_span.frac if program.is_real else 0
+    point = program.output_span.frac if program.is_regressor else 0
     return CodeRange(core.answer.low, core.answer.high, point)
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from neurosim.hardware.program.entries import LEARNING
 from neurosim.hardware.program.statements import Statement, Storage, reads, walk, writes
-from neurosim.hardware.program.step import LEARNING
 from neurosim.hardware.program.values import Value, either, equal, remade
 from neurosim.parts.fields import Life
 

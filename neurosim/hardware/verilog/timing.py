@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from neurosim.hardware.program.entries import LEARNING
 from neurosim.hardware.program.statements import Statement, walk, writes
-from neurosim.hardware.program.step import LEARNING, Program
+from neurosim.hardware.program.step import Program
 from neurosim.hardware.verilog.blocks import Block, ceil_divide, width
 from neurosim.hardware.verilog.schedule import BlockSchedule
 

@@ -38,7 +38,7 @@ from neurosim.parts.fields import (
 )
 from neurosim.parts.format_roles import FAR_AWAY, Ceiling, Nearest, Tiny
 from neurosim.parts.signals import input_, weight
-from neurosim.parts.wording import counted
+from neurosim.sentences import counted
 
 
 @compact(offset.row, input_.row, weight.row, displacement.row)

@@ -6,7 +6,6 @@ them from the other modules here. The page's scripts, in ``reports/explorer``, o
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,7 +38,7 @@ def explore(
     *,
     chunk_size: int | None = None,
     columns: Columns = None,
-    test: Any = None,
+    test: LabelledRows | None = None,
     force: bool = False,
 ) -> None:
     """Write an HTML page on which to watch a model learn, beside the same model in float64.

@@ -10,11 +10,10 @@ from neurosim.plot.explorer.moments import ModelSnapshot, with_network
 from neurosim.plot.explorer.vocabulary import (
     ART_LEARNERS,
     built_in_name,
-    counted,
-    listed,
     vocabulary_of,
 )
 from neurosim.plot.folding import has_lone_unit, layer_weights
+from neurosim.sentences import counted, listing
 
 MOST_NAMED_UNITS = 4
 MOST_NAMED_SIGNALS = 3
@@ -108,7 +107,7 @@ def overflow_list(counts: dict[str, int]) -> str:
     items = [f"{counts[signal]:,} in {signal}" for signal in signals[:MOST_NAMED_SIGNALS]]
     if others := signals[MOST_NAMED_SIGNALS:]:
         items.append(f"{sum(counts[signal] for signal in others):,} in other signals")
-    return listed(items) if items else ""
+    return listing(items) if items else ""
 
 
 def _answer(snapshot: ModelSnapshot, label: object) -> str:
@@ -196,13 +195,13 @@ def _rule(snapshot: ModelSnapshot) -> str:
             else f"pushes prototype {unit} away from the sample"
             for unit in units
         ]
-        return f"The rule {listed(moves)}."
+        return f"The rule {listing(moves)}."
     if len(network.parts.units.weights) == 1:
         return "The rule asks for an update."
     if len(units) > MOST_NAMED_UNITS:
         return f"The rule asks to update {len(units):,} {words.units}."
     noun = words.unit if len(units) == 1 else words.units
-    return f"The rule asks to update {noun} {listed([str(unit) for unit in sorted(units)])}."
+    return f"The rule asks to update {noun} {listing([str(unit) for unit in sorted(units)])}."
 
 
 def _was_asked_to_move(snapshot: ModelSnapshot, unit: int) -> bool:
@@ -222,7 +221,7 @@ def _errors_flowing_back(snapshot: ModelSnapshot) -> str:
         if any(deltas.values()):
             sizes.append(f"{max(map(abs, deltas.values())):.3g} in {layer}")
     if len(sizes) > 1:
-        return f"The error flows back: the largest delta is {listed(sizes)}."
+        return f"The error flows back: the largest delta is {listing(sizes)}."
     return f"The largest delta is {sizes[0]}." if sizes else ""
 
 
@@ -241,7 +240,7 @@ def _changes(snapshot: ModelSnapshot) -> str:
     elif lost:
         text = f"No weight changes: rounding loses {counted(lost, 'update')}."
     elif vanished:
-        text = f"No weight changes: values are rounded to zero in {listed(vanished)}."
+        text = f"No weight changes: values are rounded to zero in {listing(vanished)}."
     else:
         text = "No weight changes."
     if clipped:

@@ -125,7 +125,7 @@ class StepCasts:
         if not (isinstance(signal_format, Fixed) and signal_format.saturates):
             return ""
         limits = {signal_format.min_code, signal_format.max_code} & set(running_sum.tolist())
-        for name, given, fraction_bits, code in self.step._roundings:
+        for name, given, fraction_bits, code in self.step.roundings:
             if name == signal and np.ndim(code) == 0 and code in limits:
                 exact = _real(given, fraction_bits)
                 if overflowed(exact, signal_format.decode(code), signal_format):
@@ -174,7 +174,7 @@ def _with_exact_values(step: Step, formats: dict[str, Format]) -> list[list[Call
                 by_result[term.signal, np.asarray(codes, float).tobytes()].append((call, term))
     signals = {signal for signal, _ in by_result}
     exact_values = defaultdict(list)
-    for signal, given, fraction_bits, codes in step._roundings:
+    for signal, given, fraction_bits, codes in step.roundings:
         if signal in signals:
             key = signal, np.asarray(codes, float).tobytes()
             exact_values[key].append(_real(given, fraction_bits))

@@ -13,7 +13,7 @@ from neurosim.learners.base import Learner
 from neurosim.learners.normal_rows import normal_rows
 from neurosim.network.feed import Feed
 from neurosim.network.growth import trim
-from neurosim.network.loop import Log, PassPlan
+from neurosim.network.loop import PassLog, PassPlan
 from neurosim.network.network import Network
 from neurosim.network.step import Step
 from neurosim.plot.explorer.casts import StepCasts
@@ -157,7 +157,7 @@ class _BeforeWatcher(Watcher):
         self.before: dict[int, Network] = {}
 
     def learn(
-        self, network: Network, feed: Feed, plan: PassPlan, log: Log, step: int, stop: int
+        self, network: Network, feed: Feed, plan: PassPlan, log: PassLog, step: int, stop: int
     ) -> int:
         if self.done in self.stops:
             self.before[self.done] = network.copy()

@@ -9,9 +9,10 @@ from neurosim.network.network import Network
 from neurosim.parts.layers import IdealWeights
 from neurosim.plot.explorer import captions
 from neurosim.plot.explorer.moments import STEP, History
-from neurosim.plot.explorer.vocabulary import TREND_RULE, counted, listed, vocabulary_of
+from neurosim.plot.explorer.vocabulary import TREND_RULE, vocabulary_of
 from neurosim.plot.folding import layer_weights
 from neurosim.reports.format_tables import explain
+from neurosim.sentences import counted, listing
 
 ADVICE = "Try more bits, stochastic rounding or a higher learning rate."
 
@@ -69,7 +70,7 @@ def about_stall(history: History) -> str:
         )
         sentences.append(_largest_update(history))
     if vanished:
-        sentences.append(f"Values on the way to an update became zero in {listed(vanished)}.")
+        sentences.append(f"Values on the way to an update became zero in {listing(vanished)}.")
     if not sentences:
         sentences.append("In this format, the run never had a new value to store in a weight.")
     elif "rate" in network.formats:

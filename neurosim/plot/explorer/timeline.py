@@ -13,10 +13,11 @@ from neurosim.plot.explorer import captions, drawings, moments, parting, summary
 from neurosim.plot.explorer.answer_map import AnswerMap
 from neurosim.plot.explorer.drawings import LayerView
 from neurosim.plot.explorer.moments import CHUNK, ITERATION, STEP, History, Moment
-from neurosim.plot.explorer.vocabulary import counted, meaning_of, vocabulary_of
+from neurosim.plot.explorer.vocabulary import meaning_of, vocabulary_of
 from neurosim.plot.folding import input_names, layer_weights, short_names, shown_inputs
 from neurosim.plot.plane import Columns, weights_text
 from neurosim.reports.format_tables import range_text, step_text
+from neurosim.sentences import counted
 from neurosim.study.experiment import Experiment
 from neurosim.study.scores import DECIBELS
 from neurosim.study.streams import StreamExperiment

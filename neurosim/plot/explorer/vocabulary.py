@@ -234,20 +234,3 @@ def meaning_of(signal: str, model: Learner) -> str:
         return "the sum of the shares from all units of the next layer"
     meanings = _BUILT_IN_SIGNALS if built_in_name(model) else _COMMON_SIGNALS
     return meanings.get(role_of(signal), "")
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    """Return a number with its noun.
-
-    Examples
-    --------
-    >>> counted(1, "weight"), counted(1200, "category", "categories")
-    ('1 weight', '1,200 categories')
-    """
-    return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
-
-
-def listed(items: list[str]) -> str:
-    """Return some items as in "a, b and c"."""
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last

@@ -22,6 +22,7 @@ from neurosim.network.step import Step
 from neurosim.reports import figures
 from neurosim.reports.format_tables import explain
 from neurosim.reports.report import Advice, Origin, Section, text_table
+from neurosim.sentences import listing
 from neurosim.study.candidates import Candidate
 from neurosim.study.compare.diagnosis import VERDICTS, Diagnosis, Examination
 from neurosim.study.compare.recording import Recording, TrainingRows, after_epoch, history_of
@@ -32,7 +33,6 @@ from neurosim.study.evidence import ENOUGH, OPEN
 from neurosim.study.experiment import Experiment, Trial
 from neurosim.study.result import Result
 from neurosim.study.signals import by_signal, own_name
-from neurosim.study.wording import listing
 from neurosim.training.validation import takes_y
 
 if TYPE_CHECKING:

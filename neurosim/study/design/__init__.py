@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
 from neurosim.hardware.chips.targets import Target, read_target
-from neurosim.hardware.self_test import Rows
+from neurosim.hardware.self_test import SampleRows
 from neurosim.network.delay import is_delay_line
 from neurosim.reports.python_text import Code, spell_call
 from neurosim.reports.report import Origin
@@ -214,7 +214,7 @@ def _families(
 
 def _first_readings(
     whole: Experiment, X: ArrayLike, y: ArrayLike | None, groups: ArrayLike | None
-) -> Rows | None:
+) -> SampleRows | None:
     """Return the raw readings of the first windows for the self-test, if there is a window."""
     window = whole.stage
     if not isinstance(window, Window):

@@ -17,7 +17,7 @@ from neurosim.hardware.c import export_c
 from neurosim.hardware.chips.resources import WORDS
 from neurosim.hardware.chips.targets import FPGA
 from neurosim.hardware.chips.tools import MissingToolError, run
-from neurosim.hardware.self_test import Rows
+from neurosim.hardware.self_test import SampleRows
 from neurosim.hardware.verilog import export_verilog
 from neurosim.hardware.writing import planned
 from neurosim.reports import figures
@@ -25,12 +25,12 @@ from neurosim.reports.format_tables import explain
 from neurosim.reports.report import Advice, Origin, Section, cell
 from neurosim.saving import save
 from neurosim.saving.archive import MODEL
+from neurosim.sentences import listing
 from neurosim.study.design.choice import Choice
 from neurosim.study.design.confirmation import Confirmation
 from neurosim.study.design.design_text import DesignText
 from neurosim.study.experiment import Experiment
 from neurosim.study.result import Result
-from neurosim.study.wording import listing
 from neurosim.training.warnings import collect_faults
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class ChipDesign(Result):
         table: pd.DataFrame,
         origin: Origin,
         was_to_learn: bool,
-        log: Rows | None,
+        log: SampleRows | None,
     ) -> None:
         super().__init__(whole, whole.baseline([choice.trial.seed]), origin)
         budget, tested = choice.budget, Confirmation(choice, whole, seen.score)

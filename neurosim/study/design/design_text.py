@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import r2_score, root_mean_squared_error
 
-from neurosim.data.cells import count
 from neurosim.hardware.chips.resources import WORDS
 from neurosim.hardware.chips.targets import FPGA
 from neurosim.learners.normal_rows import NOVEL, normal_rows
 from neurosim.reports.python_text import spell
 from neurosim.reports.report import Advice, Origin
+from neurosim.sentences import counted, listing
 from neurosim.stages.window import Window
 from neurosim.study.context import Context
 from neurosim.study.design.choice import Choice
@@ -25,7 +25,7 @@ from neurosim.study.design.rare_classes import RepeatingSetup, WeightedAccuracy
 from neurosim.study.experiment import Experiment
 from neurosim.study.recipes import spell_rate
 from neurosim.study.runs import INFERENCE
-from neurosim.study.wording import Wording, listing
+from neurosim.study.wording import Wording
 
 
 class DesignText:
@@ -64,7 +64,7 @@ class DesignText:
     def summary(self) -> Advice:
         """Say what the model is, how much of the chip it takes, and what it scores."""
         contender = self._choice.contender
-        units = count(contender.units, "unit")
+        units = counted(contender.units, "unit")
         if hidden := sum(len(layer.weights) for layer in self._model.network_.parts.hidden):
             units += f" ({hidden} of them hidden)"
         headline = (
@@ -115,7 +115,7 @@ class DesignText:
     def method(self) -> str:
         """Say how many rows chose the model, and how many tested it."""
         return (
-            f"The model was chosen and trained on {count(len(self._seen.X), self._row)}. Another "
+            f"The model was chosen and trained on {counted(len(self._seen.X), self._row)}. Another "
             f"{len(self._tested.rows):,} were set aside beforehand, and served only to test it."
         )
 
@@ -124,10 +124,10 @@ class DesignText:
         score, tested = self._score, self._tested
         text = (
             f"Its {score.name} is {score.spell(self._choice.trial.score)} on "
-            f"{count(len(tested.rows), f'test {self._row}')}"
+            f"{counted(len(tested.rows), f'test {self._row}')}"
         )
         if tested.group_scores:
-            text += f" from {count(len(tested.group_scores), 'group')}"
+            text += f" from {counted(len(tested.group_scores), 'group')}"
         text += " that it has never seen."
         if all(map(math.isfinite, tested.interval)):
             low, high = map(score.spell, tested.interval)
@@ -167,12 +167,12 @@ class DesignText:
         if is_normal.any():
             sentences.append(
                 f"It raises a false alarm for {is_alarm[is_normal].mean():.1%} of the "
-                f"{count(int(is_normal.sum()), f'normal {self._row}')}."
+                f"{counted(int(is_normal.sum()), f'normal {self._row}')}."
             )
         if not is_normal.all():
             sentences.append(
                 f"It catches {is_alarm[~is_normal].mean():.1%} of the "
-                f"{count(int((~is_normal).sum()), f'abnormal {self._row}')}."
+                f"{counted(int((~is_normal).sum()), f'abnormal {self._row}')}."
             )
         return " ".join(sentences)
 
@@ -203,7 +203,7 @@ class DesignText:
         verb, cycles = "learns", resources.learn_cycles
         if cycles is None:
             verb, cycles = "predicts", resources.predict_cycles
-        lanes = count(self._choice.budget.lanes_for(self._model), "lane")
+        lanes = counted(self._choice.budget.lanes_for(self._model), "lane")
         routed = "The core has not been routed, so check that it meets that clock."
         if resources.mhz:
             routed = (
@@ -221,7 +221,7 @@ class DesignText:
             return ""
         kept, offered = len(window.feature_names), len(window.features) * len(window.channel_names)
         text = (
-            f"It answers once every {count(window.hop, 'reading')}, from a window of the latest "
+            f"It answers once every {counted(window.hop, 'reading')}, from a window of the latest "
             f"{window.length:,}."
         )
         if kept < offered:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from neurosim.data.cells import count
 from neurosim.files import RESULTS, write_csv
 from neurosim.formats.parse import Format
 from neurosim.reports import figures
 from neurosim.reports.format_tables import explain
 from neurosim.reports.report import Advice, Origin, Section
+from neurosim.sentences import counted, listing
 from neurosim.study.context import Context
 from neurosim.study.cost import Inventory
 from neurosim.study.curves import label
@@ -22,7 +22,7 @@ from neurosim.study.minimize.answer import Answer
 from neurosim.study.result import Result
 from neurosim.study.runs import Settings
 from neurosim.study.signals import by_role
-from neurosim.study.wording import PURPOSES, listing
+from neurosim.study.wording import PURPOSES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -236,7 +236,7 @@ class Minimum(Result):
 
 def _describe_hardware(inventory: Inventory) -> str:
     """Say in a sentence what hardware a datapath needs."""
-    multipliers = count(len(inventory.multipliers), "multiplier")
+    multipliers = counted(len(inventory.multipliers), "multiplier")
     if inventory.multipliers:
         sizes = ", ".join(f"{first} × {second}" for first, second in inventory.multipliers)
         multipliers += f" ({sizes} bits)"
@@ -246,11 +246,11 @@ def _describe_hardware(inventory: Inventory) -> str:
         multipliers,
     ]
     if inventory.generators:
-        parts.append(count(inventory.generators, "random generator"))
+        parts.append(counted(inventory.generators, "random generator"))
     return f"This datapath needs {listing(parts)}."
 
 
 def _widths(formats: Mapping[str, Format], signals: list[str]) -> str:
     """Return the word length of some signals, such as "6 bits", or "4 to 6 bits" if they differ."""
     bits = [formats[name].bits for name in signals]
-    return count(bits[0], "bit") if min(bits) == max(bits) else f"{min(bits)} to {max(bits)} bits"
+    return counted(bits[0], "bit") if min(bits) == max(bits) else f"{min(bits)} to {max(bits)} bits"

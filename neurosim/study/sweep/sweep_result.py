@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from neurosim.data.cells import count
 from neurosim.files import RESULTS, write_csv
 from neurosim.reports import figures
 from neurosim.reports.format_tables import explain
 from neurosim.reports.report import Advice, Origin, Section
+from neurosim.sentences import counted, listing
 from neurosim.study.candidates import Candidate
 from neurosim.study.curves import label
 from neurosim.study.error_curves import ERRORS_NOTE, plot_errors
@@ -25,7 +25,7 @@ from neurosim.study.runs import INFERENCE, LEARNING
 from neurosim.study.sweep import sweep_plot, tables
 from neurosim.study.sweep.findings import Findings
 from neurosim.study.sweep.needs import Need, Widths
-from neurosim.study.wording import PURPOSES, is_enough_in_words, listing
+from neurosim.study.wording import PURPOSES, is_enough_in_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -302,7 +302,7 @@ class Sweep(Result):
             candidates = self._found.points[purpose]
             columns[activity] = [self._score_and_gain(each) for each in candidates]
             columns[f"enough to {verb}?"] = [
-                f"{verdict} ({count(len(each.runs), 'run')})"
+                f"{verdict} ({counted(len(each.runs), 'run')})"
                 for verdict, each in zip(self._verdicts(purpose), candidates, strict=True)
             ]
         return pd.DataFrame(tables.names(self._grid)).assign(**columns)
