@@ -100,3 +100,22 @@ def test_long_rows_are_summed_for_every_unit(units):
 def test_every_wrong_unit_is_found(units, margin):
     precision = {"input": "s3/1", "weight": "s4/2", "bias": "s4/2"}  # So that outputs tie.
     assert_perceptron_is_exact(precision, 0.5, units, 2, rows=units, margin=margin)
+
+
+@pytest.mark.parametrize("difference", ["s2/2:wrap", "s5/3:stochastic"])
+def test_a_rate_of_zero_still_counts_and_draws_in_the_difference(difference):
+    random = np.random.default_rng(0)
+    X, y, init = random.uniform(-1, 1, (30, 3)), np.zeros(30, int), random.uniform(-1, 1, (4, 3))
+    y[-1], labels = 1, np.array([0, 0, 0, 1])
+    precision = {"input": "s6/5", "weight": "s3/1", "difference": difference, "rate": "s5/5:floor"}
+    # Where both nearest prototypes are right, the rate times epsilon is rounded to zero.
+    settings = dict(rule="lvq3", metric="euclidean", window=0.4, epsilon=0.125)
+    model = ns.LVQ(init=init, init_labels=labels, learning_rate=0.125, epochs=1, **settings)
+    model.set_params(precision=precision, schedule="constant", shuffle=False, random_state=0)
+    with quiet():
+        model.fit(X, y)
+    chip = slow.Chip(model.precision_, seed=0)
+    prototypes = slow.lvq(chip, X, y, init, labels, [0.125] * len(X), **settings)
+    assert_array_equal(model.prototypes_, prototypes)
+    assert model.signals_.loc["rate", "underflows"] > 0
+    assert_counts_equal(model, chip)

@@ -43,8 +43,9 @@ class UpdateEmitter(SumEmitter):
     ) -> IRValue:
         """If the factor is too small to move any weight, only count. Return whether it is."""
         size = abs(factor)
-        is_dead = (size >= self.load(term, "dead_from")) | size.equals(0)
-        is_dead &= size <= self.load(term, "dead_to")
+        is_dead = (size >= self.load(term, "dead_from")) & (size <= self.load(term, "dead_to"))
+        if update.row.is_row_argument:  # A computed row has casts, which count and draw even so.
+            is_dead |= size.equals(0)
         with self.builder.if_then((is_dead & size.differs(0)).ir):
             for chunk in chunks(self.length(term), self.lanes, self.unit_chunk.unit):
                 lost = self.value(update.row, chunk).differs(0)
