@@ -42,6 +42,12 @@ def test_a_planted_fault_is_named_and_cured(model, precision, signal, kind):
     assert cured.score(test_rows, truth) > max(result.float_score - 0.03, result.score + 0.03)
 
 
+def test_a_cure_of_both_range_and_rounding_names_both_faults():
+    result = ns.compare(ns.LVQ(scale="minmax", precision=4, random_state=0), *DIGITS)
+    assert result.cure["weight"] == "u6/6:stochastic"
+    assert [fault.kind for fault in result.diagnosis.faults] == ["overflow", "updates lost"]
+
+
 def test_two_faults_are_both_named():
     precision = {"input": "u2/0:floor", "weight": "s6/5", "rate": 8}
     faults = ns.compare(

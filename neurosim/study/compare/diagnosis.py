@@ -226,11 +226,15 @@ class FaultFinder:
     def _treat(self, name: str, others: Changes) -> tuple[list[str], FormatChange | None]:
         """Return a signal's kinds of fault and its cheapest cure, given the `others`' changes."""
         more_range, kind = self._lacking_range(name, others), self._rounding_fault(name)
-        kinds = [OVERFLOW] if more_range.range_bits else []
-        if not kinds or self._try(others | {name: more_range}).verdict == TOO_FEW:
-            kinds.append(kind)
         remedies = self._remedies(name, more_range, kind)
-        return kinds, next((each for each in remedies if self._cures(others | {name: each})), None)
+        cure = next((each for each in remedies if self._cures(others | {name: each})), None)
+        if not more_range.range_bits:
+            return [kind], cure
+        if cure:
+            is_rounding_at_fault = bool(cure.rounding) or cure.fraction_bits > 0
+        else:
+            is_rounding_at_fault = self._try(others | {name: more_range}).verdict == TOO_FEW
+        return [OVERFLOW, kind] if is_rounding_at_fault else [OVERFLOW], cure
 
     def _lacking_range(self, name: str, others: Changes) -> FormatChange:
         """Return the further range that a signal needs even with fine steps, which may be none."""
