@@ -6,12 +6,12 @@ import runpy
 import shlex
 import subprocess
 
+import numpy as np
 import pytest
 from matplotlib import pyplot
 from support import ROOT, command, needs
 
 import neurosim as ns
-from neurosim import network
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAMS = {
@@ -50,7 +50,8 @@ def each(paths):
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield
+    with np.printoptions():  # An example may change how arrays print.
+        yield
     pyplot.close("all")
 
 
@@ -116,14 +117,13 @@ def test_the_readme_links_to_every_page():
     assert linked == {page.name for page in PAGES[1:]}
 
 
-@pytest.mark.parametrize("module", [ns, ns.plot, network])
+@pytest.mark.parametrize("module", [ns, ns.plot])
 def test_every_public_function_and_class_explains_each_parameter(module):
     unexplained = []
     for name in module.__all__:
         public = getattr(module, name)
         is_class = inspect.isclass(public) and not issubclass(public, Exception)
-        is_protocol = getattr(public, "_is_protocol", False)
-        if (inspect.isfunction(public) or is_class) and not is_protocol:
+        if inspect.isfunction(public) or is_class:
             # NumPy's style names parameters at the start of a line, and explains them below it.
             entries = re.findall(r"^(\S.*?)(?: :.*)?\n +\S", inspect.getdoc(public), re.MULTILINE)
             explained = set(re.findall(r"\w+", " ".join(entries)))
@@ -132,4 +132,4 @@ def test_every_public_function_and_class_explains_each_parameter(module):
                 for parameter in inspect.signature(public).parameters
                 if parameter not in explained
             ]
-    assert not unexplained
+    assert not unexplained, ", ".join(unexplained)

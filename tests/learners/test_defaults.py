@@ -203,7 +203,7 @@ def test_masked_cells_are_missing():
         lambda: ns.sweep(model, X, Y, test=(rows, Y)),
         lambda: ns.FuzzyCMeans(len(X), init=rows).fit(X),
     ):
-        with pytest.raises(ValueError, match="NaN"):
+        with pytest.raises(ValueError, match=r"masked cells|NaN"):
             use()
 
 

@@ -69,7 +69,7 @@ def removed(rule, precision, case):
 
 
 # In a start that is 90 dB under its offset, the gain of nlms saturates, which only slows it.
-@pytest.mark.filterwarnings("ignore:gain .s40.* overflowed")
+@pytest.mark.filterwarnings("ignore:The signal gain .s40.* overflowed")
 @pytest.mark.parametrize("rule", FILTER_RULES)
 @pytest.mark.parametrize(("precision", "first_seed"), [(None, 0), ("float32", 1), (16, 1), (24, 0)])
 def test_a_default_filter_does_as_well_whatever_its_signals_look_like(rule, precision, first_seed):
