@@ -74,7 +74,7 @@ def run_commands(code):
 
 def assert_was_printed(shown, printed):
     """Check a page's copy of some output, which may be wrapped anew, and cut at a line of `...`."""
-    for piece in re.split(r"^\.\.\.$", shown, flags=re.MULTILINE):
+    for piece in re.split(r"^ *\.\.\.$", shown, flags=re.MULTILINE):
         assert " ".join(piece.split()) in " ".join(printed.split())
 
 
@@ -82,12 +82,13 @@ def assert_was_printed(shown, printed):
 def test_page(page, tmp_path, capfd):
     """Run Python and `$` lines, and save a block of C under the name in its first comment.
 
-    A block of text right after such code must show what the code printed.
+    If the next block is marked as text, it must show what that code printed. Output that depends
+    on the version of a compiler is left unmarked.
     """
-    text, names, printed, end = page.read_text(encoding="utf-8"), {}, "", 0
+    text, names, printed = page.read_text(encoding="utf-8"), {}, ""
     for block in re.finditer(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         language, code = block.groups()
-        if language == "text" and printed and not text[end : block.start()].strip():
+        if language == "text" and printed:
             assert_was_printed(code, printed)
         if language == "python":
             (script := tmp_path / f"block_{len(names)}.py").write_text(code, encoding="utf-8")
@@ -95,7 +96,7 @@ def test_page(page, tmp_path, capfd):
         if language == "c":
             (tmp_path / code.split()[1]).write_text(code)
         run_commands(code)
-        printed, end = capfd.readouterr().out, block.end()
+        printed = capfd.readouterr().out
 
 
 def anchors_of(page):

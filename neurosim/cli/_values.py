@@ -110,6 +110,8 @@ def read_bits(text: str) -> list[int | str]:
             if not 1 <= low <= high <= 32:
                 raise ValueError(f"--bits takes word lengths rising from 1 to 32, not {item!r}")
             listed += range(low, high + 1)
+        elif re.fullmatch(r"\d+\s*(\.\.+|to|–|:)?\s*\d+", item):
+            raise ValueError(f"--bits takes a range as 2-8 and a list as 2,4,8, not {item!r}")
         else:
             read_entries(item)
             listed.append(item)

@@ -103,8 +103,8 @@ class AttractRepel(NamedTuple):
                 return False
         for unit, sign in (winner, t), (second, second_t):
             if unit >= 0:
-                step = self.own_rates[unit] if kind == OLVQ1 else r
-                move(path, units.weights[unit], sign, step, x)
+                unit_rate = self.own_rates[unit] if kind == OLVQ1 else r
+                move(path, units.weights[unit], sign, unit_rate, x)
         if kind == OLVQ1:
             self.own_rates[winner] = adapt_rate(path, self.own_rates[winner], t, r)
         return True

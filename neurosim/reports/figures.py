@@ -94,8 +94,9 @@ def point_out(ax: Axes, across: float, up: float, text: str, height: float = 0.2
     ax.annotate(
         plain(text),
         (across, up),
-        (across, height),
-        textcoords=("data", "axes fraction"),
+        # The line slants, so that it does not run through other markers at the same place.
+        (-30 if is_right else 30, height),
+        textcoords=("offset points", "axes fraction"),
         horizontalalignment="right" if is_right else "left",
         color=INK,
         fontweight="bold",

@@ -21,7 +21,8 @@ def explain(signal_format: Format) -> str:
     --------
     >>> print(explain(Fixed(3, frac_bits=4, signed=False)))  # doctest: +NORMALIZE_WHITESPACE
     The format u3/4 is an unsigned (u) integer of 3 bits that counts steps of 1/16, as its binary
-    point lies 4 bits from the right. It holds values from 0 to 0.4375.
+    point lies 4 bits from the right, further left than the bits that are stored. It holds values
+    from 0 to 0.4375.
     """
     if not isinstance(signal_format, Fixed):
         return (
@@ -31,6 +32,8 @@ def explain(signal_format: Format) -> str:
     kind = "a signed (s)" if signal_format.signed else "an unsigned (u)"
     sign = ", sign included," if signal_format.signed else ""
     point = f"lies {_bits(signal_format.point)} from the right"
+    if signal_format.point > signal_format.bits:
+        point += ", further left than the bits that are stored"
     if signal_format.point < 0:
         point = f"lies {_bits(-signal_format.point)} beyond its right end"
     text = (

@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score, get_scorer, get_scorer_names
 
 from neurosim.learners.normal_rows import NORMAL, NOVEL, normal_rows
 from neurosim.reports.report import cell
+from neurosim.sentences import counted
 from neurosim.study.splits import Split
 from neurosim.training import parameters
 
@@ -93,7 +94,14 @@ class Score:
     def tolerance(self, given: float | None) -> float:
         """Return the `given` tolerance after checking it, or else the default for this score."""
         usual = DECIBELS if self.in_decibels else TOLERANCE
-        return parameters.number("tolerance", usual if given is None else given, least=0)
+        tolerance = parameters.number("tolerance", usual if given is None else given, least=0)
+        if self.is_share and tolerance >= 1:
+            raise ValueError(
+                f"a tolerance of {tolerance:g} would accept any {self.name}, because it is a share "
+                f"of the rows. To allow a loss of {counted(round(tolerance), 'point')}, give "
+                f"{round(tolerance) / 100:g}"
+            )
+        return tolerance
 
     def __call__(
         self, model: BaseEstimator, X: np.ndarray, truth: Any, answers: np.ndarray

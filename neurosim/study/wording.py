@@ -27,8 +27,9 @@ PURPOSES = {"learning": "To learn on the chip", "inference": "Only to predict"}
 INTERVALS = (
     "Each run has its own seed, which fixes how the rows are split, their order and the starting "
     "weights. The loss of a run is the score of float64 minus the score of the model, both with "
-    "that seed. A range or a ± is a 95% confidence interval for the mean loss. It is widened to "
-    "allow for any runs that were added while an answer was undecided."
+    "that seed. A range or a ± is a 95% confidence interval for the mean loss, in which a "
+    "negative loss is a gain. The interval is widened to allow for any runs that were added while "
+    "an answer was undecided."
 )
 OVER_SEEDS = "The interval tells what to expect of other seeds on these rows, not of other data."
 OVER_GROUPS = "The interval allows for other seeds, and for how much the groups differ."
@@ -113,14 +114,13 @@ class Wording:
         return f"{own}, {distance} {twin} ({self._uncertainty(candidate, runs)})"
 
     def _uncertainty(self, candidate: Candidate, runs: str) -> str:
-        """Return the interval of a loss as "± 0.8, 10 runs", or in words if that would mislead."""
-        loss = candidate.loss
-        # The interval may be lopsided. Its longer side must not seem to contradict the verdict.
-        reach = max(loss.high - loss.mean, loss.mean - loss.low)
-        even = loss._replace(low=loss.mean - reach, high=loss.mean + reach)
-        if even.verdict(candidate.tolerance) == candidate.verdict:
-            return f"± {self.score.gap_number(reach)}, {runs}"
-        return f"{runs} show that {self.loss(candidate)}"
+        """Return the interval of a loss as "± 0.8, 10 runs", or by its ends if it is lopsided."""
+        loss, number = candidate.loss, self.score.gap_number
+        reach = number(loss.high - loss.mean)
+        if reach == number(loss.mean - loss.low):
+            return f"± {reach}, {runs}"
+        high = self.score.spell_gap(loss.high)
+        return f"{runs} put the loss between {number(loss.low)} and {high}"
 
     def group_interval(self, candidate: Candidate) -> str:
         """Say which score to expect on new groups; the text is empty if there are no groups."""
@@ -293,6 +293,11 @@ class Wording:
         in_c = chip is not None and "ram_bytes" in chip.capacity
         listings = {} if in_c else vendor_listings(formats, with_matlab=chip is None)
         return Section(heading, text, table=format_table(formats, in_c), listings=listings)
+
+
+def rounding_name(mode: str) -> str:
+    """Return a rounding mode as it is named in a sentence. Newcomers need not know the default."""
+    return "ordinary rounding" if mode == "nearest_even" else f"{mode} rounding"
 
 
 def is_enough_in_words(candidate: Candidate) -> str:

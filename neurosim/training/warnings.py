@@ -114,7 +114,7 @@ def _what_to_pass(faults: list[Fault]) -> str:
     return (
         f' For example, pass precision={{"stored": P, {entries}}}, where P is the word length or '
         "format that you gave. If you gave a dict, keep its other entries. On the command line, "
-        f"give {options}."
+        f"add {options} after your other options."
     )
 
 
@@ -196,7 +196,7 @@ def _overflow(datapath: Datapath, name: str, count: int) -> Fault:
     if name == "input":
         text += ' If the data are not scaled, scale="minmax" is the cheaper cure.'
     elif name != "target":  # Other values build on earlier ones, which the overflow cut short.
-        text += " It may need more, as its values can grow further once they have room."
+        text += " Add some bits to spare, as its values can grow further once they have room."
         bits = min(bits + GROWTH_BITS, LONGEST_WORD)
     wider = replace(narrow, bits=bits, signed=signed)
     return Fault(name, OVERFLOW, text, count, as_entries({name: wider}, datapath))

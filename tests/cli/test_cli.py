@@ -85,6 +85,7 @@ def test_a_files_order_is_the_stream(flowers):
         ("sweep absent.csv --model lvq", "absent.csv"),
         ("sweep iris --model svm", "perceptron"),
         ("sweep iris --model lvq --bits 9-2", "rising from 1 to 32"),
+        ("sweep iris --model lvq --bits 2..8", "a range as 2-8"),
         ("sweep iris --model lvq --bits Q3.12", "ambiguous"),
         ("sweep iris --model lvq --rounding up", "rounding must be one of"),
         ("sweep iris --model lvq -p speed=3", "no parameter 'speed'"),

@@ -72,8 +72,8 @@ def test_a_close_call_gets_few_seeds_and_a_noisy_tie_gets_many():
             "91.6% accuracy, 1.6 points above float64's 90.0% (± 0.08, 10 runs)",
         ),
         ([0, 0], None, "90.0% accuracy, level with float64's 90.0% (± 0.0, 10 runs)"),
-        # The longer side of this interval would reach beyond the tolerance.
-        ([0.005, 0.005], [-0.01, -0.01], "(10 runs show that it loses at most 0.5 points)"),
+        # This interval is lopsided, and a ± of its longer side would reach beyond the tolerance.
+        ([0.005, 0.005], [-0.01, -0.01], "(10 runs put the loss between -1.0 and 0.5 points)"),
     ],
 )
 def test_a_result_reads_as_its_verdict_says(losses, unbiased_losses, expected):
@@ -82,6 +82,12 @@ def test_a_result_reads_as_its_verdict_says(losses, unbiased_losses, expected):
     twins = [Run(run.seed, 0.9, 0.9) for run in runs]
     words = Wording(Experiment(LVQ, *WINE), Origin("", []))
     assert words.result(Candidate(Setup(), runs, twins, 0.01, 1, True)).endswith(expected)
+
+
+def test_a_tolerance_in_points_is_refused_for_an_accuracy_but_not_for_decibels():
+    with pytest.raises(ValueError, match=r"2 points, give 0\.02"):
+        ns.sweep(LVQ, *WINE, tolerance=2)
+    assert Experiment(ns.LMS(), *WINE).score.tolerance(2) == 2
 
 
 def test_seeds_are_added_only_where_the_answer_is_open():

@@ -60,6 +60,6 @@ def test_the_suggested_options_work_on_the_command_line(tmp_path):
         assert result.exit_code == 0
         return result.stderr
 
-    options = warning_of("").partition("On the command line, give ")[2].strip().removesuffix(".")
+    options = re.search("On the command line, add (.*) after your other", warning_of(""))[1]
     assert options == "--precision weight=u5/5:stochastic"
     assert not warning_of(options)

@@ -61,7 +61,7 @@ def _check_is_digital(network: Network) -> None:
     if not network.datapath.fixed:
         raise ValueError(
             "only a fixed-point model can be exported: train it with --precision (precision=), or "
-            "round it with with_precision"
+            "round it after training with --round-to (with_precision)"
         )
     devices = network.parts.device, *network.parts.hidden_devices
     if network.stuck or not all(isinstance(device, IdealWeights) for device in devices):

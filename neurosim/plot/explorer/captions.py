@@ -232,7 +232,8 @@ def _changes(snapshot: ModelSnapshot) -> str:
         return "" if built_in_name(snapshot.model) else "The number of units changes."
     changed = _changed_weights(before, after)
     lost = weight_total(after, snapshot.counts["lost_updates"])
-    clipped = sum(weight_total(after, snapshot.counts[c]) for c in ("overflows", "near_misses"))
+    near_misses = weight_total(after, snapshot.counts["near_misses"])
+    clipped = weight_total(after, snapshot.counts["overflows"]) + near_misses
     vanished = vanishing_signals(after, snapshot.counts["underflows"])
     if changed:
         text = f"The step changes {counted(changed, 'weight')}"
@@ -244,7 +245,10 @@ def _changes(snapshot: ModelSnapshot) -> str:
     else:
         text = "No weight changes."
     if clipped:
-        text += f" The range of the format is too small for {counted(clipped, 'new weight')}."
+        text += f" The range of the format is too small for {counted(clipped, 'new weight')}"
+        if near_misses:
+            text += f" ({near_misses:,} by only one step, which does not count as an overflow)"
+        text += "."
     if not changed and biases_differ(before, after):
         text += " Only biases change."
     return text

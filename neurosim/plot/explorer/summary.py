@@ -41,8 +41,17 @@ def about_formats(history: History) -> str:
     return (
         "The model is trained twice, from the same start and on the same samples: once in the "
         "formats that you chose, and once in float64, which is ordinary 64-bit floating point. "
-        f"{weights} are stored in {network.formats[signal]}. {explain(network.formats[signal])}"
+        f"{weights} are stored in {network.formats[signal]}, so even their starting values are "
+        f"rounded and clipped to fit. {explain(network.formats[signal])}"
     )
+
+
+def about_selection(history: History) -> str:
+    """Tell that the page leaves out some of the run, or nothing if it shows all of it."""
+    shown, total = sum(moment.time > 0 for moment in history.moments), history.moments[-1].time
+    if shown >= total:
+        return ""
+    return f"This page shows {shown:,} of the {counted(total, history.period)}, and skips the rest."
 
 
 def has_never_moved(history: History) -> bool:

@@ -189,6 +189,7 @@ class Timeline:
         """Return the opening paragraphs. The `stall` is empty unless no weight ever moved."""
         has_stalled = summary.has_never_moved(self.history)
         outcome = [self._final_scores(), *summary.about_learning(self.history)]
+        outcome.append(summary.about_selection(self.history))
         return {
             "learner": summary.about_learner(self.model),
             "formats": summary.about_formats(self.history),

@@ -33,9 +33,10 @@ ART_LEARNERS = "FuzzyART", "FuzzyARTMAP"
 _BY_OWN_LOGIC = "The learner's decision logic picks the winner from the outputs."
 _NO_CONTEST = "The output is the answer."
 _ART_CONTEST = (
-    "The category with the highest choice wins, which is its overlap with the sample divided by "
-    "its norm. In training, it must also reach the least overlap{}. If no category does, a new "
-    "one is created while there is room."
+    "A category's overlap with the sample is the sum of min(input, weight), and its choice is that "
+    "overlap divided by the sum of its weights. The category with the highest choice wins. In "
+    "training, the winner must also reach the least overlap, which the vigilance sets{}. If no "
+    "category does, a new one is created while there is room."
 )
 _BACK_PROPAGATION = (
     "The error at the output then flows back through the hidden layers, which is called "
@@ -60,7 +61,8 @@ _BUILT_IN = {
     ),
     "MLP": Vocabulary(
         "A multi-layer perceptron (MLP) passes a sample forward through its layers of units, and "
-        f"the last layer picks the class. {_BACK_PROPAGATION}"
+        "the last layer picks the class. Even a right answer has an error, unless it wins by a "
+        f"clear margin. {_BACK_PROPAGATION}"
     ),
     "MLPRegressor": Vocabulary(
         "This multi-layer perceptron (MLP) passes a sample forward through its layers of units, "
@@ -101,7 +103,7 @@ _BUILT_IN = {
         "category",
         "categories",
         "overlap",
-        _ART_CONTEST.format(" and have the sample's class"),
+        _ART_CONTEST.format(", and have the sample's class"),
     ),
     "FuzzyCMeans": Vocabulary(
         "Fuzzy c-means finds the centres of clusters, without labels. A centre's coordinates are "
@@ -156,7 +158,7 @@ TREND_RULE = (
 _COMMON_SIGNALS = {
     "input": "the sample, after any scaling",
     "output": "the unit's result",
-    "rate": "the learning rate",
+    "rate": "the learning rate for this step",
     "target": "the right answer",
     "weight": "the new weights",
     "bias": "the constant that the unit adds to its sum",
@@ -173,7 +175,7 @@ _BUILT_IN_SIGNALS = _COMMON_SIGNALS | {
     "gain": "the factor that turns inputs into updates",
     "update": "the change that the rule asks for",
     "batch": "the updates of this batch so far",
-    "norm": "the sum of the category's weights, plus alpha",
+    "norm": "the sum of the category's weights, plus a small constant",
     "closeness": "how near this centre is, compared with the nearest",
     "membership": "how much the row belongs to this centre",
     "pull": "the row's weight in the centre's mean",
@@ -185,9 +187,9 @@ _BUILT_IN_SIGNALS = _COMMON_SIGNALS | {
     "projection": "the offset along an axis of the ellipsoid",
     "along": "the sum behind one projection",
     "extent": "the ellipsoid's width on an axis",
-    "ratio_sum": "the sum over the ratios",
+    "ratio_sum": "the sum of the ratios, squared by default",
     "stretch": "how many times further out the sample is than the boundary",
-    "offset_sum": "the sum over the offsets",
+    "offset_sum": "the sum of the offsets, squared by default",
     "length": "the sample's distance from the centre",
     "total": "the sum over all units",
     "ratio": "the projection, divided by the width on that axis",
@@ -227,6 +229,10 @@ def meaning_of(signal: str, model: Learner) -> str:
         return "1 for each association unit that is active"
     if signal == "total" and built_in_name(model) == "Perceptron":
         return "the sum of the past weights"
+    if signal == "product" and vocabulary_of(model).output == "squared distance":
+        return "the difference, squared"
+    if signal == "rate" and getattr(model, "schedule", "constant") != "constant":
+        return "the learning rate, which falls as training goes on"
     if role_of(signal) == "share":
         is_hidden = signal != "share"
         return "the error sent back by the unit shown of the next layer" if is_hidden else ""

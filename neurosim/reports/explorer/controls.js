@@ -68,7 +68,7 @@ function chooseRun(index) {
   find("#outcome").textContent = run.story.outcome;
   find("#part").hidden = run.sides.length < 2;
   find("#part").disabled = !run.parting;
-  find("#part").textContent = run.parting ? "Where they part" : "No parting found";
+  find("#part").textContent = run.parting ? "First disagreement" : "No disagreement found";
   introduceMap(run);
   introduceNetwork(run);
   introduceTables(run);

@@ -121,7 +121,7 @@ function introduceNetwork(run) {
     legendEntry(ORANGE, "━", "negative weight")));
   const notes = [
     `${isDeep ? "An input or a hidden unit" : "An input"} is darker when its value is larger.`,
-    `A ${run.unit} is labelled with its number, and then any class.`,
+    `A ${run.unit} is labelled with its number, and with its class if it has one.`,
     `The stronger lines lead to the ${run.unit} that the tables follow.`,
     isDeep && "Each layer has its own scale for weights and arrows.",
     `The strip below shows the whole layer, with a row for each ${run.unit}.`,

@@ -58,5 +58,5 @@ function showScore(run, current) {
       SIDE_COLORS[curve.side],
       isWithoutTrend(index) ? "┄" : "━",
       `${curve.name}: ${spellScore(run, curve.scores[current])}`)),
-    run.parting && legendEntry(INK, "┆", "where the runs part")));
+    run.parting && legendEntry(INK, "┆", "where the runs first disagree")));
 }

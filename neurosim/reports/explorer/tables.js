@@ -1,4 +1,4 @@
-// The tables: the weights around a step, the signals of that step, and where the runs part.
+// The tables: the weights around a step, the signals of that step, and where the runs disagree.
 
 const COLUMNS = 4;
 const MILD_MARKS = ["lost", "rounded to 0", "altered by the device"];
@@ -90,7 +90,7 @@ function signalRow(run, row, twinRow) {
   const { meaning } = run.signals[row.signal];
   return html("tr", { class: row.byInput ? "by-input" : "" },
     html("th", {}, row.signal, meaning && span("", meaning), span("quiet", formatOf(run, row.signal)), counts),
-    cells.length ? cells : html("td", { colspan: COLUMNS }, "Not among the values shown."));
+    cells.length ? cells : html("td", { colspan: COLUMNS }, `The count is for other ${run.units} or other rows.`));
 }
 
 function showSignals(run, frame) {

@@ -19,6 +19,7 @@ from neurosim.study.scores import Score
 from neurosim.study.sweep.findings import Findings
 from neurosim.study.sweep.grid import SweepGrid
 from neurosim.study.sweep.needs import Widths
+from neurosim.study.wording import rounding_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,10 @@ CURVES_NOTE = (
     "score of float64, and the grey band below it is the tolerance.\n\n"
     "Each marker lies as far below float64 as the model loses on average, and its vertical bar is "
     "the 95% confidence interval of that loss. A precision is enough if its whole bar lies above "
-    "the lower edge of the band. Scores too low for the chart are in the tables below."
+    "the lower edge of the band. Scores too low for the chart are in the tables below.\n\n"
+    "A marker's height may differ a little from the score in a table. Close calls get more runs, "
+    "so each row of a table has its own mean for float64, while the chart uses the mean of the "
+    "most runs."
 )
 MAP_NOTE = (
     "Each cell shows the mean score of one combination. The orange outline surrounds the cells "
@@ -132,7 +136,7 @@ def lines(ax: Axes, found: Findings, answers: Mapping[str, Widths], score: Score
             twins = [levels[each.setup.twin.key] for each in trained.values()]
             ax.plot(list(trained), twins, color=figures.INK, linewidth=1, label="float64")
     for mode, widths in tuned.items():
-        draw(widths.candidates, "s:", next(shades), f"best settings, {mode}")
+        draw(widths.candidates, "s:", next(shades), f"best settings, {rounding_name(mode)}")
     if found.tuned_inference:
         draw(found.tuned_inference.candidates, "x--", next(shades), "best settings, predicting")
     if grid.shares_twin:

@@ -25,7 +25,7 @@ from neurosim.study.runs import INFERENCE, LEARNING
 from neurosim.study.sweep import sweep_plot, tables
 from neurosim.study.sweep.findings import Findings
 from neurosim.study.sweep.needs import Need, Widths
-from neurosim.study.wording import PURPOSES, is_enough_in_words
+from neurosim.study.wording import PURPOSES, is_enough_in_words, rounding_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -157,10 +157,10 @@ class Sweep(Result):
                 variants[purpose].append(Variant(subject, widths))
         for mode, widths in found.tuned.items():
             if found.context.best_float:
-                subject = f"Learning with the best settings and {mode} rounding"
+                subject = f"Learning with the best settings and {rounding_name(mode)}"
                 variants[LEARNING].append(Variant(subject, widths))
             elif mode not in found.curves(LEARNING):
-                variants[LEARNING].append(Variant(f"Learning with {mode} rounding", widths))
+                variants[LEARNING].append(Variant(f"Learning with {rounding_name(mode)}", widths))
         if found.tuned_inference:
             subject = "Predicting with the best settings"
             variants[INFERENCE].append(Variant(subject, found.tuned_inference))
@@ -320,7 +320,9 @@ class Sweep(Result):
             f"The table gives the mean {self._score.name} with your settings, and in brackets its "
             'difference from float64 on the same seeds. For "learning", the model is trained at '
             'that precision, with the weight format shown. For "predicting", it is trained in '
-            f"float64 and rounded afterwards.{self._verdict_note(LEARNING, INFERENCE)}"
+            "float64 and rounded afterwards. For a plain word length, the binary point is placed "
+            "where the model learns best, even if that clips large weights."
+            f"{self._verdict_note(LEARNING, INFERENCE)}"
         )
 
     def _verdict_note(self, *purposes: str) -> str:
