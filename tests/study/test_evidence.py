@@ -86,7 +86,7 @@ def test_a_result_reads_as_its_verdict_says(losses, unbiased_losses, expected):
 
 def test_a_tolerance_in_points_is_refused_for_an_accuracy_but_not_for_decibels():
     with pytest.raises(ValueError, match=r"2 points, give 0\.02"):
-        ns.sweep(LVQ, *WINE, tolerance=2)
+        ns.sweep(LVQ, *WINE, precisions=[8], tolerance=2)
     assert Experiment(ns.LMS(), *WINE).score.tolerance(2) == 2
 
 
