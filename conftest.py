@@ -1,10 +1,13 @@
 """Settings for the tests and the doctests alike."""
 
+import gc
 import os
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+
+from neurosim.cli import OBJECTS_BETWEEN_COLLECTIONS
 
 settings.register_profile(
     "quick",
@@ -16,6 +19,10 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 os.environ["MPLBACKEND"] = "agg"
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Every core already has a worker, so a study takes more cores only if a test gives `n_jobs`.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 @pytest.fixture(autouse=True)

@@ -31,10 +31,12 @@ def may_fork() -> bool:
         return False
     if is_only_thread():
         return True
+    if len(sys._current_frames()) > 1:  # Python itself runs another thread.
+        return False
     # OpenBLAS keeps idle threads, which it ends before a fork.
     pools = [pool for pool in threadpool_info() if pool.get("threading_layer") == "pthreads"]
     idle = sum(pool["num_threads"] - 1 for pool in pools)
-    return len(sys._current_frames()) == 1 and len(os.listdir(THREADS)) <= 1 + idle
+    return len(os.listdir(THREADS)) <= 1 + idle
 
 
 def is_only_thread() -> bool:
