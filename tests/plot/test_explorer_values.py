@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 import pytest
+from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose
 from pages import explored, numbers
@@ -33,12 +34,15 @@ from neurosim.network import (
 from neurosim.network.signals import difference, input_, output, rate, update, weight
 from neurosim.parts import attract_repel, delta_rule, error_correction, reinforcement, resonance
 from neurosim.parts.ellipsoids.ellipsoid_units import score_of
+from neurosim.plot.explorer.drawings import png
 from neurosim.plot.folding import shown_inputs
+from neurosim.plot.plane import shades
 from neurosim.training.watcher import Watcher
 
 WINE, _, WINE_Y, _ = split("wine")
 IRIS, _, IRIS_Y, _ = split("iris")
 WINE, WINE_Y = WINE[:40], WINE_Y[:40]
+WEIGHT_COLORS = colormaps["RdBu"](np.arange(256))[:, :3]
 gain = Signal("gain")
 
 
@@ -330,12 +334,26 @@ def test_a_users_own_learner_gets_general_words():
         assert f"asks to update units {first} and {second}." in frame["sides"][0]["caption"]
 
 
+def pixels_of(source):
+    file = io.BytesIO(base64.b64decode(source.partition(",")[2]))
+    return np.array(Image.open(file).convert("RGB")) / 255
+
+
+@pytest.mark.parametrize(
+    "palette",
+    [0.8 + 0.2 * shades(np.arange(3)), 0.8 + 0.2 * shades(np.arange(200)), WEIGHT_COLORS],
+    ids=["3 classes", "200 classes", "weights"],
+)
+def test_an_image_keeps_every_colour(palette):
+    colors = np.random.default_rng(0).choice(palette, size=(72, 72))
+    assert_allclose(pixels_of(png(colors)), colors, rtol=0, atol=1 / 255)
+
+
 @pytest.mark.parametrize("model", [ns.FuzzyCMeans(3), ns.FuzzyART(vigilance=0.8)])
 def test_a_cluster_has_the_colour_of_the_dots_in_it(model):
     model = clone(model).set_params(scale="minmax", random_state=0)
     run = explored(model, IRIS[:, 2:], IRIS_Y, frames=1)
-    source = run["frames"][-1]["sides"][0]["map"]["image"].partition(",")[2]
-    image = np.array(Image.open(io.BytesIO(base64.b64decode(source))).convert("RGB")) / 255
+    image = pixels_of(run["frames"][-1]["sides"][0]["map"]["image"])
     alike = []
     for across, down, color in run["map"]["dots"]:
         under = image[down * len(image) // 1000, across * len(image) // 1000]

@@ -18,7 +18,8 @@ from neurosim.plot.folding import shown_units, unit_names
 
 STRIP_SHAPE = 40, 96
 """The most units and inputs in the image of a whole layer."""
-IMAGE_COLORS = 64
+IMAGE_COLORS = 256
+"""The size of a PNG palette, which holds every colour of a Matplotlib colour map."""
 
 
 class LayerView(NamedTuple):
@@ -51,7 +52,8 @@ def png(colors: np.ndarray) -> str:
     """Return rows of RGB colours, from 0 to 1, as the source of an HTML image."""
     file = io.BytesIO()
     picture = Image.fromarray((255 * colors[..., :3]).astype(np.uint8))
-    picture.quantize(IMAGE_COLORS).save(file, "png", optimize=True)
+    # Median cut keeps each colour that fits the palette. Other methods merge similar colours.
+    picture.quantize(IMAGE_COLORS, Image.Quantize.MEDIANCUT).save(file, "png", optimize=True)
     return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
